@@ -1,0 +1,49 @@
+/* How a marker reaches the recorder. Programs use <leapp/annotate.h>; this is for bindings to other
+ * languages.
+ *
+ * `leapp trace` names the recorder library in the environment. Open it with dlopen, find its entry point, and
+ * call that with each marker. Programs keep these values once compiled, so none is ever reused. */
+#ifndef LEAPP_MARKER_H
+#define LEAPP_MARKER_H
+
+#include <stdint.h>
+
+#define LEAPP_RECORDER_VARIABLE "LEAPP_RECORDER"
+#define LEAPP_RECORDER_ENTRY "leapp_record_marker"
+
+typedef enum leapp_marker_kind {
+  /* These take `region`. A call that is begun again while open is dropped. */
+  LEAPP_MARKER_BEGIN = 1,
+  LEAPP_MARKER_END = 2,
+  LEAPP_MARKER_DROP = 3, /* closes a call that was cut short, and forgets it */
+
+  /* These take `region`, `name` and a tensor in device or host memory. All but the last need an open call. */
+  LEAPP_MARKER_INPUT = 4,
+  LEAPP_MARKER_OUTPUT = 5,
+  LEAPP_MARKER_STATE = 6,
+  LEAPP_MARKER_UPDATE_STATE = 7,
+  LEAPP_MARKER_BUFFER = 8,
+
+  /* These nest, and apply to the calling thread. A label's text is `name`. */
+  LEAPP_MARKER_LOGGING_BEGIN = 9,
+  LEAPP_MARKER_LOGGING_END = 10,
+  LEAPP_MARKER_LABEL_BEGIN = 11,
+  LEAPP_MARKER_LABEL_END = 12
+} leapp_marker_kind;
+
+typedef struct leapp_marker {
+  uint32_t size; /* sizeof(leapp_marker), so that members can be added */
+  int32_t kind;  /* a leapp_marker_kind */
+  const char* region;
+  const char* name;
+  const void* data; /* the element at index zero */
+  int32_t dtype;    /* a leapp_dtype */
+  int32_t rank;
+  const int64_t* shape;
+  const int64_t* strides; /* in elements; NULL for a dense row-major tensor */
+} leapp_marker;
+
+/* It never fails: `leapp trace` reports a misused marker. It may wait for the GPU. */
+typedef void (*leapp_marker_function)(const leapp_marker* marker);
+
+#endif

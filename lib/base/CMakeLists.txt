@@ -1,0 +1,3 @@
+leapp_library(base
+  SOURCES blob.cpp child.cpp digest.cpp error.cpp file.cpp log.cpp text.cpp
+  PRIVATE ${CMAKE_DL_LIBS} Threads::Threads)

@@ -1,0 +1,1 @@
+leapp_library(cuda SOURCES driver.cpp DEPENDS base cuda_headers)

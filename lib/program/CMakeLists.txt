@@ -1,0 +1,1 @@
+leapp_library(program SOURCES dependencies.cpp names.cpp DEPENDS tensor)

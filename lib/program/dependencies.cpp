@@ -1,0 +1,98 @@
+#include "program/dependencies.h"
+
+#include <algorithm>
+#include <set>
+
+namespace leapp {
+namespace {
+
+/// Who last touched one buffer.
+struct Users {
+  std::optional<OperationId> writer;
+  std::vector<OperationId> readers;  ///< since that write
+};
+
+/// Drops each dependency that another one has itself, which keeps graphs small at linear cost.
+std::vector<OperationId> without_implied(const Region& region, const std::set<OperationId>& needed) {
+  std::set<OperationId> kept = needed;
+  for (const OperationId id : needed) {
+    const std::vector<OperationId>& implied = region.operations[id].after;
+    if (implied.size() > needed.size()) {
+      std::erase_if(kept, [&](OperationId other) { return std::ranges::binary_search(implied, other); });
+    } else {
+      for (const OperationId other : implied) kept.erase(other);
+    }
+  }
+  return {kept.begin(), kept.end()};
+}
+
+}  // namespace
+
+Operation make_operation(const Copy& copy) {
+  return {.action = copy, .reads = {copy.source.buffer}, .writes = {copy.target.buffer}};
+}
+
+Operation make_operation(const Fill& fill) { return {.action = fill, .writes = {fill.target.buffer}}; }
+
+bool covers(const Region& region, const Operation& operation, BufferId buffer) {
+  const uint64_t size = region.buffers[buffer].size_bytes;
+  const Address start{buffer, 0};
+  if (const auto* fill = std::get_if<Fill>(&operation.action)) {
+    const uint64_t row_bytes = fill->columns * fill->element_bytes;
+    const bool dense = fill->rows == 1 || fill->pitch_bytes == row_bytes;
+    return fill->target == start && dense && row_bytes * fill->rows == size;
+  }
+  const auto* copy = std::get_if<Copy>(&operation.action);
+  if (copy == nullptr || copy->target != start || copy->source.buffer == buffer) return false;
+  std::vector<Loop> loops = copy->pattern.loops;
+  std::ranges::sort(loops, {}, &Loop::target_stride_bytes);
+  uint64_t written = copy->pattern.run_bytes;
+  for (const Loop& loop : loops) {
+    if (loop.count != 1 && loop.target_stride_bytes != static_cast<int64_t>(written)) return false;
+    written *= loop.count;
+  }
+  return written == size;
+}
+
+bool runs_alone(const Program& program, const Operation& operation) {
+  const auto* launch = std::get_if<Launch>(&operation.action);
+  return launch != nullptr && (launch->shape.cooperative || program.kernels[launch->kernel].effects.polls);
+}
+
+void link_operations(const Program& program, Region& region) {
+  Table<BufferId, Users> users(region.buffers.size());
+  std::set<OperationId> unfollowed;
+  std::optional<OperationId> last_alone;
+  for (const OperationId id : region.operations.ids()) {
+    Operation& operation = region.operations[id];
+    const bool alone = runs_alone(program, operation);
+    std::set<OperationId> needed = alone ? unfollowed : std::set<OperationId>{};
+    if (last_alone) needed.insert(*last_alone);
+    for (const BufferId buffer : operation.reads) {
+      if (users[buffer].writer) needed.insert(*users[buffer].writer);
+      users[buffer].readers.push_back(id);
+    }
+    for (const BufferId buffer : operation.writes) {
+      if (users[buffer].writer) needed.insert(*users[buffer].writer);
+      needed.insert(users[buffer].readers.begin(), users[buffer].readers.end());
+      users[buffer] = {.writer = id};
+    }
+    needed.erase(id);
+    operation.after = without_implied(region, needed);
+    for (const OperationId earlier : needed) unfollowed.erase(earlier);
+    unfollowed.insert(id);
+    if (alone) last_alone = id;
+  }
+}
+
+size_t critical_path_length(const Region& region) {
+  Table<OperationId, size_t> depths;
+  for (const Operation& operation : region.operations) {
+    size_t depth = 0;
+    for (const OperationId earlier : operation.after) depth = std::max(depth, depths[earlier]);
+    depths.add(depth + 1);
+  }
+  return depths.empty() ? 0 : std::ranges::max(depths);
+}
+
+}  // namespace leapp

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <optional>
+
+#include "program/program.h"
+
+namespace leapp {
+
+/// A copy's or a fill's operation, with the effects that follow from it.
+Operation make_operation(const Copy& copy);
+Operation make_operation(const Fill& fill);
+
+/// Whether the operation is a copy or a fill that sets every byte of `buffer` without reading it. Only such
+/// a write hides earlier ones.
+bool covers(const Region& region, const Operation& operation, BufferId buffer);
+
+/// Whether a launch must not overlap any other operation, because its blocks wait for each other.
+bool runs_alone(const Program& program, const Operation& operation);
+
+/// Sets every operation's `after` from the effects, in the order given.
+void link_operations(const Program& program, Region& region);
+
+/// The number of operations in the longest chain of dependencies.
+size_t critical_path_length(const Region& region);
+
+}  // namespace leapp

@@ -1,0 +1,34 @@
+#include "program/names.h"
+
+#include "base/text.h"
+
+namespace leapp {
+
+std::string full_name(const Program& program, PortRef port) {
+  const std::string& name = port_at(program, port).name;
+  return program.regions.size() == 1 ? name : program.regions[port.region].name + "/" + name;
+}
+
+std::vector<PortRef> all_ports(const Program& program) {
+  std::vector<PortRef> ports;
+  for (const RegionId region : program.regions.ids()) {
+    for (const PortId port : program.regions[region].ports.ids()) ports.push_back({region, port});
+  }
+  return ports;
+}
+
+std::string describe(const Program& program, const Operation& operation) {
+  if (const auto* launch = std::get_if<Launch>(&operation.action)) {
+    return formatted("launch {} ({})", operation.number,
+                     short_kernel_name(program.kernels[launch->kernel].symbol));
+  }
+  return formatted("{} {}", std::holds_alternative<Copy>(operation.action) ? "copy" : "fill",
+                   operation.number);
+}
+
+std::string describe(const Buffer& buffer) {
+  const std::string name = buffer.name.empty() ? "" : formatted(" '{}'", buffer.name);
+  return formatted("buffer {}{} ({})", buffer.number, name, size_text(buffer.size_bytes));
+}
+
+}  // namespace leapp

@@ -1,0 +1,1 @@
+leapp_library(tensor SOURCES strides.cpp type.cpp DEPENDS base)
