@@ -1,0 +1,19 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+
+namespace leapp {
+
+/// The `lib` folder beside the executable's `bin`, in a build tree or an installed one.
+std::filesystem::path library_folder();
+
+/// Where the parts of this installation belong. They may be missing.
+std::filesystem::path recorder_path();
+std::filesystem::path python_folder();  ///< holds the package `leapp_cuda`
+
+/// The CUPTI library that the recorder is to load: LEAPP_CUPTI if set (a wrong value throws), else the first
+/// found in the toolkit that leapp was built with, the usual toolkit folders, and the loader's search path.
+std::optional<std::filesystem::path> find_cupti();
+
+}  // namespace leapp

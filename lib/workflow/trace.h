@@ -1,0 +1,47 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "program/program.h"
+
+namespace leapp {
+
+struct TraceOptions {
+  std::vector<std::string> command;
+  uint64_t skip = 0;   ///< calls of each region to ignore first
+  uint64_t calls = 5;  ///< calls to keep as cases; at least 2
+  uint64_t every = 1;  ///< keep one call in this many
+  bool wait = false;   ///< let the program finish rather than end it after the last kept call
+  bool keep_allocator = false;
+  bool strict = false;   ///< undeclared state is a refusal, not a warning
+  bool dry_run = false;  ///< only find regions and ports: the program has no operations and no cases
+  int device = 0;        ///< the GPU for the proof
+
+  /// The program's standard output goes to standard error, because ours carries the trace or a JSON report.
+  bool divert_output = false;
+
+  /// The longest wait for the GPU while recording, in seconds (--gpu-timeout).
+  uint64_t gpu_timeout_s = 60;
+
+  std::filesystem::path save_journal;  ///< keep the raw recording here, even if it is refused
+  std::filesystem::path from_journal;  ///< recover this recording instead of running `command`
+};
+
+struct TraceResult {
+  /// Slimmed, and proved unless this was a dry run. Each region's notes say what was frozen.
+  Program program;
+
+  /// For each region, whether the proof matched every case bit for bit. Otherwise it was within tolerance,
+  /// for a reason that the region's notes give. Empty for a dry run.
+  Table<RegionId, uint8_t> exact;
+};
+
+/// Records the command, recovers its regions and proves them by replay. Throws Error with the exit code for a
+/// refusal, a missing GPU, a failed program or an interruption. While the program runs, this handles SIGINT,
+/// SIGTERM and SIGHUP itself, ends the program, and throws; it restores the handlers afterwards. The calling
+/// process must not have initialised CUDA or started threads.
+TraceResult run_trace(const TraceOptions& options);
+
+}  // namespace leapp
