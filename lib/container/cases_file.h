@@ -1,0 +1,33 @@
+#pragma once
+
+// The safetensors files that stand beside a model.
+
+#include <filesystem>
+
+#include "program/program.h"
+
+namespace leapp {
+
+/// `<stem>.cases.safetensors`.
+std::filesystem::path cases_path(const std::filesystem::path& model);
+
+/// `<stem>_initial_values.safetensors`.
+std::filesystem::path initial_values_path(const std::filesystem::path& model);
+
+/// Keys are "CASE/REGION/TENSOR", with cases counted from 0 and tensors named as hosts know them.
+void write_cases(const Program& program, const Digest& model_hash, const ByteSink& sink);
+
+/// Sets the cases of every region of a model's program. Throws Error if the file is missing, damaged,
+/// incomplete, empty or another model's.
+void read_cases(const std::filesystem::path& path, const Digest& model_hash, Program& program);
+
+/// Whether any state port is not pruned.
+bool has_state(const Program& program);
+
+/// Keys are "REGION/h_in".
+void write_initial_values(const Program& program, const Digest& model_hash, const ByteSink& sink);
+
+/// Whether `path` is a file that write_initial_values wrote.
+bool holds_initial_values(const std::filesystem::path& path);
+
+}  // namespace leapp

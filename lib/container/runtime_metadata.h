@@ -1,0 +1,29 @@
+#pragma once
+
+// A region as hosts such as ONNX Runtime see it: they carry state, so state `h` is an input `h_in` and an
+// output `h_out`.
+
+#include <string>
+#include <vector>
+
+#include "program/program.h"
+
+namespace leapp {
+
+struct HostTensor {
+  std::string name;  ///< unique among the region's inputs and outputs
+  PortId port{};
+};
+
+/// Each list is in the order of the ports and includes pruned ones, so a position is a `logical_index`.
+struct HostTensors {
+  std::vector<HostTensor> inputs;
+  std::vector<HostTensor> outputs;
+};
+
+HostTensors host_tensors(const Region& region);
+
+/// The node attribute: compact JSON with sorted keys, as schemas/runtime_metadata.schema.json describes.
+std::string runtime_metadata(const Region& region);
+
+}  // namespace leapp

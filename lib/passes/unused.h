@@ -1,0 +1,14 @@
+#pragma once
+
+#include "program/program.h"
+
+namespace leapp {
+
+/// Removes the buffers that no port, operation or remaining buffer refers to, then the kernels that nothing
+/// launches, then the modules with no kernel or variable left. The rest keep their order.
+Program remove_unused(Program program);
+
+/// A program of that region alone, with only its kernels and modules.
+Program extract_region(const Program& program, RegionId region);
+
+}  // namespace leapp
