@@ -1,1 +1,1 @@
-leapp_library(cuda SOURCES driver.cpp DEPENDS base cuda_headers)
+leapp_library(cuda SOURCES context.cpp device.cpp driver.cpp handles.cpp DEPENDS base cuda_headers)

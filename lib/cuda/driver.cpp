@@ -47,12 +47,36 @@ std::string describe(CUresult result) {
   return formatted("{} ({})", name, meaning);
 }
 
+bool is_fault(CUresult result) {
+  switch (result) {
+    case CUDA_ERROR_ILLEGAL_ADDRESS:
+    case CUDA_ERROR_LAUNCH_TIMEOUT:
+    case CUDA_ERROR_ASSERT:
+    case CUDA_ERROR_HARDWARE_STACK_ERROR:
+    case CUDA_ERROR_ILLEGAL_INSTRUCTION:
+    case CUDA_ERROR_MISALIGNED_ADDRESS:
+    case CUDA_ERROR_INVALID_ADDRESS_SPACE:
+    case CUDA_ERROR_INVALID_PC:
+    case CUDA_ERROR_LAUNCH_FAILED:
+    case CUDA_ERROR_TENSOR_MEMORY_LEAK: return true;
+    default: return false;
+  }
+}
+
 void check(CUresult result, std::string_view action) {
   if (result == CUDA_SUCCESS) return;
-  throw Error{{.code = ExitCode::kNoGpu,
-               .summary = formatted("cannot {}", action),
-               .cause = "the driver reports " + describe(result),
-               .remedy = "run `leapp doctor` to check the GPU and its driver"}};
+  Problem problem{.code = ExitCode::kNoGpu,
+                  .summary = formatted("cannot {}", action),
+                  .cause = "the driver reports " + describe(result),
+                  .remedy = "run `leapp doctor` to check the GPU and its driver"};
+  if (is_fault(result)) {
+    problem.code = ExitCode::kDiffers;
+    problem.cause = "a kernel faulted: " + problem.cause;
+    problem.remedy = "check that inputs used as indices are in range; compute-sanitizer names the kernel";
+  } else if (result == CUDA_ERROR_OUT_OF_MEMORY) {
+    problem.remedy = "free some GPU memory, or choose another GPU";
+  }
+  throw Error{std::move(problem)};
 }
 
 }  // namespace leapp

@@ -11,13 +11,24 @@
 // clang-format off
 #define LEAPP_DRIVER_FUNCTIONS(X) \
   X(cuInit) X(cuDriverGetVersion) X(cuGetErrorName) X(cuGetErrorString) \
-  X(cuDeviceGet) X(cuDeviceGetCount) X(cuDeviceGetName) X(cuDeviceGetAttribute) \
+  X(cuDeviceGet) X(cuDeviceGetCount) X(cuDeviceGetName) X(cuDeviceGetAttribute) X(cuDeviceTotalMem) \
+  X(cuDevicePrimaryCtxRetain) X(cuDevicePrimaryCtxRelease) \
   X(cuCtxGetCurrent) X(cuCtxGetDevice) X(cuCtxPushCurrent) X(cuCtxPopCurrent) X(cuCtxSynchronize) \
-  X(cuMemHostAlloc) X(cuMemcpyDtoHAsync) X(cuMemsetD8Async) X(cuPointerGetAttribute) \
-  X(cuStreamCreate) X(cuStreamSynchronize) X(cuStreamIsCapturing) X(cuStreamGetFlags) \
-  X(cuThreadExchangeStreamCaptureMode) \
-  X(cuModuleGetGlobal) X(cuLibraryGetModule) X(cuKernelGetFunction) \
-  X(cuFuncLoad) X(cuFuncGetModule) X(cuFuncGetName) X(cuFuncGetParamInfo) X(cuFuncGetAttribute)
+  X(cuMemAlloc) X(cuMemFree) X(cuMemHostAlloc) X(cuMemFreeHost) \
+  X(cuPointerGetAttribute) X(cuPointerGetAttributes) \
+  X(cuMemcpyAsync) X(cuMemcpyHtoDAsync) X(cuMemcpyDtoHAsync) X(cuMemcpy3DAsync) \
+  X(cuMemsetD8Async) X(cuMemsetD2D8Async) X(cuMemsetD2D16Async) X(cuMemsetD2D32Async) \
+  X(cuStreamCreate) X(cuStreamDestroy) X(cuStreamSynchronize) X(cuStreamQuery) X(cuStreamWaitEvent) \
+  X(cuStreamIsCapturing) X(cuStreamGetFlags) X(cuThreadExchangeStreamCaptureMode) \
+  X(cuEventCreate) X(cuEventDestroy) X(cuEventRecord) X(cuEventSynchronize) X(cuEventElapsedTime) \
+  X(cuModuleLoadData) X(cuModuleUnload) X(cuModuleGetFunction) X(cuModuleGetGlobal) \
+  X(cuLibraryGetModule) X(cuKernelGetFunction) X(cuLaunchKernelEx) \
+  X(cuFuncLoad) X(cuFuncGetModule) X(cuFuncGetName) X(cuFuncGetParamInfo) \
+  X(cuFuncGetAttribute) X(cuFuncSetAttribute) \
+  X(cuGraphCreate) X(cuGraphDestroy) X(cuGraphAddEmptyNode) X(cuGraphAddKernelNode) X(cuGraphAddMemcpyNode) \
+  X(cuGraphAddMemsetNode) X(cuGraphKernelNodeSetAttribute) X(cuGraphInstantiate) X(cuGraphExecDestroy) \
+  X(cuGraphExecMemcpyNodeSetParams) X(cuGraphLaunch) \
+  X(cuProfilerStart) X(cuProfilerStop)
 // clang-format on
 
 namespace leapp {
@@ -36,7 +47,11 @@ const Driver& driver();
 /// "CUDA_ERROR_OUT_OF_MEMORY (out of memory)".
 std::string describe(CUresult result);
 
-/// Throws Error with ExitCode::kNoGpu unless `result` is success. `action` completes "cannot ...".
+/// Whether `result` says that a kernel went wrong while it ran. Every later call in its context fails too.
+bool is_fault(CUresult result);
+
+/// Throws Error unless `result` is success: with ExitCode::kDiffers for a fault, else with ExitCode::kNoGpu.
+/// `action` completes "cannot ...".
 void check(CUresult result, std::string_view action);
 
 }  // namespace leapp

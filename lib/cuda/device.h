@@ -1,0 +1,35 @@
+#pragma once
+
+// It does not include cuda.h, so that reports can describe a GPU.
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace leapp {
+
+struct Device {
+  int index = 0;  ///< among the GPUs that this process can see
+  std::string name;
+  uint32_t architecture = 0;    ///< 90 for sm_90
+  uint32_t driver_version = 0;  ///< 13000 for CUDA 13.0
+  uint64_t memory_bytes = 0;
+
+  bool operator==(const Device&) const = default;
+};
+
+/// Every visible GPU, and at least one. It initialises CUDA but makes no context. Throws Error with
+/// ExitCode::kNoGpu, and a remedy, if there is no driver or no GPU.
+std::vector<Device> list_devices();
+
+/// One of those. Throws in the same way if there is none with that index.
+Device find_device(int index);
+
+/// Throws as `find_device` does, but asks in a child process, so that this one may still fork and use CUDA
+/// there. This process must have one thread, and must not have initialised CUDA.
+void require_device(int index);
+
+/// Whether machine code for the architecture `code` runs on a GPU of the architecture `device`.
+constexpr bool runs_on(uint32_t code, uint32_t device) { return code / 10 == device / 10 && code <= device; }
+
+}  // namespace leapp

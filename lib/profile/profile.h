@@ -1,0 +1,67 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "cuda/device.h"
+#include "program/program.h"
+#include "runtime/device_bytes.h"
+
+namespace leapp {
+
+/// Every sample is kept, so their number is limited.
+constexpr uint64_t kMaxProfileIterations = 10'000'000;
+
+struct ProfileOptions {
+  int device = 0;
+  uint64_t warmup = 10;
+  uint64_t iterations = 100;  ///< from 1 to kMaxProfileIterations
+  bool per_launch = false;    ///< then issue the operations one at a time too, in up to 100 passes
+  bool serial = false;        ///< run the operations in one chain, not by their dependencies
+};
+
+/// The 99th percentile is the nearest rank.
+struct Timing {
+  double min_us = 0;
+  double median_us = 0;
+  double p99_us = 0;
+  double max_us = 0;
+  double mean_us = 0;
+};
+
+/// `samples_us` must not be empty.
+Timing summarise(std::vector<double> samples_us);
+
+/// One operation's time on the GPU, between two events.
+struct OperationTiming {
+  std::string region;
+  uint32_t number = 0;
+  std::string description;  ///< "launch 12 (scale_rows)"
+  std::string label;        ///< from the markers; often empty
+  Timing timing;
+};
+
+struct Profile {
+  ProfileOptions options;
+  Device device;
+  bool inputs_from_case = false;  ///< otherwise they were zeros
+  double context_ms = 0;          ///< starting the driver and making the context
+  double load_ms = 0;             ///< after that: code, constants, a session and its graph
+  Timing call;                    ///< from launch to synchronisation, with ports in device memory
+  DeviceBytes memory;
+  uint64_t operation_count = 0;
+  uint64_t per_launch_passes = 0;
+  std::vector<OperationTiming> operations;  ///< in the program's order; empty without `per_launch`
+};
+
+/// Loads the program, warms it up, and times calls between cuProfilerStart and cuProfilerStop, each in an
+/// NVTX range. Only timed work lies between the two. Inputs come from each region's first case, if it has
+/// one.
+///
+/// `report` gets the result before the stop, at which nsys ends the process: it must write and flush all that
+/// it has to say. The profiler is stopped whatever is thrown. Throws Error.
+void profile(const Program& program, const ProfileOptions& options,
+             const std::function<void(const Profile&)>& report);
+
+}  // namespace leapp

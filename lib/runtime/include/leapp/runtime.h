@@ -1,0 +1,105 @@
+/* Runs a model that `leapp export-onnx` wrote. Link libleapp_runtime.so, which needs only the NVIDIA driver.
+ *
+ * A model holds code and constants on one GPU, in that GPU's primary context. A session holds all that a call
+ * changes, state included, and shares the rest with the model's other sessions. Any thread may use a model;
+ * a session serves one thread at a time. The caller's current context is left as it was.
+ *
+ * A `stream` is a CUstream or cudaStream_t of that context, or NULL for its default stream. A session's work
+ * runs in the order in which it was asked for, whichever streams it was given.
+ *
+ * A tensor is dense and row-major, in device, pinned or pageable memory. Device and pinned memory is read and
+ * written in stream order, so keep it until the work is done. Pageable memory is finished with when the
+ * function returns, which may mean waiting for the GPU. */
+#ifndef LEAPP_RUNTIME_H
+#define LEAPP_RUNTIME_H
+
+#include <leapp/dtype.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define LEAPP_API __attribute__((visibility("default")))
+
+/* The values are the exit codes of the command line. */
+typedef enum leapp_status {
+  LEAPP_OK = 0,
+  LEAPP_CALL_FAILED = 1, /* a kernel faulted; CUDA cannot be used again in this process */
+  LEAPP_BAD_INPUT = 2,   /* a bad argument or a bad file */
+  LEAPP_NO_GPU = 4       /* no driver, no GPU that can run this model, or too little memory on it */
+} leapp_status;
+
+typedef enum leapp_role { LEAPP_ROLE_INPUT = 0, LEAPP_ROLE_OUTPUT = 1, LEAPP_ROLE_STATE = 2 } leapp_role;
+
+/* It belongs to its model, and lasts until that is closed. Members may be added at the end. */
+typedef struct leapp_port {
+  const char* name; /* UTF-8; "region/port" in a model with several regions */
+  int32_t dtype;    /* a leapp_dtype */
+  int32_t rank;
+  const int64_t* shape;
+  uint64_t size_bytes;
+  int32_t pruned; /* not 0 if pruning removed it: it keeps its index, and its pointer is ignored */
+} leapp_port;
+
+typedef struct leapp_model leapp_model;
+typedef struct leapp_session leapp_session;
+
+/* The release of this library, such as "1.2.3". */
+LEAPP_API const char* leapp_version(void);
+
+/* What failed last on this thread, its cause and a remedy. It lasts until this thread's next failure. */
+LEAPP_API const char* leapp_last_error(void);
+
+/* Loads a model on the GPU numbered `device`. Keep the file as it is while the model or its sessions are
+ * open. On failure `*model` is NULL. */
+LEAPP_API leapp_status leapp_model_open(const char* path, int device, leapp_model** model);
+
+/* The same for the bytes of a model file, which may be freed on return. A model with external data has to be
+ * opened by its path. */
+LEAPP_API leapp_status leapp_model_open_memory(const void* data, size_t size_bytes, int device,
+                                               leapp_model** model);
+
+/* Its sessions go on working, and what they share is freed with the last of them. NULL is ignored. */
+LEAPP_API void leapp_model_close(leapp_model* model);
+
+/* Ports are numbered from 0 within each role. An index past the last gives NULL. */
+LEAPP_API size_t leapp_model_port_count(const leapp_model* model, leapp_role role);
+LEAPP_API const leapp_port* leapp_model_port(const leapp_model* model, leapp_role role, size_t index);
+
+/* The bytes of GPU memory that the model and its sessions hold for buffers: now, and at most so far. Either
+ * pointer may be NULL. */
+LEAPP_API leapp_status leapp_model_memory(const leapp_model* model, uint64_t* current_bytes,
+                                          uint64_t* peak_bytes);
+
+/* Makes a session with the initial state. On failure `*session` is NULL. */
+LEAPP_API leapp_status leapp_session_create(const leapp_model* model, leapp_session** session);
+
+/* Waits for its work, then frees it. NULL is ignored. */
+LEAPP_API void leapp_session_close(leapp_session* session);
+
+/* Runs one call and carries the state on. The arrays hold a pointer for each input and each output, by index;
+ * that of a pruned or empty port may be NULL. An output may overlap an input. The stream must not be being
+ * captured. A call that is refused leaves the state as it was. */
+LEAPP_API leapp_status leapp_session_run(leapp_session* session, const void* const* inputs,
+                                         size_t input_count, void* const* outputs, size_t output_count,
+                                         void* stream);
+
+/* Waits until all the session's work is done. */
+LEAPP_API leapp_status leapp_session_wait(leapp_session* session);
+
+/* Copy the value that the next call starts from. `size_bytes` must be the state port's. */
+LEAPP_API leapp_status leapp_session_get_state(leapp_session* session, size_t index, void* value,
+                                               size_t size_bytes, void* stream);
+LEAPP_API leapp_status leapp_session_set_state(leapp_session* session, size_t index, const void* value,
+                                               size_t size_bytes, void* stream);
+
+/* Makes the session as it was when new: its state, and every other buffer that calls change. */
+LEAPP_API leapp_status leapp_session_reset(leapp_session* session, void* stream);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "cuda/context.h"
+#include "program/program.h"
+#include "runtime/arena.h"
+#include "runtime/sharing.h"
+#include "runtime/storage.h"
+
+namespace leapp {
+
+struct ModelOptions {
+  int device = 0;
+
+  /// The program's blobs refer to memory that will go away, so keep a copy of those that sessions need.
+  bool copy_blobs = false;
+};
+
+/// Throws Error with ExitCode::kNoGpu, naming both, unless the program's code runs on `architecture`.
+/// `gpu` completes "cannot run the model on ...".
+void require_architecture(const Program& program, uint32_t architecture, const std::string& gpu);
+
+/// A program's ports of one role, in order, pruned ones included.
+std::vector<PortRef> ports_with_role(const Program& program, PortRole role);
+
+/// What all sessions of a program share on one GPU: constants, and modules whose variables never change. Any
+/// thread may use it. It leaves the caller's current context as it was.
+class Model {
+ public:
+  /// `program` must pass check_program. Throws Error: ExitCode::kNoGpu if the GPU is missing, too small or of
+  /// another architecture, and ExitCode::kBadInput if the code is not what the program says it is.
+  explicit Model(Program program, const ModelOptions& options = {});
+  Model(const Model&) = delete;
+  Model& operator=(const Model&) = delete;
+  ~Model();
+
+  /// It has no cases, and none of the cubins and initial bytes that sessions share.
+  const Program& program() const { return program_; }
+
+  const Context& context() const { return context_; }
+  DeviceBytes device_bytes() const { return meter_.read(); }
+
+  /// These are for sessions, and need the context to be current.
+  const Selection& private_parts(RegionId region) const { return private_parts_[region]; }
+  const Storage& shared_storage(RegionId region) const { return shared_[region]; }
+  MemoryMeter& meter() const { return meter_; }
+  CUfunction strided_copy_kernel() const;  ///< loaded on first use
+
+ private:
+  void keep_only_private_blobs(bool copy);
+
+  Program program_;
+  Context context_;
+  mutable MemoryMeter meter_;
+  Table<RegionId, Selection> private_parts_;
+  Table<RegionId, Storage> shared_;
+  mutable std::mutex strided_copy_mutex_;
+  mutable LoadedModule strided_copy_module_;
+};
+
+}  // namespace leapp
