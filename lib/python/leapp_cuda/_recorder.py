@@ -1,0 +1,89 @@
+"""Sends markers to the recorder. This mirrors <leapp/marker.h>."""
+
+from __future__ import annotations
+
+import contextlib
+import ctypes
+import enum
+import functools
+import os
+import sys
+from typing import Any
+
+from ._arrays import View
+
+_PATH = os.environ.get("LEAPP_RECORDER", "")
+
+#: Whether this process runs under `leapp trace`.
+TRACED = bool(_PATH)
+
+
+class Kind(enum.IntEnum):
+    BEGIN = 1
+    END = 2
+    DROP = 3
+    INPUT = 4
+    OUTPUT = 5
+    STATE = 6
+    UPDATE_STATE = 7
+    BUFFER = 8
+    LOGGING_BEGIN = 9
+    LOGGING_END = 10
+    LABEL_BEGIN = 11
+    LABEL_END = 12
+
+
+class _Marker(ctypes.Structure):
+    _fields_ = (
+        ("size", ctypes.c_uint32),
+        ("kind", ctypes.c_int32),
+        ("region", ctypes.c_char_p),
+        ("name", ctypes.c_char_p),
+        ("data", ctypes.c_void_p),
+        ("dtype", ctypes.c_int32),
+        ("rank", ctypes.c_int32),
+        ("shape", ctypes.POINTER(ctypes.c_int64)),
+        ("strides", ctypes.POINTER(ctypes.c_int64)),
+    )
+
+
+def send(kind: Kind, region: str | None = None, name: str | None = None, view: View | None = None) -> None:
+    marker = _Marker(size=ctypes.sizeof(_Marker), kind=kind, region=_encode(region), name=_encode(name))
+    if view is not None:
+        rank = len(view.shape)
+        marker.data, marker.dtype, marker.rank = view.address, view.dtype, rank
+        marker.shape = (ctypes.c_int64 * rank)(*view.shape)
+        marker.strides = (ctypes.c_int64 * rank)(*view.strides)
+    _entry()(ctypes.byref(marker))
+
+
+def flush_output() -> None:
+    """Writes out what Python has buffered, ahead of a step that may end the process without notice."""
+    for stream in (sys.stdout, sys.stderr):
+        with contextlib.suppress(AttributeError, OSError, ValueError):  # absent, broken or closed
+            stream.flush()
+
+
+def _encode(text: object) -> bytes | None:
+    if text is None:
+        return None
+    if not isinstance(text, str):
+        raise TypeError(f"leapp: regions, ports and labels are named by strings, but got {text!r}")
+    if "\0" in text:
+        raise ValueError(f"leapp: the name {text!r} contains a null character")
+    return text.encode()
+
+
+@functools.cache
+def _entry() -> Any:
+    """Loaded at the first marker, so that a process which only imports the package is left alone."""
+    try:
+        entry = ctypes.CDLL(_PATH).leapp_record_marker
+    except (OSError, AttributeError) as error:
+        raise RuntimeError(
+            f"leapp: cannot load the recorder that LEAPP_RECORDER names: {error}. "
+            "Run `leapp doctor`, or unset the variable to run untraced."
+        ) from error
+    entry.argtypes = (ctypes.POINTER(_Marker),)
+    entry.restype = None
+    return entry

@@ -1,0 +1,171 @@
+"""Markers that tell `leapp trace` where a region's calls begin and end, and what their ports are.
+
+Outside `leapp trace` they only hand back their values, so they can stay in production code. Under it they
+take PyTorch, Warp, CuPy, JAX and NumPy arrays, alone or in tuples, lists, dicts and dataclasses, and raise
+TypeError for anything else.
+
+A marker that takes a dict returns the very objects in it: the value if there is one, else a tuple in order.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import inspect
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, TypeVar, cast, overload
+
+from . import _calls
+from ._ports import find_ports, named_members
+from ._recorder import TRACED, Kind, send
+
+__all__ = [
+    "input_tensors",
+    "logging",
+    "method",
+    "output_tensors",
+    "register_buffer",
+    "state_tensors",
+    "update_state",
+    "warp_op",
+]
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+
+def input_tensors(region: str, tensors: Mapping[str, Any]) -> Any:
+    """Marks inputs, and opens a call of `region` unless one is open.
+
+    It may be repeated within a call, with other names. A name that comes again means that the open call was
+    cut short: that call is dropped, and a new one begins.
+    """
+    if TRACED:
+        _calls.enter(Kind.INPUT, region, find_ports(region, tensors))
+    return _values(tensors)
+
+
+def state_tensors(region: str, tensors: Mapping[str, Any]) -> Any:
+    """Marks values that each call leaves for the next, before their first use. It too can open the call."""
+    if TRACED:
+        _calls.enter(Kind.STATE, region, find_ports(region, tensors))
+    return _values(tensors)
+
+
+def update_state(region: str, tensors: Mapping[str, Any]) -> Any:
+    """Names the arrays that hold the state's next values. State that is updated in place does not need it."""
+    if TRACED:
+        _calls.mark(Kind.UPDATE_STATE, region, find_ports(region, tensors))
+    return _values(tensors)
+
+
+def output_tensors(region: str, tensors: Mapping[str, Any]) -> Any:
+    """Marks the outputs and closes the call. `leapp trace` ends the process here after its last call."""
+    if TRACED:
+        _calls.end(region, find_ports(region, tensors))
+    return _values(tensors)
+
+
+def register_buffer(region: str, tensors: Mapping[str, Any]) -> Any:
+    """Names arrays that outlive the calls, for reports. They are not ports, and no call needs to be open."""
+    if TRACED:
+        _calls.mark(Kind.BUFFER, region, find_ports(region, tensors))
+    return _values(tensors)
+
+
+def logging() -> contextlib.AbstractContextManager[None]:
+    """Promises that this thread's downloads in the block do not steer the program, so a model omits them."""
+    return _stretch(Kind.LOGGING_BEGIN, Kind.LOGGING_END) if TRACED else contextlib.nullcontext()
+
+
+def warp_op(region: str, label: str = "warp") -> contextlib.AbstractContextManager[None]:
+    """Labels this thread's operations in the block, for `leapp inspect` and `leapp profile`."""
+    return _stretch(Kind.LABEL_BEGIN, Kind.LABEL_END, region, label) if TRACED else contextlib.nullcontext()
+
+
+@overload
+def method(region: _Function, /) -> _Function: ...
+
+
+@overload
+def method(region: str | None = None, *, outputs: Sequence[str] = ()) -> Callable[[_Function], _Function]: ...
+
+
+def method(region: Any = None, *, outputs: Sequence[str] = ()) -> Any:
+    """Makes each call of a function a call of `region`, which is the function's name by default.
+
+    The arrays among its arguments are inputs, named after the parameters; `self` and other values pass
+    through. The arrays among its results are outputs. They take their names from `outputs`, or from the
+    result's keys or fields, or else are `output`, or `output_0`, `output_1` and so on. A call that raises is
+    dropped.
+    """
+    if callable(region):
+        return method()(region)
+
+    def decorate(function: _Function) -> _Function:
+        return _marked(function, region or function.__name__, outputs) if TRACED else function
+
+    return decorate
+
+
+def _marked(function: _Function, region: str, outputs: Sequence[str]) -> _Function:
+    signature = inspect.signature(function)
+
+    @functools.wraps(function)
+    def call(*args: Any, **kwargs: Any) -> Any:
+        inputs = find_ports(region, _name_arguments(signature, args, kwargs), skip_others=True)
+        _calls.begin(region)
+        try:
+            _calls.enter(Kind.INPUT, region, inputs)
+            result = function(*args, **kwargs)
+            _calls.end(region, find_ports(region, _name_results(region, result, outputs), skip_others=True))
+        except BaseException:
+            _calls.drop(region)
+            raise
+        return result
+
+    return cast(_Function, call)
+
+
+def _name_arguments(
+    signature: inspect.Signature, args: Sequence[Any], kwargs: dict[str, Any]
+) -> dict[str, Any]:
+    bound = signature.bind(*args, **kwargs)
+    bound.apply_defaults()
+    named: dict[str, Any] = {}
+    for position, (name, value) in enumerate(bound.arguments.items()):
+        if signature.parameters[name].kind is inspect.Parameter.VAR_KEYWORD:
+            named.update(sorted(value.items()))  # the caller's order may vary, but the ports' may not
+        elif position > 0 or name not in ("self", "cls"):
+            named[name] = value
+    return named
+
+
+def _name_results(region: str, result: Any, names: Sequence[str]) -> dict[str, Any]:
+    members = named_members(result)
+    if not names:
+        return {"output": result} if members is None else members
+    names = [names] if isinstance(names, str) else names
+    if members is not None:
+        results = list(members.values())
+    else:
+        results = list(result) if isinstance(result, (tuple, list)) else [result]
+    if len(results) != len(names) or len(set(names)) != len(names):
+        raise ValueError(
+            f"leapp: region {region!r} returned {len(results)} values, so it needs as many different names "
+            f"in `outputs`, not {list(names)}"
+        )
+    return dict(zip(names, results))
+
+
+@contextlib.contextmanager
+def _stretch(begin: Kind, end: Kind, region: str | None = None, label: str | None = None) -> Iterator[None]:
+    send(begin, region, label)
+    try:
+        yield
+    finally:
+        send(end, region)
+
+
+def _values(tensors: Mapping[str, Any]) -> Any:
+    values = tuple(tensors.values())
+    return values[0] if len(values) == 1 else values
