@@ -29,7 +29,7 @@ def avoid_obstacles(
     i = wp.tid()
     total_metric = wp.identity(n=3, dtype=float)  # the attraction's
     total_force = force[i]
-    nearest = float(1.0e6)  # noqa: UP018 (this is how Warp declares a variable that a loop changes)
+    nearest = float(1.0e6)  # a bare literal would be a constant in Warp
     for j in range(obstacles.shape[0]):
         sphere = obstacles[j]
         offset = position[i] - wp.vec3(sphere[0], sphere[1], sphere[2])

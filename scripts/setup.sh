@@ -1,0 +1,103 @@
+#!/usr/bin/env bash
+# Installs what leapp needs on Debian 12 or Ubuntu 24.04, and configures it. Arguments go to CMake.
+# The other scripts source this file for its functions.
+#
+# Only system packages are installed outside the build folder, which is build/ unless LEAPP_BUILD_DIR is set.
+set -euo pipefail
+
+source_dir=$(realpath "$(dirname "${BASH_SOURCE[0]}")/..")
+build_dir=$(realpath -m "${LEAPP_BUILD_DIR:-$source_dir/build}")
+test_python=$build_dir/venv/bin/python
+
+say() { printf '\n== %s\n' "$*" >&2; }
+
+fail() {
+  printf 'error: %s\n' "$*" >&2
+  exit 1
+}
+
+has_gpu() {
+  [[ -e /dev/nvidiactl || -e /dev/dxg ]] && [[ ${CUDA_VISIBLE_DEVICES-all} != @(|-1) ]]
+}
+
+# has_modules PYTHON NAME...
+has_modules() {
+  "$1" -c 'import importlib.util, sys; sys.exit(not all(map(importlib.util.find_spec, sys.argv[1:])))' \
+    "${@:2}" 2>/dev/null
+}
+
+# install_packages NAME...: installs those that are missing.
+install_packages() {
+  local package missing=() as_root=()
+  if ! command -v apt-get >/dev/null; then
+    say "This is not Debian or Ubuntu, so these are assumed to be installed: $*"
+    return
+  fi
+  for package; do
+    dpkg-query -W -f='${Status}\n' "$package" 2>/dev/null | grep -q 'ok installed' || missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  say "Installing ${missing[*]}"
+  if ((EUID != 0)); then
+    command -v sudo >/dev/null || fail "there is no sudo; as root, run: apt-get install ${missing[*]}"
+    as_root=(sudo)
+  fi
+  # One unreachable source fails the update, though the others may have all that is needed.
+  "${as_root[@]}" apt-get update -qq || true
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends \
+    "${missing[@]}" >&2
+}
+
+# pip_install ARGUMENT...: runs pip in the build folder's virtual environment, making that first.
+pip_install() {
+  if ! has_modules "$test_python" pip; then
+    install_packages python3-venv ca-certificates
+    python3 -m venv --clear "$build_dir/venv"
+  fi
+  "$test_python" -m pip install --quiet --disable-pip-version-check "$@" >&2
+}
+
+install_test_python() {
+  local wanted=$source_dir/tests/requirements.txt installed=$build_dir/venv/requirements.txt
+  cmp -s "$wanted" "$installed" && has_modules "$test_python" pytest && return
+  say "Installing the Python packages that the tests use into $build_dir/venv"
+  pip_install -r "$wanted"
+  cp "$wanted" "$installed"
+}
+
+# shellcheck source=scripts/toolkit.sh
+source "$source_dir/scripts/toolkit.sh"
+
+# configure [CMAKE ARGUMENT...]
+configure() {
+  local argument root=${CUDAToolkit_ROOT:-} generator=()
+  for argument; do
+    [[ $argument != -DCUDAToolkit_ROOT[:=]* ]] || root=${argument#*=}
+  done
+  [[ -z $root ]] || require_toolkit "$root"
+
+  install_packages g++ cmake ninja-build ccache pkg-config libcli11-dev libspdlog-dev libfmt-dev \
+    nlohmann-json3-dev libonnx-dev libprotobuf-dev protobuf-compiler doctest-dev libzstd-dev libxxhash-dev \
+    python3-venv
+  mkdir -p "$build_dir"
+  [[ -n $root ]] || find_toolkit root
+  link_nvdisasm "$root"
+
+  say "Configuring in $build_dir"
+  [[ -f $build_dir/CMakeCache.txt ]] || generator=(-G Ninja)
+  cmake -S "$source_dir" -B "$build_dir" "${generator[@]}" "-DCUDAToolkit_ROOT=$root" "$@" >&2
+}
+
+configure_with_tests() {
+  install_test_python
+  configure -DLEAPP_BUILD_TESTS=ON "-DLEAPP_TEST_PYTHON=$test_python" "$@"
+}
+
+build() {
+  say "Building"
+  cmake --build "$build_dir" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" >&2
+}
+
+if [[ ${BASH_SOURCE[0]} == "$0" ]]; then
+  configure_with_tests "$@"
+fi

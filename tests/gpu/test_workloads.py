@@ -1,0 +1,48 @@
+"""Each framework's kernels go through the whole pipeline, and then give what eager gives."""
+
+import pytest
+import safetensors.numpy
+
+from harness import FOLDER, PYTHON, require_modules
+from stages import check_replay, check_unseen, check_validates_and_profiles
+from workloads.workloads import WORKLOADS
+
+MODULES = {
+    "compiled": ["torch", "triton"],
+    "resnet18": ["torchvision"],
+    "resnet50_half": ["torchvision"],
+    "googlenet": ["torchvision"],
+    "llama": ["torch", "transformers"],
+    "cupy_fft": ["cupy"],
+    "jax_mlp": ["jax"],
+    "warp_fabric": ["warp"],
+    "warp_mesh": ["warp"],
+    "warp_grid": ["warp"],
+}
+OUTPUT_COUNTS = {"linalg": 3, "cupy_fft": 2}
+SLOW = {"compiled", "llama", "resnet18", "resnet50_half", "googlenet", "jax_mlp", "encoder", "linalg"}
+
+
+@pytest.mark.parametrize(
+    "name", [pytest.param(name, marks=[pytest.mark.slow] * (name in SLOW)) for name in WORKLOADS]
+)
+def test_workload(leapp, name, tmp_path):
+    require_modules(*MODULES.get(name, ["torch"]))
+    # These compilers choose kernels by timing them. The traced run does so, and the eager one follows it.
+    leapp.environment |= {
+        "TORCHINDUCTOR_CACHE_DIR": str(tmp_path / "inductor"),
+        "JAX_COMPILATION_CACHE_DIR": str(tmp_path / "jax"),
+        "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0",
+    }
+    program = [PYTHON, FOLDER / "workloads" / "workloads.py", name]
+
+    leapp.export(program, keep=[f"y{i}" for i in range(OUTPUT_COUNTS.get(name, 1))])
+    check_validates_and_profiles(leapp)
+
+    leapp.run(*program, "--seed", 7, "--steps", 3, "--save", "eager", name="eager")
+    inputs, outputs = (
+        safetensors.numpy.load_file(leapp.folder / "eager" / f"{ports}.safetensors")
+        for ports in ("inputs", "outputs")
+    )
+    check_unseen(leapp, inputs)
+    check_replay(leapp, ["-i", "eager/inputs.safetensors"], outputs)
