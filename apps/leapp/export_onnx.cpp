@@ -1,0 +1,28 @@
+#include <memory>
+
+#include "command.h"
+#include "workflow/stages.h"
+
+namespace leapp {
+
+Command export_onnx_command() {
+  struct Arguments {
+    std::filesystem::path input;
+    std::filesystem::path model;
+    ModelOptions options;
+  };
+  const auto arguments = std::make_shared<Arguments>();
+  const auto run = [arguments](const GlobalOptions&, Results& results) {
+    results.publish(export_file(arguments->input, arguments->model, arguments->options));
+  };
+  return {.name = "export-onnx",
+          .summary = "Pack a trace into an ONNX model, with its cases beside it",
+          .example = "leapp export-onnx actor.leapp -o actor.onnx",
+          .options = {path_option("TRACE", "", arguments->input, "The trace (default standard input)"),
+                      path_option("-o,--output", "MODEL", arguments->model, "The model to write").mandatory(),
+                      flag_option("--external-data", arguments->options.external_data,
+                                  "Keep the bundle in MODEL.data, as is done anyway above 2 GiB")},
+          .run = run};
+}
+
+}  // namespace leapp

@@ -1,0 +1,100 @@
+#include "option.h"
+
+#include <charconv>
+#include <cmath>
+#include <stdexcept>
+#include <utility>
+
+#include "base/text.h"
+
+namespace leapp {
+namespace {
+
+template <typename Number>
+std::optional<Number> parse_number(const std::string& text) {
+  Number value{};
+  const char* end = text.data() + text.size();
+  const std::from_chars_result result = std::from_chars(text.data(), end, value);
+  return result.ec == std::errc{} && result.ptr == end ? std::optional{value} : std::nullopt;
+}
+
+uint64_t parse_count(const std::string& text, CountRange range) {
+  const std::optional<uint64_t> value = parse_number<uint64_t>(text);
+  if (value && *value >= range.least && *value <= range.most) return *value;
+  throw std::invalid_argument{formatted("a whole number from {} to {}", range.least, range.most)};
+}
+
+}  // namespace
+
+Option&& Option::mandatory() && {
+  required = true;
+  return std::move(*this);
+}
+
+Option&& Option::excluding(std::vector<std::string> others) && {
+  excludes = std::move(others);
+  return std::move(*this);
+}
+
+Option flag_option(std::string names, bool& target, std::string help) {
+  return {.names = std::move(names), .help = std::move(help), .set = [&target](const std::string&) {
+            target = true;
+          }};
+}
+
+Option path_option(std::string names, std::string value_name, std::filesystem::path& target,
+                   std::string help) {
+  const auto set = [&target](const std::string& text) {
+    // An unset shell variable must not pass for an absent option.
+    if (text.empty()) throw std::invalid_argument{"a path"};
+    target = text;
+  };
+  return {std::move(names), std::move(value_name), std::move(help), set};
+}
+
+Option list_option(std::string names, std::string value_name, std::vector<std::string>& target,
+                   std::string help) {
+  const auto set = [&target](const std::string& text) {
+    if (text.empty()) throw std::invalid_argument{"a name"};
+    target.push_back(text);
+  };
+  return {std::move(names), std::move(value_name), std::move(help), set, true};
+}
+
+Option count_option(std::string names, uint64_t& target, CountRange range, const std::string& help) {
+  return {std::move(names), "N", formatted("{} (default {})", help, target),
+          [&target, range](const std::string& text) { target = parse_count(text, range); }};
+}
+
+Option count_option(std::string names, std::optional<uint64_t>& target, CountRange range, std::string help) {
+  return {std::move(names), "N", std::move(help),
+          [&target, range](const std::string& text) { target = parse_count(text, range); }};
+}
+
+Option tolerance_option(std::string names, double& target, const std::string& help) {
+  const auto set = [&target](const std::string& text) {
+    const std::optional<double> value = parse_number<double>(text);
+    if (!value || !std::isfinite(*value) || *value < 0) {
+      throw std::invalid_argument{"a finite number that is not negative"};
+    }
+    target = *value;
+  };
+  return {std::move(names), "X", formatted("{} (default {})", help, target), set};
+}
+
+Option program_file_option(std::filesystem::path& target) {
+  return path_option("FILE", "", target, "A trace or a model (default standard input)");
+}
+
+Option cases_option(std::filesystem::path& target) {
+  return path_option("--cases", "FILE", target, "A model's cases (default <stem>.cases.safetensors)");
+}
+
+Error usage_error(const std::string& command, std::string cause) {
+  const std::string words = command.empty() ? "leapp" : "leapp " + command;
+  return Error{{.summary = formatted("bad usage of '{}'", words),
+                .cause = std::move(cause),
+                .remedy = formatted("see '{} --help'", words)}};
+}
+
+}  // namespace leapp

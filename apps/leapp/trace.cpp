@@ -1,0 +1,63 @@
+#include <memory>
+
+#include "command.h"
+#include "program/check.h"
+#include "workflow/output.h"
+#include "workflow/stages.h"
+
+namespace leapp {
+namespace {
+
+struct Arguments {
+  TraceOptions options;
+  std::filesystem::path output;
+
+  bool trace_on_stdout() const { return !options.dry_run && is_standard_output(output); }
+};
+
+std::vector<Option> declare(Arguments& arguments) {
+  TraceOptions& options = arguments.options;
+  return {
+      path_option("-o,--output", "FILE", arguments.output,
+                  "Where to write the trace (default standard output)"),
+      count_option("--skip", options.skip, {}, "Calls of each region to ignore first"),
+      count_option("--calls", options.calls, {2, kMaxCases}, "Calls to keep as cases"),
+      count_option("--every", options.every, {.least = 1}, "Keep one call in this many"),
+      flag_option("--wait", options.wait, "Let the program finish, rather than end it after the last case"),
+      flag_option("--keep-allocator", options.keep_allocator, "Leave the frameworks' memory pools on"),
+      flag_option("--strict", options.strict, "Refuse undeclared state, rather than warn of it"),
+      flag_option("--dry-run", options.dry_run, "Only list the regions and their ports")
+          .excluding({"--output"}),
+      count_option("--gpu-timeout", options.gpu_timeout_s, {1, 86'400},
+                   "Seconds to wait for the GPU while recording"),
+      path_option("--save-journal", "FILE", options.save_journal,
+                  "Keep the raw recording, even if it is refused"),
+      path_option("--from-journal", "FILE", options.from_journal,
+                  "Recover a saved recording, instead of running a program")
+          .excluding({"--save-journal", "--skip", "--calls", "--every", "--wait", "--keep-allocator"})};
+}
+
+}  // namespace
+
+Command trace_command() {
+  const auto arguments = std::make_shared<Arguments>();
+  const auto run = [arguments](const GlobalOptions& global, Results& results) {
+    TraceOptions options = arguments->options;
+    if (options.command.empty() == options.from_journal.empty()) {
+      throw usage_error("trace", options.command.empty() ? "there is no program after --"
+                                                         : "--from-journal takes the place of a program");
+    }
+    options.device = static_cast<int>(global.device);
+    options.divert_output = global.json || arguments->trace_on_stdout();
+    results.publish(trace_to_file(options, arguments->output));
+  };
+  return {.name = "trace",
+          .summary = "Record the program after --, recover its regions and prove them by replay",
+          .example = "leapp trace -o policy.leapp -- python policy.py",
+          .options = declare(*arguments),
+          .take_program = [arguments](auto words) { arguments->options.command = std::move(words); },
+          .destinations = [arguments] { return Destinations{arguments->trace_on_stdout()}; },
+          .run = run};
+}
+
+}  // namespace leapp

@@ -1,0 +1,128 @@
+#include "base/text.h"
+#include "report/json_parts.h"
+
+namespace leapp {
+namespace {
+
+Json totals_json(const Totals& totals) {
+  return {{"launches", totals.launches},
+          {"copies", totals.copies},
+          {"fills", totals.fills},
+          {"buffers", totals.buffers},
+          {"buffer_bytes", totals.buffer_bytes},
+          {"constant_bytes", totals.constant_bytes}};
+}
+
+Json buffer_json(const Buffer& buffer) {
+  return {{"number", buffer.number},
+          {"name", buffer.name},
+          {"kind", word_for(buffer.kind)},
+          {"size_bytes", buffer.size_bytes},
+          {"initial_bytes", buffer.initial.size()},
+          {"module", buffer.global ? Json(index_of(buffer.global->module)) : Json()}};
+}
+
+Json operation_json(const Program& program, const Region& region, const Operation& operation) {
+  Json json{{"number", operation.number}, {"kind", word_for(operation.action)}, {"label", operation.label}};
+  if (const auto* launch = std::get_if<Launch>(&operation.action)) {
+    const LaunchShape& shape = launch->shape;
+    json["kernel"] = index_of(launch->kernel);
+    json["kernel_name"] = short_kernel_name(program.kernels[launch->kernel].symbol);
+    json["grid"] = shape.grid;
+    json["block"] = shape.block;
+    json["shared_bytes"] = shape.shared_bytes;
+    json["cluster"] = shape.cluster == Dim3{} ? Json() : Json(shape.cluster);
+    json["cooperative"] = shape.cooperative;
+  } else {
+    json["size_bytes"] = bytes_written(operation.action);
+  }
+  json["reads"] = numbers_of(region, operation.reads);
+  json["writes"] = numbers_of(region, operation.writes);
+  json["after"] = numbers_of(region, operation.after);
+  return json;
+}
+
+Json whole_region_json(const Program& program, const Region& region) {
+  Json json = region_json(region);
+  for (const PortId id : region.ports.ids()) {
+    const Port& port = region.ports[id];
+    if (port.pruned) continue;
+    Json& listed = json["ports"][index_of(id)];
+    listed["buffer"] = region.buffers[port.buffer].number;
+    if (port.role == PortRole::kState) listed["next_buffer"] = region.buffers[port.next].number;
+  }
+  json["buffers"] = json_array(region.buffers, buffer_json);
+  json["operations"] = json_array(region.operations, [&](const Operation& operation) {
+    return operation_json(program, region, operation);
+  });
+  json["critical_path"] = numbers_of(region, critical_path(region));
+  return json;
+}
+
+Json kernel_json(const Kernel& kernel, uint64_t launches) {
+  const Effects& effects = kernel.effects;
+  return {{"name", demangled(kernel.symbol)},
+          {"symbol", kernel.symbol},
+          {"module", index_of(kernel.module)},
+          {"launches", launches},
+          {"analysed", effects.analysed()},
+          {"unknown_because", effects.analysed() ? Json() : Json(effects.unknown_because)},
+          {"adds_floats_atomically", effects.analysed() ? Json(effects.adds_floats_atomically) : Json()},
+          {"polls", effects.analysed() ? Json(effects.polls) : Json()}};
+}
+
+Json module_json(const Module& module) {
+  return {{"origin", module.origin}, {"vendor", module.vendor}, {"size_bytes", module.cubin.size()}};
+}
+
+Json sizes_json(const FileSizes& sizes) {
+  return {{"total_bytes", sizes.total_bytes},     {"external_bytes", sizes.external_bytes},
+          {"index_bytes", sizes.index_bytes},     {"code_bytes", sizes.code_bytes},
+          {"initial_bytes", sizes.initial_bytes}, {"case_bytes", sizes.case_bytes}};
+}
+
+}  // namespace
+
+Json port_json(const std::string& name, PortRole role, const TensorType& type) {
+  return {{"name", name}, {"role", word_for(role)}, {"dtype", name_of(type.dtype)}, {"shape", type.shape}};
+}
+
+Json target_json(const Target& target) {
+  return {{"architecture", architecture_text(target.architecture)},
+          {"cuda_version", cuda_version_text(target.driver_version)},
+          {"name", target.device_name}};
+}
+
+Json region_json(const Region& region) {
+  const auto listed_port = [](const Port& port) {
+    Json json = port_json(port.name, port.role, port.type);
+    json["pruned"] = port.pruned;
+    json["declared"] = port.declared;
+    return json;
+  };
+  const auto note_json = [](const Note& note) {
+    return Json{{"warning", note.warning}, {"text", note.text}};
+  };
+  return {{"name", region.name},
+          {"ports", json_array(region.ports, listed_port)},
+          {"cases", region.cases.size()},
+          {"totals", totals_json(totals_of(region))},
+          {"notes", json_array(region.notes, note_json)}};
+}
+
+Json file_json(const ProgramFile& file) {
+  const Program& program = file.program;
+  const Table<KernelId, uint64_t> launches = launch_counts(program);
+  return {
+      {"kind", name_of(file.kind)},
+      {"model_hash", file.model_hash ? Json(to_hex(*file.model_hash)) : Json()},
+      {"sizes", sizes_json(file.sizes)},
+      {"target", target_json(program.target)},
+      {"regions",
+       json_array(program.regions, [&](const Region& region) { return whole_region_json(program, region); })},
+      {"kernels", json_array(program.kernels.ids(),
+                             [&](KernelId id) { return kernel_json(program.kernels[id], launches[id]); })},
+      {"modules", json_array(program.modules, module_json)}};
+}
+
+}  // namespace leapp

@@ -1,0 +1,178 @@
+#include "report/program_text.h"
+
+#include <algorithm>
+#include <set>
+
+#include "base/text.h"
+#include "report/columns.h"
+#include "report/escape.h"
+
+namespace leapp {
+namespace {
+
+std::string section(const std::string& heading, const std::string& body) {
+  return body.empty() ? "" : formatted("\n{}\n{}", heading, body);
+}
+
+/// "4x2", without the trailing ones.
+std::string dimensions_text(const Dim3& dimensions) {
+  if (dimensions[2] != 1) return formatted("{}x{}x{}", dimensions[0], dimensions[1], dimensions[2]);
+  if (dimensions[1] != 1) return formatted("{}x{}", dimensions[0], dimensions[1]);
+  return formatted("{}", dimensions[0]);
+}
+
+std::string shape_text(const LaunchShape& shape) {
+  std::string text = formatted("<<<{}, {}", dimensions_text(shape.grid), dimensions_text(shape.block));
+  text += shape.shared_bytes == 0 ? ">>>" : formatted(", {}>>>", shape.shared_bytes);
+  if (shape.cluster != Dim3{}) text += " cluster " + dimensions_text(shape.cluster);
+  return shape.cooperative ? text + " cooperative" : text;
+}
+
+/// The kernel's number and its bare name: the table of kernels has the namespaces and template arguments.
+std::string kernel_cell(const Program& program, KernelId id) {
+  std::string name = short_kernel_name(program.kernels[id].symbol);
+  name.resize(std::min(name.size(), name.find('<')));
+  if (const size_t scope = name.rfind("::"); scope != std::string::npos) name.erase(0, scope + 2);
+  constexpr size_t kLongest = 36;
+  if (name.size() > kLongest) {
+    while (name.size() > kLongest - 3 || !is_utf8(name)) name.pop_back();
+    name += "...";
+  }
+  return formatted("k{} {}", index_of(id), name);
+}
+
+std::string operations_text(const Program& program, const Region& region) {
+  if (region.operations.empty()) return "";
+  const std::vector<OperationId> path = critical_path(region);
+  const std::set<OperationId> critical{path.begin(), path.end()};
+  const bool labelled =
+      std::ranges::any_of(region.operations, [](const Operation& each) { return !each.label.empty(); });
+  Columns columns;
+  columns.add({"#", "operation", "shape", "reads", "writes", "after", labelled ? "label" : ""});
+  for (const OperationId id : region.operations.ids()) {
+    const Operation& operation = region.operations[id];
+    const auto* launch = std::get_if<Launch>(&operation.action);
+    columns.add({formatted("{}{}", operation.number, critical.contains(id) ? "*" : ""),
+                 launch ? kernel_cell(program, launch->kernel) : std::string{word_for(operation.action)},
+                 launch ? shape_text(launch->shape) : size_text(bytes_written(operation.action)),
+                 number_ranges(numbers_of(region, operation.reads)),
+                 number_ranges(numbers_of(region, operation.writes)),
+                 number_ranges(numbers_of(region, operation.after)), operation.label});
+  }
+  return section(
+      formatted("operations (* marks the critical path of {}; reads and writes are buffers)", path.size()),
+      columns.text());
+}
+
+/// A line for each kind, then one for each buffer that has a name or keeps what a call left in it.
+std::string buffers_text(const Region& region) {
+  Columns kinds;
+  for (const BufferKind kind : kBufferKinds) {
+    std::vector<uint32_t> numbers;
+    uint64_t size_bytes = 0;
+    for (const Buffer& buffer : region.buffers) {
+      if (buffer.kind != kind) continue;
+      numbers.push_back(buffer.number);
+      size_bytes += buffer.size_bytes;
+    }
+    if (numbers.empty()) continue;
+    kinds.add({std::string{word_for(kind)}, counted(numbers.size(), "buffer"), size_text(size_bytes),
+               "#" + number_ranges(numbers)});
+  }
+  Columns notable;
+  for (const Buffer& buffer : region.buffers) {
+    if (buffer.kind == BufferKind::kPort) continue;
+    if (buffer.name.empty() && buffer.kind != BufferKind::kPersistent) continue;
+    notable.add({formatted("#{}", buffer.number), std::string{word_for(buffer.kind)},
+                 size_text(buffer.size_bytes), demangled(buffer.name),
+                 buffer.global ? formatted("a variable of m{}", index_of(buffer.global->module)) : ""});
+  }
+  return section("buffers", kinds.text()) + section("named and persistent buffers", notable.text());
+}
+
+std::string region_text(const Program& program, const Region& region) {
+  const Totals totals = totals_of(region);
+  const std::string cases = region.cases.empty() ? "" : ", " + counted(region.cases.size(), "case");
+  return formatted("\nregion '{}': {}, {} of buffers{}\n", printable(region.name), operations_phrase(totals),
+                   size_text(totals.buffer_bytes), cases) +
+         section("ports", ports_text(region, true)) + section("notes", notes_text(region)) +
+         buffers_text(region) + operations_text(program, region);
+}
+
+std::string effects_phrase(const Effects& effects) {
+  if (!effects.analysed()) return "may write all that it reaches: " + effects.unknown_because;
+  std::string text = "effects from its machine code";
+  if (effects.adds_floats_atomically) text += "; adds floats atomically";
+  return effects.polls ? text + "; may poll" : text;
+}
+
+std::string kernels_text(const Program& program) {
+  const Table<KernelId, uint64_t> counts = launch_counts(program);
+  Columns columns;
+  for (const KernelId id : program.kernels.ids()) {
+    const Kernel& kernel = program.kernels[id];
+    columns.add({formatted("k{}", index_of(id)), short_kernel_name(kernel.symbol)});
+    columns.add({"", formatted("  {}; in m{}; {}", counted(counts[id], "launch", "launches"),
+                               index_of(kernel.module), effects_phrase(kernel.effects))});
+  }
+  return columns.text();
+}
+
+std::string modules_text(const Program& program) {
+  Columns columns;
+  for (const ModuleId id : program.modules.ids()) {
+    const Module& module = program.modules[id];
+    columns.add({formatted("m{}", index_of(id)), size_text(module.cubin.size()),
+                 module.origin.empty() ? "of unknown origin" : "from " + module.origin,
+                 module.vendor ? "vendor code" : ""});
+  }
+  return columns.text();
+}
+
+std::string port_remark(const Region& region, const Port& port, bool with_buffers) {
+  if (port.pruned) return "pruned";
+  std::vector<std::string> parts;
+  if (with_buffers) parts.push_back(formatted("buffer {}", region.buffers[port.buffer].number));
+  if (with_buffers && port.role == PortRole::kState && port.next != port.buffer) {
+    parts.push_back(formatted("next value in buffer {}", region.buffers[port.next].number));
+  }
+  if (!port.declared) parts.emplace_back("undeclared");
+  return joined(parts);
+}
+
+}  // namespace
+
+std::string operations_phrase(const Totals& totals) {
+  std::vector<std::string> parts{counted(totals.launches, "launch", "launches")};
+  if (totals.copies != 0) parts.push_back(counted(totals.copies, "copy", "copies"));
+  if (totals.fills != 0) parts.push_back(counted(totals.fills, "fill"));
+  return joined(parts);
+}
+
+std::string ports_text(const Region& region, bool with_buffers) {
+  Columns columns;
+  for (const Port& port : region.ports) {
+    columns.add({std::string{word_for(port.role)}, port.name, to_string(port.type),
+                 port_remark(region, port, with_buffers)});
+  }
+  return columns.text();
+}
+
+std::string notes_text(const Region& region) {
+  std::string text;
+  for (const Note& note : region.notes) {
+    text += formatted("  {}: {}\n", note.warning ? "warning" : "note", printable_lines(note.text, "    "));
+  }
+  return text;
+}
+
+std::string program_text(const Program& program) {
+  const Target& target = program.target;
+  std::string text = formatted("needs an {} GPU (traced on {} with a driver for CUDA {})\n",
+                               architecture_text(target.architecture), printable(target.device_name),
+                               cuda_version_text(target.driver_version));
+  for (const Region& region : program.regions) text += region_text(program, region);
+  return text + section("kernels", kernels_text(program)) + section("modules", modules_text(program));
+}
+
+}  // namespace leapp

@@ -1,0 +1,56 @@
+#pragma once
+
+// Facts about a program that the text and the JSON reports share.
+
+#include <array>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "program/program.h"
+
+namespace leapp {
+
+inline constexpr std::array kBufferKinds{BufferKind::kConstant, BufferKind::kPersistent, BufferKind::kScratch,
+                                         BufferKind::kPort};
+
+std::string_view word_for(BufferKind kind);
+std::string_view word_for(PortRole role);
+
+/// "launch", "copy" or "fill".
+std::string_view word_for(const Action& action);
+
+/// "sm_90".
+std::string architecture_text(uint32_t architecture);
+
+/// "13.0" for 13000.
+std::string cuda_version_text(uint32_t version);
+
+struct Totals {
+  uint64_t launches = 0;
+  uint64_t copies = 0;
+  uint64_t fills = 0;
+  uint64_t buffers = 0;
+  uint64_t buffer_bytes = 0;
+  uint64_t constant_bytes = 0;
+
+  void add(const Region& region);
+};
+
+Totals totals_of(const Region& region);
+Totals totals_of(const Program& program);
+
+/// The bytes that a copy or a fill writes; 0 for a launch.
+uint64_t bytes_written(const Action& action);
+
+/// What reports call these buffers or operations.
+std::vector<uint32_t> numbers_of(const Region& region, const std::vector<BufferId>& buffers);
+std::vector<uint32_t> numbers_of(const Region& region, const std::vector<OperationId>& operations);
+
+/// A longest chain of dependencies, first operation first.
+std::vector<OperationId> critical_path(const Region& region);
+
+/// For each kernel, how many operations launch it.
+Table<KernelId, uint64_t> launch_counts(const Program& program);
+
+}  // namespace leapp

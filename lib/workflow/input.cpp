@@ -1,0 +1,69 @@
+#include "workflow/input.h"
+
+#include <unistd.h>
+
+#include "base/log.h"
+#include "base/text.h"
+#include "container/cases_file.h"
+
+namespace leapp {
+namespace fs = std::filesystem;
+
+bool is_standard_stream(const fs::path& path) { return path.empty() || path == "-"; }
+
+Input read_input(const fs::path& path) {
+  Input input;
+  std::optional<fs::path> folder;
+  if (is_standard_stream(path)) {
+    if (isatty(STDIN_FILENO) != 0) {
+      throw Error{{.summary = "there is nothing to read",
+                   .cause = "no file was named, and standard input is a terminal",
+                   .remedy = "name a file, or pipe one in"}};
+    }
+    input.name = "standard input";
+    input.bytes = map_descriptor(STDIN_FILENO, input.name);
+  } else {
+    input.path = path;
+    input.name = formatted("'{}'", path.string());
+    input.bytes = map_file(path);
+    folder = fs::absolute(path).parent_path();
+  }
+  try {
+    input.file = read_program_file(input.bytes, input.name, folder);
+  } catch (const Error& error) {
+    // A record in a file may be old, and its stage's message long gone.
+    if (!input.path && is_error_record(input.bytes.bytes)) throw EarlierFailure{error.problem()};
+    throw;
+  }
+  log(LogLevel::kDebug, formatted("read a {} of {} from {}", name_of(input.file.kind),
+                                  size_text(input.file.sizes.total_bytes), input.name));
+  return input;
+}
+
+Input read_trace(const fs::path& path, const std::string& command) {
+  Input input = read_input(path);
+  if (input.file.kind != FileKind::kTrace) {
+    throw Error{{.summary = formatted("cannot run {} on {}", command, input.name),
+                 .cause = formatted("it is a {}, not a trace", name_of(input.file.kind)),
+                 .remedy = "give the .leapp file that it was exported from"}};
+  }
+  verify_blobs(input.file.program);
+  return input;
+}
+
+void load_cases(Input& input, const fs::path& cases) {
+  if (input.file.kind == FileKind::kTrace) {
+    if (cases.empty()) return;
+    throw Error{{.summary = formatted("cannot use '{}' with {}", cases.string(), input.name),
+                 .cause = "a trace holds its own cases",
+                 .remedy = "leave out --cases, or name the model"}};
+  }
+  if (cases.empty() && !input.path) {
+    throw Error{{.summary = "cannot find the model's cases",
+                 .cause = "a model on standard input has no file beside it",
+                 .remedy = "name the model's file, or give its cases with --cases"}};
+  }
+  read_cases(cases.empty() ? cases_path(*input.path) : cases, *input.file.model_hash, input.file.program);
+}
+
+}  // namespace leapp

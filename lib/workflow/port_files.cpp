@@ -1,0 +1,140 @@
+#include "workflow/port_files.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <list>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "container/runtime_metadata.h"
+#include "program/names.h"
+#include "report/escape.h"
+#include "tensor/npy.h"
+#include "tensor/safetensors.h"
+
+namespace leapp {
+namespace fs = std::filesystem;
+namespace {
+
+/// From each accepted spelling to the port's full name.
+using Spellings = std::map<std::string, std::string>;
+
+Spellings spellings_of(const Program& program) {
+  Spellings exact;
+  Spellings others;
+  for (const RegionId id : program.regions.ids()) {
+    const Region& region = program.regions[id];
+    for (const HostTensor& tensor : host_tensors(region).inputs) {
+      const Port& port = region.ports[tensor.port];
+      const std::string full = full_name(program, {id, tensor.port});
+      exact[full] = full;
+      std::vector<std::string> names{port.name, tensor.name};
+      if (port.name.ends_with("_in")) names.push_back(port.name.substr(0, port.name.size() - 3));
+      for (const std::string& name : names) {
+        others.emplace(formatted("{}/{}", region.name, name), full);
+        if (program.regions.size() == 1) others.emplace(name, full);
+      }
+    }
+  }
+  exact.merge(others);
+  return exact;
+}
+
+/// Where NAME ends in NAME=FILE, or npos for a FILE alone. Both may hold an equals sign themselves.
+size_t find_separator(const std::string& word, const Spellings& spellings) {
+  size_t found = std::string::npos;
+  for (size_t at = word.find('='); at != std::string::npos; at = word.find('=', at + 1)) {
+    if (spellings.contains(word.substr(0, at))) found = at;
+  }
+  std::error_code unknown;
+  return found != std::string::npos || fs::exists(word, unknown) ? found : word.find('=');
+}
+
+NamedTensors read_word(const std::string& word, const Spellings& spellings) {
+  const size_t separator = find_separator(word, spellings);
+  const bool named = separator != std::string::npos;
+  const fs::path path = named ? word.substr(separator + 1) : word;
+  const std::string quoted = formatted("'{}'", path.string());
+  const SharedBytes file = map_file(path);
+  // By content first, as a pipe has no extension.
+  const bool is_safetensors = !text_of(file.bytes).starts_with("\x93NUMPY") &&
+                              (path.extension() == ".safetensors" || text_of(file.bytes).find('{') == 8);
+  if (!named) {
+    if (is_safetensors) return read_safetensors(file, quoted).tensors;
+    throw Error{{.summary = "cannot tell which input is in " + quoted,
+                 .cause = "only a safetensors file names its tensors",
+                 .remedy = "give a NumPy file as -i NAME=FILE.npy"}};
+  }
+  const std::string name = word.substr(0, separator);
+  if (!is_safetensors) return {{name, read_npy(file, quoted)}};
+  const NamedTensors tensors = read_safetensors(file, quoted).tensors;
+  const auto found = tensors.size() == 1 ? tensors.begin() : tensors.find(name);
+  if (found != tensors.end()) return {{name, found->second}};
+  throw Error{{.summary = formatted("cannot take '{}' from {}", name, quoted),
+               .cause = formatted("it holds {}, and none has that name", counted(tensors.size(), "tensor")),
+               .remedy = "give a file with one tensor, or with a tensor of that name"}};
+}
+
+Error folder_error(const fs::path& folder) {
+  return errno_error(formatted("cannot write in '{}'", folder.string()),
+                     "give -o a folder that can be written");
+}
+
+}  // namespace
+
+NamedTensors read_port_values(const Program& program, const std::vector<std::string>& words) {
+  const Spellings spellings = spellings_of(program);
+  NamedTensors values;
+  for (const std::string& word : words) {
+    for (auto& [name, tensor] : read_word(word, spellings)) {
+      const std::string& full = spellings.contains(name) ? spellings.at(name) : name;
+      if (values.emplace(full, std::move(tensor)).second) continue;
+      throw Error{{.summary = formatted("cannot use '{}'", word),
+                   .cause = formatted("'{}' already has a value", full),
+                   .remedy = "give each input once"}};
+    }
+  }
+  return values;
+}
+
+void require_port_folder(const fs::path& folder) {
+  fs::path existing = fs::absolute(folder);
+  struct stat status{};
+  while (lstat(existing.c_str(), &status) != 0) {
+    if (errno != ENOENT) throw folder_error(folder);
+    existing = existing.parent_path();
+  }
+  // Through ".", a file that is not a folder gives the system's own reason.
+  if (access((existing / ".").c_str(), W_OK | X_OK) != 0) throw folder_error(folder);
+}
+
+std::vector<SavedPort> save_ports(const std::vector<ReplayedPort>& ports, const fs::path& folder) {
+  std::error_code failure;
+  fs::create_directories(folder, failure);
+  errno = failure.value();
+  if (failure) throw folder_error(folder);
+
+  // Files wait for each other, so that a full disk leaves no mix of old and new, as far as descriptors last.
+  constexpr size_t kMostOpenFiles = 512;
+  std::list<AtomicFile> waiting;
+  std::vector<SavedPort> saved;
+  for (const ReplayedPort& port : ports) {
+    const bool as_npy = numpy_has(port.value.type.dtype);
+    const fs::path path = folder / (file_stem(port.name) + (as_npy ? ".npy" : ".safetensors"));
+    AtomicFile& file = waiting.emplace_back(path);
+    const ByteSink sink = [&](ByteSpan piece) { file.write(piece); };
+    if (as_npy) {
+      write_npy(port.value, sink);
+    } else {
+      write_safetensors({.tensors = {{port.name, port.value}}}, sink);
+    }
+    saved.push_back({port.name, port.role, port.value.type, path});
+    if (waiting.size() < kMostOpenFiles && saved.size() < ports.size()) continue;
+    for (; !waiting.empty(); waiting.pop_front()) waiting.front().commit();
+  }
+  return saved;
+}
+
+}  // namespace leapp

@@ -1,0 +1,50 @@
+#include "workflow/running.h"
+
+#include "base/log.h"
+#include "base/text.h"
+#include "onnx/check_model.h"
+#include "workflow/input.h"
+#include "workflow/port_files.h"
+
+namespace leapp {
+namespace fs = std::filesystem;
+
+ValidateReport validate_file(const fs::path& path, const fs::path& cases, const ValidateOptions& options) {
+  Input input = read_input(path);
+  const bool is_model = input.file.kind == FileKind::kModel;
+  if (is_model) check_model(input.bytes, input.name, input.file.program, input.path);
+  load_cases(input, cases);
+  ValidateReport report{input.path, input.file.kind, validate(input.file.program, options)};
+  if (is_model) {
+    std::vector<StaticCheck>& checks = report.validation.checks;
+    checks.insert(checks.begin(), {"onnx", "the ONNX checker accepts it, and its nodes match their bundles"});
+  }
+  return report;
+}
+
+ReplayReport replay_file(const ReplayRequest& request) {
+  require_port_folder(request.folder);
+  Input input = read_input(request.path);
+  if (request.case_index) load_cases(input, request.cases);
+  const Program& program = input.file.program;
+  const NamedTensors values = request.case_index ? inputs_of_case(program, *request.case_index)
+                                                 : read_port_values(program, request.inputs);
+  Replay result = replay(program, values, request.options);
+  return {input.path, std::move(result.device), result.steps, save_ports(result.ports, request.folder),
+          std::move(result.ignored)};
+}
+
+void profile_file(const fs::path& path, const ProfileOptions& options,
+                  const std::function<void(const ProfileReport&)>& report) {
+  Input input = read_input(path);
+  try {
+    load_cases(input);
+  } catch (const Error& error) {
+    const Problem& problem = error.problem();
+    log(LogLevel::kWarning, formatted("the inputs will be zeros: {}: {}", problem.summary, problem.cause));
+    for (Region& region : input.file.program.regions) region.cases.clear();
+  }
+  profile(input.file.program, options, [&](const Profile& result) { report({input.path, result}); });
+}
+
+}  // namespace leapp

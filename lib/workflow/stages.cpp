@@ -1,0 +1,90 @@
+#include "workflow/stages.h"
+
+#include <set>
+
+#include "container/cases_file.h"
+#include "passes/export_passes.h"
+#include "workflow/input.h"
+#include "workflow/output.h"
+
+namespace leapp {
+namespace fs = std::filesystem;
+namespace {
+
+void require_own_files(const TraceOptions& options, const fs::path& output) {
+  require_distinct(output, options.save_journal);
+  for (const fs::path& written : {output, options.save_journal}) {
+    require_distinct(written, options.from_journal);
+    for (const std::string& word : options.command) {
+      std::error_code unknown;
+      if (fs::is_regular_file(word, unknown)) require_distinct(written, word);
+    }
+  }
+}
+
+/// Splits each word at its commas, unless all of it names a port.
+std::vector<std::string> split_names(const Program& program, const std::vector<std::string>& words) {
+  std::set<std::string> ports;
+  for (const Region& region : program.regions) {
+    for (const Port& port : region.ports) ports.insert({port.name, region.name + "/" + port.name});
+  }
+  std::vector<std::string> names;
+  for (std::string word : words) {
+    for (size_t comma = 0; !ports.contains(word) && (comma = word.find(',')) != std::string::npos;) {
+      names.push_back(word.substr(0, comma));
+      word.erase(0, comma + 1);
+    }
+    names.push_back(std::move(word));
+  }
+  return names;
+}
+
+SizedFile saved(const WrittenFile& file) { return {file.path, file.size_bytes}; }
+
+}  // namespace
+
+TraceReport trace_to_file(const TraceOptions& options, const fs::path& output) {
+  require_own_files(options, is_standard_stream(output) ? fs::path{} : output);
+  std::optional<TraceOutput> destination;
+  if (!options.dry_run) destination.emplace(output);
+  TraceResult result = run_trace(options);
+  TraceReport report{.program = std::move(result.program), .exact = std::move(result.exact)};
+  if (destination) report.output = destination->write(report.program);
+  return report;
+}
+
+PruneFileReport prune_file(const fs::path& input, const fs::path& output, const PruneOptions& options) {
+  TraceOutput destination{output};
+  const Input trace = read_trace(input, "prune");
+  const Program& program = trace.file.program;
+  PruneResult result =
+      prune(program, {split_names(program, options.keep), split_names(program, options.drop)});
+  return {.input = {trace.path, trace.file.sizes.total_bytes},
+          .output = destination.write(result.program),
+          .changes = std::move(result.report)};
+}
+
+ExportReport export_file(const fs::path& input, const fs::path& model, const ModelOptions& options) {
+  for (const fs::path& path : {model, cases_path(model)}) {
+    require_not_input(path, input);
+    require_writable(path);
+  }
+  // Whether these are written or removed depends on the trace.
+  require_not_input(initial_values_path(model), input);
+  require_not_input(fs::path{model}.concat(".data"), input);
+
+  Program program = run_export_passes(read_trace(input, "export-onnx").file.program);
+  const WrittenModel written = write_model(program, model, options);
+  ExportReport report{std::move(program), written.model_hash, saved(written.model), saved(written.cases)};
+  if (written.external_data) report.external_data = saved(*written.external_data);
+  if (written.initial_values) report.initial_values = saved(*written.initial_values);
+  return report;
+}
+
+InspectReport inspect_file(const fs::path& input) {
+  Input opened = read_input(input);
+  verify_blobs(opened.file.program);
+  return {opened.path, std::move(opened.file)};
+}
+
+}  // namespace leapp

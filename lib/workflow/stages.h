@@ -1,0 +1,29 @@
+#pragma once
+
+// The commands that turn a program into a trace, and a trace into a model. Each checks its outputs before it
+// starts work. An empty path, or `-`, is standard input or output.
+
+#include <filesystem>
+
+#include "onnx/write_model.h"
+#include "passes/prune.h"
+#include "report/reports.h"
+#include "workflow/trace.h"
+
+namespace leapp {
+
+/// A dry run writes nothing.
+TraceReport trace_to_file(const TraceOptions& options, const std::filesystem::path& output);
+
+/// A name in `options` may be a list with commas. `output` may be `input`, which is then replaced in one
+/// step.
+PruneFileReport prune_file(const std::filesystem::path& input, const std::filesystem::path& output,
+                           const PruneOptions& options);
+
+ExportReport export_file(const std::filesystem::path& input, const std::filesystem::path& model,
+                         const ModelOptions& options);
+
+/// Checks every byte of the file, so that a damaged one is never described as if it were whole.
+InspectReport inspect_file(const std::filesystem::path& input);
+
+}  // namespace leapp
