@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from ._arrays import UnsupportedError, View, is_array, view_of
+from ._recorder import check_name
 
 
 class Port(NamedTuple):
@@ -20,6 +21,7 @@ def find_ports(region: str, values: Mapping[str, Any], *, skip_others: bool = Fa
 
     Any other value raises TypeError, unless `skip_others` is set.
     """
+    check_name(region)
     if not isinstance(values, Mapping):
         raise TypeError(
             f"leapp: region {region!r} needs a dict of names and arrays, not {type(values).__name__}"
@@ -29,6 +31,7 @@ def find_ports(region: str, values: Mapping[str, Any], *, skip_others: bool = Fa
         for name, leaf in _leaves(key, value, ()):
             if skip_others and not is_array(leaf):
                 continue
+            check_name(name)
             if name in ports:
                 raise ValueError(
                     f"leapp: two arrays of region {region!r} are both named {name!r}; rename one"

@@ -64,14 +64,18 @@ def flush_output() -> None:
             stream.flush()
 
 
-def _encode(text: object) -> bytes | None:
-    if text is None:
+def check_name(name: object) -> None:
+    if not isinstance(name, str):
+        raise TypeError(f"leapp: regions, ports and labels are named by strings, but got {name!r}")
+    if "\0" in name:
+        raise ValueError(f"leapp: the name {name!r} contains a null character")
+
+
+def _encode(name: str | None) -> bytes | None:
+    if name is None:
         return None
-    if not isinstance(text, str):
-        raise TypeError(f"leapp: regions, ports and labels are named by strings, but got {text!r}")
-    if "\0" in text:
-        raise ValueError(f"leapp: the name {text!r} contains a null character")
-    return text.encode()
+    check_name(name)
+    return name.encode()
 
 
 @functools.cache
