@@ -1,5 +1,8 @@
 """The samples go through the whole pipeline, and pruning takes what it should out of their files."""
 
+import glob
+import sysconfig
+
 import pytest
 
 import onnx
@@ -11,8 +14,8 @@ def kernel_names(report):
     return {kernel["name"].partition("(")[0] for kernel in report["kernels"]}
 
 
-def launches(report):
-    return report["totals"]["launches"]
+def total(report, quantity):
+    return report["regions"][0]["totals"][quantity]
 
 
 def test_nbody(leapp):
@@ -25,11 +28,15 @@ def test_nbody(leapp):
     whole, pruned = leapp.json("inspect", "t.leapp"), leapp.json("inspect", "m.onnx")
     assert kernel_names(whole) == {"compute_forces", "integrate", "compute_energies", "sum_energies"}
     assert kernel_names(pruned) == {"compute_forces", "integrate"}
-    assert (launches(whole), launches(pruned)) == (4, 2)
+    assert (total(whole, "launches"), total(pruned, "launches")) == (4, 2)
     assert (leapp.folder / "t.leapp").stat().st_size < 300_000
 
 
 def test_nvrtc_cublas(leapp):
+    # A tree that was built elsewhere may find cuBLAS and NVRTC only among the frameworks' wheels.
+    wheels = glob.glob(f"{sysconfig.get_path('purelib')}/nvidia/cu13/lib")
+    folders = [*filter(None, [leapp.environment.get("LD_LIBRARY_PATH")]), *wheels]
+    leapp.environment["LD_LIBRARY_PATH"] = ":".join(folders)
     program = [leapp.samples / "nvrtc_cublas"]
     leapp.export(program, keep=["colours"])
     check_validates_and_profiles(leapp)
@@ -46,9 +53,9 @@ def test_actor_critic(leapp):
 
     leapp("export-onnx", "t.leapp", "-o", "whole.onnx")
     whole, pruned = leapp.json("inspect", "whole.onnx"), leapp.json("inspect", "m.onnx")
-    assert launches(whole) - launches(pruned) >= 5  # three layers and two activations
+    assert total(whole, "launches") - total(pruned, "launches") >= 5  # three layers and two activations
     critic_bytes = 4 * (49 * 512 + 513 * 256 + 257)
-    assert whole["totals"]["constant_bytes"] - pruned["totals"]["constant_bytes"] >= critic_bytes
+    assert total(whole, "constant_bytes") - total(pruned, "constant_bytes") >= critic_bytes
     # The weights are random, so three of each one's four bytes cannot be compressed.
     whole_bytes, pruned_bytes = ((leapp.folder / name).stat().st_size for name in ("whole.onnx", "m.onnx"))
     assert whole_bytes - pruned_bytes > critic_bytes * 0.7
