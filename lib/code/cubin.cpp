@@ -24,10 +24,11 @@ std::string_view outer_namespace(std::string_view symbol) {
 }
 
 bool is_immutable(const ElfSymbol& variable) {
-  // Literals and tables of nvcc, clang and the maths library, then the message strings of Triton.
-  constexpr std::array kPrefixes = {"$str",        "_$_str",      "__unnamed_",
-                                    "__cudart_",   "__const_$_",  "assertMessage_",
-                                    "assertFile_", "assertFunc_", "printfFormat_"};
+  constexpr std::array kPrefixes = {
+      "$str",           "_$_str",          "__unnamed_",       "__const_$_",
+      "__cudart_",  // compilers and the maths library
+      "assertMessage_", "assertFile_",     "assertFunc_",      "printfFormat_",  // Triton
+      "mrg32k3aM",      "precalc_xorwow_", "__cr_lgamma_table"};                 // the headers of cuRAND
   // Header libraries define empty objects (`thrust::seq`, `cuda::std::ignore`) in every module. The last is
   // the namespace in which PyTorch wraps CUB and Thrust.
   constexpr std::array kTagNamespaces = {"cuda", "thrust", "cub", "cute", "at_cuda_detail"};

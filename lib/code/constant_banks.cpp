@@ -1,0 +1,156 @@
+#include "code/constant_banks.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+
+namespace leapp {
+namespace {
+
+using Kind = Origin::Kind;
+using Base = Value::Base;
+
+constexpr int kLaunchBank = 0;    // the driver's values, then the parameters
+constexpr int kCompilerBank = 2;  // literals and jump tables
+constexpr int kVariableBank = 3;
+constexpr int kAddressBank = 4;
+
+/// Offsets of the driver's values in bank 0, as compiled code shows them; -1 where there is none. One that is
+/// not listed is taken for the address of any constant data, and a store through it ends the analysis.
+struct DriverLayout {
+  int64_t dimensions = 0;  ///< of the block and the grid: six numbers
+  int64_t stack_pointer = 0;
+  int64_t shared_window = 0;
+  int64_t local_window = 0;
+  int64_t parameter_block = 0;
+};
+
+DriverLayout driver_layout(uint32_t architecture) {
+  if (architecture >= 100) return {0x360, 0x37c, -1, 0x2f8, 0x348};
+  if (architecture >= 90) return {0x0, 0x28, -1, 0x20, 0x198};
+  return {0x0, 0x28, 0x18, 0x20, -1};
+}
+
+bool overlaps(int64_t offset, int64_t size, uint64_t other_offset, uint64_t other_size) {
+  return offset < static_cast<int64_t>(other_offset + other_size) &&
+         static_cast<int64_t>(other_offset) < offset + size;
+}
+
+}  // namespace
+
+Value ConstantBanks::load(const Operand& operand, Value index, int size_bytes, int part) {
+  if (operand.bank == kCompilerBank) return {};
+  if (operand.bank != kLaunchBank && operand.bank != kVariableBank && operand.bank != kAddressBank) {
+    findings_.give_up(formatted("it reads constant bank {}", operand.bank));
+    return {};
+  }
+  if (index.base != Base::kAbsolute) return {load_indexed(operand, index, size_bytes)};
+  return load_at(operand.bank, operand.value + index.offset + 4 * part, std::min(size_bytes, 4));
+}
+
+Value ConstantBanks::load_at(int bank, int64_t offset, int size_bytes) {
+  if (bank == kAddressBank) {
+    const auto found = module_.addresses.find(offset & ~7);
+    if (found == module_.addresses.end()) return {};
+    return {offset % 8 >= 4 ? address_of(found->second) : Origins::kNone};
+  }
+  if (bank == kVariableBank) {
+    Origins origins = Origins::kNone;
+    for (const uint32_t index : module_.constants) {
+      const ElfSymbol& symbol = module_.image.symbols()[index];
+      if (overlaps(offset, size_bytes, symbol.value, symbol.size_bytes)) {
+        origins = table_.unite(origins, load_variable(index));
+      }
+    }
+    return {origins};
+  }
+  if (!overlaps(offset, size_bytes, parameters_.base, parameters_.size_bytes))
+    return load_driver_constant(offset);
+
+  const auto start = static_cast<uint32_t>(offset - parameters_.base);
+  findings_.loaded.insert({start, static_cast<uint32_t>(size_bytes)});
+  const uint32_t word = start & ~7U;
+  const auto holder = std::ranges::find_if(parameters_.parameters, [&](const ByteRange& parameter) {
+    return word >= parameter.offset && word + 8 <= parameter.offset + parameter.size_bytes;
+  });
+  if (holder == parameters_.parameters.end() || start % 8 < 4) return {};
+  return {table_.of({.kind = Kind::kWord, .index = word, .member = holder->size_bytes > 8})};
+}
+
+// The fixed part of the offset is no lower bound, and need not even lie in the array: compilers fold
+// `a[3 - i]` and `a[i - 1]` into it. What can be ruled out is an object too small to hold two elements,
+// unless the index is a choice between constants, which may be the addresses of any two objects.
+Origins ConstantBanks::load_indexed(const Operand& operand, Value index, int size_bytes) {
+  const auto reaches = [&](uint64_t offset, uint64_t size) {
+    return index.base == Base::kSeveral || size > static_cast<uint64_t>(size_bytes) ||
+           overlaps(operand.value, size_bytes, offset, size);
+  };
+  Origins origins = Origins::kNone;
+  if (operand.bank == kLaunchBank) {
+    for (const ByteRange& parameter : parameters_.parameters) {
+      if (reaches(parameters_.base + parameter.offset, parameter.size_bytes)) {
+        origins = table_.unite(origins, load_parameters(parameter));
+      }
+    }
+  } else if (operand.bank == kVariableBank) {
+    for (const uint32_t number : module_.constants) {
+      const ElfSymbol& symbol = module_.image.symbols()[number];
+      if (reaches(symbol.value, symbol.size_bytes)) origins = table_.unite(origins, load_variable(number));
+    }
+  } else {
+    for (const auto& [offset, symbol] : module_.addresses)
+      origins = table_.unite(origins, address_of(symbol));
+  }
+  return origins;
+}
+
+Value ConstantBanks::load_driver_constant(int64_t offset) {
+  const DriverLayout layout = driver_layout(module_.image.architecture());
+  if (overlaps(offset, 1, layout.dimensions, 24)) return {};
+  if (offset == layout.stack_pointer) return {.base = Base::kStack};
+  if (offset == layout.parameter_block) return {.base = Base::kParameters};
+  if (offset % 8 < 4) return {};
+  Kind kind = Kind::kDriverConstant;
+  if (offset == layout.shared_window + 4) kind = Kind::kSharedWindow;
+  if (offset == layout.local_window + 4) kind = Kind::kLocalWindow;
+  if (offset == layout.parameter_block + 4) kind = Kind::kParameterBlock;
+  return {table_.of({.kind = kind})};
+}
+
+Origins ConstantBanks::load_through(const Origin& origin, Value lower_half, int size_bytes) {
+  if (origin.kind == Kind::kParameterBlock && lower_half.base == Base::kParameters &&
+      fits(lower_half.offset, size_bytes, parameters_.size_bytes)) {
+    const auto start = static_cast<uint32_t>(lower_half.offset);
+    const Origins words = load_parameters({start, static_cast<uint32_t>(size_bytes)});
+    if (size_bytes >= 8) return words;
+    return table_.of({.kind = Kind::kAnyWord, .index = start & ~7U, .size_bytes = 8});
+  }
+  Origins origins = load_parameters({0, parameters_.size_bytes});
+  if (origin.kind == Kind::kDriverConstant) {
+    for (const uint32_t symbol : module_.constants) origins = table_.unite(origins, load_variable(symbol));
+  }
+  return origins;
+}
+
+Origins ConstantBanks::load_parameters(ByteRange range) {
+  findings_.loaded.insert(range);
+  if (range.size_bytes < 8) return Origins::kNone;
+  return table_.of({.kind = Kind::kAnyWord, .index = range.offset, .size_bytes = range.size_bytes});
+}
+
+Origins ConstantBanks::load_variable(uint32_t symbol) {
+  const Origins address = address_of(symbol);
+  findings_.read = table_.unite(findings_.read, address);
+  return table_.changed(address, Change::kLoaded);
+}
+
+Origins ConstantBanks::address_of(uint32_t symbol) {
+  const ElfSymbol& target = module_.image.symbols()[symbol];
+  if (!target.function && !module_.image.is_variable(target)) {
+    findings_.give_up(
+        formatted("it takes the address of '{}', which its module does not define", target.name));
+  }
+  return table_.of({.kind = target.function ? Kind::kFunction : Kind::kVariable, .index = symbol});
+}
+
+}  // namespace leapp

@@ -1,0 +1,35 @@
+#pragma once
+
+#include "code/findings.h"
+#include "code/thread_state.h"
+
+namespace leapp {
+
+/// The constant memory of one kernel, where every address starts out. Each load is noted in the findings.
+class ConstantBanks {
+ public:
+  ConstantBanks(const ModuleLayout& module, const ParameterLayout& parameters, OriginTable& table,
+                Findings& findings)
+      : module_(module), parameters_(parameters), table_(table), findings_(findings) {}
+
+  /// Word `part` of the `size_bytes` that `operand` names, when its index register holds `index`.
+  Value load(const Operand& operand, Value index, int size_bytes, int part);
+
+  /// What a load of `size_bytes` finds behind a kParameterBlock or kDriverConstant address.
+  Origins load_through(const Origin& origin, Value lower_half, int size_bytes);
+
+ private:
+  Value load_at(int bank, int64_t offset, int size_bytes);
+  Origins load_indexed(const Operand& operand, Value index, int size_bytes);
+  Value load_driver_constant(int64_t offset);
+  Origins load_parameters(ByteRange range);
+  Origins load_variable(uint32_t symbol);
+  Origins address_of(uint32_t symbol);
+
+  const ModuleLayout& module_;
+  const ParameterLayout& parameters_;
+  OriginTable& table_;
+  Findings& findings_;
+};
+
+}  // namespace leapp

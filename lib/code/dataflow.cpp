@@ -1,0 +1,224 @@
+// A forward dataflow that follows each address from the constant banks to the instructions that use it.
+// Watching which buffers change while tracing is no alternative: a store that is seldom taken, or that writes
+// the value already there, would go unseen.
+
+#include "code/dataflow.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "code/arithmetic.h"
+#include "code/flow_graph.h"
+#include "code/memory_model.h"
+
+namespace leapp {
+namespace {
+
+// A count, where a clock would make the result differ from run to run.
+constexpr uint64_t kMaxSteps = 50'000'000;
+
+constexpr int kReturnValue = kFirstGeneral + 4;
+constexpr const char* kFunctionPointers = "device function pointers";
+
+/// What can be told without following the code, and so holds even where that fails.
+void scan(const std::vector<Decoded>& code, Findings& findings) {
+  for (const Decoded& decoded : code) {
+    const Instruction& instruction = *decoded.instruction;
+    if (decoded.role == Role::kUnknown) {
+      findings.give_up(formatted("{} at {:#x} is an instruction, or a form of one, that leapp does not know",
+                                 instruction.name, instruction.address));
+    }
+    if (decoded.role == Role::kTexture) findings.refuse("texture objects");
+    if (decoded.role == Role::kSurface) findings.refuse("surface objects");
+    if (decoded.role == Role::kCall && instruction.has("REL") &&
+        std::ranges::count(instruction.operands, Operand::Kind::kRegister, &Operand::kind) > 0) {
+      findings.refuse(kFunctionPointers);
+    }
+  }
+}
+
+/// Notes a call to a function outside the kernel's section, and says whether it returns.
+bool call_by_name(std::string_view name, Findings& findings) {
+  if (name == "__assertfail") return false;
+  if (name == "malloc" || name == "free" || name.find("aligned_device_malloc") != std::string_view::npos) {
+    findings.refuse("device malloc");
+  } else if (name.find("LaunchDevice") != std::string_view::npos || name.starts_with("cudaGraphLaunch")) {
+    findings.refuse("device-side launches");
+  } else if (name != "vprintf") {
+    findings.give_up(formatted("it calls '{}', which is compiled separately", name));
+  }
+  return true;
+}
+
+class Analysis {
+ public:
+  Analysis(const Listing& listing, const ModuleLayout& module, const ParameterLayout& parameters)
+      : listing_(listing), module_(module), parameters_(parameters) {
+    code_.reserve(listing.instructions.size());
+    for (const Instruction& instruction : listing.instructions) code_.push_back(decode(instruction));
+    graph_ = build_flow_graph(listing, code_);
+    entries_.resize(graph_.size());
+  }
+
+  Effects run() {
+    const bool solved = !graph_.empty() && solve();
+
+    // On the way to the solution an address can lack its origins, so only one last visit counts.
+    findings_ = {};
+    decisions_.clear();
+    scan(code_, findings_);
+    if (!solved) findings_.give_up("its control flow is too large to follow");
+    for (size_t number = 0; solved && number < graph_.size(); ++number) {
+      if (entries_[number]) visit(number);
+    }
+    Effects effects = summarise(findings_, table_, module_, parameters_);
+    effects.polls = effects.analysed() && polls();
+    return effects;
+  }
+
+ private:
+  bool solve() {
+    entries_[0].emplace(std::max(listing_.register_count, kReturnValue + 2), table_);
+    do {
+      for (size_t number = 0; number < graph_.size(); ++number) {
+        if (entries_[number]) pending_.insert(number);
+      }
+      // Sweeping on, rather than back to a loop's head at once, lets changes gather before the next round.
+      for (size_t next = 0; !pending_.empty(); ++next) {
+        if (steps_ > kMaxSteps) return false;
+        const auto found = pending_.lower_bound(next);
+        next = pending_.extract(found == pending_.end() ? pending_.begin() : found).value();
+        visit(next);
+      }
+    } while (memory_.take_growth());
+    return true;
+  }
+
+  void visit(size_t number) {
+    const FlowNode& node = graph_[number];
+    ThreadState state = *entries_[number];
+    steps_ += node.end - node.begin + 8 * node.edges.size();
+    bool after_float_add = false;
+    for (size_t index = node.begin; index < node.end; ++index) {
+      const Step step{code_[index], state, table_, banks_};
+      const Role role = step.decoded.role;
+      if (step.instruction().guard.never()) continue;
+      if (role >= Role::kStatus && role <= Role::kOpaque) {
+        apply_arithmetic(step);
+      } else if (role >= Role::kLoad && role <= Role::kTensorStore) {
+        memory_.apply(step, static_cast<uint32_t>(index), after_float_add);
+      } else if (role >= Role::kBranch && role <= Role::kExit) {
+        if (!apply_control(step, number)) return;
+      } else {
+        step.read_all(step.decoded.sources);  // a barrier's size may be a parameter
+      }
+      after_float_add |= role == Role::kFloatAdd && !step.instruction().has("MMA");
+    }
+    if (!node.problem.empty()) findings_.give_up(node.problem);
+    for (const FlowEdge& edge : node.edges) follow(edge, state);
+  }
+
+  void follow(const FlowEdge& edge, ThreadState state) {
+    state.assume(edge.holds);
+    std::optional<ThreadState>& entry = entries_[edge.target];
+    if (!entry) {
+      entry = std::move(state);
+    } else if (!entry->merge(state)) {
+      return;
+    }
+    pending_.insert(edge.target);
+  }
+
+  /// Says whether a thread can go on from here.
+  bool apply_control(const Step& step, size_t number) {
+    const Instruction& instruction = step.instruction();
+    const Origins deciding =
+        table_.changed(table_.unite(step.state.read_predicate(instruction.guard.predicate),
+                                    step.read_all(step.decoded.sources)),
+                       Change::kOpaque);
+    if (deciding != Origins::kNone) decisions_[number] = deciding;
+
+    if (step.decoded.role == Role::kReturn) {
+      const Value address = instruction.operands.empty() ? Value{} : step.read(instruction.operands[0]);
+      const auto expected = graph_[number].return_address;
+      if (!expected ||
+          (address.base == Value::Base::kAbsolute && !address.is(static_cast<int32_t>(*expected)))) {
+        findings_.give_up(formatted("the return at {:#x} matches no call", instruction.address));
+      }
+    }
+    if (step.decoded.role != Role::kCall || instruction.has("REL")) return true;
+    if (!apply_outside_call(step)) {
+      step.state.assume({instruction.guard.predicate, !instruction.guard.negated});
+      return !instruction.guard.always();
+    }
+    for (int part = 0; part < 2; ++part) step.state.write(kReturnValue, part, instruction.guard, {});
+    return true;
+  }
+
+  bool apply_outside_call(const Step& step) {
+    const auto sources = step.decoded.sources;
+    if (sources.size() == 1 && sources[0].kind == Operand::Kind::kLabel) {
+      return call_by_name(sources[0].text, findings_);
+    }
+    const std::vector<Origin>& targets =
+        table_[sources.empty() ? Origins::kNone : step.read(sources[0], 1).origins];
+    bool named = false;
+    bool returns = false;
+    for (const Origin& target : targets) {
+      if (target.kind == Origin::Kind::kFunction) {
+        named = true;
+        returns |= call_by_name(module_.image.symbols()[target.index].name, findings_);
+      } else if (target.kind != Origin::Kind::kObserved) {
+        findings_.refuse(kFunctionPointers);
+      }
+    }
+    if (!named) findings_.refuse(kFunctionPointers);
+    return returns || !named;
+  }
+
+  /// Whether a branch is in a loop with an observation that it depends on. That takes in more than the exits
+  /// of loops, because a loop may end on a flag that an inner branch sets.
+  bool polls() const {
+    if (decisions_.empty()) return false;
+    const std::vector<size_t> loops = outermost_loops(graph_);
+    std::set<std::pair<size_t, size_t>> awaited;  // loops, each with an instruction that it depends on
+    for (const auto& [number, deciding] : decisions_) {
+      for (const Origin& origin : table_[deciding]) {
+        if (loops[number] != kNoLoop && !findings_.retries.contains(origin.index)) {
+          awaited.emplace(loops[number], origin.index);
+        }
+      }
+    }
+    for (size_t number = 0; number < graph_.size(); ++number) {
+      const auto found = awaited.lower_bound({loops[number], graph_[number].begin});
+      if (found != awaited.end() && *found < std::pair{loops[number], graph_[number].end}) return true;
+    }
+    return false;
+  }
+
+  const Listing& listing_;
+  const ModuleLayout& module_;
+  const ParameterLayout& parameters_;
+  std::vector<Decoded> code_;
+  std::vector<FlowNode> graph_;
+
+  OriginTable table_;
+  Findings findings_;
+  ConstantBanks banks_{module_, parameters_, table_, findings_};
+  MemoryModel memory_{findings_};
+  std::vector<std::optional<ThreadState>> entries_;  ///< by node; empty until one is reached
+  std::set<size_t> pending_;
+  std::map<size_t, Origins> decisions_;  ///< by node, the observations that its branch depends on
+  uint64_t steps_ = 0;
+};
+
+}  // namespace
+
+Effects analyse_listing(std::string_view text, const ModuleLayout& module,
+                        const ParameterLayout& parameters) {
+  const Listing listing = parse_listing(text);
+  if (listing.instructions.empty()) return {.unknown_because = "nvdisasm showed no code for it"};
+  return Analysis{listing, module, parameters}.run();
+}
+
+}  // namespace leapp

@@ -1,0 +1,137 @@
+#include "code/effects.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <thread>
+
+#include "base/child.h"
+#include "base/error.h"
+#include "base/file.h"
+#include "base/text.h"
+#include "code/dataflow.h"
+#include "code/sass.h"
+
+namespace leapp {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::chrono::minutes kTimeLimit{2};
+constexpr uint32_t kOldestArchitecture = 70;
+
+bool is_program(const fs::path& path) {
+  std::error_code ignored;
+  return fs::is_regular_file(path, ignored) && access(path.c_str(), X_OK) == 0;
+}
+
+void give_up(const std::vector<Kernel*>& kernels, const std::string& reason) {
+  for (Kernel* kernel : kernels) kernel->effects = {.unknown_because = reason};
+}
+
+/// A module of PyTorch has hundreds of kernels, of which a program uses a few, so nvdisasm is told which.
+ChildResult disassemble(ByteSpan cubin, const std::vector<std::string>& symbol_indices,
+                        const fs::path& nvdisasm) {
+  const TemporaryFolder folder;
+  const fs::path file = folder.path() / "module.cubin";
+  write_file(file, cubin);
+  return run_tool({nvdisasm, "-c", "-fun", joined(symbol_indices, ","), file}, kTimeLimit);
+}
+
+void analyse_module(const Module& module, const std::vector<Kernel*>& kernels, const fs::path& nvdisasm) {
+  const Bytes cubin = module.cubin.bytes();
+  const ModuleLayout layout{cubin};
+  if (layout.image.architecture() < kOldestArchitecture) {
+    give_up(kernels, formatted("it is compiled for sm_{}", layout.image.architecture()));
+    return;
+  }
+  give_up(kernels, "its module has no kernel of that name");
+  const std::vector<ElfSymbol>& symbols = layout.image.symbols();
+  std::vector<std::pair<Kernel*, std::string_view>> sections;
+  std::vector<std::string> symbol_indices;
+  for (Kernel* kernel : kernels) {
+    const auto symbol = std::ranges::find_if(
+        symbols, [&](const ElfSymbol& each) { return each.kernel && each.name == kernel->symbol; });
+    if (symbol == symbols.end()) continue;
+    sections.emplace_back(kernel, layout.image.sections()[symbol->section].name);
+    symbol_indices.push_back(std::to_string(symbol - symbols.begin()));
+  }
+  if (sections.empty()) return;
+
+  const ChildResult result = disassemble(cubin, symbol_indices, nvdisasm);
+  if (!result.succeeded()) {
+    const std::string message = result.errors.substr(0, result.errors.find('\n'));
+    give_up(kernels, formatted("nvdisasm {}{}{}", result.ending(), message.empty() ? "" : ": ", message));
+    return;
+  }
+  auto texts = split_sections(result.output);
+  for (const auto& [kernel, section] : sections) {
+    kernel->effects =
+        analyse_listing(texts[section], layout, read_parameter_layout(layout.image, kernel->symbol));
+  }
+}
+
+}  // namespace
+
+std::optional<fs::path> find_nvdisasm() {
+  if (const char* chosen = std::getenv("LEAPP_NVDISASM")) {
+    if (*chosen == '\0') return std::nullopt;
+    if (is_program(chosen)) return fs::absolute(chosen);
+    throw Error{{.summary = "cannot use LEAPP_NVDISASM",
+                 .cause = formatted("'{}' is not an executable file", chosen),
+                 .remedy = "set it to the path of nvdisasm, or unset it"}};
+  }
+  if (auto found = find_on_path("nvdisasm")) return found;
+
+  std::error_code ignored;
+  std::vector<fs::path> roots{fs::read_symlink("/proc/self/exe", ignored).parent_path().parent_path() /
+                              "tools"};
+  for (const char* variable : {"CUDA_HOME", "CUDA_PATH"}) {
+    if (const char* root = std::getenv(variable)) roots.emplace_back(root);
+  }
+  roots.emplace_back("/usr/local/cuda");
+  for (const fs::path& root : roots) {
+    if (root.is_absolute() && is_program(root / "bin/nvdisasm")) return root / "bin/nvdisasm";
+  }
+  return std::nullopt;
+}
+
+void analyse_kernels(const Table<ModuleId, Module>& modules, Table<KernelId, Kernel>& kernels,
+                     const std::optional<fs::path>& nvdisasm) {
+  std::vector<std::vector<Kernel*>> by_module(modules.size());
+  for (Kernel& kernel : kernels) by_module.at(index_of(kernel.module)).push_back(&kernel);
+  std::vector<ModuleId> queue;
+  for (const ModuleId id : modules.ids()) {
+    const std::vector<Kernel*>& used = by_module[index_of(id)];
+    if (modules[id].vendor) {
+      give_up(used, "it is from one of NVIDIA's closed libraries, which may not be disassembled");
+    } else if (!nvdisasm) {
+      give_up(used, "nvdisasm was not found");
+    } else if (!used.empty()) {
+      queue.push_back(id);
+    }
+  }
+  // The largest go first, so that none is left to run alone at the end.
+  std::ranges::sort(queue, std::greater{}, [&](ModuleId id) { return modules[id].cubin.size(); });
+
+  std::atomic<size_t> next = 0;
+  const auto work = [&] {
+    for (size_t place = next++; place < queue.size(); place = next++) {
+      const std::vector<Kernel*>& used = by_module[index_of(queue[place])];
+      try {
+        analyse_module(modules[queue[place]], used, *nvdisasm);
+      } catch (...) {
+        const Problem problem = current_problem();
+        give_up(used, formatted("{}: {}", problem.summary, problem.cause));
+      }
+    }
+  };
+  std::vector<std::jthread> threads;
+  while (threads.size() + 1 < std::min<size_t>(queue.size(), std::thread::hardware_concurrency())) {
+    threads.emplace_back(work);
+  }
+  work();
+}
+
+}  // namespace leapp

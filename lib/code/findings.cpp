@@ -1,0 +1,100 @@
+#include "code/findings.h"
+
+#include <algorithm>
+
+namespace leapp {
+namespace {
+
+using Kind = Origin::Kind;
+
+bool same_root(const Origin& first, const Origin& second) {
+  return first.kind == second.kind && first.index == second.index;
+}
+
+/// Adds the pointers that the kernel itself stores where it later looks for pointers. A scan of memory before
+/// or after the launch can miss those, as with a tensor map that is built in scratch space and then reused.
+std::set<Origin> with_stored_pointers(Origins accessed, const Findings& findings, const OriginTable& table) {
+  std::set<Origin> origins{table[accessed].begin(), table[accessed].end()};
+  for (size_t known = 0; known != origins.size();) {
+    known = origins.size();
+    for (const auto& [address, values] : findings.stored) {
+      const auto is_stored_to = [&, places = address](const Origin& origin) {
+        return origin.is_root() && !origin.altered &&
+               std::ranges::any_of(table[places], [&](const Origin& place) {
+                 return !place.altered && same_root(origin, place);
+               });
+      };
+      if (std::ranges::none_of(origins,
+                               [&](const Origin& each) { return each.loaded && is_stored_to(each); })) {
+        continue;
+      }
+      // Elsewhere, what was loaded or computed and then stored is plain data.
+      const bool is_descriptor = std::ranges::any_of(table[findings.descriptors], is_stored_to);
+      for (const Origin& value : table[values]) {
+        if (is_descriptor || !(value.loaded || value.altered)) origins.insert(value);
+      }
+    }
+  }
+  return origins;
+}
+
+Access access_through(const std::set<Origin>& origins, const ModuleLayout& module) {
+  Access access;
+  for (const Origin& origin : origins) {
+    Roots& roots = origin.loaded ? access.indirect : access.direct;
+    if (origin.kind == Kind::kWord) roots.words.insert(origin.index);
+    if (origin.kind == Kind::kAnyWord) {
+      for (auto word = static_cast<uint32_t>(round_up(origin.index, 8));
+           word + 8 <= origin.index + origin.size_bytes; word += 8) {
+        roots.words.insert(word);
+      }
+    }
+    if (origin.kind == Kind::kVariable) {
+      const std::string name{module.image.symbols()[origin.index].name};
+      if (!module.immutable.contains(name)) roots.globals.insert(name);
+    }
+  }
+  return access;
+}
+
+/// Padding between parameters is left out: a load may cover it, but no code depends on it.
+std::vector<ByteRange> merged_ranges(const std::set<ByteRange>& loads, const ParameterLayout& layout) {
+  std::vector<ByteRange> merged;
+  for (const ByteRange& parameter : layout.parameters) {
+    for (const ByteRange& range : loads) {
+      const uint32_t begin = std::max(range.offset, parameter.offset);
+      const uint32_t end = std::min(range.offset + range.size_bytes, parameter.offset + parameter.size_bytes);
+      if (begin >= end) continue;
+      if (merged.empty() || merged.back().offset + merged.back().size_bytes < begin)
+        merged.push_back({begin, 0});
+      merged.back().size_bytes = std::max(merged.back().size_bytes, end - merged.back().offset);
+    }
+  }
+  return merged;
+}
+
+}  // namespace
+
+void Findings::give_up(std::string reason) {
+  if (unknown_because.empty()) unknown_because = std::move(reason);
+}
+
+void Findings::refuse(const std::string& feature) {
+  if (!unsupported.empty()) return;
+  unsupported = feature;
+  unknown_because = "it uses " + feature;
+}
+
+Effects summarise(const Findings& findings, const OriginTable& table, const ModuleLayout& module,
+                  const ParameterLayout& parameters) {
+  if (!findings.unknown_because.empty()) {
+    return {.unknown_because = findings.unknown_because, .unsupported = findings.unsupported};
+  }
+  return {.unknown_because = "",
+          .reads = access_through(with_stored_pointers(findings.read, findings, table), module),
+          .writes = access_through(with_stored_pointers(findings.written, findings, table), module),
+          .loaded = merged_ranges(findings.loaded, parameters),
+          .adds_floats_atomically = findings.adds_floats_atomically};
+}
+
+}  // namespace leapp

@@ -1,0 +1,82 @@
+#pragma once
+
+#include <array>
+#include <map>
+#include <vector>
+
+#include "code/origins.h"
+#include "code/sass.h"
+
+namespace leapp {
+
+/// What is known of 32 bits.
+struct Value {
+  enum class Base : uint8_t {
+    kUnknown,
+    kSeveral,     ///< made of constants alone, but not the same on every path
+    kAbsolute,    ///< exactly `offset`
+    kStack,       ///< the first stack pointer plus `offset`
+    kParameters,  ///< the lower half of the parameters' address plus `offset`
+  };
+
+  Origins origins = Origins::kNone;
+  Base base = Base::kUnknown;
+  int32_t offset = 0;
+
+  static Value constant(int64_t number) {
+    return {.base = Base::kAbsolute, .offset = static_cast<int32_t>(number)};
+  }
+  bool is(int32_t number) const { return base == Base::kAbsolute && offset == number; }
+  bool operator==(const Value&) const = default;
+};
+
+/// A value that may be either.
+Value either(Value first, Value second, OriginTable& table);
+Value sum(Value first, Value second, OriginTable& table);
+
+/// The registers, predicates and stack of any thread at one point in the code.
+///
+/// Compilers reuse a register for one buffer's address after another, each write under a predicate. So a
+/// register has two values: one for when the predicate of its last write holds, and one for when it does not.
+class ThreadState {
+ public:
+  ThreadState(int register_count, OriginTable& table) : table_(&table), registers_(register_count) {}
+
+  /// Part `part` of a wide operand is the register that many after `number`.
+  Value read(int number, int part, Guard guard) const;
+  void write(int number, int part, Guard guard, Value value);
+
+  /// The observations that a predicate depends on.
+  Origins read_predicate(int number) const { return number == kTrue ? Origins::kNone : predicates_[number]; }
+  void write_predicate(int number, Guard guard, Origins origins);
+
+  /// The four bytes of the stack around `offset`.
+  Value read_stack(int32_t offset) const;
+  Origins read_whole_stack() const;
+  void write_stack(int32_t offset, Value value, bool replaces);
+
+  /// Keeps only what is possible where `guard` holds.
+  void assume(Guard guard);
+
+  /// Widens this to cover `other` too, and says whether it changed.
+  bool merge(const ThreadState& other);
+
+ private:
+  struct Register {
+    int predicate = kTrue;  ///< kTrue if and only if both values are the same
+    Value if_true;
+    Value if_false;
+
+    bool operator==(const Register&) const = default;
+  };
+
+  Register split_by(int predicate, const Register& original) const;
+
+  OriginTable* table_;
+  std::vector<Register> registers_;
+  std::array<Origins, kPredicateCount> predicates_{};
+  std::map<int32_t, Value> stack_;
+  uint32_t splitting_predicates_ = 0;  ///< a bit for each that some register may be split by
+};
+
+}  // namespace leapp
