@@ -1,1 +1,4 @@
-leapp_library(tensor SOURCES strides.cpp type.cpp DEPENDS base)
+leapp_library(tensor
+  SOURCES compare.cpp json_reader.cpp npy.cpp safetensors.cpp strides.cpp type.cpp
+  DEPENDS base
+  PRIVATE nlohmann_json::nlohmann_json)

@@ -1,0 +1,306 @@
+#include "program/check.h"
+
+#include <algorithm>
+#include <set>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "program/dependencies.h"
+#include "program/names.h"
+
+namespace leapp {
+namespace {
+
+/// What is wrong, as the end of a sentence. Each enclosing check puts its subject in front.
+struct Fault {
+  std::string text;
+};
+
+void require(bool holds, const char* otherwise) {
+  if (!holds) throw Fault{otherwise};
+}
+
+void require_at_most(uint64_t count, uint64_t limit, const char* what) {
+  if (count > limit) throw Fault{formatted("it has {} {}, and the limit is {}", count, what, limit)};
+}
+
+/// Calls `check` with each id, and says which item a fault is in.
+template <typename Id, typename Item, typename Check>
+void check_each(const Table<Id, Item>& table, const char* what, Check check) {
+  for (const Id id : table.ids()) {
+    try {
+      check(id, table[id]);
+    } catch (const Fault& fault) {
+      std::string label = std::to_string(index_of(id));
+      if constexpr (requires { table[id].number; }) {
+        label = std::to_string(table[id].number);
+      } else if constexpr (requires { table[id].name; }) {
+        const std::string& name = table[id].name;
+        if (name.size() <= kMaxNameBytes && is_utf8(name)) label = "'" + name + "'";
+      }
+      throw Fault{formatted("{} {}: {}", what, label, fault.text)};
+    }
+  }
+}
+
+bool is_text(const std::string& text) {
+  return !text.empty() && is_utf8(text) && text.find('\0') == std::string::npos;
+}
+
+void check_name(const std::string& name) {
+  require_at_most(name.size(), kMaxNameBytes, "bytes in its name");
+  require(is_text(name), "its name is empty, is not UTF-8 or holds a zero byte");
+}
+
+/// Whether the ids ascend strictly and lie below `end`.
+template <typename Id>
+bool ascend_below(const std::vector<Id>& ids, size_t end) {
+  return std::ranges::adjacent_find(ids, std::greater_equal<>{}) == ids.end() &&
+         (ids.empty() || index_of(ids.back()) < end);
+}
+
+void check_ranges(const std::vector<ByteRange>& ranges) {
+  uint64_t end = 0;
+  for (const ByteRange& range : ranges) {
+    require(range.offset >= end, "its parameter ranges are out of order or overlap");
+    end = uint64_t{range.offset} + range.size_bytes;
+  }
+}
+
+void check_kernel(const Program& program, const Kernel& kernel) {
+  require(program.modules.contains(kernel.module), "its module does not exist");
+  require(is_text(kernel.symbol), "its symbol is empty or is not text");
+  check_ranges(kernel.parameters);
+  const Effects& effects = kernel.effects;
+  if (!effects.analysed()) return;
+  check_ranges(effects.loaded);
+  for (const Roots* roots :
+       {&effects.reads.direct, &effects.reads.indirect, &effects.writes.direct, &effects.writes.indirect}) {
+    for (const uint32_t word : roots->words) require(word % 8 == 0, "its effects name an unaligned word");
+  }
+}
+
+void check_relocations(const Region& region, const std::vector<Relocation>& relocations,
+                       uint64_t size_bytes) {
+  uint64_t end = 0;
+  for (const Relocation& relocation : relocations) {
+    require(fits(relocation.at, 8, size_bytes), "a relocation lies outside its bytes");
+    require(relocation.at >= end, "its relocations are out of order or overlap");
+    require(region.buffers.contains(relocation.target.buffer), "a relocation's buffer does not exist");
+    end = relocation.at + 8;
+  }
+}
+
+void check_buffers(const Program& program, const Region& region) {
+  std::set<uint32_t> numbers;
+  std::set<std::pair<ModuleId, std::string>> globals;
+  check_each(region.buffers, "buffer", [&](BufferId, const Buffer& buffer) {
+    require(numbers.insert(buffer.number).second, "another buffer has its number");
+    require_at_most(buffer.size_bytes, kMaxBufferBytes, "bytes");
+    require(buffer.initial.size() <= buffer.size_bytes, "its initial bytes do not fit in it");
+    check_relocations(region, buffer.relocations, buffer.initial.size());
+    if (!buffer.global) return;
+    require(buffer.kind != BufferKind::kPort, "it is both a port and a module's variable");
+    require(program.modules.contains(buffer.global->module), "its module does not exist");
+    require(is_text(buffer.global->symbol), "its symbol is empty or is not text");
+    require(globals.emplace(buffer.global->module, buffer.global->symbol).second,
+            "another buffer is the same variable");
+  });
+}
+
+void check_ports(const Region& region) {
+  std::set<BufferId> of_ports;
+  std::set<BufferId> filled;
+  std::set<BufferId> of_state;
+  const auto check_buffer = [&](const Port& port, BufferId id) {
+    require(region.buffers.contains(id), "its buffer does not exist");
+    require(region.buffers[id].kind == BufferKind::kPort, "its buffer is not a port's");
+    require(region.buffers[id].size_bytes == port.type.size_bytes(), "its buffer's size is not its type's");
+    of_ports.insert(id);
+  };
+  check_each(region.ports, "port", [&](PortId, const Port& port) {
+    check_name(port.name);
+    require(port.type.is_valid(), "its shape is negative or beyond the limits");
+    if (port.pruned) return;
+    check_buffer(port, port.buffer);
+    if (port.role == PortRole::kOutput) return;
+    require(filled.insert(port.buffer).second, "its buffer is another input's or state's");
+    if (port.role == PortRole::kState) of_state.insert(port.buffer);
+  });
+  check_each(region.ports, "port", [&](PortId, const Port& port) {
+    if (port.pruned || port.role != PortRole::kState || port.next == port.buffer) return;
+    check_buffer(port, port.next);
+    require(!of_state.contains(port.next), "its next value is in another state's buffer");
+  });
+  check_each(region.buffers, "buffer", [&](BufferId id, const Buffer& buffer) {
+    require(buffer.kind != BufferKind::kPort || of_ports.contains(id), "it is a port's, but no port has it");
+  });
+}
+
+void check_launch(const Program& program, const Region& region, const Launch& launch) {
+  require(program.kernels.contains(launch.kernel), "its kernel does not exist");
+  require_at_most(launch.parameters.size(), kMaxParameterBytes, "bytes of parameters");
+  for (const ByteRange& range : program.kernels[launch.kernel].parameters) {
+    require(fits(range.offset, range.size_bytes, launch.parameters.size()),
+            "it lacks some of its parameters");
+  }
+  check_relocations(region, launch.relocations, launch.parameters.size());
+  for (const Relocation& relocation : launch.relocations) {
+    require(load<uint64_t>(launch.parameters, relocation.at) == 0, "a relocated word is not zero");
+  }
+  require(std::ranges::min(launch.shape.grid) > 0 && std::ranges::min(launch.shape.block) > 0,
+          "its grid or its block is empty");
+}
+
+/// Bounds every product first, so that the pattern's own arithmetic cannot overflow.
+void check_pattern(const Pattern& pattern) {
+  require_at_most(pattern.loops.size(), kMaxCopyLoops, "loops");
+  require(pattern.run_bytes <= kMaxBufferBytes, "it moves more bytes than a buffer can hold");
+  uint64_t size = std::max<uint64_t>(pattern.run_bytes, 1);
+  for (const Loop& loop : pattern.loops) {
+    require(loop.count <= kMaxBufferBytes / size, "it moves more bytes than a buffer can hold");
+    size *= std::max<uint64_t>(loop.count, 1);
+    if (loop.count <= 1) continue;
+    const auto longest = static_cast<int64_t>(kMaxBufferBytes / (loop.count - 1));
+    for (const int64_t stride : {loop.source_stride_bytes, loop.target_stride_bytes}) {
+      require(stride >= -longest && stride <= longest, "it reaches outside its buffer");
+    }
+  }
+}
+
+void check_inside(const Region& region, const Address& address, const Extent& extent) {
+  require(region.buffers.contains(address.buffer), "its buffer does not exist");
+  const auto size = static_cast<int64_t>(region.buffers[address.buffer].size_bytes);
+  require(address.offset_bytes >= -extent.begin && address.offset_bytes <= size - extent.end,
+          "it reaches outside its buffer");
+}
+
+void check_copy(const Region& region, const Copy& copy) {
+  check_pattern(copy.pattern);
+  check_inside(region, copy.source, copy.pattern.source_extent());
+  check_inside(region, copy.target, copy.pattern.target_extent());
+}
+
+void check_fill(const Region& region, const Fill& fill) {
+  require(fill.element_bytes == 1 || fill.element_bytes == 2 || fill.element_bytes == 4,
+          "its elements do not have 1, 2 or 4 bytes");
+  require(fill.columns <= kMaxBufferBytes && fill.pitch_bytes <= kMaxBufferBytes,
+          "it reaches outside its buffer");
+  const uint64_t row_bytes = fill.columns * fill.element_bytes;
+  require(fill.rows != 1 || fill.pitch_bytes == 0, "it has one row and a pitch");
+  require(fill.rows <= 1 || fill.pitch_bytes >= row_bytes, "its rows overlap");
+  const Pattern pattern{row_bytes, {{fill.rows, 0, static_cast<int64_t>(fill.pitch_bytes)}}};
+  check_pattern(pattern);
+  check_inside(region, fill.target, pattern.target_extent());
+}
+
+void check_operation(const Program& program, const Region& region, OperationId id,
+                     const Operation& operation) {
+  const auto has_effects_of = [&](const Operation& expected) {
+    require(operation.reads == expected.reads && operation.writes == expected.writes,
+            "its effects are not those of its copy or fill");
+  };
+  if (const auto* copy = std::get_if<Copy>(&operation.action)) {
+    check_copy(region, *copy);
+    has_effects_of(make_operation(*copy));
+  } else if (const auto* fill = std::get_if<Fill>(&operation.action)) {
+    check_fill(region, *fill);
+    has_effects_of(make_operation(*fill));
+  } else {
+    check_launch(program, region, std::get<Launch>(operation.action));
+  }
+  require(ascend_below(operation.reads, region.buffers.size()) &&
+              ascend_below(operation.writes, region.buffers.size()),
+          "its effects are out of order, or name a buffer that does not exist");
+  for (const BufferId written : operation.writes) {
+    require(region.buffers[written].kind != BufferKind::kConstant, "it writes a constant");
+  }
+  require(ascend_below(operation.after, index_of(id)),
+          "its dependencies are out of order, or are not earlier");
+}
+
+void check_case(const Region& region, const Case& recorded) {
+  require(recorded.call > 0, "a case is of call 0");
+  require(recorded.values.size() == region.ports.size(), "a case does not have one entry for each port");
+  check_each(region.ports, "port", [&](PortId id, const Port& port) {
+    const uint64_t size = port.pruned ? 0 : port.type.size_bytes();
+    require(recorded.values[id].before.size() == (port.role == PortRole::kOutput ? 0 : size) &&
+                recorded.values[id].after.size() == (port.role == PortRole::kInput ? 0 : size),
+            "a case's value has the wrong size");
+  });
+}
+
+void check_region(const Program& program, const Region& region) {
+  check_name(region.name);
+  require_at_most(region.buffers.size(), kMaxBuffers, "buffers");
+  require_at_most(region.ports.size(), kMaxPorts, "ports");
+  require_at_most(region.operations.size(), kMaxOperations, "operations");
+  require_at_most(region.cases.size(), kMaxCases, "cases");
+  check_buffers(program, region);
+  check_ports(region);
+  std::set<uint32_t> numbers;
+  check_each(region.operations, "operation", [&](OperationId id, const Operation& operation) {
+    require(numbers.insert(operation.number).second, "another operation has its number");
+    check_operation(program, region, id, operation);
+  });
+  for (const Case& recorded : region.cases) check_case(region, recorded);
+}
+
+void check_edges(const Program& program) {
+  std::set<PortRef> fed;
+  for (const Edge& edge : program.edges) {
+    for (const PortRef end : {edge.from, edge.to}) {
+      require(program.regions.contains(end.region) && program.regions[end.region].ports.contains(end.port) &&
+                  !port_at(program, end).pruned,
+              "an edge's port does not exist");
+    }
+    const Port& from = port_at(program, edge.from);
+    const Port& to = port_at(program, edge.to);
+    require(
+        from.role == PortRole::kOutput && to.role == PortRole::kInput && edge.from.region != edge.to.region,
+        "an edge does not lead from an output to another region's input");
+    require(from.type.size_bytes() == to.type.size_bytes(), "an edge joins ports of different sizes");
+    require(fed.insert(edge.to).second, "two edges feed one input");
+  }
+}
+
+void check_all(const Program& program) {
+  require(!program.regions.empty(), "it has no region");
+  require_at_most(program.regions.size(), kMaxRegions, "regions");
+  require_at_most(program.modules.size(), kMaxModules, "modules");
+  require_at_most(program.kernels.size(), kMaxKernels, "kernels");
+  check_each(program.modules, "module", [](ModuleId, const Module& module) {
+    require_at_most(module.cubin.size(), kMaxCubinBytes, "bytes");
+  });
+  std::set<std::pair<ModuleId, std::string_view>> symbols;
+  check_each(program.kernels, "kernel", [&](KernelId, const Kernel& kernel) {
+    check_kernel(program, kernel);
+    require(symbols.emplace(kernel.module, kernel.symbol).second,
+            "another kernel of its module has its symbol");
+  });
+  std::set<std::string> region_names;
+  std::set<std::string> port_names;
+  check_each(program.regions, "region", [&](RegionId id, const Region& region) {
+    check_region(program, region);
+    require(region_names.insert(region.name).second, "another region has its name");
+    check_each(region.ports, "port", [&](PortId port, const Port&) {
+      require(port_names.insert(full_name(program, {id, port})).second, "another port has its name");
+    });
+  });
+  check_edges(program);
+}
+
+}  // namespace
+
+void check_program(const Program& program, const std::string& name) {
+  try {
+    check_all(program);
+  } catch (const Fault& fault) {
+    throw Error{
+        {.summary = name + " is malformed or beyond leapp's limits",
+         .cause = fault.text,
+         .remedy = "trace it again, within the limits in docs/formats.md; if that fails too, report a bug"}};
+  }
+}
+
+}  // namespace leapp

@@ -1,0 +1,73 @@
+#pragma once
+
+// Checked access to JSON from an untrusted file. Whatever is missing, mistyped or out of range throws an
+// Error that names the field.
+
+#include <limits>
+#include <memory>
+#include <nlohmann/json_fwd.hpp>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "base/error.h"
+#include "tensor/type.h"
+
+namespace leapp {
+
+constexpr int kMaxJsonDepth = 16;
+
+/// A value within a JsonDocument, which must outlive it.
+class JsonValue {
+ public:
+  JsonValue operator[](std::string_view key) const;
+  std::optional<JsonValue> find(std::string_view key) const;
+  std::vector<std::pair<std::string, JsonValue>> members() const;
+  std::vector<JsonValue> items() const;
+
+  /// The items of an array that must have `count` of them.
+  std::vector<JsonValue> items(size_t count) const;
+
+  const std::string& text() const;
+  bool boolean() const;
+
+  template <typename Integer>
+  Integer integer() const {
+    using Limits = std::numeric_limits<Integer>;
+    return static_cast<Integer>(integer_bits(Limits::min(), Limits::max()));
+  }
+
+  /// This array as the shape of a valid tensor.
+  TensorType tensor_type(Dtype dtype) const;
+
+  /// `complaint` follows the field's name: "is not a digest".
+  Error error(std::string_view complaint) const;
+
+ private:
+  friend class JsonDocument;
+
+  JsonValue(const nlohmann::json& value, std::string_view field, const Problem& problem)
+      : value_(&value), field_(field), problem_(&problem) {}
+
+  uint64_t integer_bits(int64_t least, uint64_t most) const;
+
+  const nlohmann::json* value_;
+  std::string_view field_;
+  const Problem* problem_;
+};
+
+class JsonDocument {
+ public:
+  /// Every Error has the summary and the remedy of `problem`, whose cause names the text: "its header".
+  JsonDocument(std::string_view text, Problem problem);
+  ~JsonDocument();
+
+  JsonValue root() const { return {*root_, {}, problem_}; }
+
+ private:
+  Problem problem_;
+  std::unique_ptr<const nlohmann::json> root_;
+};
+
+}  // namespace leapp
