@@ -63,6 +63,9 @@ void write_trace(const Program& program, const ByteSink& sink);
 void write_bundle(const Program& program, const Digest& model_hash, const ByteSink& sink,
                   size_t region_count = 1);
 
+/// Whether `path` is a file that starts with a bundle, as a model's external data does.
+bool holds_bundle(const std::filesystem::path& path);
+
 /// A hash of all that the program holds.
 Digest hash_program(const Program& program);
 

@@ -3,6 +3,7 @@
 // A region as hosts such as ONNX Runtime see it: they carry state, so state `h` is an input `h_in` and an
 // output `h_out`.
 
+#include <set>
 #include <string>
 #include <vector>
 
@@ -22,6 +23,9 @@ struct HostTensors {
 };
 
 HostTensors host_tensors(const Region& region);
+
+/// Adds to `taken`, and returns, the first of `wanted`, `wanted_2`, `wanted_3`... that it lacks.
+std::string claim_name(const std::string& wanted, std::set<std::string>& taken);
 
 /// The node attribute: compact JSON with sorted keys, as schemas/runtime_metadata.schema.json describes.
 std::string runtime_metadata(const Region& region);

@@ -1,0 +1,30 @@
+#pragma once
+
+// How traces, bundles and error records all begin: magic, format version, and checksummed JSON.
+
+#include <optional>
+#include <string>
+
+#include "base/blob.h"
+#include "base/error.h"
+
+namespace leapp {
+
+enum class FrameKind { kTrace, kBundle, kErrorRecord };
+
+constexpr uint64_t kFrameHeaderBytes = 40;
+constexpr uint64_t kMaxIndexBytes = uint64_t{512} << 20;
+
+/// The Problem of a file that cannot be trusted. `name` is for the message.
+Problem damaged_file(const std::string& name, std::string cause);
+
+/// Going by the magic alone.
+std::optional<FrameKind> frame_kind(ByteSpan file);
+
+/// Returns the number of bytes written. Throws Error, having written nothing, if `index` is beyond the limit.
+uint64_t write_frame(FrameKind kind, std::string_view index, const ByteSink& sink);
+
+/// The JSON of a file that has one of the magics. Throws Error for another version, and for damage.
+std::string_view read_frame(ByteSpan file, const std::string& name);
+
+}  // namespace leapp

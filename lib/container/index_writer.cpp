@@ -1,0 +1,221 @@
+#include <map>
+#include <nlohmann/json.hpp>
+
+#include "base/overloaded.h"
+#include "container/index.h"
+
+namespace leapp {
+namespace {
+
+using Json = nlohmann::json;
+
+/// File names and notes may hold any bytes. The names that matter were checked to be UTF-8.
+std::string dump(const Json& json) { return json.dump(-1, ' ', false, Json::error_handler_t::replace); }
+
+template <typename Items, typename Encode>
+Json array_of(const Items& items, Encode encode) {
+  Json result = Json::array();
+  for (const auto& item : items) result.push_back(encode(item));
+  return result;
+}
+
+Json encode_ranges(const std::vector<ByteRange>& ranges) {
+  return array_of(ranges,
+                  [](const ByteRange& range) { return Json::array({range.offset, range.size_bytes}); });
+}
+
+Json encode_access(const Access& access) {
+  const auto roots = [](const Roots& each) { return Json{{"words", each.words}, {"globals", each.globals}}; };
+  return {{"direct", roots(access.direct)}, {"indirect", roots(access.indirect)}};
+}
+
+Json encode_kernel(const Kernel& kernel) {
+  const Effects& effects = kernel.effects;
+  return {{"module", kernel.module},
+          {"symbol", kernel.symbol},
+          {"parameters", encode_ranges(kernel.parameters)},
+          {"effects",
+           {{"unknown_because", effects.unknown_because},
+            {"reads", encode_access(effects.reads)},
+            {"writes", encode_access(effects.writes)},
+            {"loaded", encode_ranges(effects.loaded)},
+            {"adds_floats_atomically", effects.adds_floats_atomically},
+            {"polls", effects.polls},
+            {"unsupported", effects.unsupported}}}};
+}
+
+Json encode_address(const Address& address) { return Json::array({address.buffer, address.offset_bytes}); }
+
+Json encode_relocation(const Relocation& relocation) {
+  return Json::array({relocation.at, relocation.target.buffer, relocation.target.offset_bytes});
+}
+
+/// Rare attributes are left out at their defaults, since launches make up most of an index.
+Json encode_launch(const Launch& launch) {
+  const LaunchShape& shape = launch.shape;
+  const LaunchShape usual;
+  Json json{{"kernel", launch.kernel},
+            {"grid", shape.grid},
+            {"block", shape.block},
+            {"parameter_bytes", launch.parameters.size()},
+            {"relocations", array_of(launch.relocations, encode_relocation)}};
+  if (shape.shared_bytes != usual.shared_bytes) json["shared_bytes"] = shape.shared_bytes;
+  if (shape.cluster != usual.cluster) json["cluster"] = shape.cluster;
+  if (shape.preferred_cluster != usual.preferred_cluster) json["preferred_cluster"] = shape.preferred_cluster;
+  if (shape.cluster_policy != usual.cluster_policy) json["cluster_policy"] = shape.cluster_policy;
+  if (shape.shared_carveout != usual.shared_carveout) json["shared_carveout"] = shape.shared_carveout;
+  if (shape.cooperative) json["cooperative"] = true;
+  return json;
+}
+
+Json encode_copy(const Copy& copy) {
+  return {{"source", encode_address(copy.source)},
+          {"target", encode_address(copy.target)},
+          {"run_bytes", copy.pattern.run_bytes},
+          {"loops", array_of(copy.pattern.loops, [](const Loop& loop) {
+             return Json::array({loop.count, loop.source_stride_bytes, loop.target_stride_bytes});
+           })}};
+}
+
+Json encode_fill(const Fill& fill) {
+  return {{"target", encode_address(fill.target)},
+          {"value", fill.value},
+          {"element_bytes", fill.element_bytes},
+          {"columns", fill.columns},
+          {"rows", fill.rows},
+          {"pitch_bytes", fill.pitch_bytes}};
+}
+
+Json encode_operation(const Operation& operation) {
+  Json json{{"number", operation.number},
+            {"reads", operation.reads},
+            {"writes", operation.writes},
+            {"after", operation.after}};
+  if (!operation.label.empty()) json["label"] = operation.label;
+  std::visit(Overloaded{[&](const Launch& launch) { json["launch"] = encode_launch(launch); },
+                        [&](const Copy& copy) { json["copy"] = encode_copy(copy); },
+                        [&](const Fill& fill) { json["fill"] = encode_fill(fill); }},
+             operation.action);
+  return json;
+}
+
+Json encode_port(const Port& port) {
+  Json json{{"name", port.name},
+            {"role", kPortRoleNames.at(static_cast<size_t>(port.role))},
+            {"dtype", name_of(port.type.dtype)},
+            {"shape", port.type.shape},
+            {"pruned", port.pruned},
+            {"declared", port.declared}};
+  if (!port.pruned) json["buffer"] = port.buffer;
+  if (!port.pruned && port.role == PortRole::kState) json["next"] = port.next;
+  return json;
+}
+
+Json encode_edge(const Edge& edge) {
+  return {{"from", Json::array({edge.from.region, edge.from.port})},
+          {"to", Json::array({edge.to.region, edge.to.port})}};
+}
+
+/// Parameter blocks are mostly zeros and repeat each other, so together they compress well.
+Blob joined_parameters(const Region& region) {
+  Bytes joined;
+  for (const Operation& operation : region.operations) {
+    if (const auto* launch = std::get_if<Launch>(&operation.action)) {
+      joined.insert(joined.end(), launch->parameters.begin(), launch->parameters.end());
+    }
+  }
+  return Blob{std::move(joined)};
+}
+
+/// Encodes the parts that hold blobs, and numbers those in the order of their first use.
+class IndexWriter {
+ public:
+  EncodedIndex encode(const Program& program, const std::optional<ModelIdentity>& model) {
+    Json json{{"target",
+               {{"architecture", program.target.architecture},
+                {"driver_version", program.target.driver_version},
+                {"device_name", program.target.device_name}}},
+              {"modules", array_of(program.modules, [&](const Module& each) { return encode_module(each); })},
+              {"kernels", array_of(program.kernels, encode_kernel)}};
+    if (model) {
+      json["model"] = {{"hash", to_hex(model->hash)}, {"region_count", model->region_count}};
+      json["region"] = encode_region(program.regions.front());
+    } else {
+      json["regions"] = array_of(program.regions, [&](const Region& region) {
+        Json encoded = encode_region(region);
+        encoded["cases"] = array_of(region.cases, [&](const Case& each) { return encode_case(each); });
+        return encoded;
+      });
+      json["edges"] = array_of(program.edges, encode_edge);
+    }
+    json["blobs"] = array_of(blobs_, [](const Blob& blob) {
+      return Json{{"size_bytes", blob.size()}, {"digest", to_hex(blob.digest())}};
+    });
+    return {dump(json), std::move(blobs_)};
+  }
+
+ private:
+  void put_blob(Json& object, const char* key, const Blob& blob) {
+    if (blob.empty()) return;
+    const auto [found, added] = numbers_.emplace(blob.digest(), blobs_.size());
+    if (added) blobs_.push_back(blob);
+    object[key] = found->second;
+  }
+
+  Json encode_module(const Module& module) {
+    Json json{{"origin", module.origin}, {"vendor", module.vendor}};
+    put_blob(json, "cubin", module.cubin);
+    return json;
+  }
+
+  Json encode_buffer(const Buffer& buffer) {
+    Json json{{"number", buffer.number},
+              {"kind", kBufferKindNames.at(static_cast<size_t>(buffer.kind))},
+              {"size_bytes", buffer.size_bytes}};
+    put_blob(json, "initial", buffer.initial);
+    if (!buffer.name.empty()) json["name"] = buffer.name;
+    if (!buffer.relocations.empty()) json["relocations"] = array_of(buffer.relocations, encode_relocation);
+    if (buffer.global)
+      json["global"] = {{"module", buffer.global->module}, {"symbol", buffer.global->symbol}};
+    return json;
+  }
+
+  Json encode_case(const Case& recorded) {
+    return {{"call", recorded.call}, {"values", array_of(recorded.values, [&](const PortValues& values) {
+                                        Json json = Json::object();
+                                        put_blob(json, "before", values.before);
+                                        put_blob(json, "after", values.after);
+                                        return json;
+                                      })}};
+  }
+
+  Json encode_region(const Region& region) {
+    Json json = Json::object();
+    json["name"] = region.name;
+    put_blob(json, "parameters", joined_parameters(region));
+    json["buffers"] = array_of(region.buffers, [&](const Buffer& each) { return encode_buffer(each); });
+    json["ports"] = array_of(region.ports, encode_port);
+    json["operations"] = array_of(region.operations, encode_operation);
+    json["notes"] = array_of(
+        region.notes, [](const Note& note) { return Json{{"warning", note.warning}, {"text", note.text}}; });
+    return json;
+  }
+
+  std::map<Digest, size_t> numbers_;
+  std::vector<Blob> blobs_;
+};
+
+}  // namespace
+
+EncodedIndex encode_index(const Program& program, const std::optional<ModelIdentity>& model) {
+  return IndexWriter{}.encode(program, model);
+}
+
+std::string encode_problem(const Problem& problem) {
+  return dump({{"code", problem.code},
+               {"summary", problem.summary},
+               {"cause", problem.cause},
+               {"remedy", problem.remedy}});
+}
+
+}  // namespace leapp

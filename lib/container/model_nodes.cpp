@@ -1,0 +1,189 @@
+#include "container/model_nodes.h"
+
+#include <algorithm>
+#include <charconv>
+#include <map>
+
+#include "base/text.h"
+#include "container/frame.h"
+#include "container/wire.h"
+#include "program/check.h"
+
+namespace leapp {
+namespace fs = std::filesystem;
+namespace {
+
+// Field numbers and values from onnx.proto.
+constexpr uint64_t kModelGraph = 7;
+constexpr uint64_t kGraphNode = 1;
+constexpr uint64_t kGraphInitializer = 5;
+constexpr uint64_t kNodeInput = 1;
+constexpr uint64_t kNodeOpType = 4;
+constexpr uint64_t kNodeAttribute = 5;
+constexpr uint64_t kNodeDomainField = 7;
+constexpr uint64_t kAttributeName = 1;
+constexpr uint64_t kAttributeString = 4;
+constexpr uint64_t kTensorName = 8;
+constexpr uint64_t kTensorRawData = 9;
+constexpr uint64_t kTensorExternalData = 13;
+constexpr uint64_t kTensorDataLocation = 14;
+constexpr uint64_t kEntryKey = 1;
+constexpr uint64_t kEntryValue = 2;
+constexpr uint64_t kLocationExternal = 1;
+
+/// Text from the file, fit for a message.
+std::string shown(std::string_view text) {
+  return text.size() <= kMaxNameBytes && is_utf8(text) ? std::string{text} : "?";
+}
+
+class NodeFinder {
+ public:
+  NodeFinder(const SharedBytes& model, const std::string& name, const std::optional<fs::path>& folder)
+      : model_(model), name_(name), folder_(folder) {}
+
+  std::vector<ModelNode> find() {
+    const ByteSpan graph = last(model_.bytes, kModelGraph).bytes;
+    if (graph.empty()) throw damage("it is cut short, or is not an ONNX model: it has no graph");
+    const std::vector<ByteSpan> runners = find_runners(graph);
+    std::map<std::string_view, ByteSpan> tensors;
+    for (const ByteSpan node : runners) tensors[text(node, kNodeInput)] = {};
+    for (WireReader reader{graph, name_}; const auto field = reader.next();) {
+      if (field->number != kGraphInitializer) continue;
+      const auto wanted = tensors.find(text(field->bytes, kTensorName));
+      if (wanted != tensors.end()) wanted->second = field->bytes;
+    }
+    std::vector<ModelNode> nodes;
+    for (const ByteSpan node : runners) {
+      const ByteSpan tensor = tensors[text(node, kNodeInput)];
+      const bool external = last(tensor, kTensorDataLocation).integer == kLocationExternal;
+      const auto metadata = entry(node, kNodeAttribute, kAttributeName, kMetadataAttribute, kAttributeString);
+      nodes.push_back({std::string{metadata.value_or("")},
+                       external ? external_data(tensor) : raw_data(tensor), external});
+    }
+    return nodes;
+  }
+
+ private:
+  Error damage(std::string cause) const { return Error{damaged_file(name_, std::move(cause))}; }
+
+  Error refusal(std::string cause, std::string remedy) const {
+    return Error{{.summary = "cannot read " + name_, .cause = std::move(cause), .remedy = std::move(remedy)}};
+  }
+
+  /// The last field of that number, which is the one that counts; an empty one if there is none.
+  WireField last(ByteSpan message, uint64_t number) const {
+    WireField found;
+    for (WireReader reader{message, name_}; const auto field = reader.next();) {
+      if (field->number == number) found = *field;
+    }
+    return found;
+  }
+
+  std::string_view text(ByteSpan message, uint64_t number) const {
+    return text_of(last(message, number).bytes);
+  }
+
+  /// Looks `key` up in a repeated field of messages that each hold a key and a value.
+  std::optional<std::string_view> entry(ByteSpan message, uint64_t list, uint64_t key_field,
+                                        std::string_view key, uint64_t value_field) const {
+    for (WireReader reader{message, name_}; const auto field = reader.next();) {
+      if (field->number == list && text(field->bytes, key_field) == key)
+        return text(field->bytes, value_field);
+    }
+    return std::nullopt;
+  }
+
+  std::vector<ByteSpan> find_runners(ByteSpan graph) const {
+    std::vector<ByteSpan> runners;
+    std::optional<std::string_view> other;
+    for (WireReader reader{graph, name_}; const auto field = reader.next();) {
+      if (field->number != kGraphNode) continue;
+      const std::string_view type = text(field->bytes, kNodeOpType);
+      if (type == kNodeType && text(field->bytes, kNodeDomainField) == kNodeDomain) {
+        runners.push_back(field->bytes);
+      } else {
+        other = type;
+      }
+      if (runners.size() > kMaxRegions) throw damage(formatted("it has more than {} nodes", kMaxRegions));
+    }
+    if (runners.empty()) {
+      throw refusal(formatted("it is an ONNX model with no {}::{} node", kNodeDomain, kNodeType),
+                    "give a model that leapp export-onnx wrote");
+    }
+    if (other) {
+      throw refusal(formatted("it also has a node of type '{}', and leapp runs only its own", shown(*other)),
+                    "give the model as leapp export-onnx wrote it");
+    }
+    return runners;
+  }
+
+  SharedBytes raw_data(ByteSpan tensor) const {
+    const ByteSpan bytes = last(tensor, kTensorRawData).bytes;
+    if (bytes.empty())
+      throw damage("a node's last input is not an initializer that holds a bundle as raw data");
+    return {bytes, model_.owner};
+  }
+
+  std::optional<std::string_view> external_entry(ByteSpan tensor, std::string_view key) const {
+    return entry(tensor, kTensorExternalData, kEntryKey, key, kEntryValue);
+  }
+
+  uint64_t external_number(ByteSpan tensor, std::string_view key, uint64_t otherwise) const {
+    const auto digits = external_entry(tensor, key);
+    if (!digits) return otherwise;
+    uint64_t value = 0;
+    const auto [end, error] = std::from_chars(digits->data(), digits->data() + digits->size(), value);
+    if (error != std::errc{} || end != digits->data() + digits->size()) {
+      throw damage(formatted("the {} of its external data is not a number", key));
+    }
+    return value;
+  }
+
+  SharedBytes map_data_file(std::string_view location) const {
+    const fs::path relative{location};
+    if (relative.empty() || relative.is_absolute() || location.find('\0') != std::string_view::npos ||
+        std::ranges::count(relative, fs::path{".."}) > 0) {
+      throw refusal(formatted("its external data, '{}', is not within its folder", shown(location)),
+                    "export the model again, and keep its data file beside it");
+    }
+    if (!folder_) {
+      throw refusal(
+          formatted("it keeps its bundle in '{}', and has no folder to find that in", shown(location)),
+          "open the model by its path");
+    }
+    const fs::path path = *folder_ / relative;
+    std::error_code error;
+    if (!fs::is_regular_file(path, error)) {
+      throw refusal(formatted("its external data, '{}', is missing or is not a file", shown(path.string())),
+                    "copy the data file along with the model, under that name");
+    }
+    return map_file(path);
+  }
+
+  SharedBytes external_data(ByteSpan tensor) {
+    const std::string_view location = external_entry(tensor, "location").value_or("");
+    SharedBytes& file = data_files_[location];
+    if (!file.owner) file = map_data_file(location);
+    const uint64_t offset = external_number(tensor, "offset", 0);
+    const uint64_t length = external_number(tensor, "length", file.bytes.size() - offset);
+    if (!fits(offset, length, file.bytes.size())) {
+      throw damage(formatted("its external data, '{}', is cut short or is another model's: it has {} bytes",
+                             shown(location), file.bytes.size()));
+    }
+    return {file.bytes.subspan(offset, length), file.owner};
+  }
+
+  const SharedBytes& model_;
+  const std::string& name_;
+  const std::optional<fs::path>& folder_;
+  std::map<std::string_view, SharedBytes> data_files_;
+};
+
+}  // namespace
+
+std::vector<ModelNode> find_model_nodes(const SharedBytes& model, const std::string& name,
+                                        const std::optional<fs::path>& folder) {
+  return NodeFinder{model, name, folder}.find();
+}
+
+}  // namespace leapp

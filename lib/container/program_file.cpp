@@ -1,0 +1,177 @@
+#include "container/program_file.h"
+
+#include <set>
+
+#include "base/text.h"
+#include "container/blob_section.h"
+#include "container/frame.h"
+#include "container/index.h"
+#include "container/model_nodes.h"
+#include "container/runtime_metadata.h"
+#include "program/check.h"
+
+namespace leapp {
+namespace {
+
+/// Every writer of ONNX files puts `ir_version`, which is field 1, first.
+constexpr std::byte kFirstByteOfModel{0x08};
+
+void refuse_nvidia_bundle(ByteSpan bundle, const std::string& name) {
+  if (!text_of(bundle).starts_with("WRPB")) return;
+  throw Error{
+      {.summary = "cannot read " + name,
+       .cause = "it starts with WRPB, so it comes from NVIDIA's LEAPP, whose format is not this project's",
+       .remedy = "run it with NVIDIA's runtime, or export the program again with leapp export-onnx"}};
+}
+
+/// Calls `visit` with each distinct blob, and the member of FileSizes that counts it.
+template <typename Visit>
+void for_each_blob(const Program& program, Visit visit) {
+  // Told apart by source, not by digest: two bundles of a model may each store the same content.
+  std::set<const BlobSource*> seen{nullptr};
+  const auto once = [&](const Blob& blob, uint64_t FileSizes::* use) {
+    if (seen.insert(blob.source()).second) visit(blob, use);
+  };
+  for (const Module& module : program.modules) once(module.cubin, &FileSizes::code_bytes);
+  for (const Region& region : program.regions) {
+    for (const Buffer& buffer : region.buffers) once(buffer.initial, &FileSizes::initial_bytes);
+    for (const Case& recorded : region.cases) {
+      for (const PortValues& values : recorded.values) {
+        once(values.before, &FileSizes::case_bytes);
+        once(values.after, &FileSizes::case_bytes);
+      }
+    }
+  }
+}
+
+template <typename Id>
+void shift(Id& id, size_t count) {
+  id = static_cast<Id>(index_of(id) + count);
+}
+
+/// Modules are not merged: a node has its own, and so its own variables, in every host.
+void append_bundle(Program& program, Program bundle) {
+  Region& region = program.regions.emplace_back(std::move(bundle.regions.front()));
+  for (Operation& operation : region.operations) {
+    if (auto* launch = std::get_if<Launch>(&operation.action)) shift(launch->kernel, program.kernels.size());
+  }
+  for (Buffer& buffer : region.buffers) {
+    if (buffer.global) shift(buffer.global->module, program.modules.size());
+  }
+  for (Kernel& kernel : bundle.kernels) {
+    shift(kernel.module, program.modules.size());
+    program.kernels.add(std::move(kernel));
+  }
+  for (Module& module : bundle.modules) program.modules.add(std::move(module));
+  program.target = bundle.target;
+}
+
+Archive read_node(const ModelNode& node, const std::string& model_name) {
+  const std::string name = (node.external ? "the external data of " : "the bundle in ") + model_name;
+  refuse_nvidia_bundle(node.bundle.bytes, name);
+  if (frame_kind(node.bundle.bytes) != FrameKind::kBundle) {
+    throw Error{damaged_file(name, "it does not start as a bundle does")};
+  }
+  Archive bundle = read_archive(node.bundle, name);
+  if (node.runtime_metadata != runtime_metadata(bundle.program.regions.front())) {
+    throw Error{damaged_file(model_name, "a node's runtime_metadata does not describe its bundle")};
+  }
+  return bundle;
+}
+
+ProgramFile read_model(const SharedBytes& file, const std::string& name,
+                       const std::optional<std::filesystem::path>& folder) {
+  ProgramFile model{.kind = FileKind::kModel};
+  const std::vector<ModelNode> nodes = find_model_nodes(file, name, folder);
+  for (const ModelNode& node : nodes) {
+    Archive bundle = read_node(node, name);
+    if (*bundle.model != ModelIdentity{model.model_hash.value_or(bundle.model->hash), nodes.size()}) {
+      throw Error{damaged_file(name, "its nodes are not those of one whole export")};
+    }
+    model.model_hash = bundle.model->hash;
+    model.sizes.index_bytes += bundle.index_bytes;
+    if (node.external) model.sizes.external_bytes += node.bundle.bytes.size();
+    append_bundle(model.program, std::move(bundle.program));
+  }
+  if (nodes.size() > 1) check_program(model.program, name);
+  return model;
+}
+
+ProgramFile read_any(const SharedBytes& file, const std::string& name,
+                     const std::optional<std::filesystem::path>& folder) {
+  if (const auto kind = frame_kind(file.bytes)) {
+    if (kind == FrameKind::kErrorRecord) throw Error{read_error_record(file.bytes, name)};
+    Archive archive = read_archive(file, name);
+    return {.kind = archive.model ? FileKind::kBundle : FileKind::kTrace,
+            .program = std::move(archive.program),
+            .model_hash = archive.model ? std::optional{archive.model->hash} : std::nullopt,
+            .sizes = {.index_bytes = archive.index_bytes}};
+  }
+  if (!file.bytes.empty() && file.bytes.front() == kFirstByteOfModel) return read_model(file, name, folder);
+  refuse_nvidia_bundle(file.bytes, name);
+  throw Error{{.summary = "cannot read " + name,
+               .cause = file.bytes.empty() ? "it is empty" : "it is not a trace, a bundle or an ONNX model",
+               .remedy = "give what leapp trace, leapp prune or leapp export-onnx wrote"}};
+}
+
+void write_archive(const Program& program, const std::optional<ModelIdentity>& model, const ByteSink& sink) {
+  check_program(program);
+  const EncodedIndex index = encode_index(program, model);
+  const uint64_t position = write_frame(model ? FrameKind::kBundle : FrameKind::kTrace, index.json, sink);
+  write_blob_section(index.blobs, position, sink);
+}
+
+}  // namespace
+
+std::string_view name_of(FileKind kind) {
+  if (kind == FileKind::kTrace) return "trace";
+  return kind == FileKind::kBundle ? "bundle" : "model";
+}
+
+ProgramFile read_program_file(const std::filesystem::path& path) {
+  return read_program_file(map_file(path), formatted("'{}'", path.string()), path.parent_path());
+}
+
+ProgramFile read_program_file(const SharedBytes& file, const std::string& name,
+                              const std::optional<std::filesystem::path>& folder) {
+  ProgramFile result = read_any(file, name, folder);
+  result.sizes.total_bytes = file.bytes.size() + result.sizes.external_bytes;
+  for_each_blob(result.program,
+                [&](const Blob& blob, uint64_t FileSizes::* use) { result.sizes.*use += stored_size(blob); });
+  return result;
+}
+
+void verify_blobs(const Program& program) {
+  for_each_blob(program, [](const Blob& blob, uint64_t FileSizes::*) { verify_stored(blob); });
+}
+
+void write_trace(const Program& program, const ByteSink& sink) { write_archive(program, std::nullopt, sink); }
+
+void write_bundle(const Program& program, const Digest& model_hash, const ByteSink& sink,
+                  size_t region_count) {
+  assert(program.regions.size() == 1);
+  write_archive(program, ModelIdentity{model_hash, region_count}, sink);
+}
+
+bool holds_bundle(const std::filesystem::path& path) {
+  std::error_code error;
+  try {
+    return std::filesystem::is_regular_file(path, error) &&
+           frame_kind(map_file(path).bytes) == FrameKind::kBundle;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+Digest hash_program(const Program& program) {
+  // The index holds the digest of every blob.
+  return digest_of(bytes_of(encode_index(program, std::nullopt).json));
+}
+
+void write_error_record(const Problem& problem, const ByteSink& sink) {
+  write_frame(FrameKind::kErrorRecord, encode_problem(problem), sink);
+}
+
+bool is_error_record(ByteSpan file) { return frame_kind(file) == FrameKind::kErrorRecord; }
+
+}  // namespace leapp
