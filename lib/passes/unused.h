@@ -1,8 +1,13 @@
 #pragma once
 
+#include <set>
+
 #include "program/program.h"
 
 namespace leapp {
+
+/// `buffers`, and every buffer that their initial bytes point into, at any depth.
+std::set<BufferId> with_pointees(const Region& region, std::set<BufferId> buffers);
 
 /// Removes the buffers that no port, operation or remaining buffer refers to, then the kernels that nothing
 /// launches, then the modules with no kernel or variable left. The rest keep their order.

@@ -1,0 +1,100 @@
+#include "passes/explain.h"
+
+#include <algorithm>
+
+#include "base/overloaded.h"
+#include "base/text.h"
+#include "program/dependencies.h"
+#include "program/names.h"
+
+namespace leapp {
+namespace {
+
+ProgramTotals totals_of(const Program& program) {
+  ProgramTotals totals{.kernels = program.kernels.size(), .modules = program.modules.size()};
+  for (const Region& region : program.regions) {
+    totals.operations += region.operations.size();
+    totals.buffers += region.buffers.size();
+    for (const Operation& operation : region.operations) {
+      if (std::holds_alternative<Launch>(operation.action)) ++totals.launches;
+    }
+    for (const Buffer& buffer : region.buffers) {
+      if (buffer.kind == BufferKind::kConstant) ++totals.constants;
+      totals.initial_bytes += buffer.initial.size();
+    }
+  }
+  return totals;
+}
+
+std::string why_kept(const Program& program, RegionId region_id, const Need& need) {
+  const Region& region = program.regions[region_id];
+  const std::string use = std::visit(
+      Overloaded{[&](OperationId reader) { return describe(program, region.operations[reader]) + " reads"; },
+                 [&](PortId port) {
+                   const bool state = region.ports[port].role == PortRole::kState;
+                   return formatted("is {} '{}'", state ? "the next value of state" : "output",
+                                    full_name(program, {region_id, port}));
+                 },
+                 [](NextCall) { return std::string{"the next call reads"}; }},
+      need.reader);
+  return formatted("it writes {}, which {}", describe(region.buffers[need.buffer]), use);
+}
+
+/// `next_cover` gives, for each buffer, the nearest later operation that stays and that covers it.
+std::string why_removed(const Program& program, const Region& region, const Operation& operation,
+                        const Table<BufferId, const Operation*>& next_cover) {
+  if (operation.writes.empty()) return "it writes nothing";
+  const BufferId first = operation.writes.front();
+  const std::string written = describe(region.buffers[first]);
+  if (operation.writes.size() > 1) {
+    return formatted("no kept port needs what it writes to {} and {}", written,
+                     counted(operation.writes.size() - 1, "other"));
+  }
+  if (next_cover[first] != nullptr) {
+    return formatted("{} overwrites what it writes to {}", describe(program, *next_cover[first]), written);
+  }
+  return formatted("no kept port needs what it writes to {}", written);
+}
+
+std::vector<PruneDecision> decisions_of(const Program& program, RegionId region_id,
+                                        const RegionLiveness& live) {
+  const Region& region = program.regions[region_id];
+  std::vector<PruneDecision> decisions(region.operations.size());
+  Table<BufferId, const Operation*> next_cover(region.buffers.size());
+  for (size_t index = decisions.size(); index-- > 0;) {
+    const Operation& operation = region.operations.at(index);
+    const std::optional<Need>& need = live.operations.at(index);
+    PruneDecision& decision = decisions[index];
+    decision = {region.name, operation.number, describe(program, operation), need.has_value()};
+    decision.reason =
+        need ? why_kept(program, region_id, *need) : why_removed(program, region, operation, next_cover);
+    if (need && covers(region, operation, need->buffer)) next_cover[need->buffer] = &operation;
+  }
+  return decisions;
+}
+
+std::vector<std::string>* list_for(PruneReport& report, PortRole role, bool kept) {
+  if (role == PortRole::kOutput) return kept ? &report.kept_outputs : &report.removed_outputs;
+  if (role == PortRole::kState) return kept ? &report.kept_state : &report.removed_state;
+  return kept ? nullptr : &report.removed_inputs;
+}
+
+}  // namespace
+
+PruneReport explain_pruning(const Program& original, const Table<RegionId, RegionLiveness>& live,
+                            const Program& pruned) {
+  PruneReport report{.before = totals_of(original), .after = totals_of(pruned)};
+  for (const PortRef ref : all_ports(original)) {
+    const Port& port = port_at(original, ref);
+    auto* list = list_for(report, port.role, live[ref.region].ports.contains(ref.port));
+    if (list != nullptr && !port.pruned) list->push_back(full_name(original, ref));
+  }
+  for (const KernelId id : dead_kernels(original, live))
+    report.removed_kernels.push_back(original.kernels[id].symbol);
+  for (const RegionId id : original.regions.ids()) {
+    std::ranges::move(decisions_of(original, id, live[id]), std::back_inserter(report.decisions));
+  }
+  return report;
+}
+
+}  // namespace leapp

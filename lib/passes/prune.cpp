@@ -1,0 +1,108 @@
+#include "passes/prune.h"
+
+#include <map>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "passes/explain.h"
+#include "passes/liveness.h"
+#include "passes/roots.h"
+#include "passes/slim.h"
+#include "passes/unused.h"
+#include "program/dependencies.h"
+#include "program/names.h"
+
+namespace leapp {
+namespace {
+
+void prune_ports(Region& region, const RegionLiveness& live) {
+  for (const PortId id : region.ports.ids()) {
+    if (live.ports.contains(id)) continue;
+    Port& port = region.ports[id];
+    port.pruned = true;
+    port.buffer = port.next = {};
+    for (Case& recorded : region.cases) recorded.values[id] = {};
+  }
+}
+
+/// Gives each buffer the kind that it now has, and takes the initial bytes from those whose contents no
+/// longer matter. Such a buffer may have to stay, as somewhere for a kept launch to write or to point.
+void settle_buffers(Region& region, const RegionLiveness& live) {
+  std::set<BufferId> of_ports;
+  std::set<BufferId> needed = live.needed_at_start;
+  for (const PortId id : live.ports) {
+    const Port& port = region.ports[id];
+    of_ports.insert(port.buffer);
+    if (port.role != PortRole::kState) continue;
+    of_ports.insert(port.next);
+    needed.insert(port.buffer);  // hosts can read the initial state even if no call does
+  }
+  needed = with_pointees(region, std::move(needed));
+  for (const BufferId id : region.buffers.ids()) {
+    Buffer& buffer = region.buffers[id];
+    if (!needed.contains(id)) {
+      buffer.initial = {};
+      buffer.relocations.clear();
+      if (!of_ports.contains(id)) buffer.kind = BufferKind::kScratch;
+    } else if (buffer.kind == BufferKind::kPort && !of_ports.contains(id)) {
+      buffer.kind = BufferKind::kPersistent;
+    }
+  }
+}
+
+void prune_region(const Program& program, Region& region, const RegionLiveness& live) {
+  Table<OperationId, Operation> kept;
+  for (const OperationId id : region.operations.ids()) {
+    if (live.operations[id]) kept.add(std::move(region.operations[id]));
+  }
+  region.operations = std::move(kept);
+  link_operations(program, region);
+  prune_ports(region, live);
+  settle_buffers(region, live);
+}
+
+/// Blanks the dead kernels of each module that has others left, or variables that are still used.
+void blank_dead_kernels(Program& program, const std::set<KernelId>& dead) {
+  std::map<ModuleId, std::set<std::string>> staying;
+  std::set<ModuleId> shrinking;
+  for (const KernelId id : program.kernels.ids()) {
+    const Kernel& kernel = program.kernels[id];
+    if (dead.contains(id)) {
+      shrinking.insert(kernel.module);
+    } else {
+      staying[kernel.module].insert(kernel.symbol);
+    }
+  }
+  for (const Region& region : program.regions) {
+    for (const Buffer& buffer : region.buffers) {
+      if (buffer.global && buffer.kind != BufferKind::kScratch) staying.try_emplace(buffer.global->module);
+    }
+  }
+  for (const auto& [module, symbols] : staying) {
+    Blob& cubin = program.modules[module].cubin;
+    if (shrinking.contains(module)) cubin = slim_cubin(cubin, symbols);
+  }
+}
+
+}  // namespace
+
+PruneResult prune(const Program& program, const PruneOptions& options) {
+  const PruneRoots roots = select_roots(program, options);
+  const Table<RegionId, RegionLiveness> live = find_liveness(program, roots.kept);
+  for (const PortRef port : roots.dropped) {
+    if (!live[port.region].ports.contains(port.port)) continue;
+    throw Error{{.summary = formatted("cannot drop '{}'", full_name(program, port)),
+                 .cause = "an output that stays needs it",
+                 .remedy = "drop those outputs too, or leave it"}};
+  }
+
+  Program pruned = program;
+  for (const RegionId id : pruned.regions.ids()) prune_region(pruned, pruned.regions[id], live[id]);
+  std::erase_if(pruned.edges, [&](const Edge& edge) { return port_at(pruned, edge.to).pruned; });
+  blank_dead_kernels(pruned, dead_kernels(program, live));
+  pruned = remove_unused(std::move(pruned));
+  PruneReport report = explain_pruning(program, live, pruned);
+  return {std::move(pruned), std::move(report)};
+}
+
+}  // namespace leapp

@@ -1,0 +1,99 @@
+#include "passes/unused.h"
+
+#include "base/overloaded.h"
+
+namespace leapp {
+namespace {
+
+/// Calls `visit` on each mention of a buffer by a port or an operation.
+template <typename Visit>
+void visit_buffer_uses(Region& region, Visit visit) {
+  for (Port& port : region.ports) {
+    if (!port.pruned) visit(port.buffer);
+    if (!port.pruned && port.role == PortRole::kState) visit(port.next);
+  }
+  for (Operation& operation : region.operations) {
+    for (BufferId& id : operation.reads) visit(id);
+    for (BufferId& id : operation.writes) visit(id);
+    std::visit(Overloaded{[&](Launch& launch) {
+                            for (Relocation& relocation : launch.relocations) visit(relocation.target.buffer);
+                          },
+                          [&](Copy& copy) {
+                            visit(copy.source.buffer);
+                            visit(copy.target.buffer);
+                          },
+                          [&](Fill& fill) { visit(fill.target.buffer); }},
+               operation.action);
+  }
+}
+
+/// Keeps the `used` items, in order, and returns the new id of each by its old one.
+template <typename Id, typename Item>
+Table<Id, Id> compact(Table<Id, Item>& table, const std::set<Id>& used) {
+  Table<Id, Id> renumbered(table.size());
+  Table<Id, Item> kept;
+  for (const Id id : used) renumbered[id] = kept.add(std::move(table[id]));
+  table = std::move(kept);
+  return renumbered;
+}
+
+/// Keeps the items that `mentions` point at, and updates those.
+template <typename Id, typename Item>
+void keep_mentioned(Table<Id, Item>& table, const std::vector<Id*>& mentions) {
+  std::set<Id> used;
+  for (const Id* id : mentions) used.insert(*id);
+  const Table<Id, Id> renumbered = compact(table, used);
+  for (Id* id : mentions) *id = renumbered[*id];
+}
+
+void remove_unused_buffers(Region& region) {
+  std::set<BufferId> used;
+  visit_buffer_uses(region, [&](BufferId id) { used.insert(id); });
+  const Table<BufferId, BufferId> renumbered =
+      compact(region.buffers, with_pointees(region, std::move(used)));
+  const auto renumber = [&](BufferId& id) { id = renumbered[id]; };
+  visit_buffer_uses(region, renumber);
+  for (Buffer& buffer : region.buffers) {
+    for (Relocation& relocation : buffer.relocations) renumber(relocation.target.buffer);
+  }
+}
+
+}  // namespace
+
+std::set<BufferId> with_pointees(const Region& region, std::set<BufferId> buffers) {
+  std::vector<BufferId> pending{buffers.begin(), buffers.end()};
+  while (!pending.empty()) {
+    const Buffer& buffer = region.buffers[pending.back()];
+    pending.pop_back();
+    for (const Relocation& relocation : buffer.relocations) {
+      if (buffers.insert(relocation.target.buffer).second) pending.push_back(relocation.target.buffer);
+    }
+  }
+  return buffers;
+}
+
+Program remove_unused(Program program) {
+  std::vector<KernelId*> kernels;
+  std::vector<ModuleId*> modules;
+  for (Region& region : program.regions) {
+    remove_unused_buffers(region);
+    for (Operation& operation : region.operations) {
+      if (auto* launch = std::get_if<Launch>(&operation.action)) kernels.push_back(&launch->kernel);
+    }
+    for (Buffer& buffer : region.buffers) {
+      if (buffer.global) modules.push_back(&buffer.global->module);
+    }
+  }
+  keep_mentioned(program.kernels, kernels);
+  for (Kernel& kernel : program.kernels) modules.push_back(&kernel.module);
+  keep_mentioned(program.modules, modules);
+  return program;
+}
+
+Program extract_region(const Program& program, RegionId region) {
+  Program alone{.target = program.target, .modules = program.modules, .kernels = program.kernels};
+  alone.regions.add(program.regions[region]);
+  return remove_unused(std::move(alone));
+}
+
+}  // namespace leapp
