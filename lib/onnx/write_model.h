@@ -34,4 +34,8 @@ struct WrittenModel {
 WrittenModel write_model(const Program& program, const std::filesystem::path& path,
                          const ModelOptions& options = {});
 
+/// The same under the hash of an earlier export, so that its cases are accepted for a changed program.
+WrittenModel write_model(const Program& program, const Digest& model_hash, const std::filesystem::path& path,
+                         const ModelOptions& options = {});
+
 }  // namespace leapp
