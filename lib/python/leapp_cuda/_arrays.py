@@ -109,7 +109,7 @@ def _read_torch(tensor: Any) -> View:
 
 def _read_warp(array: Any) -> View:
     scalar = getattr(array.dtype, "_wp_scalar_type_", array.dtype)
-    dtype, size_bytes = _dtype(getattr(scalar, "__name__", "structs"))
+    dtype, size_bytes = _dtype(scalar.__name__ if isinstance(scalar, type) else "structs")
     inner = tuple(getattr(array.dtype, "_shape_", ()))
     strides = _in_elements(array.shape, array.strides, size_bytes) + _dense_strides(inner, range(len(inner)))
     return View(array.ptr or 0, dtype, tuple(array.shape) + inner, strides)
