@@ -63,17 +63,19 @@ static inline void leapp_detail_mark(leapp_marker_kind kind, const char* region,
   leapp_detail_mark_tensor(kind, region, name, NULL, 0, 0, NULL, NULL);
 }
 
+static inline void leapp_detail_call_driver(void* driver, const char* function_name) {
+  void* entry = dlsym(driver, function_name);
+  int (*function)(void);
+  memcpy((void*)&function, (const void*)&entry, sizeof function);
+  if (function != NULL) function();
+}
+
 /* Waits for the current context, then calls a driver function. It never loads the driver itself. */
 static inline void leapp_detail_switch_profiler(const char* function_name) {
   void* driver = dlopen("libcuda.so.1", RTLD_NOW | RTLD_NOLOAD);
   if (driver == NULL) return;
-  const char* names[] = {"cuCtxSynchronize", function_name};
-  for (int i = 0; i < 2; ++i) {
-    void* entry = dlsym(driver, names[i]);
-    int (*function)(void);
-    memcpy((void*)&function, (const void*)&entry, sizeof function);
-    if (function != NULL) function();
-  }
+  leapp_detail_call_driver(driver, "cuCtxSynchronize");
+  leapp_detail_call_driver(driver, function_name);
   dlclose(driver);
 }
 
