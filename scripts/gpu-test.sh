@@ -36,7 +36,7 @@ done
 cd "$source_dir"
 
 if [[ -z $prefix ]] && has_gpu; then
-  grep -qs LEAPP_BUILD_TESTS:BOOL=ON "$build_dir/CMakeCache.txt" || configure_with_tests
+  [[ $(cached LEAPP_BUILD_TESTS) == ON ]] || configure_with_tests
   build
   prefix=$build_dir/installed
   cmake --install "$build_dir" --prefix "$prefix" >/dev/null

@@ -26,6 +26,9 @@ has_modules() {
     "${@:2}" 2>/dev/null
 }
 
+# cached NAME: prints a variable of the build folder's CMake cache, if there is one.
+cached() { sed -n "s/^$1:[A-Z]*=//p" "$build_dir/CMakeCache.txt" 2>/dev/null || true; }
+
 # install_packages NAME...: installs those that are missing.
 install_packages() {
   local package missing=() as_root=()
@@ -70,11 +73,14 @@ source "$source_dir/scripts/toolkit.sh"
 
 # configure [CMAKE ARGUMENT...]
 configure() {
-  local argument root=${CUDAToolkit_ROOT:-} generator=()
+  local argument before root=${CUDAToolkit_ROOT:-} generator=()
   for argument; do
     [[ $argument != -DCUDAToolkit_ROOT[:=]* ]] || root=${argument#*=}
   done
-  [[ -z $root ]] || require_toolkit "$root"
+  if [[ -n $root ]]; then
+    require_toolkit "$root"
+    root=$(realpath -s "$root")
+  fi
 
   install_packages g++ cmake ninja-build ccache pkg-config libcli11-dev libspdlog-dev libfmt-dev \
     nlohmann-json3-dev libonnx-dev libprotobuf-dev protobuf-compiler doctest-dev libzstd-dev libxxhash-dev \
@@ -84,6 +90,11 @@ configure() {
   link_nvdisasm "$root"
 
   say "Configuring in $build_dir"
+  before=$(cached CUDAToolkit_BIN_DIR)
+  if [[ -n $before && ! $before -ef $root/bin ]]; then
+    say "The CUDA Toolkit has changed, so the earlier CMake options are forgotten"
+    rm -rf "$build_dir/CMakeCache.txt" "$build_dir/CMakeFiles"
+  fi
   [[ -f $build_dir/CMakeCache.txt ]] || generator=(-G Ninja)
   cmake -S "$source_dir" -B "$build_dir" "${generator[@]}" "-DCUDAToolkit_ROOT=$root" "$@" >&2
 }

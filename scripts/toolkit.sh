@@ -75,12 +75,11 @@ make_toolkit() {
 
 # find_toolkit VARIABLE: sets it to the root of a toolkit with every part.
 find_toolkit() {
-  local candidate nvcc partial='' toolkit_target
+  local candidate configured nvcc partial='' toolkit_target
   toolkit_target=$(uname -m | sed s/aarch64/sbsa/)-linux
-  nvcc=$(command -v nvcc || true)
-  # A build folder stays with the toolkit that it was configured with.
-  for candidate in "$(sed -n 's/^CUDAToolkit_ROOT:[A-Z]*=//p' "$build_dir/CMakeCache.txt" 2>/dev/null)" \
-    "$build_dir/cuda" "${CUDA_HOME:-}" "${nvcc:+$(dirname "$(dirname "$(realpath "$nvcc")")")}" /usr/local/cuda; do
+  nvcc=$(realpath -q "$(command -v nvcc)" || true)
+  configured=$(cached CUDAToolkit_BIN_DIR)
+  for candidate in "${configured%/bin}" "$build_dir/cuda" "${CUDA_HOME:-}" "${nvcc%/bin/nvcc}" /usr/local/cuda; do
     if [[ -z $candidate ]] || ! has_release "$candidate" 13.; then continue; fi
     if [[ -z $(missing_wheels "$candidate") ]]; then
       printf -v "$1" %s "$candidate"
