@@ -2,6 +2,8 @@
 
 import re
 
+import pytest
+
 from harness import FOLDER, PYTHON, require_modules
 
 
@@ -14,6 +16,7 @@ def test_changed_constant_fails_validation(nbody):
     assert "failed" in [case["outcome"] for case in report["cases"]]
 
 
+@pytest.mark.slow
 def test_dropout_is_refused(leapp):
     require_modules("torch")
     outcome = leapp.trace([PYTHON, FOLDER / "programs" / "dropout.py"], code=3)

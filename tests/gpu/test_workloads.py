@@ -20,12 +20,10 @@ MODULES = {
     "warp_grid": ["warp"],
 }
 OUTPUT_COUNTS = {"linalg": 3, "cupy_fft": 2}
-SLOW = {"compiled", "llama", "resnet18", "resnet50_half", "googlenet", "jax_mlp", "encoder", "linalg"}
 
 
-@pytest.mark.parametrize(
-    "name", [pytest.param(name, marks=[pytest.mark.slow] * (name in SLOW)) for name in WORKLOADS]
-)
+@pytest.mark.slow
+@pytest.mark.parametrize("name", WORKLOADS)
 def test_workload(leapp, name, tmp_path):
     require_modules(*MODULES.get(name, ["torch"]))
     # These compilers choose kernels by timing them. The traced run does so, and the eager one follows it.
