@@ -15,13 +15,9 @@ Value product(const Step& step, Value first, Value second) {
   if (first.is(0) || second.is(0)) return Value::constant(0);
   if (second.base != Base::kAbsolute) std::swap(first, second);
   if (second.is(1)) return first;
-  if (second.is(-1) && first.base != Base::kAbsolute) return {first.origins};
-  Value result = scaled(step, step.table.unite(first.origins, second.origins));
-  if (second.base == Base::kAbsolute && (first.base == Base::kAbsolute || first.base == Base::kSeveral)) {
-    result.base = first.base;
-    result.offset = static_cast<int32_t>(int64_t{first.offset} * second.offset);
-  }
-  return result;
+  if (first.base == Base::kAbsolute) return Value::constant(int64_t{first.offset} * second.offset);
+  if (second.is(-1)) return {first.origins};
+  return scaled(step, step.table.unite(first.origins, second.origins));
 }
 
 bool same_register(const Operand& first, const Operand& second) {

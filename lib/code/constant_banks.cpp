@@ -28,7 +28,7 @@ struct DriverLayout {
 DriverLayout driver_layout(uint32_t architecture) {
   if (architecture >= 100) return {0x360, 0x37c, -1, 0x2f8, 0x348};
   if (architecture >= 90) return {0x0, 0x28, -1, 0x20, 0x198};
-  return {0x0, 0x28, 0x18, 0x20, -1};
+  return {0x0, 0x28, 0x18, 0x20, 0x40};
 }
 
 bool overlaps(int64_t offset, int64_t size, uint64_t other_offset, uint64_t other_size) {
@@ -44,7 +44,7 @@ Value ConstantBanks::load(const Operand& operand, Value index, int size_bytes, i
     findings_.give_up(formatted("it reads constant bank {}", operand.bank));
     return {};
   }
-  if (index.base != Base::kAbsolute) return {load_indexed(operand, index, size_bytes)};
+  if (index.base != Base::kAbsolute) return {load_indexed(operand, size_bytes)};
   return load_at(operand.bank, operand.value + index.offset + 4 * part, std::min(size_bytes, 4));
 }
 
@@ -78,12 +78,11 @@ Value ConstantBanks::load_at(int bank, int64_t offset, int size_bytes) {
 }
 
 // The fixed part of the offset is no lower bound, and need not even lie in the array: compilers fold
-// `a[3 - i]` and `a[i - 1]` into it. What can be ruled out is an object too small to hold two elements,
-// unless the index is a choice between constants, which may be the addresses of any two objects.
-Origins ConstantBanks::load_indexed(const Operand& operand, Value index, int size_bytes) {
+// `a[3 - i]` and `a[i - 1]` into it. Only an object that is smaller than the load can be ruled out, and a
+// single byte elsewhere, which is how an empty functor and its stack garbage are passed.
+Origins ConstantBanks::load_indexed(const Operand& operand, int size_bytes) {
   const auto reaches = [&](uint64_t offset, uint64_t size) {
-    return index.base == Base::kSeveral || size > static_cast<uint64_t>(size_bytes) ||
-           overlaps(operand.value, size_bytes, offset, size);
+    return size >= std::max<uint64_t>(size_bytes, 2) || overlaps(operand.value, size_bytes, offset, size);
   };
   Origins origins = Origins::kNone;
   if (operand.bank == kLaunchBank) {

@@ -20,7 +20,7 @@ class ConstantBanks {
 
  private:
   Value load_at(int bank, int64_t offset, int size_bytes);
-  Origins load_indexed(const Operand& operand, Value index, int size_bytes);
+  Origins load_indexed(const Operand& operand, int size_bytes);
   Value load_driver_constant(int64_t offset);
   Origins load_parameters(ByteRange range);
   Origins load_variable(uint32_t symbol);

@@ -1,27 +1,22 @@
 #include "code/thread_state.h"
 
 namespace leapp {
-namespace {
 
 using Base = Value::Base;
-
-bool is_from_constants(Value value) { return value.base == Base::kAbsolute || value.base == Base::kSeveral; }
-
-}  // namespace
 
 Value either(Value first, Value second, OriginTable& table) {
   const Origins origins = table.unite(first.origins, second.origins);
   if (first.base == second.base && first.offset == second.offset) return {origins, first.base, first.offset};
-  return {origins, is_from_constants(first) && is_from_constants(second) ? Base::kSeveral : Base::kUnknown};
+  return {origins};
 }
 
 Value sum(Value first, Value second, OriginTable& table) {
   const Origins origins = table.unite(first.origins, second.origins);
   if (first.base == Base::kAbsolute) std::swap(first, second);
-  if (first.base >= Base::kAbsolute && second.base == Base::kAbsolute) {
+  if (first.base != Base::kUnknown && second.base == Base::kAbsolute) {
     return {origins, first.base, static_cast<int32_t>(int64_t{first.offset} + second.offset)};
   }
-  return {origins, is_from_constants(first) && is_from_constants(second) ? Base::kSeveral : Base::kUnknown};
+  return {origins};
 }
 
 ThreadState::Register ThreadState::split_by(int predicate, const Register& original) const {

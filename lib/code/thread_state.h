@@ -13,7 +13,6 @@ namespace leapp {
 struct Value {
   enum class Base : uint8_t {
     kUnknown,
-    kSeveral,     ///< made of constants alone, but not the same on every path
     kAbsolute,    ///< exactly `offset`
     kStack,       ///< the first stack pointer plus `offset`
     kParameters,  ///< the lower half of the parameters' address plus `offset`
