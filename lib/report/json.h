@@ -1,6 +1,6 @@
 #pragma once
 
-// Reports for programs: one JSON document each, as schemas/COMMAND-report.schema.json describes. Bytes that
+// Reports for programs: one JSON document each, as schemas/COMMAND_report.schema.json describes. Bytes that
 // are not UTF-8 become U+FFFD.
 
 #include <string>

@@ -23,3 +23,8 @@ def _validator(name):
 def check_schema(name, document):
     """Raises unless `document` follows schemas/NAME.schema.json."""
     _validator(name).validate(document)
+
+
+def check_report(command, report):
+    """Raises unless `report` is what `leapp COMMAND --json` may print."""
+    check_schema(f"{command.replace('-', '_')}_report", report)

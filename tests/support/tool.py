@@ -7,7 +7,7 @@ import signal
 import subprocess
 from dataclasses import dataclass
 
-from support.schemas import check_schema
+from support.schemas import check_report
 
 TIME_LIMIT_S = 120
 
@@ -67,7 +67,7 @@ class Tool:
         """The command's `--json` report, checked against its schema."""
         outcome = self(command, "--json", *words, code=code, **options)
         report = json.loads(outcome.text, parse_constant=_refuse_constant)
-        check_schema(f"{command}-report", report)
+        check_report(command, report)
         assert report["exit_code"] == outcome.code
         return report
 
