@@ -14,6 +14,8 @@
 namespace leapp {
 namespace {
 
+constexpr size_t kColumnWidth = 28;
+
 constexpr const char* kDescription =
     "Records a region of a CUDA program, prunes it, packs it into an ONNX node and replays it.\n";
 
@@ -35,6 +37,16 @@ std::vector<Option> global_options(GlobalOptions& global) {
           flag_option("-v,--verbose", global.verbose, "Log each step"),
           flag_option("-q,--quiet", global.quiet, "Log nothing but errors")};
 }
+
+/// CLI11 never sees the words after `--`, so it cannot know that they belong in the usage line.
+class ProgramFormatter : public CLI::Formatter {
+ public:
+  ProgramFormatter() { column_width(kColumnWidth); }
+
+  std::string make_usage(const CLI::App* /*app*/, std::string name) const override {
+    return formatted("Usage: {} [OPTIONS] -- PROGRAM [ARGUMENTS...]\n", name);
+  }
+};
 
 /// The options of one CLI11 parser.
 class OptionSet {
@@ -111,15 +123,17 @@ std::string unexpected(const std::string& word, const Command* command) {
 Invocation parse_command_line(std::vector<std::string> words, const std::vector<Command>& commands) {
   Invocation invocation;
   CLI::App app{kDescription, "leapp"};
-  app.allow_extras()->require_subcommand(0, 1)->get_formatter()->column_width(28);
+  app.allow_extras()->require_subcommand(0, 1)->get_formatter()->column_width(kColumnWidth);
   app.footer(kFooter);
   const CLI::Option* version = app.add_flag("--version")->description("Print the version");
   OptionSet leading{&app};
   leading.declare(global_options(invocation.global));
   std::vector<OptionSet> sets;
   for (const Command& command : commands) {
-    const std::string footer = "Example:\n  " + command.example;
-    OptionSet& set = sets.emplace_back(app.add_subcommand(command.name, command.summary)->footer(footer));
+    CLI::App* subcommand = app.add_subcommand(command.name, command.summary);
+    subcommand->footer("Example:\n  " + command.example);
+    if (command.take_program) subcommand->formatter(std::make_shared<ProgramFormatter>());
+    OptionSet& set = sets.emplace_back(subcommand);
     set.declare(command.options);
     set.declare(global_options(invocation.global));
   }

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "base/text.h"
+#include "program/names.h"
 #include "report/columns.h"
 #include "report/escape.h"
 
@@ -48,19 +49,25 @@ std::string operations_text(const Program& program, const Region& region) {
   const bool labelled =
       std::ranges::any_of(region.operations, [](const Operation& each) { return !each.label.empty(); });
   Columns columns;
-  columns.add({"#", "operation", "shape", "reads", "writes", "after", labelled ? "label" : ""});
+  columns.add({"#", "operation", "shape", "constants", "reads", "writes", "after", labelled ? "label" : ""});
   for (const OperationId id : region.operations.ids()) {
     const Operation& operation = region.operations[id];
     const auto* launch = std::get_if<Launch>(&operation.action);
+    std::vector<uint32_t> constants;
+    std::vector<uint32_t> reads;
+    for (const BufferId read : operation.reads) {
+      const Buffer& buffer = region.buffers[read];
+      (buffer.kind == BufferKind::kConstant ? constants : reads).push_back(buffer.number);
+    }
     columns.add({formatted("{}{}", operation.number, critical.contains(id) ? "*" : ""),
                  launch ? kernel_cell(program, launch->kernel) : std::string{word_for(operation.action)},
                  launch ? shape_text(launch->shape) : size_text(bytes_written(operation.action)),
-                 number_ranges(numbers_of(region, operation.reads)),
+                 number_ranges(constants), number_ranges(reads),
                  number_ranges(numbers_of(region, operation.writes)),
                  number_ranges(numbers_of(region, operation.after)), operation.label});
   }
   return section(
-      formatted("operations (* marks the critical path of {}; reads and writes are buffers)", path.size()),
+      formatted("operations, with the buffers that they use (* marks the critical path of {})", path.size()),
       columns.text());
 }
 
@@ -68,22 +75,24 @@ std::string operations_text(const Program& program, const Region& region) {
 std::string buffers_text(const Region& region) {
   Columns kinds;
   for (const BufferKind kind : kBufferKinds) {
-    std::vector<uint32_t> numbers;
+    uint64_t count = 0;
     uint64_t size_bytes = 0;
+    const Buffer* largest = nullptr;
     for (const Buffer& buffer : region.buffers) {
       if (buffer.kind != kind) continue;
-      numbers.push_back(buffer.number);
+      ++count;
       size_bytes += buffer.size_bytes;
+      if (largest == nullptr || buffer.size_bytes > largest->size_bytes) largest = &buffer;
     }
-    if (numbers.empty()) continue;
-    kinds.add({std::string{word_for(kind)}, counted(numbers.size(), "buffer"), size_text(size_bytes),
-               "#" + number_ranges(numbers)});
+    if (largest == nullptr) continue;
+    kinds.add({std::string{word_for(kind)}, counted(count, "buffer"), size_text(size_bytes),
+               count == 1 ? "" : "the largest is " + describe(*largest)});
   }
   Columns notable;
   for (const Buffer& buffer : region.buffers) {
     if (buffer.kind == BufferKind::kPort) continue;
     if (buffer.name.empty() && buffer.kind != BufferKind::kPersistent) continue;
-    notable.add({formatted("#{}", buffer.number), std::string{word_for(buffer.kind)},
+    notable.add({formatted("buffer {}", buffer.number), std::string{word_for(buffer.kind)},
                  size_text(buffer.size_bytes), demangled(buffer.name),
                  buffer.global ? formatted("a variable of m{}", index_of(buffer.global->module)) : ""});
   }
