@@ -21,11 +21,8 @@ def build_dir():
 @pytest.fixture(scope="session")
 def stand_in_environment(build_dir):
     """The environment in which leapp, and what it traces, find the stand-in driver and CUPTI."""
-    environment = {name: value for name, value in os.environ.items() if not name.startswith("LEAPP_")}
     folder = build_dir / "tests" / "stand_in"
-    environment["LD_LIBRARY_PATH"] = str(folder)
-    environment["LEAPP_CUPTI"] = str(folder / "libcupti.so.13")
-    return environment
+    return {**os.environ, "LD_LIBRARY_PATH": str(folder), "LEAPP_CUPTI": str(folder / "libcupti.so.13")}
 
 
 @pytest.fixture(scope="session")

@@ -1,0 +1,105 @@
+"""inspect, profile and doctor."""
+
+import os
+import re
+import shutil
+import subprocess
+
+import pytest
+
+from support.tool import Tool
+
+
+@pytest.mark.parametrize(("name", "kind"), [("t.leapp", "trace"), ("m.onnx", "model")])
+def test_inspect_shows_what_each_launch_touches(leapp, policy, tmp_path, name, kind):
+    report = leapp.json("inspect", name)
+    assert (report["kind"], report["target"]["architecture"]) == (kind, "sm_90")
+    assert report["sizes"]["total_bytes"] == (tmp_path / name).stat().st_size
+    (region,) = report["regions"]
+    buffers = {port["name"]: port["buffer"] for port in region["ports"]}
+    constants = {buffer["number"] for buffer in region["buffers"] if buffer["kind"] == "constant"}
+    launches = [operation for operation in region["operations"] if operation["kind"] == "launch"]
+    assert len(constants) == 2
+    for launch, output in zip(launches, ["action", "value"], strict=True):
+        assert buffers["obs"] in launch["reads"]
+        assert len(constants & set(launch["reads"])) == 1
+        assert launch["writes"] == [buffers[output]]
+    assert len(region["critical_path"]) == 1
+
+    text = leapp("inspect", name).text
+    expected = ["needs an sm_90 GPU", "input   obs     float32[8]", launches[0]["kernel_name"], "2 buffers"]
+    expected += [module["origin"] for module in report["modules"]]
+    assert [part for part in expected if part not in text] == []
+
+
+def test_profile_reports_times_and_memory(leapp, policy):
+    report = leapp.json("profile", "m.onnx", "--warmup", 0, "--iterations", 7, "--per-launch", "--serial")
+    assert [report[key] for key in ("warmup", "iterations", "serial", "inputs")] == [0, 7, True, "case"]
+    assert 0 < report["call"]["min_us"] <= report["call"]["median_us"] <= report["call"]["p99_us"]
+    assert 0 < report["current_memory_bytes"] <= report["peak_memory_bytes"]
+    assert len(report["per_launch"]) == report["operations"] == 2
+    text = leapp("profile", "m.onnx", "--per-launch").text
+    assert all(
+        part in text for part in ("median", "p99", "at the peak", report["per_launch"][0]["operation"])
+    )
+
+
+def test_profile_is_done_printing_before_the_profiler_stops(leapp, policy, tmp_path):
+    log = tmp_path / "log"
+    with log.open("ab") as output:  # the stand-in appends to it too
+        words = ["m.onnx", "--warmup", 3, "--iterations", 4]
+        leapp("profile", *words, stdout=output, env={"LEAPP_STAND_IN_LOG": str(log)})
+    warm_up, timed, after = re.split("cuProfiler(?:Start|Stop)\n", log.read_text())
+    assert (warm_up.count("launch "), timed.count("launch "), after) == (2 * 3, 2 * 4, "")
+    assert timed.endswith("at the peak\n")
+
+
+def test_profile_without_cases_says_that_it_used_zeros(leapp, policy, tmp_path):
+    (tmp_path / "m.cases.safetensors").unlink()
+    assert leapp.json("profile", "m.onnx")["inputs"] == "zeros"
+    assert "warning: the inputs will be zeros" in leapp("profile", "m.onnx").stderr
+
+
+def parts_of(report):
+    return {part["part"]: part for part in report["parts"]}
+
+
+def test_doctor_finds_the_installation(leapp):
+    report = leapp.json("doctor")
+    assert report["can_trace"]
+    assert report["devices"][0]["architecture"] == "sm_90"
+    assert all(parts_of(report)[name]["found"] for name in ("recorder", "python-package", "runtime"))
+
+
+def test_doctor_gives_a_remedy_for_all_that_is_missing(leapp, no_gpu, tmp_path):
+    (tmp_path / "bin").mkdir()
+    environment = leapp.environment | no_gpu | {"LEAPP_CUPTI": "absent.so", "LEAPP_NVDISASM": ""}
+    alone = Tool(shutil.copy(leapp.executable, tmp_path / "bin"), tmp_path, environment)
+    report, text = alone.json("doctor"), alone("doctor").text
+    assert (report["can_trace"], report["can_replay"], report["devices"]) == (False, False, [])
+    for name in ("gpu", "cupti", "recorder", "nvdisasm", "python-package", "runtime"):
+        assert f"remedy: {parts_of(report)[name]['remedy']}" in text
+
+
+def test_an_installed_tree_can_be_moved(leapp, build_dir, stand_in_program, tmp_path):
+    cmake = os.environ.get("CMAKE", "cmake")
+    subprocess.run([cmake, "--install", build_dir, "--prefix", tmp_path / "here", "--strip"], check=True)
+    prefix = (tmp_path / "here").rename(tmp_path / "there")
+    installed = Tool(prefix / "bin" / "leapp", tmp_path, leapp.environment)
+    parts = parts_of(installed.json("doctor"))
+    assert all(
+        parts[name]["detail"].startswith(str(prefix)) for name in ("recorder", "python-package", "runtime")
+    )
+    installed("trace", "-o", "t.leapp", "--", stand_in_program, "actor_critic")
+    assert (prefix / "share/leapp/schemas/validate_report.schema.json").is_file()
+
+    loaded = [
+        line.split()
+        for line in subprocess.check_output(["ldd", installed.executable], text=True).splitlines()
+    ]
+    outside = {words[0].split(".")[0] for words in loaded if "=>" in words and str(prefix) not in words[2]}
+    assert (
+        {"libc", "libstdc++"}
+        <= outside
+        <= {"libc", "libm", "libstdc++", "libgcc_s", "libdl", "libpthread", "librt"}
+    )
