@@ -16,19 +16,20 @@ constexpr int kVariableBank = 3;
 constexpr int kAddressBank = 4;
 
 /// Offsets of the driver's values in bank 0, as compiled code shows them; -1 where there is none. One that is
-/// not listed is taken for the address of any constant data, and a store through it ends the analysis.
+/// not listed is taken for an address in the driver's own memory, any window or any constant data.
 struct DriverLayout {
   int64_t dimensions = 0;  ///< of the block and the grid: six numbers
   int64_t stack_pointer = 0;
   int64_t shared_window = 0;
   int64_t local_window = 0;
   int64_t parameter_block = 0;
+  bool points_to_bank = false;  ///< the last is the address of the bank's start, not of the parameters in it
 };
 
 DriverLayout driver_layout(uint32_t architecture) {
   if (architecture >= 100) return {0x360, 0x37c, -1, 0x2f8, 0x348};
   if (architecture >= 90) return {0x0, 0x28, -1, 0x20, 0x198};
-  return {0x0, 0x28, 0x18, 0x20, 0x40};
+  return {0x0, 0x28, 0x18, 0x20, 0x40, true};
 }
 
 bool overlaps(int64_t offset, int64_t size, uint64_t other_offset, uint64_t other_size) {
@@ -107,7 +108,10 @@ Value ConstantBanks::load_driver_constant(int64_t offset) {
   const DriverLayout layout = driver_layout(module_.image.architecture());
   if (overlaps(offset, 1, layout.dimensions, 24)) return {};
   if (offset == layout.stack_pointer) return {.base = Base::kStack};
-  if (offset == layout.parameter_block) return {.base = Base::kParameters};
+  if (offset == layout.parameter_block) {
+    return {.base = Base::kParameters,
+            .offset = layout.points_to_bank ? -static_cast<int32_t>(parameters_.base) : 0};
+  }
   if (offset % 8 < 4) return {};
   Kind kind = Kind::kDriverConstant;
   if (offset == layout.shared_window + 4) kind = Kind::kSharedWindow;
@@ -141,6 +145,14 @@ Origins ConstantBanks::load_variable(uint32_t symbol) {
   const Origins address = address_of(symbol);
   findings_.read = table_.unite(findings_.read, address);
   return table_.changed(address, Change::kLoaded);
+}
+
+Origins ConstantBanks::address_of(std::string_view name) {
+  const std::vector<ElfSymbol>& symbols = module_.image.symbols();
+  const auto found = std::ranges::find(symbols, name, &ElfSymbol::name);
+  if (found != symbols.end()) return address_of(static_cast<uint32_t>(found - symbols.begin()));
+  findings_.give_up(formatted("it takes the address of '{}', which is not a symbol of its module", name));
+  return Origins::kNone;
 }
 
 Origins ConstantBanks::address_of(uint32_t symbol) {

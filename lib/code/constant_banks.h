@@ -18,6 +18,9 @@ class ConstantBanks {
   /// What a load of `size_bytes` finds behind a kParameterBlock or kDriverConstant address.
   Origins load_through(const Origin& origin, Value lower_half, int size_bytes);
 
+  /// Separately compiled code has the address of a variable in the instruction itself.
+  Origins address_of(std::string_view name);
+
  private:
   Value load_at(int bank, int64_t offset, int size_bytes);
   Origins load_indexed(const Operand& operand, int size_bytes);

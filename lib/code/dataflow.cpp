@@ -105,12 +105,12 @@ class Analysis {
       if (step.instruction().guard.never()) continue;
       if (role >= Role::kStatus && role <= Role::kOpaque) {
         apply_arithmetic(step);
-      } else if (role >= Role::kLoad && role <= Role::kTensorStore) {
+      } else if (role >= Role::kBarrier && role <= Role::kTensorStore) {
         memory_.apply(step, static_cast<uint32_t>(index), after_float_add);
       } else if (role >= Role::kBranch && role <= Role::kExit) {
         if (!apply_control(step, number)) return;
       } else {
-        step.read_all(step.decoded.sources);  // a barrier's size may be a parameter
+        step.read_all(step.decoded.sources);  // any operand may be a parameter
       }
       after_float_add |= role == Role::kFloatAdd && !step.instruction().has("MMA");
     }

@@ -20,13 +20,26 @@ bool adds_floats(const Instruction& instruction) {
          });
 }
 
-bool contains(const std::vector<Origin>& origins, Kind kind) {
-  return std::ranges::find(origins, kind, &Origin::kind) != origins.end();
+/// A constant of the driver's that is not known by its offset could be either window.
+bool may_be_in(Kind window, const std::vector<Origin>& origins) {
+  return std::ranges::any_of(origins, [&](const Origin& origin) {
+    return origin.kind == window || origin.kind == Kind::kDriverConstant;
+  });
 }
 
 /// The mark of a value that another block or kernel may just have written.
 Origins observation(const Step& step, Origins address, uint32_t index) {
-  if (std::ranges::none_of(step.table[address], &Origin::is_root)) return Origins::kNone;
+  const auto is_global = [](const Origin& origin) {
+    return origin.is_root() || origin.kind == Kind::kDriverConstant;
+  };
+  // An atomic whose value is discarded may still set a predicate, which tells only of its address.
+  const auto is_kept = [](const Operand& result) {
+    return result.kind == Operand::Kind::kRegister && result.number != kZero;
+  };
+  if (std::ranges::none_of(step.table[address], is_global) ||
+      std::ranges::none_of(step.decoded.results, is_kept)) {
+    return Origins::kNone;
+  }
   return step.table.of({.kind = Kind::kObserved, .index = index});
 }
 
@@ -60,7 +73,7 @@ void MemoryModel::require_root(const Step& step, const Address& address, bool st
     if (origin.kind == Kind::kSharedWindow || origin.kind == Kind::kLocalWindow) {
       return address.space == Space::kGeneric;
     }
-    return !storing && (origin.kind == Kind::kParameterBlock || origin.kind == Kind::kDriverConstant);
+    return origin.kind == Kind::kDriverConstant || (origin.kind == Kind::kParameterBlock && !storing);
   };
   if (address.null || std::ranges::any_of(step.table[address.upper], explains)) return;
   findings_.give_up(formatted("the address of {} at {:#x} comes from no parameter or variable",
@@ -76,9 +89,10 @@ Origins MemoryModel::load(const Step& step, const Address& address, int size_byt
   require_root(step, address, false);
   findings_.read = table.unite(findings_.read, address.upper);
   Origins values = table.changed(address.upper, Change::kLoaded);
-  for (const Origin& origin : table[address.upper]) {
-    if (origin.kind == Kind::kSharedWindow) values = table.unite(values, shared_);
-    if (origin.kind == Kind::kLocalWindow) values = table.unite(values, stack());
+  const std::vector<Origin>& origins = table[address.upper];
+  if (may_be_in(Kind::kSharedWindow, origins)) values = table.unite(values, shared_);
+  if (may_be_in(Kind::kLocalWindow, origins)) values = table.unite(values, stack());
+  for (const Origin& origin : origins) {
     if (origin.kind == Kind::kParameterBlock || origin.kind == Kind::kDriverConstant) {
       values = table.unite(values, step.banks.load_through(origin, address.lower, size_bytes));
     }
@@ -89,9 +103,9 @@ Origins MemoryModel::load(const Step& step, const Address& address, int size_byt
 void MemoryModel::store(const Step& step, const Address& address, Origins values) {
   OriginTable& table = step.table;
   const std::vector<Origin>& origins = table[address.upper];
-  if (address.space == Space::kShared || contains(origins, Kind::kSharedWindow))
+  if (address.space == Space::kShared || may_be_in(Kind::kSharedWindow, origins))
     add_to(shared_, values, table);
-  if (address.space == Space::kLocal || contains(origins, Kind::kLocalWindow)) {
+  if (address.space == Space::kLocal || may_be_in(Kind::kLocalWindow, origins)) {
     grew_ |= !std::exchange(stack_is_indexed_, true);
     add_to(anywhere_on_stack_, values, table);
   }
@@ -196,6 +210,10 @@ void MemoryModel::apply_tensor_copy(const Step& step) {
 
 void MemoryModel::apply(const Step& step, uint32_t index, bool after_float_add) {
   switch (step.decoded.role) {
+    case Role::kBarrier:
+      add_to(voted_, step.table.changed(step.read_all(step.decoded.sources), Change::kOpaque), step.table);
+      step.write_results(Value{voted_});
+      break;
     case Role::kLoad: apply_load(step, index); break;
     case Role::kStore: apply_store(step); break;
     case Role::kAtomic: apply_atomic(step, index, after_float_add); break;

@@ -44,6 +44,7 @@ class MemoryModel {
 
   Findings& findings_;
   Origins shared_ = Origins::kNone;
+  Origins voted_ = Origins::kNone;  ///< the observations that reach a barrier
   Origins anywhere_on_stack_ = Origins::kNone;
   bool stack_is_indexed_ = false;
   bool grew_ = false;

@@ -16,13 +16,13 @@ struct Family {
 
 // Opcodes of sm_70 to sm_120. One for the uniform registers is found without its leading U.
 constexpr Family kFamilies[] = {
-    {"NOP BAR BSSY BSYNC BREAK WARPSYNC ENDCOLLECTIVE YIELD NANOSLEEP DEPBAR LDGDEPBAR MEMBAR ERRBAR "
+    {"NOP BSSY BSYNC BREAK WARPSYNC ENDCOLLECTIVE YIELD NANOSLEEP DEPBAR LDGDEPBAR MEMBAR ERRBAR "
      "CGAERRBAR "
      "FENCE WARPGROUP WARPGROUPSET UCGABAR_ARV UCGABAR_WAIT ACQBULK PREEXIT ARRIVES CCTL UCCTL UTMACCTL "
      "UTMAPF "
      "UBLKPF UTMACMDFLUSH PMTRIG",
      Role::kNothing},
-    {"BMOV B2R SYNCS ELECT USETMAXREG QSPC LEPC HGMMA IGMMA QGMMA BGMMA", Role::kStatus},
+    {"BMOV SYNCS ELECT USETMAXREG QSPC LEPC HGMMA IGMMA QGMMA BGMMA", Role::kStatus},
     {"MOV MOV32I R2UR LDC LDCU", Role::kMove},
     {"SHFL MOVM REDUX CREDUX", Role::kShuffle},
     {"IADD IADD3 IADD32I VIADD", Role::kAdd},
@@ -39,6 +39,7 @@ constexpr Family kFamilies[] = {
      "F2IP "
      "I2F I2FP FLO POPC BMSK IDP VABSDIFF VABSDIFF4 MATCH HMMA IMMA DMMA BMMA QMMA OMMA",
      Role::kOpaque},
+    {"BAR B2R", Role::kBarrier},
     {"LD", Role::kLoad, Space::kGeneric},
     {"LDG", Role::kLoad, Space::kGlobal},
     {"LDS LDSM", Role::kLoad, Space::kShared},
@@ -64,7 +65,8 @@ constexpr Family kFamilies[] = {
 
 // A modifier outside these lists could change the width of an operand, and hide half of an address.
 constexpr std::string_view kIntegerModifiers =
-    "X HI WIDE SX32 MOV SHL IADD LUT PAND L R W U32 S32 U64 S64 64 128 32 U16 S16 U8 S8 U16x2 S16x2 RELU SAT "
+    "X HI WIDE SX32 MOV SHL IADD LUT PAND L R W U32 S32 U64 S64 64 128 32 U16 S16 U8 S8 U16x2 S16x2 U8x4 "
+    "S8x4 RELU SAT "
     "FTZ AND OR XOR PASS_B F4E B4E RC8 RC16 ECL ECR B1 B2 B3 IL IS";
 constexpr std::string_view kAccessWidths = "2 4 8 16 32 64 128 256";
 
@@ -98,7 +100,8 @@ size_t count_results(const Instruction& instruction, Role role) {
   const auto is = [&](size_t index, Kind kind) {
     return index < operands.size() && operands[index].kind == kind;
   };
-  if (role == Role::kNothing || role > Role::kAtomic || operands.empty()) return 0;
+  if (role == Role::kNothing || role > Role::kAtomic || operands.empty() || instruction.opcode == "BAR")
+    return 0;
   if (role == Role::kVote) return operands.size() - 1;
   if (is(0, Kind::kAllPredicates)) return 1;
   size_t count = 0;
@@ -195,6 +198,10 @@ bool knows_operands(const Decoded& decoded) {
     case Role::kCopy:
     case Role::kTensorLoad:
     case Role::kTensorStore: return leads(2);
+    case Role::kCall:
+      return count(Kind::kPredicate) == 0 &&
+             (count(Kind::kRegister) == 1 || (count(Kind::kLabel) == 1 && values == 1));
+    case Role::kExit: return instruction.opcode == "EXIT" || instruction.has("TRAP");
     case Role::kJumpTable: return !instruction.targets.empty();
     case Role::kBranch: return count(Kind::kLabel) == 1;
     default: return plain || decoded.role == Role::kStatus || decoded.role > Role::kOpaque;

@@ -28,6 +28,7 @@ enum class Role {
   kOpaque,  ///< floating-point arithmetic and bit counts: no address comes through
 
   // Memory
+  kBarrier,  ///< may pass a predicate between the threads of a block
   kLoad,
   kStore,
   kAtomic,

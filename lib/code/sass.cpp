@@ -103,6 +103,12 @@ Operand parse_operand(std::string_view text) {
   if (text.starts_with("`(") && text.ends_with(')')) {
     return {.kind = Kind::kLabel, .text = text.substr(2, text.size() - 3)};
   }
+  if (text.starts_with("32@lo(") || text.starts_with("32@hi(")) {  // 32@hi(name), 32@hi((name + 0x10))
+    const Kind kind = text[3] == 'h' ? Kind::kUpperHalf : Kind::kLowerHalf;
+    text.remove_prefix(6);
+    take(text, "(");
+    return {.kind = kind, .text = text.substr(0, text.find_first_of(" )"))};
+  }
   if (text.starts_with("SR")) return {.kind = Kind::kSpecial, .text = text};
   if (text == "PR") return {.kind = Kind::kAllPredicates, .number = 0};
   if (text == "UPR") return {.kind = Kind::kAllPredicates, .number = kFirstUniformPredicate};

@@ -38,6 +38,8 @@ struct Operand {
     kAddress,        ///< [register `number` + register `uniform` + `value`]
     kLabel,          ///< `text`
     kSpecial,        ///< a special register, `text`
+    kLowerHalf,      ///< of the address of the symbol `text`
+    kUpperHalf,
     kOther,
   };
 

@@ -28,6 +28,7 @@ Value Step::read(const Operand& operand, int part) const {
       break;
     }
     case Kind::kInteger: return part == 0 ? Value::constant(operand.value) : Value{};
+    case Kind::kUpperHalf: return {banks.address_of(operand.text)};
     case Kind::kSpecial: return read_special(operand.text, table);
     case Kind::kPredicate: return {state.read_predicate(operand.number)};
     case Kind::kAllPredicates:

@@ -11,7 +11,7 @@ namespace {
 
 /// The effects of code for sm_90 whose R2, R4 and R6 start with its three pointer parameters.
 std::string effects_of(std::vector<std::string> lines) {
-  static const Bytes cubin = corpus_cubin("stores", 90);
+  static const Bytes cubin = corpus_cubin("pointers", 90);
   static const ModuleLayout module{cubin};
   lines.insert(lines.begin(), {"LDC R1, c[0x0][0x28]", "LDC.64 R2, c[0x0][0x210]", "LDC.64 R4, c[0x0][0x218]",
                                "LDC.64 R6, c[0x0][0x220]"});
@@ -80,10 +80,25 @@ TEST_CASE("a return goes to its own caller") {
   CHECK(is_unknown(with_second_return_address("0x60"), "matches no call"));
 }
 
+TEST_CASE("an instruction may hold the address of a variable") {
+  CHECK(effects_of({"MOV R2, 32@lo((counter + 0x4))", "MOV R3, 32@hi((counter + 0x4))", "STG.E [R2.64], RZ",
+                    "EXIT"}) == "writes counter");
+}
+
+TEST_CASE("a wait on the driver's own memory polls, as in a grid-wide barrier") {
+  CHECK(
+      effects_of({"LDC.64 R8, c[0x0][0x90]", "RED.E.ADD [R8.64], R0", ".L_1:", "LD.E.STRONG.GPU R0, [R8.64]",
+                  "ISETP.NE.AND P0, PT, R0, RZ, PT", "@P0 BRA `(.L_1)", "EXIT"})
+          .ends_with("polls"));
+  CHECK(effects_of({".L_1:", "ATOM.E.ADD.STRONG.GPU P0, RZ, [R2.64], R0", "@P0 BRA `(.L_1)", "EXIT"}) ==
+        "writes 0; reads 0");
+}
+
 TEST_CASE("whatever is not understood makes the kernel unknown") {
-  for (const char* line : {"FROB R0, R1", "LEA.64 R2, R4, R6, 0x2", "STG.E.512 [R2.64], R8", "STG [R2], RZ",
-                           "STG.E [R2.64+R4.64], RZ", "MOV R3, cx[UR4][0x0]", "CCTL.E.RML2 [R2]",
-                           "BRX R2 -0x50", "@Q0 MOV R0, R1", "IMAD R0", "STG.E", "BRA"}) {
+  for (const char* line :
+       {"FROB R0, R1", "LEA.64 R2, R4, R6, 0x2", "STG.E.512 [R2.64], R8", "STG [R2], RZ",
+        "STG.E [R2.64+R4.64], RZ", "MOV R3, cx[UR4][0x0]", "CCTL.E.RML2 [R2]", "BRX R2 -0x50",
+        "@Q0 MOV R0, R1", "IMAD R0", "STG.E", "BRA", "BPT.INT 0x1", "CALL.REL.NOINC P0, `(f)"}) {
     CAPTURE(line);
     CHECK(is_unknown(effects_of({line, "EXIT"}), "does not know"));
   }

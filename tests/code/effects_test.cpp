@@ -136,6 +136,7 @@ TEST_CASE("only a loop that waits on global memory polls") {
   check_effects({{"waits", "writes 0; reads 8; polls"},
                  {"locks", "writes 0 8; reads 0 8; polls"},
                  {"waits_through_shared", "writes 0 8; reads 8; polls"},
+                 {"waits_by_vote", "writes 0; reads 8; polls"},
                  {"last_block_finishes", "writes 0 8; reads 0 8"},
                  {"reads_volatile", "writes 0; reads 8"}});
 }

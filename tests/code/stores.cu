@@ -172,6 +172,12 @@ KERNEL waits_through_shared(float* out, int* flag) {
   *out = 1;
 }
 
+KERNEL waits_by_vote(float* out, const volatile int* flags) {
+  while (__syncthreads_or(flags[threadIdx.x] == 0)) {
+  }
+  *out = 1;
+}
+
 KERNEL last_block_finishes(float* out, int* arrived, int count) {
   __shared__ float partial[32];
   partial[threadIdx.x] = out[threadIdx.x];
