@@ -1,0 +1,1 @@
+leapp_test(onnx SOURCES model_test.cpp DEPENDS onnx PRIVATE onnx)
