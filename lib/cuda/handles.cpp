@@ -10,10 +10,10 @@ Stream make_stream() {
   return Stream{stream};
 }
 
-Event make_event(CUevent_flags flags) {
+GpuEvent make_event(CUevent_flags flags) {
   CUevent event = nullptr;
   check(driver().cuEventCreate(&event, flags), "make an event");
-  return Event{event};
+  return GpuEvent{event};
 }
 
 Graph make_graph() {

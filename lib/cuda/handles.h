@@ -20,7 +20,7 @@ struct Release {
 };
 
 using Stream = std::unique_ptr<CUstream_st, Release<&Driver::cuStreamDestroy>>;
-using Event = std::unique_ptr<CUevent_st, Release<&Driver::cuEventDestroy>>;
+using GpuEvent = std::unique_ptr<CUevent_st, Release<&Driver::cuEventDestroy>>;
 using LoadedModule = std::unique_ptr<CUmod_st, Release<&Driver::cuModuleUnload>>;
 using Graph = std::unique_ptr<CUgraph_st, Release<&Driver::cuGraphDestroy>>;
 using ExecutableGraph = std::unique_ptr<CUgraphExec_st, Release<&Driver::cuGraphExecDestroy>>;
@@ -37,7 +37,7 @@ inline CUdeviceptr address_of(const void* pointer) { return reinterpret_cast<CUd
 /// A stream that does not wait for the default one.
 Stream make_stream();
 
-Event make_event(CUevent_flags flags = CU_EVENT_DISABLE_TIMING);
+GpuEvent make_event(CUevent_flags flags = CU_EVENT_DISABLE_TIMING);
 Graph make_graph();
 
 /// Both give null for a size of zero.

@@ -12,7 +12,7 @@
 
 namespace leapp {
 
-struct ModelOptions {
+struct LoadOptions {
   int device = 0;
 
   /// The program's blobs refer to memory that will go away, so keep a copy of those that sessions need.
@@ -32,7 +32,7 @@ class Model {
  public:
   /// `program` must pass check_program. Throws Error: ExitCode::kNoGpu if the GPU is missing, too small or of
   /// another architecture, and ExitCode::kBadInput if the code is not what the program says it is.
-  explicit Model(Program program, const ModelOptions& options = {});
+  explicit Model(Program program, const LoadOptions& options = {});
   Model(const Model&) = delete;
   Model& operator=(const Model&) = delete;
   ~Model();
@@ -44,8 +44,8 @@ class Model {
   DeviceBytes device_bytes() const { return meter_.read(); }
 
   /// These are for sessions, and need the context to be current.
-  const Selection& private_parts(RegionId region) const { return private_parts_[region]; }
-  const Storage& shared_storage(RegionId region) const { return shared_[region]; }
+  const RegionParts& private_parts(RegionId region) const { return private_parts_[region]; }
+  const RegionStorage& shared_storage(RegionId region) const { return shared_[region]; }
   MemoryMeter& meter() const { return meter_; }
   CUfunction strided_copy_kernel() const;  ///< loaded on first use
 
@@ -55,8 +55,8 @@ class Model {
   Program program_;
   Context context_;
   mutable MemoryMeter meter_;
-  Table<RegionId, Selection> private_parts_;
-  Table<RegionId, Storage> shared_;
+  Table<RegionId, RegionParts> private_parts_;
+  Table<RegionId, RegionStorage> shared_;
   mutable std::mutex strided_copy_mutex_;
   mutable LoadedModule strided_copy_module_;
 };

@@ -5,16 +5,16 @@
 namespace leapp {
 
 /// Some of a region's buffers, and some of the modules that it uses. A variable goes with its module.
-struct Selection {
+struct RegionParts {
   std::vector<BufferId> buffers;
   std::vector<ModuleId> modules;
 
-  bool operator==(const Selection&) const = default;
+  bool operator==(const RegionParts&) const = default;
 };
 
 struct Sharing {
-  Selection shared;
-  Selection per_session;
+  RegionParts shared;
+  RegionParts per_session;
 };
 
 /// Divides a region between its model and each session. A session has its own copy of whatever may be

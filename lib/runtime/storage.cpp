@@ -14,8 +14,8 @@ uint64_t uploaded_size(const Buffer& buffer) {
 
 }  // namespace
 
-Storage::Storage(const Program& program, const Region& region, Selection selection, const Storage* shared,
-                 const Device& device, MemoryMeter& meter)
+RegionStorage::RegionStorage(const Program& program, const Region& region, RegionParts selection,
+                             const RegionStorage* shared, const Device& device, MemoryMeter& meter)
     : region_(&region), selection_(std::move(selection)) {
   if (shared != nullptr) {
     functions_ = shared->functions_;
@@ -30,7 +30,7 @@ Storage::Storage(const Program& program, const Region& region, Selection selecti
   place_buffers(meter);
 }
 
-void Storage::find_functions(const Program& program, const Device& device) {
+void RegionStorage::find_functions(const Program& program, const Device& device) {
   for (const Operation& operation : region_->operations) {
     const auto* launch = std::get_if<Launch>(&operation.action);
     if (launch == nullptr) continue;
@@ -43,7 +43,7 @@ void Storage::find_functions(const Program& program, const Device& device) {
   }
 }
 
-void Storage::place_buffers(MemoryMeter& meter) {
+void RegionStorage::place_buffers(MemoryMeter& meter) {
   ArenaLayout layout;
   std::vector<std::pair<BufferId, uint64_t>> offsets;
   for (const BufferId id : selection_.buffers) {
@@ -58,15 +58,15 @@ void Storage::place_buffers(MemoryMeter& meter) {
   for (const auto& [id, offset] : offsets) addresses_[id] = arena_->at(offset);
 }
 
-uint64_t Storage::upload_bytes() const {
+uint64_t RegionStorage::upload_bytes() const {
   uint64_t total = 0;
   for (const BufferId id : selection_.buffers) total += uploaded_size(region_->buffers[id]);
   return total;
 }
 
-void Storage::initialise(Uploader& uploader, CUstream stream) const {
+void RegionStorage::initialise(Uploader& uploader, CUstream stream) const {
   arena_->clear(stream);
-  std::vector<Patch> patches;
+  std::vector<AddressPatch> patches;
   for (const BufferId id : selection_.buffers) {
     const Buffer& buffer = region_->buffers[id];
     patches.clear();
@@ -76,7 +76,7 @@ void Storage::initialise(Uploader& uploader, CUstream stream) const {
   }
 }
 
-CUdeviceptr Storage::address(const Address& address) const {
+CUdeviceptr RegionStorage::address(const Address& address) const {
   assert(addresses_[address.buffer] != 0);
   return addresses_[address.buffer] + address.offset_bytes;
 }

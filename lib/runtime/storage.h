@@ -13,12 +13,12 @@ namespace leapp {
 
 /// A selection of one region's buffers and modules, on the GPU. Its context must be current whenever it is
 /// made, initialised or destroyed.
-class Storage {
+class RegionStorage {
  public:
   /// Loads the modules and allocates the buffers. What `shared` holds can be looked up here too, so that must
   /// outlive this, as must `region` and `meter`.
-  Storage(const Program& program, const Region& region, Selection selection, const Storage* shared,
-          const Device& device, MemoryMeter& meter);
+  RegionStorage(const Program& program, const Region& region, RegionParts selection,
+                const RegionStorage* shared, const Device& device, MemoryMeter& meter);
 
   /// What `initialise` uploads.
   uint64_t upload_bytes() const;
@@ -34,7 +34,7 @@ class Storage {
   void place_buffers(MemoryMeter& meter);
 
   const Region* region_;
-  Selection selection_;
+  RegionParts selection_;
   std::map<ModuleId, LoadedModule> modules_;
   std::unique_ptr<Arena> arena_;
   Table<KernelId, CUfunction> functions_;

@@ -12,10 +12,10 @@ constexpr uint64_t kMaxHalfBytes = uint64_t{1} << 20;
 constexpr uint64_t kMinHalfBytes = 4096;
 
 /// Applies the patches that touch `piece`, which lies at `position`, and drops those that end within it.
-void apply(std::span<const Patch>& patches, uint64_t position, std::span<std::byte> piece) {
+void apply(std::span<const AddressPatch>& patches, uint64_t position, std::span<std::byte> piece) {
   const uint64_t piece_end = position + piece.size();
   while (!patches.empty() && patches.front().at < piece_end) {
-    const Patch& patch = patches.front();
+    const AddressPatch& patch = patches.front();
     const uint64_t patch_end = patch.at + sizeof patch.value;
     const uint64_t begin = std::max(patch.at, position);
     std::memcpy(&piece[begin - position],
@@ -50,7 +50,7 @@ std::span<std::byte> Uploader::reserve(uint64_t wanted_bytes, CUstream stream) {
 }
 
 void Uploader::upload(CUdeviceptr target, const Blob& blob, uint64_t size_bytes,
-                      std::span<const Patch> patches, CUstream stream) {
+                      std::span<const AddressPatch> patches, CUstream stream) {
   uint64_t position = 0;
   const auto send = [&](std::span<std::byte> piece) {
     assert(fits(position, piece.size(), size_bytes));

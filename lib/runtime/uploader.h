@@ -9,7 +9,7 @@
 namespace leapp {
 
 /// An address that replaces the 8 bytes at a position.
-struct Patch {
+struct AddressPatch {
   uint64_t at = 0;
   CUdeviceptr value = 0;
 };
@@ -24,8 +24,8 @@ class Uploader {
 
   /// Writes `blob`, then zeros up to `size_bytes`, with `patches` applied. They are sorted and lie within
   /// that size. Uploads on different streams must be ordered by the caller.
-  void upload(CUdeviceptr target, const Blob& blob, uint64_t size_bytes, std::span<const Patch> patches,
-              CUstream stream);
+  void upload(CUdeviceptr target, const Blob& blob, uint64_t size_bytes,
+              std::span<const AddressPatch> patches, CUstream stream);
 
  private:
   /// Pinned bytes, at least one and at most `wanted_bytes`, that no copy in flight reads.
@@ -33,7 +33,7 @@ class Uploader {
 
   uint64_t half_bytes_;
   PinnedMemory memory_;
-  std::array<Event, 2> drained_;  ///< recorded on leaving a half
+  std::array<GpuEvent, 2> drained_;  ///< recorded on leaving a half
   size_t half_ = 0;
   uint64_t used_bytes_ = 0;
 };

@@ -31,6 +31,9 @@ struct RegionProof {
   bool holds() const { return outcome == ProofOutcome::kExact || outcome == ProofOutcome::kTolerated; }
 };
 
+/// The name of a kernel of the region that adds floats atomically, and so may round differently in each run.
+std::optional<std::string> find_atomic_kernel(const Program& program, const Region& region);
+
 /// Replays every case of each region in a child process, and so at new addresses, with state carried; then
 /// resets and replays the first again. A difference is tolerated only if it is within the default tolerance,
 /// and either a kernel adds floats atomically or replay itself varies from run to run.

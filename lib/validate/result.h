@@ -33,6 +33,7 @@ struct PortResult {
   TensorType type;
   Outcome outcome = Outcome::kSkipped;
   Comparison comparison;  ///< means nothing if skipped
+  Digest digest;          ///< of the replayed value
 };
 
 struct CaseResult {

@@ -1,0 +1,186 @@
+#include "profile/profile.h"
+
+#include <algorithm>
+#include <chrono>
+#include <numeric>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "profile/profiler_range.h"
+#include "program/names.h"
+#include "runtime/session.h"
+
+namespace leapp {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+constexpr uint64_t kMaxPasses = 100;
+
+double microseconds_since(Clock::time_point start) {
+  return std::chrono::duration<double, std::micro>(Clock::now() - start).count();
+}
+
+/// The caller's side of a session's ports, in device memory.
+class DevicePorts {
+ public:
+  DevicePorts(const Program& program, const Session& session) {
+    for (const PortRef ref : session.inputs()) inputs_.push_back(allocate(program, ref));
+    for (const PortRef ref : session.outputs()) outputs_.push_back(allocate(program, ref));
+  }
+
+  /// From each region's first case, or zeros.
+  void fill_inputs(const Program& program, const Session& session) const {
+    uint64_t total_bytes = 0;
+    for (const PortRef ref : session.inputs()) total_bytes += size_of_port(program, ref);
+    Uploader uploader{total_bytes};
+    for (size_t slot = 0; slot < inputs_.size(); ++slot) {
+      const PortRef ref = session.inputs()[slot];
+      const std::vector<Case>& cases = program.regions[ref.region].cases;
+      uploader.upload(address_of(inputs_[slot]),
+                      cases.empty() ? Blob{} : cases.front().values[ref.port].before,
+                      size_of_port(program, ref), {}, session.stream());
+    }
+    check(driver().cuStreamSynchronize(session.stream()), "copy the inputs to the GPU");
+  }
+
+  std::span<const void* const> inputs() const { return inputs_; }
+  std::span<void* const> outputs() const { return outputs_; }
+
+ private:
+  static uint64_t size_of_port(const Program& program, PortRef ref) {
+    const Port& port = port_at(program, ref);
+    return port.pruned ? 0 : port.type.size_bytes();
+  }
+
+  void* allocate(const Program& program, PortRef ref) {
+    return memory_.emplace_back(allocate_device(size_of_port(program, ref))).get();
+  }
+
+  std::vector<DeviceMemory> memory_;
+  std::vector<const void*> inputs_;
+  std::vector<void*> outputs_;
+};
+
+double time_call(Session& session, const DevicePorts& ports) {
+  const Clock::time_point start = Clock::now();
+  session.run(ports.inputs(), ports.outputs(), session.stream());
+  check(driver().cuStreamSynchronize(session.stream()), "run the model");
+  return microseconds_since(start);
+}
+
+Timing time_calls(Session& session, const DevicePorts& ports, uint64_t iterations) {
+  const std::string name = "call";
+  std::vector<double> samples_us(iterations);
+  const NvtxRange all{"leapp profile"};
+  for (double& sample_us : samples_us) {
+    const NvtxRange one{name};
+    sample_us = time_call(session, ports);
+  }
+  return summarise(std::move(samples_us));
+}
+
+/// One operation, and what it takes to time it.
+struct Probe {
+  RegionId region{};
+  OperationId operation{};
+  OperationTiming result;
+  std::string range_name;
+  GpuEvent start = make_event(CU_EVENT_DEFAULT);
+  GpuEvent stop = make_event(CU_EVENT_DEFAULT);
+  std::vector<double> samples_us;
+};
+
+std::vector<Probe> make_probes(const Program& program) {
+  std::vector<Probe> probes;
+  for (const RegionId id : program.regions.ids()) {
+    const Region& region = program.regions[id];
+    for (const OperationId operation_id : region.operations.ids()) {
+      const Operation& operation = region.operations[operation_id];
+      const std::string description = describe(program, operation);
+      probes.push_back(
+          {.region = id,
+           .operation = operation_id,
+           .result = {region.name, operation.number, description, operation.label},
+           .range_name = operation.label.empty() ? description : operation.label + ": " + description});
+    }
+  }
+  return probes;
+}
+
+void time_operations(Session& session, const DevicePorts& ports, std::vector<Probe>& probes) {
+  constexpr std::string_view kAction = "time the operations";
+  CUstream stream = session.stream();
+  const NvtxRange pass{"leapp profile --per-launch"};
+  session.begin_call(ports.inputs(), stream);
+  for (const Probe& probe : probes) {
+    const NvtxRange range{probe.range_name};
+    check(driver().cuEventRecord(probe.start.get(), stream), kAction);
+    session.issue(probe.region, probe.operation, stream);
+    check(driver().cuEventRecord(probe.stop.get(), stream), kAction);
+  }
+  session.end_call(ports.outputs(), stream);
+  session.wait();
+  for (Probe& probe : probes) {
+    float elapsed_ms = 0;
+    check(driver().cuEventElapsedTime(&elapsed_ms, probe.start.get(), probe.stop.get()), kAction);
+    probe.samples_us.push_back(1000.0 * elapsed_ms);
+  }
+}
+
+void require_iterations(uint64_t iterations) {
+  if (iterations >= 1 && iterations <= kMaxProfileIterations) return;
+  throw Error{{.summary = "cannot profile",
+               .cause = formatted("{} iterations were asked for", iterations),
+               .remedy = formatted("ask for between 1 and {}", kMaxProfileIterations)}};
+}
+
+}  // namespace
+
+Timing summarise(std::vector<double> samples_us) {
+  assert(!samples_us.empty());
+  std::ranges::sort(samples_us);
+  const size_t count = samples_us.size();
+  return {.min_us = samples_us.front(),
+          .median_us = std::midpoint(samples_us[(count - 1) / 2], samples_us[count / 2]),
+          .p99_us = samples_us[(count * 99 + 99) / 100 - 1],
+          .max_us = samples_us.back(),
+          .mean_us = std::accumulate(samples_us.begin(), samples_us.end(), 0.0) / static_cast<double>(count)};
+}
+
+void profile(const Program& program, const ProfileOptions& options,
+             const std::function<void(const Profile&)>& report) {
+  require_iterations(options.iterations);
+  Profile result{.options = options};
+  Clock::time_point start = Clock::now();
+  const Context context{result.device = find_device(options.device)};
+  const CurrentContext current{context};
+  result.context_ms = microseconds_since(start) / 1000;
+
+  start = Clock::now();
+  const auto model = std::make_shared<const Model>(program, LoadOptions{.device = options.device});
+  Session session{model, {.serial = options.serial}};
+  const DevicePorts ports{program, session};
+  session.prepare(ports.inputs(), ports.outputs());
+  result.load_ms = microseconds_since(start) / 1000;
+
+  ports.fill_inputs(program, session);
+  result.inputs_from_case =
+      std::ranges::none_of(program.regions, [](const Region& each) { return each.cases.empty(); });
+  for (const Region& region : program.regions) result.operation_count += region.operations.size();
+  std::vector<Probe> probes = options.per_launch ? make_probes(program) : std::vector<Probe>{};
+  result.per_launch_passes = options.per_launch ? std::min(options.iterations, kMaxPasses) : 0;
+  for (uint64_t call = 0; call < options.warmup; ++call) time_call(session, ports);
+
+  const ProfilerRange range;
+  result.call = time_calls(session, ports, options.iterations);
+  for (uint64_t pass = 0; pass < result.per_launch_passes; ++pass) time_operations(session, ports, probes);
+  for (Probe& probe : probes) {
+    probe.result.timing = summarise(std::move(probe.samples_us));
+    result.operations.push_back(std::move(probe.result));
+  }
+  result.memory = model->device_bytes();
+  report(result);
+}
+
+}  // namespace leapp

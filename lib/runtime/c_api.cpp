@@ -1,0 +1,178 @@
+// <leapp/runtime.h>, over Model and Session. No exception leaves this file.
+
+#include <leapp/runtime.h>
+
+#include <algorithm>
+#include <array>
+#include <deque>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "container/program_file.h"
+#include "program/names.h"
+#include "runtime/session.h"
+
+struct leapp_model {
+  std::shared_ptr<const leapp::Model> model;
+  std::deque<std::string> names;
+  std::array<std::vector<leapp_port>, 3> ports;  ///< by role
+};
+
+struct leapp_session {
+  leapp::Session session;
+};
+
+namespace leapp {
+namespace {
+
+static_assert(LEAPP_ROLE_INPUT == static_cast<int>(PortRole::kInput) &&
+              LEAPP_ROLE_OUTPUT == static_cast<int>(PortRole::kOutput) &&
+              LEAPP_ROLE_STATE == static_cast<int>(PortRole::kState));
+
+// A plain array: it needs no memory to report a lack of it, and no destructor when a host's thread ends.
+thread_local std::array<char, 4096> last_error{};
+
+void remember(std::string_view message) noexcept {
+  size_t size = std::min(message.size(), last_error.size() - 1);
+  const auto splits_a_character = [&] { return (static_cast<unsigned char>(message[size]) & 0xC0) == 0x80; };
+  while (size > 0 && size < message.size() && splits_a_character()) --size;
+  last_error[message.copy(last_error.data(), size)] = '\0';
+}
+
+leapp_status report_current_exception() noexcept {
+  try {
+    const Error error{current_problem()};
+    remember(error.what());
+    if (error.problem().code == ExitCode::kDiffers) return LEAPP_CALL_FAILED;
+    if (error.problem().code == ExitCode::kNoGpu) return LEAPP_NO_GPU;
+  } catch (...) {
+    remember("host memory ran out");
+  }
+  return LEAPP_BAD_INPUT;
+}
+
+template <typename Function>
+leapp_status guarded(const Function& function) noexcept {
+  try {
+    function();
+    return LEAPP_OK;
+  } catch (...) {
+    return report_current_exception();
+  }
+}
+
+template <typename T>
+T* required(T* pointer, const char* name) {
+  if (pointer != nullptr) return pointer;
+  throw Error{{.summary = "cannot use the arguments given",
+               .cause = formatted("`{}` is null", name),
+               .remedy = "see <leapp/runtime.h>, and check the status of earlier calls"}};
+}
+
+template <typename T>
+std::span<T> array_of(T* items, size_t count, const char* name) {
+  return {count == 0 ? items : required(items, name), count};
+}
+
+leapp_model* load(ProgramFile file, const LoadOptions& options) {
+  auto opened = std::make_unique<leapp_model>();
+  opened->model = std::make_shared<const Model>(std::move(file.program), options);
+  const Program& program = opened->model->program();
+  for (const PortRef ref : all_ports(program)) {
+    const Port& port = port_at(program, ref);
+    opened->ports.at(static_cast<size_t>(port.role))
+        .push_back({.name = opened->names.emplace_back(full_name(program, ref)).c_str(),
+                    .dtype = static_cast<int32_t>(port.type.dtype),
+                    .rank = static_cast<int32_t>(port.type.shape.size()),
+                    .shape = port.type.shape.data(),
+                    .size_bytes = port.type.size_bytes(),
+                    .pruned = port.pruned ? 1 : 0});
+  }
+  return opened.release();
+}
+
+Session& session_of(leapp_session* session) { return required(session, "session")->session; }
+
+}  // namespace
+}  // namespace leapp
+
+using namespace leapp;
+
+const char* leapp_version() { return LEAPP_VERSION; }
+
+const char* leapp_last_error() { return last_error.data(); }
+
+leapp_status leapp_model_open(const char* path, int device, leapp_model** model) {
+  return guarded([&] {
+    *required(model, "model") = nullptr;
+    *model = load(read_program_file(required(path, "path")), {.device = device});
+  });
+}
+
+leapp_status leapp_model_open_memory(const void* data, size_t size_bytes, int device, leapp_model** model) {
+  return guarded([&] {
+    *required(model, "model") = nullptr;
+    const SharedBytes bytes{array_of(static_cast<const std::byte*>(data), size_bytes, "data")};
+    *model = load(read_program_file(bytes, "the model in memory"), {.device = device, .copy_blobs = true});
+  });
+}
+
+void leapp_model_close(leapp_model* model) { delete model; }
+
+size_t leapp_model_port_count(const leapp_model* model, leapp_role role) {
+  const auto index = static_cast<size_t>(role);
+  return model != nullptr && index < model->ports.size() ? model->ports[index].size() : 0;
+}
+
+const leapp_port* leapp_model_port(const leapp_model* model, leapp_role role, size_t index) {
+  return index < leapp_model_port_count(model, role) ? &model->ports[role][index] : nullptr;
+}
+
+leapp_status leapp_model_memory(const leapp_model* model, uint64_t* current_bytes, uint64_t* peak_bytes) {
+  return guarded([&] {
+    const DeviceBytes bytes = required(model, "model")->model->device_bytes();
+    if (current_bytes != nullptr) *current_bytes = bytes.current;
+    if (peak_bytes != nullptr) *peak_bytes = bytes.peak;
+  });
+}
+
+leapp_status leapp_session_create(const leapp_model* model, leapp_session** session) {
+  return guarded([&] {
+    *required(session, "session") = nullptr;
+    *session = new leapp_session{Session{required(model, "model")->model}};
+  });
+}
+
+void leapp_session_close(leapp_session* session) { delete session; }
+
+leapp_status leapp_session_run(leapp_session* session, const void* const* inputs, size_t input_count,
+                               void* const* outputs, size_t output_count, void* stream) {
+  return guarded([&] {
+    session_of(session).run(array_of(inputs, input_count, "inputs"),
+                            array_of(outputs, output_count, "outputs"), static_cast<CUstream>(stream));
+  });
+}
+
+leapp_status leapp_session_wait(leapp_session* session) {
+  return guarded([&] { session_of(session).wait(); });
+}
+
+leapp_status leapp_session_get_state(leapp_session* session, size_t index, void* value, size_t size_bytes,
+                                     void* stream) {
+  return guarded([&] {
+    session_of(session).get_state(index, {static_cast<std::byte*>(value), size_bytes},
+                                  static_cast<CUstream>(stream));
+  });
+}
+
+leapp_status leapp_session_set_state(leapp_session* session, size_t index, const void* value,
+                                     size_t size_bytes, void* stream) {
+  return guarded([&] {
+    session_of(session).set_state(index, {static_cast<const std::byte*>(value), size_bytes},
+                                  static_cast<CUstream>(stream));
+  });
+}
+
+leapp_status leapp_session_reset(leapp_session* session, void* stream) {
+  return guarded([&] { session_of(session).reset(static_cast<CUstream>(stream)); });
+}

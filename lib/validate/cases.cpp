@@ -1,0 +1,96 @@
+#include "validate/cases.h"
+
+#include <algorithm>
+#include <chrono>
+
+#include "program/names.h"
+#include "validate/host_call.h"
+
+namespace leapp {
+namespace {
+
+std::vector<PortRef> compared_ports(const Program& program, RegionId region) {
+  std::vector<PortRef> ports;
+  for (const PortId id : program.regions[region].ports.ids()) {
+    const Port& port = program.regions[region].ports[id];
+    if (!port.pruned && port.role != PortRole::kInput) ports.push_back({region, id});
+  }
+  return ports;
+}
+
+Outcome outcome_of(Verdict verdict) {
+  switch (verdict) {
+    case Verdict::kExact: return Outcome::kExact;
+    case Verdict::kWithinTolerance: return Outcome::kWithinTolerance;
+    case Verdict::kFailed: break;
+  }
+  return Outcome::kFailed;
+}
+
+void run_case(const Region& region, size_t index, const Session& session, HostCall& call) {
+  const Case& current = region.cases[index];
+  for (const PortRef state : session.states()) {
+    const Blob& before = current.values[state.port].before;
+    if (index > 0 && before != region.cases[index - 1].values[state.port].after)
+      call.set_state(state, before);
+  }
+  call.run(current);
+}
+
+void compare_ports(const Case& expected, const std::vector<PortRef>& ports, HostCall& call,
+                   const Tolerance& tolerance, CaseResult& result) {
+  result.outcome = Outcome::kExact;
+  for (size_t index = 0; index < ports.size(); ++index) {
+    PortResult& port = result.ports[index];
+    const Bytes actual = call.value(ports[index]);
+    port.comparison = compare(port.type, expected.values[ports[index].port].after.bytes(), actual, tolerance);
+    port.digest = digest_of(actual);
+    port.outcome = outcome_of(port.comparison.verdict);
+    result.outcome = std::max(result.outcome, port.outcome);
+  }
+}
+
+}  // namespace
+
+std::vector<CaseResult> skip_cases(const Program& program, RegionId region, const std::string& because) {
+  std::vector<PortResult> ports;
+  for (const PortRef ref : compared_ports(program, region)) {
+    const Port& port = port_at(program, ref);
+    ports.push_back({.name = full_name(program, ref), .role = port.role, .type = port.type});
+  }
+  std::vector<CaseResult> results;
+  for (const Case& each : program.regions[region].cases) {
+    results.push_back({.region = program.regions[region].name,
+                       .index = results.size(),
+                       .call = each.call,
+                       .skipped_because = because,
+                       .ports = ports});
+  }
+  if (!results.empty()) results.emplace_back(CaseResult{results.front()}).after_reset = true;
+  return results;
+}
+
+std::vector<CaseResult> replay_cases(const Program& program, RegionId region, Session& session,
+                                     const Tolerance& tolerance) {
+  const std::vector<PortRef> ports = compared_ports(program, region);
+  std::vector<CaseResult> results = skip_cases(program, region, std::string{kAfterFault});
+  HostCall call{program, session};
+  for (CaseResult& result : results) {
+    const auto start = std::chrono::steady_clock::now();
+    result.skipped_because.clear();
+    try {
+      if (result.after_reset) session.reset(session.stream());
+      run_case(program.regions[region], result.index, session, call);
+      compare_ports(program.regions[region].cases[result.index], ports, call, tolerance, result);
+    } catch (const Error& error) {
+      if (error.problem().code != ExitCode::kDiffers) throw;
+      result.outcome = Outcome::kFailed;
+      result.problem = error.problem();
+    }
+    result.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+    if (result.problem) break;
+  }
+  return results;
+}
+
+}  // namespace leapp

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <map>
+#include <vector>
+
+#include "runtime/session.h"
+
+namespace leapp {
+
+/// Runs a session's calls on values in host memory.
+class HostCall {
+ public:
+  /// Both must outlive this.
+  HostCall(const Program& program, Session& session);
+
+  /// `inputs` has a pointer for each of the session's inputs. It returns when the call has finished.
+  void run(std::span<const void* const> inputs);
+
+  /// The same with a case's inputs, for a session of that case's region.
+  void run(const Case& values);
+
+  void set_state(PortRef port, const Blob& value);
+
+  /// An output of the last call, or the state that it left. The port is not pruned.
+  Bytes value(PortRef port);
+
+ private:
+  size_t state_index(PortRef port) const;
+
+  const Program& program_;
+  Session& session_;
+  std::map<PortRef, Bytes> outputs_;
+  std::vector<void*> output_pointers_;
+};
+
+}  // namespace leapp

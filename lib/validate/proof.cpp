@@ -1,0 +1,115 @@
+#include "validate/proof.h"
+
+#include <algorithm>
+#include <optional>
+
+#include "base/child.h"
+#include "base/text.h"
+#include "validate/cases.h"
+
+namespace leapp {
+namespace {
+
+/// How often replay is repeated to see whether it varies. A race that shows half the time is missed once in
+/// 256.
+constexpr int kRepeats = 8;
+
+using Results = std::vector<CaseResult>;
+
+std::string describe_call(const CaseResult& result) {
+  return formatted("call {}{}", result.call, result.after_reset ? ", replayed again after a reset" : "");
+}
+
+}  // namespace
+
+std::optional<std::string> find_atomic_kernel(const Program& program, const Region& region) {
+  for (const Operation& operation : region.operations) {
+    const auto* launch = std::get_if<Launch>(&operation.action);
+    if (launch == nullptr) continue;
+    const Kernel& kernel = program.kernels[launch->kernel];
+    if (kernel.effects.analysed() && kernel.effects.adds_floats_atomically)
+      return short_kernel_name(kernel.symbol);
+  }
+  return std::nullopt;
+}
+
+namespace {
+
+bool same_values(const Results& first, const Results& second) {
+  return std::ranges::equal(first, second, [](const CaseResult& one, const CaseResult& other) {
+    return std::ranges::equal(one.ports, other.ports, {}, &PortResult::digest, &PortResult::digest);
+  });
+}
+
+/// The first of the cases with the worst outcome.
+const CaseResult& worst_of(const Results& results) {
+  return *std::ranges::max_element(results, {}, &CaseResult::outcome);
+}
+
+/// Judges results as if nothing excused a difference.
+RegionProof judge(const Results& results) {
+  const CaseResult& worst = worst_of(results);
+  if (worst.outcome == Outcome::kExact) return {};
+  if (worst.problem) {
+    return {ProofOutcome::kFailed, formatted("in {}, {}", describe_call(worst), worst.problem->cause)};
+  }
+  const PortResult& port = *std::ranges::find(worst.ports, worst.outcome, &PortResult::outcome);
+  return {ProofOutcome::kDiffers, formatted("in {}, {}", describe_call(worst), describe_difference(port))};
+}
+
+/// `program` has one region.
+RegionProof prove_here(const Program& program, int device) {
+  constexpr RegionId kRegion{};
+  Session session{std::make_shared<const Model>(program, LoadOptions{.device = device})};
+  const Results results = replay_cases(program, kRegion, session, {});
+  RegionProof proof = judge(results);
+  if (worst_of(results).outcome != Outcome::kWithinTolerance) return proof;
+
+  if (const auto kernel = find_atomic_kernel(program, program.regions[kRegion])) {
+    return {ProofOutcome::kTolerated,
+            formatted("the kernel '{}' adds floats atomically: {}", *kernel, proof.detail)};
+  }
+  for (int repeat = 0; repeat < kRepeats; ++repeat) {
+    session.reset(session.stream());
+    const Results again = replay_cases(program, kRegion, session, {});
+    if (worst_of(again).outcome == Outcome::kFailed) return judge(again);
+    if (!same_values(results, again)) {
+      return {ProofOutcome::kTolerated, "replay itself varies from run to run: " + proof.detail};
+    }
+  }
+  proof.detail +=
+      "; the error is small, but the same in every replay, so the order of additions does not explain it";
+  return proof;
+}
+
+RegionProof prove_in_child(const Program& program, const ProofOptions& options) {
+  if (program.regions.front().cases.empty()) return {ProofOutcome::kFailed, "there is no case to replay"};
+  const auto work = [&] {
+    const RegionProof proof = prove_here(program, options.device);
+    return static_cast<char>(proof.outcome) + proof.detail;
+  };
+  try {
+    const ChildResult child = run_forked(work, options.time_limit);
+    if (!child.succeeded() || child.output.empty()) {
+      return {ProofOutcome::kFailed, "the process that replayed it " + child.ending()};
+    }
+    return {static_cast<ProofOutcome>(child.output.front()), child.output.substr(1)};
+  } catch (const Error& error) {
+    if (error.problem().code == ExitCode::kNoGpu) throw;
+    return {ProofOutcome::kFailed, formatted("{}: {}", error.problem().summary, error.problem().cause)};
+  }
+}
+
+}  // namespace
+
+Table<RegionId, RegionProof> prove(const Program& program, const ProofOptions& options) {
+  Table<RegionId, RegionProof> proofs;
+  Program alone{.target = program.target, .modules = program.modules, .kernels = program.kernels};
+  for (const Region& region : program.regions) {
+    alone.regions.assign(1, region);
+    proofs.add(prove_in_child(alone, options));
+  }
+  return proofs;
+}
+
+}  // namespace leapp

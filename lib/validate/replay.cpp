@@ -1,0 +1,157 @@
+#include "validate/replay.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "program/names.h"
+#include "validate/host_call.h"
+
+namespace leapp {
+namespace {
+
+/// The value given for a port.
+struct Feed {
+  const Tensor* tensor = nullptr;
+  std::optional<uint64_t> steps;  ///< set if it has a value for each step
+};
+
+using Feeds = std::map<PortRef, Feed>;
+
+std::string list_inputs(const Program& program) {
+  std::vector<std::string> inputs;
+  for (const PortRef ref : ports_with_role(program, PortRole::kInput)) {
+    const Port& port = port_at(program, ref);
+    if (!port.pruned) inputs.push_back(formatted("'{}' {}", full_name(program, ref), to_string(port.type)));
+  }
+  return inputs.empty() ? "no input" : joined(inputs);
+}
+
+Error wrong_names(std::string summary, const Program& program, const NamedTensors& values) {
+  std::vector<std::string> given;
+  for (const auto& [name, tensor] : values)
+    given.push_back(formatted("'{}' {}", name, to_string(tensor.type)));
+  return Error{{.summary = std::move(summary),
+                .cause = formatted("expected {}; given {}", list_inputs(program),
+                                   given.empty() ? "none" : joined(given)),
+                .remedy = "give each input as -i NAME=FILE.npy, or a recorded case as --case K"}};
+}
+
+Feed make_feed(const std::string& name, const Port& port, const Tensor& tensor) {
+  const TensorType& given = tensor.type;
+  if (given == port.type) return {&tensor};
+  const bool is_input = port.role == PortRole::kInput;
+  if (is_input && !given.shape.empty() && given.shape.front() > 0 &&
+      TensorType{given.dtype, {given.shape.begin() + 1, given.shape.end()}} == port.type) {
+    return {&tensor, given.shape.front()};
+  }
+  throw Error{{.summary = formatted("cannot use the value given for '{}'", name),
+               .cause = formatted("expected {}; given {}", to_string(port.type), to_string(given)),
+               .remedy = is_input
+                             ? "give that type and shape, or add a leading axis with a value for each step"
+                             : "give that type and shape"}};
+}
+
+Feeds match_values(const Program& program, const NamedTensors& values, std::vector<std::string>& ignored) {
+  std::map<std::string, PortRef> ports;
+  for (const PortRef ref : all_ports(program)) {
+    if (port_at(program, ref).role != PortRole::kOutput) ports.emplace(full_name(program, ref), ref);
+  }
+  Feeds feeds;
+  for (const auto& [name, tensor] : values) {
+    const auto found = ports.find(name);
+    if (found == ports.end())
+      throw wrong_names(formatted("'{}' is no input or state", name), program, values);
+    if (const Port& port = port_at(program, found->second); port.pruned) {
+      ignored.push_back(name);
+    } else {
+      feeds.emplace(found->second, make_feed(name, port, tensor));
+    }
+  }
+  for (const PortRef ref : ports_with_role(program, PortRole::kInput)) {
+    if (port_at(program, ref).pruned || feeds.contains(ref)) continue;
+    throw wrong_names(formatted("the input '{}' is missing", full_name(program, ref)), program, values);
+  }
+  return feeds;
+}
+
+uint64_t count_steps(const Program& program, const Feeds& feeds, std::optional<uint64_t> asked) {
+  if (asked == 0U) {
+    throw Error{
+        {.summary = "cannot replay", .cause = "0 steps give no output", .remedy = "ask for at least 1"}};
+  }
+  std::optional<uint64_t> steps = asked;
+  for (const auto& [ref, feed] : feeds) {
+    if (!feed.steps) continue;
+    if (!steps) steps = feed.steps;
+    if (asked ? *feed.steps >= *asked : feed.steps == steps) continue;
+    throw Error{{.summary = formatted("cannot use the value given for '{}'", full_name(program, ref)),
+                 .cause = formatted("expected values for {}; given {}, which has {}", counted(*steps, "step"),
+                                    to_string(feed.tensor->type), *feed.steps),
+                 .remedy = "give a value for each step, or ask for fewer with --steps"}};
+  }
+  return steps.value_or(1);
+}
+
+void run_steps(const Program& program, const Session& session, const Feeds& feeds, uint64_t steps,
+               HostCall& call) {
+  std::vector<Bytes> values(session.inputs().size());
+  std::vector<uint64_t> step_bytes(values.size());
+  for (size_t slot = 0; slot < values.size(); ++slot) {
+    const auto feed = feeds.find(session.inputs()[slot]);
+    if (feed == feeds.end()) continue;
+    values[slot] = feed->second.tensor->data.bytes();
+    if (feed->second.steps) step_bytes[slot] = port_at(program, feed->first).type.size_bytes();
+  }
+  std::vector<const void*> inputs(values.size());
+  for (uint64_t step = 0; step < steps; ++step) {
+    for (size_t slot = 0; slot < values.size(); ++slot)
+      inputs[slot] = values[slot].data() + step * step_bytes[slot];
+    call.run(inputs);
+  }
+}
+
+}  // namespace
+
+NamedTensors inputs_of_case(const Program& program, size_t index) {
+  NamedTensors values;
+  for (const RegionId id : program.regions.ids()) {
+    const Region& region = program.regions[id];
+    if (index >= region.cases.size()) {
+      throw Error{{.summary = formatted("cannot find case {}", index),
+                   .cause = formatted("'{}' has {}", region.name, counted(region.cases.size(), "case")),
+                   .remedy = "number the cases from 0"}};
+    }
+    for (const PortId port_id : region.ports.ids()) {
+      const Port& port = region.ports[port_id];
+      if (port.pruned || port.role == PortRole::kOutput) continue;
+      values[full_name(program, {id, port_id})] = {port.type, region.cases[index].values[port_id].before};
+    }
+  }
+  return values;
+}
+
+Replay replay(const Program& program, const NamedTensors& values, const ReplayOptions& options) {
+  Replay result;
+  const Feeds feeds = match_values(program, values, result.ignored);
+  result.steps = count_steps(program, feeds, options.steps);
+
+  const auto model = std::make_shared<const Model>(program, LoadOptions{.device = options.device});
+  result.device = model->context().device();
+  Session session{model};
+  HostCall call{program, session};
+  for (const auto& [ref, feed] : feeds) {
+    if (port_at(program, ref).role == PortRole::kState) call.set_state(ref, feed.tensor->data);
+  }
+  run_steps(program, session, feeds, result.steps, call);
+  for (const std::vector<PortRef>* ports : {&session.outputs(), &session.states()}) {
+    for (const PortRef ref : *ports) {
+      const Port& port = port_at(program, ref);
+      if (!port.pruned)
+        result.ports.push_back({full_name(program, ref), port.role, {port.type, Blob{call.value(ref)}}});
+    }
+  }
+  return result;
+}
+
+}  // namespace leapp

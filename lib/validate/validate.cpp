@@ -1,0 +1,42 @@
+#include "validate/validate.h"
+
+#include <algorithm>
+#include <iterator>
+
+#include "validate/cases.h"
+#include "validate/static_checks.h"
+
+namespace leapp {
+
+Validation validate(const Program& program, const ValidateOptions& options) {
+  Validation validation{.tolerance = options.tolerance,
+                        .checks = check_statically(program, options.architecture)};
+  if (validation.checks.front().problem) return validation;
+
+  std::string skip_because;
+  std::shared_ptr<const Model> model;
+  if (validation.problem()) {
+    skip_because = "a static check failed";
+  } else if (options.static_only) {
+    skip_because = "only the checks that need no GPU were asked for";
+  } else {
+    model = std::make_shared<const Model>(program, LoadOptions{.device = options.device});
+    validation.device = model->context().device();
+  }
+  for (const RegionId region : program.regions.ids()) {
+    std::vector<CaseResult> results;
+    if (skip_because.empty()) {
+      Session session{model, {.region = region}};
+      results = replay_cases(program, region, session, options.tolerance);
+    } else {
+      results = skip_cases(program, region, skip_because);
+    }
+    if (std::ranges::any_of(results, [](const CaseResult& result) { return result.problem.has_value(); })) {
+      skip_because = kAfterFault;
+    }
+    std::ranges::move(results, std::back_inserter(validation.cases));
+  }
+  return validation;
+}
+
+}  // namespace leapp
