@@ -1,0 +1,61 @@
+// The kernels that the stand-in driver can run. nvcc makes a real cubin of this file, and host_kernels.cpp
+// includes it, so what is analysed and what runs cannot drift apart.
+//
+// Parameters come in one order: what is read, what is written, what is updated, then scalars.
+
+__device__ unsigned int counter = 0;
+__constant__ float gain = 2.0F;
+
+static __device__ __forceinline__ unsigned int element() { return blockIdx.x * blockDim.x + threadIdx.x; }
+
+extern "C" __global__ void scale(const float* x, float* y, float factor, unsigned int count) {
+  if (const unsigned int i = element(); i < count) y[i] = x[i] * factor;
+}
+
+extern "C" __global__ void add(const float* a, const float* b, float* y, unsigned int count) {
+  if (const unsigned int i = element(); i < count) y[i] = a[i] + b[i];
+}
+
+extern "C" __global__ void accumulate(const float* x, float* total, unsigned int count) {
+  if (const unsigned int i = element(); i < count) total[i] += x[i];
+}
+
+extern "C" __global__ void sum_atomically(const float* x, float* total, unsigned int count) {
+  if (const unsigned int i = element(); i < count) atomicAdd(total, x[i]);
+}
+
+// It writes nothing while every value is within the limit.
+extern "C" __global__ void clamp_in_place(float* x, float limit, unsigned int count) {
+  if (const unsigned int i = element(); i < count && x[i] > limit) x[i] = limit;
+}
+
+extern "C" __global__ void gather(const float* const* table, float* y, unsigned int count) {
+  if (const unsigned int i = element(); i < count) y[i] = *table[i];
+}
+
+extern "C" __global__ void apply_gain(const float* x, float* y, unsigned int count) {
+  if (const unsigned int i = element(); i < count) y[i] = x[i] * gain;
+}
+
+// One thread does it all, so that the counter moves once.
+extern "C" __global__ void count_calls(const float* x, float* y, unsigned int count) {
+  if (element() != 0) return;
+  const auto calls = static_cast<float>(++counter);
+  for (unsigned int i = 0; i < count; ++i) y[i] = x[i] * gain + calls;
+}
+
+extern "C" __global__ void add_noise(const float* x, float* y, unsigned int seed, unsigned int count) {
+  const unsigned int i = element();
+  if (i < count) y[i] = x[i] + static_cast<float>(((seed + i) * 2654435761U) >> 24) / 256.0F;
+}
+
+// Its last bits vary from run to run.
+extern "C" __global__ void add_jitter(const float* x, float* y, unsigned int count) {
+  const unsigned int i = element();
+  if (i < count) y[i] = x[i] * (1.0F + static_cast<float>(1 + clock64() % 61) * 0x1p-22F);
+}
+
+extern "C" __global__ void wait_for(const volatile unsigned int* flag) {
+  while (*flag == 0) {
+  }
+}

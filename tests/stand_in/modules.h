@@ -1,0 +1,14 @@
+#pragma once
+
+#include "streams.h"
+
+namespace stand_in {
+
+/// Checks a launch and copies its arguments at once, and gives the work to do later.
+Action launch_action(const CUDA_KERNEL_NODE_PARAMS& launch);
+
+/// Checks an attribute of that launch.
+void check_attribute(const CUDA_KERNEL_NODE_PARAMS& launch, CUlaunchAttributeID id,
+                     const CUlaunchAttributeValue& value);
+
+}  // namespace stand_in

@@ -1,0 +1,160 @@
+#include "streams.h"
+
+#include <chrono>
+#include <utility>
+
+#include "stand_in.h"
+
+using Clock = std::chrono::steady_clock;
+
+struct CUstream_st {
+  unsigned int flags = 0;
+  bool capturing = false;
+  std::shared_ptr<stand_in::Task> last;
+};
+
+struct CUevent_st {
+  unsigned int flags = 0;
+  std::shared_ptr<stand_in::Task> task;
+  std::shared_ptr<Clock::time_point> time;
+};
+
+namespace stand_in {
+namespace {
+
+using Streams = Handles<CUstream_st>;
+using Events = Handles<CUevent_st>;
+
+/// The last work of streams that were destroyed before it ran.
+using Orphans = std::vector<std::shared_ptr<Task>>;
+
+/// One stream serves as every kind of default stream.
+CUstream_st& stream_at(CUstream handle) {
+  const bool is_default = handle == nullptr || handle == CU_STREAM_LEGACY || handle == CU_STREAM_PER_THREAD;
+  return is_default ? lasting<CUstream_st>() : Streams::at(handle);
+}
+
+void finish_stream(CUstream stream) {
+  finish(enqueue(stream, [] {}));
+}
+
+}  // namespace
+
+std::shared_ptr<Task> enqueue(CUstream handle, Action action, std::shared_ptr<Task> also_after) {
+  CUstream_st& stream = stream_at(handle);
+  CUstream_st& legacy = stream_at(nullptr);
+  auto task = std::make_shared<Task>(Task{std::move(action), {stream.last, std::move(also_after)}});
+  if (&stream == &legacy) {
+    for (const CUstream_st* other : Streams::all()) {
+      if (other->flags != CU_STREAM_NON_BLOCKING) task->after.push_back(other->last);
+    }
+  } else if (stream.flags != CU_STREAM_NON_BLOCKING) {
+    task->after.push_back(legacy.last);
+  }
+  return stream.last = task;
+}
+
+// Not recursive, as a stream may hold any number of tasks.
+void finish(const std::shared_ptr<Task>& task) {
+  std::vector<std::shared_ptr<Task>> stack{task};
+  while (!stack.empty()) {
+    const std::shared_ptr<Task> top = stack.back();
+    if (top && !top->after.empty()) {
+      stack.push_back(std::move(top->after.back()));
+      top->after.pop_back();
+      continue;
+    }
+    stack.pop_back();
+    if (top && !std::exchange(top->done, true)) std::exchange(top->action, {})();
+  }
+}
+
+void finish_all() {
+  for (const CUstream_st* stream : Streams::all()) finish(stream->last);
+  finish(stream_at(nullptr).last);
+  for (const auto& task : std::exchange(lasting<Orphans>(), {})) finish(task);
+}
+
+uint64_t live_streams_and_events() { return Streams::all().size() + Events::all().size(); }
+
+}  // namespace stand_in
+
+using namespace stand_in;
+
+void stand_in_set_capturing(CUstream stream, bool capturing) { stream_at(stream).capturing = capturing; }
+
+CUresult cuStreamCreate(CUstream* stream, unsigned int flags) {
+  return STAND_IN(cuStreamCreate, stream, flags)([&] { *stream = Streams::add({flags}); });
+}
+
+CUresult cuStreamDestroy(CUstream stream) {
+  return STAND_IN_ANYWHERE(cuStreamDestroy, stream)([&] {
+    const CUstream_st& state = Streams::at(stream);
+    if (state.flags != CU_STREAM_NON_BLOCKING) finish(state.last);  // the default stream could no longer wait
+    lasting<Orphans>().push_back(state.last);
+    Streams::remove(stream);
+  });
+}
+
+CUresult cuStreamSynchronize(CUstream stream) {
+  return STAND_IN(cuStreamSynchronize, stream)([&] { finish_stream(stream); });
+}
+
+// Polling counts as waiting, or it would never end.
+CUresult cuStreamQuery(CUstream stream) {
+  return STAND_IN(cuStreamQuery, stream)([&] { finish_stream(stream); });
+}
+
+CUresult cuStreamGetFlags(CUstream stream, unsigned int* flags) {
+  return STAND_IN(cuStreamGetFlags, stream, flags)([&] { *flags = stream_at(stream).flags; });
+}
+
+CUresult cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus* status) {
+  return STAND_IN(cuStreamIsCapturing, stream, status)([&] {
+    *status = stream_at(stream).capturing ? CU_STREAM_CAPTURE_STATUS_ACTIVE : CU_STREAM_CAPTURE_STATUS_NONE;
+  });
+}
+
+CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode* mode) {
+  thread_local CUstreamCaptureMode current = CU_STREAM_CAPTURE_MODE_GLOBAL;
+  return STAND_IN_ANYWHERE(cuThreadExchangeStreamCaptureMode, mode)([&] { std::swap(*mode, current); });
+}
+
+CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned int flags) {
+  return STAND_IN(cuStreamWaitEvent, stream, event,
+                  flags)([&] { enqueue(stream, [] {}, Events::at(event).task); });
+}
+
+CUresult cuEventCreate(CUevent* event, unsigned int flags) {
+  return STAND_IN(cuEventCreate, event, flags)([&] { *event = Events::add({flags}); });
+}
+
+CUresult cuEventDestroy(CUevent event) {
+  return STAND_IN_ANYWHERE(cuEventDestroy, event)([&] { Events::remove(event); });
+}
+
+CUresult cuEventRecord(CUevent event, CUstream stream) {
+  return STAND_IN(cuEventRecord, event, stream)([&] {
+    CUevent_st& state = Events::at(event);
+    state.time = std::make_shared<Clock::time_point>();
+    state.task = enqueue(stream, [time = state.time] { *time = Clock::now(); });
+  });
+}
+
+CUresult cuEventSynchronize(CUevent event) {
+  return STAND_IN(cuEventSynchronize, event)([&] { finish(Events::at(event).task); });
+}
+
+CUresult cuEventQuery(CUevent event) {
+  return STAND_IN(cuEventQuery, event)([&] { finish(Events::at(event).task); });
+}
+
+CUresult cuEventElapsedTime(float* milliseconds, CUevent start, CUevent end) {
+  return STAND_IN(cuEventElapsedTime, milliseconds, start, end)([&] {
+    for (const CUevent_st* event : {&Events::at(start), &Events::at(end)}) {
+      require(event->task && (event->flags & CU_EVENT_DISABLE_TIMING) == 0, CUDA_ERROR_INVALID_HANDLE);
+      require(event->task->done, CUDA_ERROR_NOT_READY);
+    }
+    *milliseconds = std::chrono::duration<float, std::milli>(*end->time - *start->time).count();
+  });
+}
