@@ -1,5 +1,7 @@
 #include "code/thread_state.h"
 
+#include <bit>
+
 namespace leapp {
 
 using Base = Value::Base;
@@ -54,6 +56,8 @@ void ThreadState::write(int number, int part, Guard guard, Value value) {
 void ThreadState::write_predicate(int number, Guard guard, Origins origins) {
   if (number == kTrue) return;
   predicates_[number] = guard.always() ? origins : table_->unite(predicates_[number], origins);
+  known_true_ &= ~(1U << number);
+  known_false_ &= ~(1U << number);
   if ((splitting_predicates_ >> number & 1) == 0) return;
   splitting_predicates_ &= ~(1U << number);
   for (Register& each : registers_) {
@@ -79,11 +83,30 @@ void ThreadState::write_stack(int32_t offset, Value value, bool replaces) {
 
 void ThreadState::assume(Guard guard) {
   if (guard.predicate == kTrue) return;
+  (guard.negated ? known_false_ : known_true_) |= 1U << guard.predicate;
   for (Register& each : registers_) {
     if (each.predicate != guard.predicate) continue;
     const Value value = guard.negated ? each.if_false : each.if_true;
     each = {kTrue, value, value};
   }
+}
+
+// Where the two arms of a branch meet, its predicate still tells their values apart.
+ThreadState::Register ThreadState::merged(size_t number, const ThreadState& other) const {
+  const uint32_t opposed = (known_true_ & other.known_false_) | (known_false_ & other.known_true_);
+  int predicate = registers_[number].predicate;
+  if (predicate == kTrue) predicate = other.registers_[number].predicate;
+  if (predicate == kTrue && opposed != 0) predicate = std::countr_zero(opposed);
+  const uint32_t bit = predicate == kTrue ? 0 : 1U << predicate;
+  const auto side = [&](Value ours, uint32_t ours_excluded, Value theirs, uint32_t theirs_excluded) {
+    if ((ours_excluded & bit) == (theirs_excluded & bit)) return either(ours, theirs, *table_);
+    return (ours_excluded & bit) != 0 ? theirs : ours;
+  };
+  const Register ours = split_by(predicate, registers_[number]);
+  const Register theirs = split_by(predicate, other.registers_[number]);
+  const Value if_true = side(ours.if_true, known_false_, theirs.if_true, other.known_false_);
+  const Value if_false = side(ours.if_false, known_true_, theirs.if_false, other.known_true_);
+  return {if_true == if_false ? kTrue : predicate, if_true, if_false};
 }
 
 bool ThreadState::merge(const ThreadState& other) {
@@ -93,18 +116,12 @@ bool ThreadState::merge(const ThreadState& other) {
     place = value;
   };
   for (size_t number = 0; number < registers_.size(); ++number) {
-    const Register& theirs = other.registers_[number];
     Register& ours = registers_[number];
-    if (ours == theirs) continue;
-    const int predicate = ours.predicate == kTrue ? theirs.predicate : ours.predicate;
-    const Register first = split_by(predicate, ours);
-    const Register second = split_by(predicate, theirs);
-    Register merged{predicate, either(first.if_true, second.if_true, *table_),
-                    either(first.if_false, second.if_false, *table_)};
-    if (merged.if_true == merged.if_false) merged.predicate = kTrue;
-    update(ours, merged);
+    if (ours != other.registers_[number]) update(ours, merged(number, other));
+    if (ours.predicate != kTrue) splitting_predicates_ |= 1U << ours.predicate;
   }
-  splitting_predicates_ |= other.splitting_predicates_;
+  update(known_true_, known_true_ & other.known_true_);
+  update(known_false_, known_false_ & other.known_false_);
   for (int number = 0; number < kPredicateCount; ++number) {
     update(predicates_[number], table_->unite(predicates_[number], other.predicates_[number]));
   }

@@ -70,12 +70,17 @@ class ThreadState {
   };
 
   Register split_by(int predicate, const Register& original) const;
+  Register merged(size_t number, const ThreadState& other) const;
 
   OriginTable* table_;
   std::vector<Register> registers_;
   std::array<Origins, kPredicateCount> predicates_{};
   std::map<int32_t, Value> stack_;
-  uint32_t splitting_predicates_ = 0;  ///< a bit for each that some register may be split by
+
+  // A bit for each predicate: that some register may be split by it, and that a branch has settled it.
+  uint32_t splitting_predicates_ = 0;
+  uint32_t known_true_ = 0;
+  uint32_t known_false_ = 0;
 };
 
 }  // namespace leapp

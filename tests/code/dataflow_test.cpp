@@ -51,6 +51,16 @@ TEST_CASE("a branch settles its guard, unless something else can decide it") {
                     "EXIT"}) == "writes 0 8");
 }
 
+TEST_CASE("the two sides outlive a branch on their predicate") {
+  const auto with_arm = [](const std::string& line) {
+    return effects_of({"@P0 MOV R3, R5", "@P0 BRA `(.L_1)", line, ".L_1:", "@P0 STG.E [R2.64], RZ",
+                       "@!P0 LDG.E R0, [R2.64]", "EXIT"});
+  };
+  CHECK(with_arm("NOP") == "writes 8; reads 0");
+  CHECK(with_arm("MOV R3, R7") == "writes 8; reads 16");
+  CHECK(with_arm("ISETP.NE.AND P0, PT, R0, RZ, PT") == "writes 0 8; reads 0 8");
+}
+
 TEST_CASE("a guard says nothing of other threads") {
   CHECK(effects_of({"@P0 MOV R3, R5", "@P0 SHFL.IDX PT, R7, R3, RZ, 0x1f", "@P0 STG.E [R6.64], RZ",
                     "EXIT"}) == "writes 0 8");
