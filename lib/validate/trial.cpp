@@ -5,6 +5,7 @@
 #include <sstream>
 
 #include "base/child.h"
+#include "base/error.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "tensor/compare.h"
