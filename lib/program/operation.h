@@ -74,6 +74,11 @@ struct Fill {
   bool operator==(const Fill&) const = default;
 };
 
+/// The bytes that a fill sets, as the target side of a transfer.
+inline Pattern pattern_of(const Fill& fill) {
+  return {fill.columns * fill.element_bytes, {{fill.rows, 0, static_cast<int64_t>(fill.pitch_bytes)}}};
+}
+
 using Action = std::variant<Launch, Copy, Fill>;
 
 struct Operation {

@@ -1,0 +1,69 @@
+#pragma once
+
+// The journal's bytes: a magic and a version, then records of a one-byte tag, a 64-bit size and a body. A
+// body is its event's members in the order below. It is not the trace's JSON, because the recorder appends to
+// it from inside another process and may be killed at any byte.
+
+#include <string_view>
+#include <type_traits>
+
+#include "journal/events.h"
+
+namespace leapp::journal {
+
+constexpr std::string_view kMagic = "LEAPPJNL";
+constexpr uint32_t kVersion = 1;
+
+/// The tag of a record whose body is a digest and then the bytes that later events name by it.
+constexpr uint8_t kBlobTag = 255;
+constexpr size_t kRecordHeaderBytes = 9;
+
+// NOLINTBEGIN(bugprone-macro-parentheses)
+#define LEAPP_MEMBERS(Type, ...)                              \
+  template <typename Archive, typename Value>                 \
+    requires std::is_same_v<std::decay_t<Value>, Type>        \
+  void members(Archive& archive, [[maybe_unused]] Value& v) { \
+    archive.each(__VA_ARGS__);                                \
+  }
+// NOLINTEND(bugprone-macro-parentheses)
+
+LEAPP_MEMBERS(Digest, v.high, v.low)
+LEAPP_MEMBERS(Problem, v.code, v.summary, v.cause, v.remedy)
+LEAPP_MEMBERS(Target, v.architecture, v.driver_version, v.device_name)
+LEAPP_MEMBERS(Module, v.cubin, v.origin, v.vendor)
+LEAPP_MEMBERS(ByteRange, v.offset, v.size_bytes)
+LEAPP_MEMBERS(TensorType, v.dtype, v.shape)
+LEAPP_MEMBERS(Loop, v.count, v.source_stride_bytes, v.target_stride_bytes)
+LEAPP_MEMBERS(Pattern, v.run_bytes, v.loops)
+LEAPP_MEMBERS(Dim3, v[0], v[1], v[2])
+LEAPP_MEMBERS(LaunchShape, v.grid, v.block, v.shared_bytes, v.cluster, v.preferred_cluster, v.cluster_policy,
+              v.shared_carveout, v.cooperative)
+LEAPP_MEMBERS(Fill, v.value, v.element_bytes, v.columns, v.rows, v.pitch_bytes)
+LEAPP_MEMBERS(Allocation, v.id, v.address, v.size_bytes, v.kind)
+LEAPP_MEMBERS(Start, v.target, v.executable, v.pools_on)
+LEAPP_MEMBERS(Variable, v.symbol, v.allocation)
+LEAPP_MEMBERS(ModuleSeen, v.module, v.variables)
+LEAPP_MEMBERS(KernelSeen, v.module, v.symbol, v.parameters)
+LEAPP_MEMBERS(Contents, v.allocation, v.bytes, v.targets)
+LEAPP_MEMBERS(Change, v.allocation, v.digest, v.targets)
+LEAPP_MEMBERS(Place, v.address, v.allocation)
+LEAPP_MEMBERS(LaunchWork, v.kernel, v.shape, v.parameters)
+LEAPP_MEMBERS(CopyWork, v.source, v.target, v.pattern, v.payload)
+LEAPP_MEMBERS(FillWork, v.target, v.fill)
+LEAPP_MEMBERS(Work, v.action, v.signature, v.reached)
+LEAPP_MEMBERS(Site, v.source_line, v.frames)
+LEAPP_MEMBERS(Submission, v.thread, v.stream, v.blocking, v.label, v.logging, v.site, v.work, v.changes)
+LEAPP_MEMBERS(Ordering, v.earlier, v.later)
+LEAPP_MEMBERS(Unmodelled, v.thread, v.what, v.site)
+LEAPP_MEMBERS(CallBegin, v.region, v.number, v.thread, v.first_fresh)
+LEAPP_MEMBERS(PortMarker, v.region, v.role, v.name, v.type, v.place, v.gather, v.value, v.reached)
+LEAPP_MEMBERS(BufferName, v.allocation, v.name)
+LEAPP_MEMBERS(CallEnd, v.region, v.left)
+LEAPP_MEMBERS(CallDrop, v.region)
+LEAPP_MEMBERS(Glimpse, v.region, v.number, v.own, v.others)
+LEAPP_MEMBERS(Failure, v.problem)
+LEAPP_MEMBERS(Complete)
+
+#undef LEAPP_MEMBERS
+
+}  // namespace leapp::journal

@@ -1,0 +1,277 @@
+#include "journal/reader.h"
+
+#include <algorithm>
+
+#include "base/overloaded.h"
+#include "base/text.h"
+#include "journal/layout.h"
+
+namespace leapp::journal {
+namespace {
+
+void require(bool holds, std::string_view cause) {
+  if (holds) return;
+  throw Error{{.summary = "cannot read the journal",
+               .cause = std::string{cause},
+               .remedy = "record it again with this build's `leapp trace --save-journal`"}};
+}
+
+class Decoder {
+ public:
+  Decoder(ByteSpan bytes, const std::map<Digest, Blob>& blobs) : bytes_(bytes), blobs_(blobs) {}
+
+  template <typename... Values>
+  void each(Values&... values) {
+    (get(values), ...);
+  }
+
+  template <size_t Index = 0, typename... Kinds>
+  void get_alternative(std::variant<Kinds...>& choice, size_t index) {
+    require(index < sizeof...(Kinds), "it holds a record of an unknown kind");
+    if (index == Index) {
+      get(choice.template emplace<Index>());
+    } else if constexpr (Index + 1 < sizeof...(Kinds)) {
+      get_alternative<Index + 1>(choice, index);
+    }
+  }
+
+  ByteSpan rest() const { return bytes_; }
+
+ private:
+  ByteSpan take(uint64_t size) {
+    require(size <= bytes_.size(), "a record is shorter than its contents");
+    return std::exchange(bytes_, bytes_.subspan(size)).first(size);
+  }
+
+  template <typename Value>
+  Value next() {
+    Value value{};
+    get(value);
+    return value;
+  }
+
+  template <typename Value>
+  void get(Value& value) {
+    if constexpr (std::is_scalar_v<Value>) {
+      value = load<Value>(take(sizeof(Value)), 0);
+    } else {
+      members(*this, value);
+    }
+  }
+
+  void get(bool& flag) { flag = next<uint8_t>() != 0; }
+
+  void get(std::string& text) { text = text_of(take(next<uint64_t>())); }
+
+  void get(Bytes& bytes) {
+    const ByteSpan taken = take(next<uint64_t>());
+    bytes.assign(taken.begin(), taken.end());
+  }
+
+  void get(Blob& blob) {
+    const auto found = blobs_.find(next<Digest>());
+    require(found != blobs_.end(), "a record names bytes that it does not hold");
+    blob = found->second;
+  }
+
+  template <typename Item>
+  void get(std::vector<Item>& items) {
+    for (auto count = next<uint64_t>(); count > 0; --count) get(items.emplace_back());
+  }
+
+  template <typename Item>
+  void get(std::optional<Item>& item) {
+    if (next<bool>()) get(item.emplace());
+  }
+
+  template <typename... Kinds>
+  void get(std::variant<Kinds...>& choice) {
+    get_alternative(choice, next<uint8_t>());
+  }
+
+  ByteSpan bytes_;
+  const std::map<Digest, Blob>& blobs_;
+};
+
+/// Adds events to a journal once it has checked them against what came before.
+class Collector {
+ public:
+  Journal journal;
+
+  void add(Event event) {
+    std::visit(Overloaded{
+                   [&](Start& start) { journal.start = std::move(start); },
+                   [&](Allocation& allocation) { define(allocation); },
+                   [&](ModuleSeen& seen) { define(seen); },
+                   [&](KernelSeen& seen) { define(seen); },
+                   [&](BufferName& name) { journal.names[name.allocation] = std::move(name.name); },
+                   [&](Failure& failure) { journal.failure = std::move(failure.problem); },
+                   [&](Complete&) { journal.complete = true; },
+                   [&](auto& other) {
+                     check(other);
+                     journal.events.emplace_back(std::move(other));
+                   },
+               },
+               event);
+  }
+
+ private:
+  static constexpr uint64_t kAddressLimit = uint64_t{1} << 57;
+  static constexpr uint64_t kMaxParameterBytes = 32768;
+
+  void define(const Allocation& allocation) {
+    require(allocation.size_bytes <= kMaxTensorBytes && allocation.address < kAddressLimit &&
+                allocation.kind <= MemoryKind::kShared,
+            "an allocation is out of range");
+    require(journal.allocations.emplace(allocation.id, allocation).second, "an allocation is listed twice");
+  }
+
+  void define(ModuleSeen& seen) {
+    for (const Variable& variable : seen.variables) size_of(variable.allocation);
+    journal.modules.add(std::move(seen.module));
+    journal.variables.add(std::move(seen.variables));
+  }
+
+  void define(KernelSeen& seen) {
+    require(journal.modules.contains(seen.module), "a kernel names an unknown module");
+    for (const ByteRange& range : seen.parameters) {
+      require(fits(range.offset, range.size_bytes, kMaxParameterBytes), "a parameter is out of range");
+    }
+    journal.kernels.add({seen.module, std::move(seen.symbol), std::move(seen.parameters)});
+  }
+
+  uint64_t size_of(AllocationId id) const {
+    const auto found = journal.allocations.find(id);
+    require(found != journal.allocations.end(), "a record names an unknown allocation");
+    return found->second.size_bytes;
+  }
+
+  void check(AllocationId id) const { size_of(id); }
+
+  template <typename Item>
+  void check(const std::vector<Item>& items) const {
+    for (const Item& item : items) check(item);
+  }
+
+  static void check(const Pattern& pattern) {
+    require(pattern.loops.size() <= kMaxRank && pattern.run_bytes <= kMaxTensorBytes,
+            "a copy is out of range");
+    uint64_t size = std::max<uint64_t>(pattern.run_bytes, 1);
+    for (const Loop& loop : pattern.loops) {
+      require(loop.count > 0 && loop.count <= kMaxTensorBytes / size, "a copy is out of range");
+      size *= loop.count;
+      const auto limit = static_cast<int64_t>(2 * kMaxTensorBytes / loop.count);
+      for (const int64_t stride : {loop.source_stride_bytes, loop.target_stride_bytes}) {
+        require(stride >= -limit && stride <= limit, "a stride is out of range");
+      }
+    }
+  }
+
+  void check(const Place& place, Extent extent) const {
+    require(place.address < kAddressLimit, "an address is out of range");
+    if (!place.allocation) return;
+    const uint64_t size = size_of(*place.allocation);
+    const uint64_t first = place.address + extent.begin - journal.allocations.at(*place.allocation).address;
+    require(fits(first, extent.size(), size), "a copy or a port leaves its allocation");
+  }
+
+  void check(const Contents& contents) const {
+    require(contents.bytes.empty() || contents.bytes.size() == size_of(contents.allocation),
+            "an allocation's bytes are not of its size");
+    check(contents.allocation);
+    check(contents.targets);
+  }
+
+  void check(const Change& change) const {
+    check(change.allocation);
+    check(change.targets);
+  }
+
+  void check(const LaunchWork& launch) const {
+    require(journal.kernels.contains(launch.kernel), "a launch names an unknown kernel");
+    for (const ByteRange& range : journal.kernels[launch.kernel].parameters) {
+      require(fits(range.offset, range.size_bytes, launch.parameters.size()), "a launch lacks a parameter");
+    }
+  }
+
+  void check(const CopyWork& copy) const {
+    check(copy.pattern);
+    check(copy.source, copy.pattern.source_extent());
+    check(copy.target, copy.pattern.target_extent());
+    require(copy.source.allocation || copy.target.allocation, "a copy does not touch the device");
+    const bool on_device = copy.source.allocation && copy.target.allocation;
+    require(copy.payload.size() == (on_device ? 0 : copy.pattern.size_bytes()), "a copy lacks its bytes");
+  }
+
+  void check(const FillWork& work) const {
+    require(work.target.allocation && work.fill.element_bytes <= 4 && work.fill.columns <= kMaxTensorBytes,
+            "a fill is out of range");
+    const Pattern pattern = pattern_of(work.fill);
+    check(pattern);
+    check(work.target, pattern.target_extent());
+  }
+
+  void check(const Work& work) const {
+    std::visit([this](const auto& action) { check(action); }, work.action);
+    check(work.reached);
+  }
+
+  void check(const Submission& submission) const {
+    check(submission.work);
+    check(submission.changes);
+  }
+
+  void check(const PortMarker& marker) const {
+    require(marker.role <= MarkerRole::kNextState && dtype_of_code(static_cast<int>(marker.type.dtype)) &&
+                marker.type.is_valid(),
+            "a port has an unknown role or type");
+    check(marker.gather);
+    check(marker.place, marker.gather.source_extent());
+    check(marker.reached);
+    const uint64_t size = marker.type.size_bytes();
+    require(marker.value.size() == size && marker.gather.size_bytes() == size,
+            "a port's value is not of its size");
+  }
+
+  void check(const CallEnd& end) const { check(end.left); }
+
+  // These refer to nothing.
+  void check(const Ordering&) const {}
+  void check(const Unmodelled&) const {}
+  void check(const CallBegin&) const {}
+  void check(const CallDrop&) const {}
+  void check(const Glimpse&) const {}
+};
+
+}  // namespace
+
+Journal read_journal(const SharedBytes& file) {
+  static_assert(kHeaderBytes == kMagic.size() + sizeof(kVersion));
+  size_t at = kHeaderBytes;
+  require(file.bytes.size() >= at && text_of(file.bytes).starts_with(kMagic), "it is not a leapp journal");
+  const auto version = load<uint32_t>(file.bytes, kMagic.size());
+  require(version == kVersion, formatted("it has format {}, and this build reads {}", version, kVersion));
+
+  std::map<Digest, Blob> blobs{{Blob{}.digest(), Blob{}}};
+  Collector collector;
+  while (fits(at, kRecordHeaderBytes, file.bytes.size())) {
+    const auto tag = load<uint8_t>(file.bytes, at);
+    const auto size = load<uint64_t>(file.bytes, at + 1);
+    at += kRecordHeaderBytes;
+    if (!fits(at, size, file.bytes.size())) break;
+    Decoder body{file.bytes.subspan(at, size), blobs};
+    at += size;
+    if (tag == kBlobTag) {
+      Digest digest;
+      body.each(digest);
+      blobs.emplace(digest, Blob::view_of(body.rest(), file.owner, digest));
+    } else {
+      Event event;
+      body.get_alternative(event, tag);
+      collector.add(std::move(event));
+    }
+  }
+  return std::move(collector.journal);
+}
+
+}  // namespace leapp::journal
