@@ -1,0 +1,64 @@
+#pragma once
+
+#include <map>
+
+#include "base/blob.h"
+#include "cuda/driver.h"
+#include "program/program.h"
+#include "record/watchdog.h"
+
+namespace leapp::record {
+
+/// The recorder's own use of the GPU. Its copies go on a stream of its own, so that they neither wait for
+/// the program's work nor join a graph that the program is capturing.
+class Gpu {
+ public:
+  explicit Gpu(Watchdog& watchdog) : watchdog_(watchdog) {}
+
+  /// Notes a context that the program uses, and gives its device.
+  CUdevice device_of(CUcontext context);
+  void forget(CUcontext context) { contexts_.erase(context); }
+  bool has_context() const { return !contexts_.empty(); }
+
+  Target describe_device(CUdevice device) const;
+
+  /// Never call this while a stream is being captured.
+  void wait_for_all();
+
+  /// For a stream of the current context. `what` names its last work, for the message if that fails.
+  void wait_for(CUstream stream, const std::string& what);
+
+  void read(CUcontext context, uint64_t address, uint64_t size_bytes, const ByteSink& sink);
+
+  /// On the program's stream if one is given, as stream-ordered memory needs.
+  void zero(CUcontext context, uint64_t address, uint64_t size_bytes, CUstream stream);
+
+ private:
+  struct Access {
+    CUdevice device = 0;
+    CUstream stream = nullptr;  ///< these two are made on first use, and go with their context
+    void* staging = nullptr;
+  };
+
+  Access& access_to(CUcontext context);
+
+  Watchdog& watchdog_;
+  std::map<CUcontext, Access> contexts_;
+};
+
+/// Lets this thread call the driver while another captures a graph in global mode, which would otherwise fail
+/// and spoil that capture.
+class RelaxedCapture {
+ public:
+  RelaxedCapture() { driver().cuThreadExchangeStreamCaptureMode(&mode_); }
+  RelaxedCapture(const RelaxedCapture&) = delete;
+  RelaxedCapture& operator=(const RelaxedCapture&) = delete;
+  ~RelaxedCapture() { driver().cuThreadExchangeStreamCaptureMode(&mode_); }
+
+ private:
+  CUstreamCaptureMode mode_ = CU_STREAM_CAPTURE_MODE_RELAXED;
+};
+
+bool is_capturing(CUstream stream);
+
+}  // namespace leapp::record

@@ -1,0 +1,207 @@
+// The recorder's answers to markers. Its answers to driver calls are in recorder.cpp.
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <thread>
+
+#include "base/text.h"
+#include "record/recorder.h"
+
+namespace leapp::record {
+namespace {
+
+constexpr size_t kLongestName = 256;
+
+Error misuse(std::string cause, std::string remedy) {
+  return Error{{.code = ExitCode::kRefused,
+                .summary = "a marker is misused",
+                .cause = std::move(cause),
+                .remedy = std::move(remedy)}};
+}
+
+std::string name_in(const char* text, std::string_view what) {
+  const std::string name = text != nullptr ? std::string{text, strnlen(text, kLongestName + 1)} : "";
+  if (!name.empty() && name.size() <= kLongestName && is_utf8(name)) return name;
+  throw misuse(formatted("the name of a {} is empty, too long or not UTF-8", what),
+               formatted("give it a UTF-8 name of 1 to {} bytes", kLongestName));
+}
+
+/// False for any other kind of marker.
+bool handle_scope(const leapp_marker& marker) {
+  ThreadState& thread = this_thread();
+  switch (marker.kind) {
+    case LEAPP_MARKER_LOGGING_BEGIN: ++thread.logging; return true;
+    case LEAPP_MARKER_LOGGING_END: thread.logging = std::max(thread.logging - 1, 0); return true;
+    case LEAPP_MARKER_LABEL_BEGIN:
+      if (thread.labels == nullptr) thread.labels = new std::vector<std::string>;
+      thread.labels->push_back(name_in(marker.name, "label"));
+      return true;
+    case LEAPP_MARKER_LABEL_END:
+      if (thread.labels != nullptr && !thread.labels->empty()) thread.labels->pop_back();
+      return true;
+    default: return false;
+  }
+}
+
+bool cuda_is_initialised() {
+  void* library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_NOLOAD);
+  if (library == nullptr) return false;
+  dlclose(library);
+  int count = 0;
+  return driver().cuDeviceGetCount(&count) == CUDA_SUCCESS;
+}
+
+Digest digest_of(const journal::Glimpse& glimpse) {
+  std::vector<std::string> others = glimpse.others;
+  std::ranges::sort(others);
+  return leapp::digest_of(
+      bytes_of(joined({glimpse.region, joined(glimpse.own, "\n"), joined(others, "\n")}, "\t")));
+}
+
+}  // namespace
+
+void Recorder::mark(const leapp_marker& marker) noexcept {
+  if (inert_ || this_thread().inside) return;
+  guarded([&] {
+    const Turn turn{*this};
+    if (inert_ || !claim_journal() || handle_scope(marker)) return;
+    handle(marker);
+    attention_ = schedule_.attention();
+    if (schedule_.complete() && !std::exchange(complete_, true)) scribe_->writer().write(journal::Complete{});
+    if (!settings_.wait && (complete_ || schedule_.hopeless())) stop_program();
+  });
+  if (!inert_ || !claimed_) return;
+  // `leapp trace` ends the program now. It should not run on meanwhile, nor for ever if that has died.
+  std::this_thread::sleep_for(std::chrono::seconds{10});
+  _exit(0);
+}
+
+bool Recorder::claim_journal() {
+  if (claimed_) return true;
+  Descriptor file{open(settings_.journal_path().c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0600)};
+  if (!file && (errno == EEXIST || errno == ENOENT)) {
+    inert_ = true;
+    return false;
+  }
+  claimed_ = true;
+  if (!file) throw errno_error("cannot write the recording", "set TMPDIR to a folder that can be written");
+  scribe_.emplace(memory_, gpu_, std::move(file), settings_.pools_on);
+  watchdog_.start(std::chrono::seconds{settings_.gpu_timeout_s},
+                  [this](const Problem& problem) { fail(problem); });
+  return true;
+}
+
+void Recorder::handle(const leapp_marker& marker) {
+  const std::string region = name_in(marker.region, "region");
+  switch (marker.kind) {
+    case LEAPP_MARKER_BEGIN: return begin_call(region);
+    case LEAPP_MARKER_END: return end_call(region);
+    case LEAPP_MARKER_DROP: return drop_call(region);
+    case LEAPP_MARKER_INPUT:
+    case LEAPP_MARKER_OUTPUT:
+    case LEAPP_MARKER_STATE:
+    case LEAPP_MARKER_UPDATE_STATE: return mark_port(marker);
+    case LEAPP_MARKER_BUFFER:
+      if (const auto allocation = scribe_->allocation_of(marker)) {
+        scribe_->writer().write(journal::BufferName{*allocation, name_in(marker.name, "buffer")});
+      }
+      return;
+    default:
+      throw misuse(formatted("its kind, {}, is unknown", marker.kind),
+                   "trace it with the leapp that it was built for");
+  }
+}
+
+/// Without callbacks a call would seem to do nothing. Another tool can take them away at any time.
+void Recorder::require_callbacks() {
+  {
+    const std::lock_guard lock{ended_mutex_};
+    if (subscription_problem_) throw Error{*subscription_problem_};
+  }
+  std::string cause;
+  if (!subscribed_ && cuda_is_initialised()) {
+    const char* injected = std::getenv("CUDA_INJECTION64_PATH");
+    cause = formatted(
+        "CUDA started without the recorder, so a profiler such as nsys or ncu holds CUPTI "
+        "(CUDA_INJECTION64_PATH is '{}')",
+        injected != nullptr ? injected : "");
+  } else if (subscribed_) {
+    this_thread().heard = false;
+    int count = 0;
+    driver().cuDeviceGetCount(&count);
+    if (!this_thread().heard)
+      cause = "CUPTI's callbacks have stopped, as they do when torch.profiler takes CUPTI";
+  }
+  if (cause.empty()) return;
+  throw Error{{.code = ExitCode::kNoGpu,
+               .summary = "cannot record through CUPTI",
+               .cause = cause,
+               .remedy = "record and profile in separate runs"}};
+}
+
+void Recorder::begin_call(const std::string& region) {
+  drop_call(region);
+  this_thread().marks = true;
+  // A call made while a graph is being captured does not run, and the context must not be waited for.
+  const OpenCall& call = schedule_.begin(region, gettid(), captures_ > 0);
+  unmodelled_.clear();
+  if (call.attention != Attention::kFull) return;
+  require_callbacks();
+  gpu_.wait_for_all();
+  scribe_->observer().start_over();
+  scribe_->writer().write(journal::CallBegin{region, call.glimpse.number, call.thread, memory_.next_id()});
+}
+
+void Recorder::end_call(const std::string& region) {
+  if (schedule_.find(region) == nullptr) {
+    throw misuse(formatted("region '{}' is closed while it is not open", region),
+                 "open each call with `leapp_begin` or `input_tensors`");
+  }
+  OpenCall call = schedule_.end(region);
+  if (call.attention == Attention::kGlimpse && glimpsed_.insert(digest_of(call.glimpse)).second) {
+    scribe_->writer().write(call.glimpse);
+  }
+  if (call.attention != Attention::kFull) return;
+  require_callbacks();
+  std::optional<RelaxedCapture> relaxed;
+  if (captures_ > 0) relaxed.emplace();
+  for (auto& [name, state] : call.in_place) {
+    if (state.place.allocation && memory_.find(*state.place.allocation) == nullptr) {
+      throw misuse(formatted("state '{}' of region '{}' was freed during the call", name, region),
+                   "name its next value with `update_state`");
+    }
+    state.role = journal::MarkerRole::kNextState;
+    state.value = scribe_->observer().gather(state.place, state.gather);
+    scribe_->writer().write(state);
+  }
+  scribe_->writer().write(journal::CallEnd{region, scribe_->observer().contents(call.reached)});
+}
+
+void Recorder::drop_call(const std::string& region) {
+  if (schedule_.find(region) != nullptr && schedule_.drop(region).attention == Attention::kFull) {
+    scribe_->writer().write(journal::CallDrop{region});
+  }
+}
+
+void Recorder::mark_port(const leapp_marker& marker) {
+  const std::string name = name_in(marker.name, "port");
+  OpenCall* call = schedule_.find(marker.region);
+  if (call == nullptr) {
+    throw misuse(formatted("port '{}' is marked while region '{}' is not open", name, marker.region),
+                 "open each call with `leapp_begin` or `input_tensors`, and check the region's name");
+  }
+  if (call->attention != Attention::kFull) return;
+  require_callbacks();
+  std::optional<RelaxedCapture> relaxed;
+  if (captures_ > 0) relaxed.emplace();
+  journal::PortMarker port = scribe_->describe_port(marker);
+  for (auto& [region, open] : schedule_.open_calls())
+    open.reached.insert(port.reached.begin(), port.reached.end());
+  scribe_->writer().write(port);
+  if (port.role == journal::MarkerRole::kState) call->in_place[name] = std::move(port);
+  if (marker.kind == LEAPP_MARKER_UPDATE_STATE) call->in_place.erase(name);
+}
+
+}  // namespace leapp::record

@@ -1,0 +1,140 @@
+#include "record/origin.h"
+
+#include <dlfcn.h>
+#include <execinfo.h>
+#include <link.h>
+
+#include <algorithm>
+#include <array>
+#include <filesystem>
+
+#include "base/text.h"
+
+namespace leapp::record {
+namespace {
+
+constexpr auto kVendorLibraries = std::to_array<std::string_view>(
+    {"libcublas", "libcudnn",   "libcufft",   "libcusolver", "libcusparse", "libcurand",   "libcutensor",
+     "libcudss",  "libnpp",     "libnvinfer", "libnvjpeg",   "libnvblas",   "libnvcomp",   "libcustatevec",
+     "libcufile", "libnvshmem", "libnvoptix", "libnvcuvid",  "libPhysXGpu", "libcuquantum"});
+
+constexpr auto kCudaItself =
+    std::to_array<std::string_view>({"libcuda.", "libcudart", "libcupti", "libleapp_record", "libnvidia-"});
+
+constexpr auto kVendorKernelMarks = std::to_array<std::string_view>(
+    {"N6cublas", "N8cublasLt", "cublasGemv", "cublasDot", "cublasSplitK", "N5cudnn", "N8cusparse",
+     "cusolverDn", "nvjet_", "_xmma_", "cutlass_75_", "cutlass_80_", "cutlass3x_sm", "ampere_", "volta_",
+     "turing_", "regular_fft", "vector_fft", "composite_2way_fft"});
+
+bool starts_with_any(std::string_view name, std::span<const std::string_view> prefixes) {
+  return std::ranges::any_of(prefixes, [&](std::string_view prefix) { return name.starts_with(prefix); });
+}
+
+struct Frame {
+  uint64_t address = 0;
+  const char* object = nullptr;  ///< empty for the executable, null for generated code
+  uint64_t offset = 0;
+};
+
+/// dladdr would also look for a symbol, which takes milliseconds in a library the size of PyTorch's.
+std::vector<Frame> stack_frames() {
+  std::array<void*, 96> addresses{};
+  std::vector<Frame> frames(backtrace(addresses.data(), addresses.size()));
+  for (size_t i = 0; i < frames.size(); ++i) frames[i].address = reinterpret_cast<uint64_t>(addresses[i]);
+  dl_iterate_phdr(
+      [](dl_phdr_info* object, size_t, void* context) {
+        for (const auto& segment : std::span{object->dlpi_phdr, object->dlpi_phnum}) {
+          if (segment.p_type != PT_LOAD || (segment.p_flags & PF_X) == 0) continue;
+          for (Frame& frame : *static_cast<std::vector<Frame>*>(context)) {
+            const uint64_t offset = frame.address - object->dlpi_addr;
+            if (offset - segment.p_vaddr < segment.p_memsz)
+              frame = {frame.address, object->dlpi_name, offset};
+          }
+        }
+        return 0;
+      },
+      &frames);
+  return frames;
+}
+
+/// The few functions of Python's C API that walk a stack, if this process is a Python of 3.9 or later.
+struct Python {
+  template <typename Signature>
+  static Signature* find(const char* name) {
+    return reinterpret_cast<Signature*>(dlsym(RTLD_DEFAULT, name));
+  }
+
+  void* (*thread_state)() = find<void*()>("PyGILState_GetThisThreadState");
+  int (*lock)() = find<int()>("PyGILState_Ensure");
+  void (*unlock)(int) = find<void(int)>("PyGILState_Release");
+  void* (*frame_of)(void*) = find<void*(void*)>("PyThreadState_GetFrame");
+  void* (*caller_of)(void*) = find<void*(void*)>("PyFrame_GetBack");
+  void* (*code_of)(void*) = find<void*(void*)>("PyFrame_GetCode");
+  int (*line_of)(void*) = find<int(void*)>("PyFrame_GetLineNumber");
+  void* (*attribute)(void*, const char*) = find<void*(void*, const char*)>("PyObject_GetAttrString");
+  void* (*encode_path)(void*) = find<void*(void*)>("PyUnicode_EncodeFSDefault");
+  const char* (*text)(void*) = find<const char*(void*)>("PyBytes_AsString");
+  void (*release)(void*) = find<void(void*)>("Py_DecRef");
+
+  std::string file_of(void* frame) const {
+    void* code = code_of(frame);
+    void* name = attribute(code, "co_filename");
+    void* path = name != nullptr ? encode_path(name) : nullptr;
+    std::string file = path != nullptr ? text(path) : "";
+    for (void* object : {path, name, code}) release(object);
+    return file;
+  }
+};
+
+/// The innermost line that is the user's own, or else the innermost of all.
+std::string python_line() {
+  static const Python kPython;
+  void* thread = kPython.caller_of != nullptr ? kPython.thread_state() : nullptr;
+  if (thread == nullptr) return {};
+  const int lock = kPython.lock();
+  std::string line;
+  void* frame = kPython.frame_of(thread);
+  while (frame != nullptr) {
+    const std::string file = kPython.file_of(frame);
+    const bool own =
+        file.find("-packages/") == std::string::npos && file.find("/lib/python") == std::string::npos;
+    if (own || line.empty()) line = formatted("{}:{}", file, kPython.line_of(frame));
+    kPython.release(std::exchange(frame, own ? nullptr : kPython.caller_of(frame)));
+  }
+  kPython.unlock(lock);
+  return line;
+}
+
+}  // namespace
+
+Origin calling_library() {
+  namespace fs = std::filesystem;
+  Origin origin;
+  for (const Frame& frame : stack_frames()) {
+    if (frame.object == nullptr) continue;
+    std::error_code ignored;
+    const fs::path path = *frame.object != '\0' ? frame.object : fs::read_symlink("/proc/self/exe", ignored);
+    const std::string file = path.filename();
+    if (starts_with_any(file, kVendorLibraries)) return {file, true};
+    if (origin.file.empty() && !starts_with_any(file, kCudaItself)) origin.file = file;
+  }
+  return origin;
+}
+
+bool is_vendor_kernel(std::string_view symbol) {
+  return std::ranges::any_of(
+      kVendorKernelMarks, [&](std::string_view mark) { return symbol.find(mark) != std::string_view::npos; });
+}
+
+journal::Site calling_site() {
+  journal::Site site{.source_line = python_line()};
+  if (!site.source_line.empty()) return site;
+  constexpr size_t kMostFrames = 16;
+  for (const Frame& frame : stack_frames()) {
+    const bool in_executable = frame.object != nullptr && *frame.object == '\0';
+    if (in_executable && site.frames.size() < kMostFrames) site.frames.push_back(frame.offset);
+  }
+  return site;
+}
+
+}  // namespace leapp::record

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "journal/events.h"
+
+namespace leapp::record {
+
+struct Origin {
+  std::string file;  ///< empty if the stack could not be read
+  bool vendor = false;
+};
+
+/// Who made the current driver call: a closed NVIDIA library if one is anywhere on the stack, or else the
+/// nearest caller above CUDA itself.
+Origin calling_library();
+
+/// Recognises the kernels of a closed library that was linked statically, and so has no file of its own.
+bool is_vendor_kernel(std::string_view symbol);
+
+/// Where the program made the current driver call. In Python it takes the interpreter's lock, so the caller
+/// must hold none of the recorder's.
+journal::Site calling_site();
+
+}  // namespace leapp::record

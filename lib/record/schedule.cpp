@@ -1,0 +1,68 @@
+#include "record/schedule.h"
+
+#include <algorithm>
+
+namespace leapp::record {
+namespace {
+
+constexpr uint64_t kMostDropsInARow = 50;
+constexpr uint64_t kMostSurplusCalls = 10000;
+
+}  // namespace
+
+OpenCall& Schedule::begin(const std::string& region, uint64_t thread, bool ignored) {
+  OpenCall& call = open_[region] = {.thread = thread, .glimpse = {region}};
+  if (ignored) return call;
+  const Progress& progress = progress_[region];
+  call.glimpse.number = progress.counted + 1;
+  if (progress.counted < settings_.skip) return call;
+  const bool keep =
+      progress.kept < settings_.calls && (progress.counted - settings_.skip) % settings_.every == 0;
+  call.attention = keep ? Attention::kFull : Attention::kGlimpse;
+  return call;
+}
+
+OpenCall Schedule::end(const std::string& region) {
+  OpenCall call = std::move(open_.extract(region).mapped());
+  if (call.glimpse.number == 0) return call;
+  Progress& progress = progress_.at(region);
+  ++progress.counted;
+  progress.drops_in_a_row = 0;
+  if (progress.kept == settings_.calls) ++progress.surplus;
+  if (call.attention == Attention::kFull) {
+    ++progress.kept;
+    for (auto& [name, other] : progress_) other.surplus = 0;
+  }
+  return call;
+}
+
+OpenCall Schedule::drop(const std::string& region) {
+  OpenCall call = std::move(open_.extract(region).mapped());
+  if (call.glimpse.number != 0) ++progress_.at(region).drops_in_a_row;
+  return call;
+}
+
+OpenCall* Schedule::find(const std::string& region) {
+  const auto found = open_.find(region);
+  return found != open_.end() ? &found->second : nullptr;
+}
+
+Attention Schedule::attention() const {
+  Attention most = Attention::kNone;
+  for (const auto& [region, call] : open_) most = std::max(most, call.attention);
+  return most;
+}
+
+bool Schedule::complete() const {
+  return !progress_.empty() && std::ranges::all_of(progress_, [&](const auto& entry) {
+    return entry.second.kept == settings_.calls;
+  });
+}
+
+bool Schedule::hopeless() const {
+  return std::ranges::any_of(progress_, [](const auto& entry) {
+    return entry.second.drops_in_a_row >= kMostDropsInARow || entry.second.surplus >= kMostSurplusCalls;
+  });
+}
+
+}  // namespace leapp::record

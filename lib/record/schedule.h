@@ -1,0 +1,65 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+
+#include "journal/events.h"
+#include "journal/settings.h"
+
+namespace leapp::record {
+
+enum class Attention {
+  kNone,     ///< one of the first calls, which the user asked to skip
+  kGlimpse,  ///< not a case, but its operations must still be the same
+  kFull,
+};
+
+struct OpenCall {
+  Attention attention = Attention::kNone;
+  uint64_t thread = 0;
+  journal::Glimpse glimpse;                             ///< its region and number are set for every call
+  std::set<journal::AllocationId> reached;              ///< kFull only
+  std::map<std::string, journal::PortMarker> in_place;  ///< state with no update marker so far
+  uint64_t operations = 0;
+};
+
+/// Counts each region's calls, and says which are kept and when there are enough.
+class Schedule {
+ public:
+  explicit Schedule(journal::Settings settings) : settings_(std::move(settings)) {}
+
+  /// The region must not be open. A call that is `ignored` is not counted at all.
+  OpenCall& begin(const std::string& region, uint64_t thread, bool ignored);
+
+  /// The region must be open.
+  OpenCall end(const std::string& region);
+  OpenCall drop(const std::string& region);
+
+  OpenCall* find(const std::string& region);
+  std::map<std::string, OpenCall>& open_calls() { return open_; }
+
+  /// The most that any open call asks for.
+  Attention attention() const;
+
+  /// Every region seen has all its cases.
+  bool complete() const;
+
+  /// Waiting longer is unlikely to complete the recording: a region never closes, or one has run on for very
+  /// long while another has not come round again.
+  bool hopeless() const;
+
+ private:
+  struct Progress {
+    uint64_t counted = 0;
+    uint64_t kept = 0;
+    uint64_t drops_in_a_row = 0;
+    uint64_t surplus = 0;  ///< calls since any region's latest case
+  };
+
+  journal::Settings settings_;
+  std::map<std::string, Progress> progress_;
+  std::map<std::string, OpenCall> open_;
+};
+
+}  // namespace leapp::record

@@ -1,0 +1,289 @@
+#include "record/scribe.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+
+namespace leapp::record {
+namespace {
+
+using journal::MemoryKind;
+
+std::string text_of(const Dim3& size) {
+  return size[1] == 1 && size[2] == 1 ? std::to_string(size[0])
+                                      : formatted("{}x{}x{}", size[0], size[1], size[2]);
+}
+
+std::string text_of(const LaunchShape& shape) {
+  std::string text = formatted("grid {}, block {}", text_of(shape.grid), text_of(shape.block));
+  if (shape.shared_bytes != 0) text += formatted(", {} B shared", shape.shared_bytes);
+  if (shape.cluster[0] != 0) text += ", cluster " + text_of(shape.cluster);
+  return shape.cooperative ? text + ", cooperative" : text;
+}
+
+std::string text_of(const Pattern& pattern) {
+  std::string text = formatted("{} B", pattern.run_bytes);
+  for (const Loop& loop : pattern.loops) {
+    text +=
+        formatted(" x {} (strides {}, {})", loop.count, loop.source_stride_bytes, loop.target_stride_bytes);
+  }
+  return text;
+}
+
+bool is_device_memory(uint64_t address) {
+  unsigned type = 0;
+  return driver().cuPointerGetAttribute(&type, CU_POINTER_ATTRIBUTE_MEMORY_TYPE, address) == CUDA_SUCCESS &&
+         type == CU_MEMORYTYPE_DEVICE;
+}
+
+/// The kernel fails a write from memory that cannot be read, where a plain read would crash the program.
+bool is_readable(uint64_t address) {
+  std::array<int, 2> ends{};
+  if (pipe(ends.data()) != 0) return true;
+  const Descriptor reader{ends[0]};
+  const Descriptor writer{ends[1]};
+  return write(writer.get(), reinterpret_cast<const void*>(address), 1) == 1;
+}
+
+Error bad_marker(const leapp_marker& marker, std::string cause) {
+  return Error{{.code = ExitCode::kRefused,
+                .summary = formatted("cannot record port '{}' of region '{}'", marker.name, marker.region),
+                .cause = std::move(cause),
+                .remedy = "check the pointer, type, shape and strides given to its marker"}};
+}
+
+TensorType type_of(const leapp_marker& marker) {
+  const std::optional<Dtype> dtype = dtype_of_code(marker.dtype);
+  if (!dtype) throw bad_marker(marker, formatted("{} is not a leapp_dtype", marker.dtype));
+  if (marker.rank < 0 || std::cmp_greater(marker.rank, kMaxRank) ||
+      (marker.rank > 0 && marker.shape == nullptr)) {
+    throw bad_marker(marker,
+                     formatted("its rank is {}; it must be 0 to {}, with a shape", marker.rank, kMaxRank));
+  }
+  TensorType type{*dtype, {marker.shape, marker.shape + marker.rank}};
+  if (!type.is_valid())
+    throw bad_marker(marker, formatted("its shape is negative or too large: {}", to_string(type)));
+  return type;
+}
+
+Pattern gather_of(const leapp_marker& marker, const TensorType& type) {
+  if (marker.strides == nullptr || type.size_bytes() == 0) return {type.size_bytes()};
+  std::vector<int64_t> strides{marker.strides, marker.strides + marker.rank};
+  for (size_t axis = 0; axis < strides.size(); ++axis) {
+    // Frameworks leave any value in the stride of an axis of one element.
+    if (type.shape[axis] == 1) strides[axis] = 0;
+    const auto limit = static_cast<int64_t>(kMaxTensorBytes / size_of(type.dtype)) / type.shape[axis];
+    if (strides[axis] > limit || strides[axis] < -limit) throw bad_marker(marker, "a stride is too large");
+  }
+  return gather_pattern(type, strides);
+}
+
+journal::MarkerRole role_of(const leapp_marker& marker) {
+  switch (marker.kind) {
+    case LEAPP_MARKER_INPUT: return journal::MarkerRole::kInput;
+    case LEAPP_MARKER_OUTPUT: return journal::MarkerRole::kOutput;
+    case LEAPP_MARKER_STATE: return journal::MarkerRole::kState;
+    default: return journal::MarkerRole::kNextState;
+  }
+}
+
+}  // namespace
+
+uint64_t stream_id(CUstream stream) {
+  static_assert(journal::kLegacyStream == 1);
+  // Every thread has its own stream behind this one handle.
+  return reinterpret_cast<uint64_t>(stream) + (stream == CU_STREAM_PER_THREAD ? uint64_t{16} * gettid() : 0);
+}
+
+Scribe::Scribe(Memory& memory, Gpu& gpu, Descriptor file, bool pools_on)
+    : memory_(memory),
+      gpu_(gpu),
+      writer_(std::move(file)),
+      observer_(memory, gpu, writer_),
+      pools_on_(pools_on) {}
+
+/// The first device that a call uses is the traced one. False for any other.
+bool Scribe::use_context(CUcontext context) {
+  const CUdevice device = gpu_.device_of(context);
+  if (!device_) {
+    device_ = device;
+    observer_.set_device(device);
+    std::error_code ignored;
+    writer_.write(journal::Start{gpu_.describe_device(device),
+                                 std::filesystem::read_symlink("/proc/self/exe", ignored), pools_on_});
+  }
+  return device == device_;
+}
+
+journal::Place Scribe::place_of(uint64_t address, Extent extent, bool in_full) {
+  const journal::Allocation* allocation = memory_.map().containing(address);
+  if (allocation == nullptr) {
+    if (gpu_.has_context() && is_device_memory(address)) {
+      throw NotModelled{"device memory that was imported, or allocated in a way that cannot be seen"};
+    }
+    return {address};
+  }
+  if (allocation->kind == MemoryKind::kPinnedHost || allocation->kind == MemoryKind::kManaged)
+    return {address};
+  if (allocation->kind == MemoryKind::kShared) throw NotModelled{"memory that is imported or mapped twice"};
+  if (!use_context(memory_.find(allocation->id)->context)) throw NotModelled{"a second GPU"};
+  if (!fits(address + extent.begin - allocation->address, extent.size(), allocation->size_bytes)) {
+    throw NotModelled{formatted("{} bytes that do not fit in their allocation of {}", extent.size(),
+                                allocation->size_bytes)};
+  }
+  if (in_full) observer_.introduce(allocation->id);
+  return {address, allocation->id};
+}
+
+void Scribe::introduce(LiveModule& module) {
+  journal::ModuleSeen seen{{module.cubin.image, module.cubin.origin.file, module.cubin.origin.vendor}};
+  for (const CubinVariable& variable : module.contents.variables) {
+    if (variable.immutable) continue;
+    // One that the driver cannot find stays as the cubin has it; recovery refuses a kernel that writes it.
+    const auto id = memory_.add_variable(module.handle, variable.symbol.c_str(), module.context);
+    if (!id) continue;
+    observer_.introduce(*id);
+    module.variables.push_back(*id);
+    seen.variables.push_back({variable.symbol, *id});
+  }
+  module.id = ModuleId{module_count_};
+  if (seen.variables.empty())
+    module.id = plain_modules_.emplace(module.cubin.image.digest(), *module.id).first->second;
+  if (module.id != ModuleId{module_count_}) return;
+  writer_.write(seen);
+  ++module_count_;
+}
+
+KernelId Scribe::introduce(LiveKernel& kernel) {
+  if (!kernel.module->id) introduce(*kernel.module);
+  if (!kernel.id) {
+    writer_.write(journal::KernelSeen{*kernel.module->id, kernel.symbol, kernel.parameters});
+    kernel.id = KernelId{kernel_count_++};
+  }
+  return *kernel.id;
+}
+
+std::optional<journal::Work> Scribe::work_of(const LaunchRequest& launch, bool in_full) {
+  journal::Work work{.signature =
+                         formatted("a launch of {}, {}", launch.kernel->identity, text_of(launch.shape))};
+  if (!in_full) return work;
+  work.action = journal::LaunchWork{introduce(*launch.kernel), launch.shape, launch.parameters};
+  Observer::Ids roots = observer_.targets_in(launch.parameters);
+  std::ranges::copy(launch.kernel->module->variables, std::back_inserter(roots));
+  work.reached = observer_.reach(std::move(roots));
+  return work;
+}
+
+std::optional<journal::Work> Scribe::work_of(const CopyRequest& copy, bool in_full) {
+  if (copy.pattern.size_bytes() == 0) return std::nullopt;
+  journal::CopyWork action{place_of(copy.source, copy.pattern.source_extent(), in_full),
+                           place_of(copy.target, copy.pattern.target_extent(), in_full), copy.pattern};
+  // A copy within host memory is the host's own business.
+  if (!action.source.allocation && !action.target.allocation) return std::nullopt;
+  const char* kind = !action.source.allocation   ? "an upload"
+                     : !action.target.allocation ? "a download"
+                                                 : "a copy";
+  journal::Work work{.signature = formatted("{} of {}", kind, text_of(copy.pattern))};
+  if (!in_full) return work;
+  Observer::Ids roots;
+  if (!action.source.allocation) {
+    // Now, because the program may change or free it as soon as the call returns.
+    action.payload = observer_.gather(action.source, action.pattern);
+    action.payload.stream([&](ByteSpan payload) { roots = observer_.targets_in(payload); });
+  }
+  for (const journal::Place* place : {&action.source, &action.target}) {
+    if (place->allocation) roots.push_back(*place->allocation);
+  }
+  work.reached = observer_.reach(std::move(roots));
+  work.action = std::move(action);
+  return work;
+}
+
+std::optional<journal::Work> Scribe::work_of(const FillRequest& fill, bool in_full) {
+  const Pattern pattern = simplified(pattern_of(fill.fill));
+  if (pattern.size_bytes() == 0) return std::nullopt;
+  const journal::Place target = place_of(fill.target, pattern.target_extent(), in_full);
+  if (!target.allocation) return std::nullopt;
+  journal::Work work{
+      journal::FillWork{target, fill.fill},
+      formatted("a fill of {} in elements of {} B", text_of(pattern), fill.fill.element_bytes)};
+  if (in_full) work.reached = observer_.reach({*target.allocation});
+  return work;
+}
+
+std::optional<journal::Work> Scribe::work_of(const UnmodelledRequest& request, bool /*in_full*/) {
+  throw NotModelled{request.what};
+}
+
+Pending Scribe::prepare(const Batch& batch, CUcontext context, bool in_full) {
+  Pending pending{batch.stream, batch.synchronous};
+  if (context != nullptr && !use_context(context)) {
+    pending.unmodelled.emplace_back("a second GPU");
+    return pending;
+  }
+  for (const Request& request : batch.requests) {
+    try {
+      auto work = std::visit([&](const auto& asked) { return work_of(asked, in_full); }, request);
+      if (work) pending.submission.work.push_back(std::move(*work));
+    } catch (NotModelled& refused) {
+      pending.unmodelled.push_back(std::move(refused.what));
+    }
+  }
+  return pending;
+}
+
+void Scribe::finish(Pending& pending) {
+  journal::Submission& submission = pending.submission;
+  if (submission.work.empty()) return;
+  gpu_.wait_for(pending.stream, submission.work.back().signature);
+  std::set<journal::AllocationId> exposed;
+  for (journal::Work& work : submission.work) {
+    auto* copy = std::get_if<journal::CopyWork>(&work.action);
+    if (copy == nullptr) {
+      exposed.insert(work.reached.begin(), work.reached.end());
+    } else if (copy->target.allocation) {
+      exposed.insert(*copy->target.allocation);
+    } else {
+      copy->payload = observer_.gather(copy->target, reversed(copy->pattern));
+    }
+  }
+  submission.changes = observer_.changes(exposed);
+  submission.stream = stream_id(pending.stream);
+  unsigned flags = 0;
+  driver().cuStreamGetFlags(pending.stream, &flags);
+  submission.blocking = (flags & CU_STREAM_NON_BLOCKING) == 0;
+  writer_.write(submission);
+  if (pending.synchronous) writer_.write(journal::Ordering{submission.stream, journal::kHost});
+}
+
+journal::PortMarker Scribe::describe_port(const leapp_marker& marker) {
+  journal::PortMarker port{marker.region, role_of(marker), marker.name, type_of(marker)};
+  port.gather = gather_of(marker, port.type);
+  if (port.type.size_bytes() == 0) return port;
+  const auto address = reinterpret_cast<uint64_t>(marker.data);
+  const Extent extent = port.gather.source_extent();
+  try {
+    port.place = place_of(address, extent, true);
+  } catch (const NotModelled& refused) {
+    throw bad_marker(marker, "it names " + refused.what);
+  }
+  if (port.place.allocation) {
+    port.reached = observer_.reach({*port.place.allocation});
+  } else if (!is_readable(address + extent.begin) || !is_readable(address + extent.end - 1)) {
+    throw bad_marker(marker,
+                     formatted("{:#x} is in neither host memory nor a live device allocation", address));
+  }
+  port.value = observer_.gather(port.place, port.gather);
+  return port;
+}
+
+std::optional<journal::AllocationId> Scribe::allocation_of(const leapp_marker& marker) {
+  const journal::Allocation* allocation = memory_.map().containing(reinterpret_cast<uint64_t>(marker.data));
+  if (allocation == nullptr) return std::nullopt;
+  observer_.introduce(allocation->id);
+  return allocation->id;
+}
+
+}  // namespace leapp::record
