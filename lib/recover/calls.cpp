@@ -1,0 +1,190 @@
+#include "recover/calls.h"
+
+#include <algorithm>
+#include <array>
+#include <ranges>
+
+#include "base/overloaded.h"
+#include "base/text.h"
+
+namespace leapp::recover {
+namespace {
+
+using journal::MarkerRole;
+
+std::string signature_of(const journal::PortMarker& marker) {
+  constexpr std::array kRoles{"input", "output", "state", "next state"};
+  std::string text = formatted("{} '{}', {}", kRoles.at(static_cast<size_t>(marker.role)), marker.name,
+                               to_string(marker.type));
+  for (const Loop& loop : marker.gather.loops) text += formatted(", stride {} B", loop.source_stride_bytes);
+  return marker.place.allocation || marker.value.empty() ? text : text + ", on the host";
+}
+
+bool shares(const Journal& journal, const Step& step, const Allocations& allocations) {
+  return std::ranges::any_of(step.reached(), [&](AllocationId id) {
+    // Every kernel of a module reaches its variables, which says nothing about whose work it is.
+    return allocations.contains(id) && journal.allocations.at(id).kind != journal::MemoryKind::kVariable;
+  });
+}
+
+/// Leaves out other threads' work, unless buffers connect it to the markers or to the marking thread's work.
+void drop_foreign_work(const Journal& journal, Call& call) {
+  std::set<const journal::Submission*> own;
+  Allocations shared;
+  std::set<uint64_t> threads{call.thread};
+  const auto adopt = [&](const Step& step) {
+    const bool mine = step.marker != nullptr || step.submission->thread == call.thread ||
+                      own.contains(step.submission) || shares(journal, step, shared);
+    if (!mine) return;
+    shared.insert(step.reached().begin(), step.reached().end());
+    if (step.submission == nullptr) return;
+    own.insert(step.submission);
+    threads.insert(step.submission->thread);
+  };
+  // Data flows both ways along the order, so a sweep each way settles nearly any call.
+  for (size_t before = SIZE_MAX; before != shared.size();) {
+    before = shared.size();
+    std::ranges::for_each(call.steps, adopt);
+    std::ranges::for_each(call.steps | std::views::reverse, adopt);
+  }
+  call.foreign_work = std::erase_if(
+      call.steps, [&](const Step& step) { return step.work != nullptr && !own.contains(step.submission); });
+  std::erase_if(call.unmodelled, [&](const auto* use) { return !threads.contains(use->thread); });
+}
+
+/// Leaves out logging, unless it changed a buffer that outlives the call or that later work uses.
+void drop_logging(const Journal& journal, Call& call) {
+  Allocations needed;
+  std::vector<Step> kept;
+  for (Step& step : call.steps | std::views::reverse) {
+    const auto matters = [&](const journal::Change& change) {
+      return needed.contains(change.allocation) || !is_fresh(journal, call, change.allocation);
+    };
+    if (step.work != nullptr && step.submission->logging &&
+        std::ranges::none_of(step.submission->changes, matters)) {
+      continue;
+    }
+    needed.insert(step.reached().begin(), step.reached().end());
+    kept.push_back(std::move(step));
+  }
+  call.steps.assign(std::make_move_iterator(kept.rbegin()), std::make_move_iterator(kept.rend()));
+}
+
+/// An input's value is what its marker saw, so an upload that only put it there is no part of the call. And
+/// of several markers for one state's next value, only the last counts.
+void drop_superseded(Call& call) {
+  std::map<AllocationId, const journal::PortMarker*> unread_inputs;
+  std::set<std::string> updated;
+  std::set<const void*> superseded;
+  for (const Step& step : call.steps | std::views::reverse) {
+    const auto* copy = step.as<journal::CopyWork>();
+    if (copy != nullptr && !copy->source.allocation && unread_inputs.contains(*copy->target.allocation)) {
+      const journal::PortMarker& input = *unread_inputs.at(*copy->target.allocation);
+      const Extent extent = copy->pattern.target_extent();
+      if (fits(copy->target.address + extent.begin - input.place.address, extent.size(),
+               input.value.size())) {
+        superseded.insert(step.work);
+        call.superseded.insert(step.signature);
+        continue;
+      }
+    }
+    for (const AllocationId id : step.reached()) unread_inputs.erase(id);
+    const journal::PortMarker* marker = step.marker;
+    if (marker == nullptr) continue;
+    if (marker->role == MarkerRole::kNextState && !updated.insert(marker->name).second)
+      superseded.insert(marker);
+    if (marker->role == MarkerRole::kInput && marker->place.allocation && marker->gather.loops.empty()) {
+      unread_inputs[*marker->place.allocation] = marker;
+    }
+  }
+  std::erase_if(call.steps, [&](const Step& step) {
+    return superseded.contains(step.work) || superseded.contains(step.marker);
+  });
+}
+
+void summarise(Call& call) {
+  for (const auto& [id, contents] : call.found)
+    call.targets[id].insert(contents->targets.begin(), contents->targets.end());
+  for (const auto& [id, contents] : call.left) {
+    if (call.found.contains(id) && call.found.at(id)->bytes != contents->bytes) call.changed.insert(id);
+    call.targets[id].insert(contents->targets.begin(), contents->targets.end());
+  }
+  for (const Step& step : call.steps) {
+    if (step.marker != nullptr) call.markers[{step.marker->role, step.marker->name}] = step.marker;
+    if (step.work == nullptr || step.work != step.submission->work.data()) continue;
+    for (const journal::Change& change : step.submission->changes) {
+      call.changed.insert(change.allocation);
+      call.targets[change.allocation].insert(change.targets.begin(), change.targets.end());
+    }
+  }
+}
+
+Call read_call(const Journal& journal, std::span<const journal::Event> events) {
+  const auto& begin = std::get<journal::CallBegin>(events.front());
+  Call call{begin.number, begin.thread, begin.first_fresh, events};
+  for (const journal::Event& event : events) {
+    std::visit(
+        Overloaded{
+            [&](const journal::Contents& contents) { call.found.emplace(contents.allocation, &contents); },
+            [&](const journal::Unmodelled& use) { call.unmodelled.push_back(&use); },
+            [&](const journal::Submission& submission) {
+              for (const journal::Work& work : submission.work) {
+                call.steps.push_back({&submission, &work, nullptr, work.signature});
+              }
+            },
+            [&](const journal::PortMarker& marker) {
+              if (marker.region == begin.region)
+                call.steps.push_back({.marker = &marker, .signature = signature_of(marker)});
+            },
+            [](const auto&) {},
+        },
+        event);
+  }
+  for (const journal::Contents& contents : std::get<journal::CallEnd>(events.back()).left) {
+    call.left.emplace(contents.allocation, &contents);
+  }
+  drop_foreign_work(journal, call);
+  drop_logging(journal, call);
+  drop_superseded(call);
+  summarise(call);
+  return call;
+}
+
+}  // namespace
+
+const journal::PortMarker* Call::marker(MarkerRole role, const std::string& name) const {
+  const auto entry = markers.find({role, name});
+  return entry != markers.end() ? entry->second : nullptr;
+}
+
+bool is_fresh(const Journal& journal, const Call& call, AllocationId id) {
+  // A variable is numbered when the recorder first meets it, but is as old as its module.
+  return id >= call.first_fresh && journal.allocations.at(id).kind != journal::MemoryKind::kVariable;
+}
+
+std::vector<RegionCalls> split_calls(const Journal& journal) {
+  std::vector<RegionCalls> regions;
+  const auto region_named = [&](const std::string& name) -> RegionCalls& {
+    const auto found = std::ranges::find(regions, name, &RegionCalls::name);
+    return found != regions.end() ? *found : regions.emplace_back(RegionCalls{name});
+  };
+  std::map<std::string, const journal::Event*> open;
+  for (const journal::Event& event : journal.events) {
+    if (const auto* begin = std::get_if<journal::CallBegin>(&event)) {
+      ++region_named(begin->region).unfinished;
+      open[begin->region] = &event;
+    } else if (const auto* drop = std::get_if<journal::CallDrop>(&event)) {
+      open.erase(drop->region);
+    } else if (const auto* glimpse = std::get_if<journal::Glimpse>(&event)) {
+      region_named(glimpse->region).glimpses.push_back(glimpse);
+    } else if (const auto* end = std::get_if<journal::CallEnd>(&event);
+               end != nullptr && open.contains(end->region)) {
+      RegionCalls& region = region_named(end->region);
+      --region.unfinished;
+      region.calls.push_back(read_call(journal, {open.extract(end->region).mapped(), &event + 1}));
+    }
+  }
+  return regions;
+}
+
+}  // namespace leapp::recover

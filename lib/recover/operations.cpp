@@ -1,0 +1,253 @@
+#include "recover/operations.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "program/dependencies.h"
+#include "recover/variation.h"
+
+namespace leapp::recover {
+namespace {
+
+using journal::CopyWork;
+using journal::MarkerRole;
+using journal::PortMarker;
+
+bool enters(const PortMarker& marker) {
+  return marker.role == MarkerRole::kInput || marker.role == MarkerRole::kState;
+}
+
+struct HostRange {
+  uint64_t begin = 0;
+  uint64_t end = 0;
+
+  bool overlaps(const HostRange& other) const { return begin < other.end && other.begin < end; }
+  bool contains(const HostRange& other) const { return begin <= other.begin && other.end <= end; }
+};
+
+HostRange range_of(const journal::Place& place, Extent extent) {
+  return {place.address + extent.begin, place.address + extent.end};
+}
+
+/// Host memory under one or more ports. Replay keeps a copy of it on the device.
+struct HostImage {
+  HostRange range;
+  BufferId buffer{};
+  bool filled = false;
+};
+
+class Translator {
+ public:
+  Translator(Draft& draft, const Ports& ports)
+      : draft_(draft), series_(draft.series), call_(series_.captured()), ports_(ports) {}
+
+  void run() {
+    add_port_buffers();
+    add_host_images();
+    uint32_t number = 0;
+    for (size_t index = 0; index < call_.steps.size(); ++index) {
+      const Step& step = call_.steps[index];
+      if (step.marker != nullptr) {
+        add_marker(*step.marker);
+        continue;
+      }
+      Operation operation =
+          std::visit([&](const auto& work) { return translate(index, work); }, step.work->action);
+      operation.number = number++;
+      operation.label = step.submission->label;
+      draft_.region.operations.add(std::move(operation));
+    }
+  }
+
+ private:
+  void add_port_buffers() {
+    Region& region = draft_.region;
+    region.ports = ports_.ports;
+    region.cases = ports_.cases;
+    for (const PortId id : region.ports.ids()) {
+      Port& port = region.ports[id];
+      const bool state = port.role == PortRole::kState;
+      port.buffer = draft_.add_buffer(BufferKind::kPort, port.type.size_bytes(),
+                                      state ? region.cases.front().values[id].before : Blob{});
+      if (state) port.next = draft_.add_buffer(BufferKind::kPort, port.type.size_bytes());
+    }
+  }
+
+  void add_host_images() {
+    std::vector<HostRange> ranges;
+    for (const auto& [marker, port] : ports_.of_marker) {
+      if (!marker->place.allocation && !marker->value.empty())
+        ranges.push_back(range_of(marker->place, marker->gather.source_extent()));
+    }
+    std::ranges::sort(ranges, {}, &HostRange::begin);
+    for (const HostRange& range : ranges) {
+      if (images_.empty() || !images_.back().range.overlaps(range)) images_.push_back({range});
+      images_.back().range.end = std::max(images_.back().range.end, range.end);
+    }
+    for (HostImage& image : images_)
+      image.buffer = draft_.add_buffer(BufferKind::kScratch, image.range.end - image.range.begin);
+  }
+
+  HostImage* image_holding(const HostRange& range) {
+    const auto found =
+        std::ranges::find_if(images_, [&](const HostImage& image) { return image.range.contains(range); });
+    return found != images_.end() ? &*found : nullptr;
+  }
+
+  HostImage& image_of(const PortMarker& marker) {
+    return *image_holding(range_of(marker.place, marker.gather.source_extent()));
+  }
+
+  static Address address_in(const HostImage& image, const journal::Place& place) {
+    return {image.buffer, static_cast<int64_t>(place.address - image.range.begin)};
+  }
+
+  void add_marker(const PortMarker& marker) {
+    if (marker.value.empty()) return;
+    const Port& port = draft_.region.ports[ports_.of_marker.at(&marker)];
+    const Address dense{marker.role == MarkerRole::kNextState ? port.next : port.buffer};
+    if (!marker.place.allocation && !enters(marker) && !image_of(marker).filled) {
+      throw series_.refuse(
+          formatted("host dependence: port '{}' is in host memory that no download in the call fills",
+                    marker.name),
+          "mark the device tensor, or the array that it is downloaded to, before the host changes it");
+    }
+    if (!marker.place.allocation) image_of(marker).filled = true;
+    const Address view = marker.place.allocation ? draft_.address_of(marker.place)
+                                                 : address_in(image_of(marker), marker.place);
+    const Copy copy =
+        enters(marker) ? Copy{dense, view, reversed(marker.gather)} : Copy{view, dense, marker.gather};
+    draft_.region.operations.add(draft_.numbered(make_operation(copy)));
+  }
+
+  std::vector<BufferId> buffers_of(const Allocations& allocations) const {
+    std::vector<BufferId> buffers;
+    for (const AllocationId id : allocations) buffers.push_back(draft_.buffers.at(id));
+    std::ranges::sort(buffers);
+    return buffers;
+  }
+
+  /// Zeroes the words that replay will set, so that the traced process's addresses do not reach the file.
+  std::vector<Relocation> relocate(size_t index, Bytes& bytes) const {
+    std::vector<Relocation> relocations;
+    for (const Reference& word : draft_.usage.steps[index].stored) {
+      store(bytes, word.pointer.at, uint64_t{0});
+      relocations.push_back({word.pointer.at, draft_.address_of(word.pointer)});
+    }
+    return relocations;
+  }
+
+  Operation translate(size_t index, const journal::LaunchWork& work) {
+    Launch launch{work.kernel, work.shape, work.parameters};
+    launch.relocations = relocate(index, launch.parameters);
+    const Touch& touch = draft_.usage.steps[index].touch;
+    return {
+        .action = std::move(launch), .reads = buffers_of(touch.reads), .writes = buffers_of(touch.writes)};
+  }
+
+  Operation translate(size_t /*index*/, const journal::FillWork& work) {
+    Fill fill = work.fill;
+    fill.target = draft_.address_of(work.target);
+    return make_operation(fill);
+  }
+
+  Operation translate(size_t index, const CopyWork& work) {
+    if (!work.source.allocation) return translate_upload(index, work);
+    if (!work.target.allocation) return translate_download(index, work);
+    return make_operation(Copy{draft_.address_of(work.source), draft_.address_of(work.target), work.pattern});
+  }
+
+  /// A dense host port whose value the step's bytes equal in every call. Frameworks stage their transfers
+  /// through memory of their own, so the addresses need not agree.
+  const PortMarker* port_with_same_bytes(size_t index, bool entering) const {
+    const std::span steps =
+        entering ? std::span{call_.steps}.first(index) : std::span{call_.steps}.subspan(index);
+    for (const Step& step : steps) {
+      const PortMarker* marker = step.marker;
+      if (marker == nullptr || marker->place.allocation || enters(*marker) != entering ||
+          !marker->gather.loops.empty())
+        continue;
+      bool same = true;
+      for (size_t call = series_.first_steady; call <= series_.last(); ++call) {
+        same = same && series_.counterparts[call][index]->as<CopyWork>()->payload ==
+                           series_.calls()[call].marker(marker->role, marker->name)->value;
+      }
+      if (same) return marker;
+    }
+    return nullptr;
+  }
+
+  Operation translate_upload(size_t index, const CopyWork& work) {
+    const Address target = draft_.address_of(work.target);
+    const HostImage* image = image_holding(range_of(work.source, work.pattern.source_extent()));
+    if (image != nullptr && image->filled)
+      return make_operation(Copy{address_in(*image, work.source), target, work.pattern});
+
+    const Pattern unpack = reversed(packed(reversed(work.pattern)));
+    if (const std::optional<size_t> call = payload_varies(series_, index, draft_.usage.steps[index].stored)) {
+      if (const PortMarker* marker = port_with_same_bytes(index, true)) {
+        return make_operation(Copy{address_in(image_of(*marker), marker->place), target, unpack});
+      }
+      throw series_.refuse(
+          formatted(
+              "host dependence: {} sends other bytes in call {} than in call {}, and they are not an input",
+              series_.describe(index), series_.calls()[*call].number, call_.number),
+          "mark that host array as an input, or do the host's part on the GPU");
+    }
+    Buffer& payload =
+        draft_.region.buffers[draft_.add_buffer(BufferKind::kConstant, work.payload.size(), work.payload)];
+    if (!draft_.usage.steps[index].stored.empty()) {
+      Bytes bytes = work.payload.bytes();
+      payload.relocations = relocate(index, bytes);
+      payload.initial = Blob{std::move(bytes)};
+    }
+    return make_operation(Copy{{BufferId{payload.number}}, target, unpack});
+  }
+
+  /// Whether an output's marker sees the bytes that this download leaves on the host.
+  bool reaches_a_marker(size_t index, const HostRange& range) const {
+    for (const Step& step : std::span{call_.steps}.subspan(index + 1)) {
+      const auto* later = step.as<CopyWork>();
+      if (later != nullptr && !later->target.allocation && later->pattern.loops.empty() &&
+          range_of(later->target, later->pattern.target_extent()).contains(range)) {
+        return false;
+      }
+      if (step.marker != nullptr && !step.marker->place.allocation && !enters(*step.marker) &&
+          range_of(step.marker->place, step.marker->gather.source_extent()).overlaps(range)) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  Operation translate_download(size_t index, const CopyWork& work) {
+    const Address source = draft_.address_of(work.source);
+    const HostRange range = range_of(work.target, work.pattern.target_extent());
+    if (HostImage* image = image_holding(range); image != nullptr && reaches_a_marker(index, range)) {
+      image->filled = true;
+      return make_operation(Copy{source, address_in(*image, work.target), work.pattern});
+    }
+    if (const PortMarker* marker = port_with_same_bytes(index, false);
+        marker != nullptr && !image_of(*marker).filled) {
+      image_of(*marker).filled = true;
+      return make_operation(Copy{source, address_in(image_of(*marker), marker->place), packed(work.pattern)});
+    }
+    throw series_.refuse(
+        formatted("host dependence: the host reads {}, which is neither an output nor logging",
+                  series_.describe(index)),
+        "keep that value on the GPU, mark it as an output, or put the download under "
+        "`annotate.logging()` if it does not steer the program");
+  }
+
+  Draft& draft_;
+  const Series& series_;
+  const Call& call_;
+  const Ports& ports_;
+  std::vector<HostImage> images_;
+};
+
+}  // namespace
+
+void add_operations(Draft& draft, const Ports& ports) { Translator{draft, ports}.run(); }
+
+}  // namespace leapp::recover

@@ -1,0 +1,150 @@
+#include "recover/ports.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "program/dependencies.h"
+#include "recover/refusal.h"
+
+namespace leapp::recover {
+namespace {
+
+using journal::MarkerRole;
+using journal::PortMarker;
+
+PortRole role_of(MarkerRole role) {
+  return role == MarkerRole::kInput    ? PortRole::kInput
+         : role == MarkerRole::kOutput ? PortRole::kOutput
+                                       : PortRole::kState;
+}
+
+std::string port_name(const Call& call, const PortMarker& marker) {
+  const bool both = marker.role != MarkerRole::kState &&
+                    call.marker(MarkerRole::kInput, marker.name) != nullptr &&
+                    call.marker(MarkerRole::kOutput, marker.name) != nullptr;
+  return both ? marker.name + (marker.role == MarkerRole::kInput ? "_in" : "_out") : marker.name;
+}
+
+void require_distinct_names(const RegionCalls& region, const Ports& found) {
+  std::set<std::string> taken;
+  for (const Port& port : found.ports) {
+    for (const char* suffix : {"", "_in", "_out"}) {
+      if (*suffix != '\0' && port.role != PortRole::kState) continue;
+      if (taken.insert(port.name + suffix).second) continue;
+      throw refusal(region.name, formatted("two of its ports would be called '{}{}'", port.name, suffix),
+                    "mark each port once in a call, under a name of its own; state NAME also takes NAME_in "
+                    "and NAME_out");
+    }
+  }
+}
+
+const Blob& value_in(const RegionCalls& region, const Call& call, const PortMarker& model) {
+  const PortMarker* marker = call.marker(model.role, model.name);
+  if (marker != nullptr && marker->type == model.type) return marker->value;
+  throw refusal(region.name,
+                formatted("operations differ between calls: port '{}' is {} in call {} and {} in call {}",
+                          model.name, marker != nullptr ? to_string(marker->type) : "missing", call.number,
+                          to_string(model.type), region.calls.back().number),
+                "mark the same ports, with the same types and shapes, in every call");
+}
+
+void add_port(const RegionCalls& region, const PortMarker& marker, Ports& found) {
+  const Call& captured = region.calls.back();
+  if (marker.role != MarkerRole::kNextState) {
+    found.of_marker[&marker] =
+        found.ports.add({port_name(captured, marker), role_of(marker.role), marker.type});
+    if (marker.role != MarkerRole::kState || captured.marker(MarkerRole::kNextState, marker.name) != nullptr)
+      return;
+  } else if (const auto state = found.of_marker.find(captured.marker(MarkerRole::kState, marker.name));
+             state != found.of_marker.end() && state->first->type == marker.type) {
+    found.of_marker[&marker] = state->second;
+    return;
+  }
+  throw refusal(
+      region.name,
+      formatted("state '{}' is not declared and then updated as {}", marker.name, to_string(marker.type)),
+      "declare it with `leapp_state` or `state_tensors` first, and give its next value the same type and "
+      "shape");
+}
+
+/// A linear copy of one whole buffer to another of its size.
+const Copy* whole_copy(const Region& region, const Operation& operation) {
+  const auto* copy = std::get_if<Copy>(&operation.action);
+  const bool whole = copy != nullptr && copy->pattern.loops.empty() &&
+                     covers(region, operation, copy->target.buffer) &&
+                     region.buffers[copy->source.buffer].size_bytes == copy->pattern.run_bytes;
+  return whole ? copy : nullptr;
+}
+
+}  // namespace
+
+Ports find_ports(const RegionCalls& region) {
+  Ports found;
+  for (const Step& step : region.calls.back().steps) {
+    if (step.marker != nullptr) add_port(region, *step.marker, found);
+  }
+  require_distinct_names(region, found);
+  if (std::ranges::count(found.ports, PortRole::kInput, &Port::role) == std::ssize(found.ports)) {
+    throw refusal(region.name, "it has no output and no state",
+                  "mark its results with `leapp_output` or `output_tensors`");
+  }
+  for (const Call& call : region.calls) {
+    Case& values = found.cases.emplace_back(Case{call.number, Table<PortId, PortValues>(found.ports.size())});
+    for (const auto& [marker, port] : found.of_marker) {
+      const bool before = marker->role == MarkerRole::kInput || marker->role == MarkerRole::kState;
+      (before ? values.values[port].before : values.values[port].after) = value_in(region, call, *marker);
+    }
+  }
+  return found;
+}
+
+void elide_port_copies(Region& region) {
+  // Where each buffer is first touched and last written, and which ports hold it.
+  std::map<BufferId, const Operation*> first_use;
+  std::map<BufferId, const Operation*> last_write;
+  for (const Operation& operation : region.operations) {
+    for (const BufferId id : operation.reads) first_use.emplace(id, &operation);
+    for (const BufferId id : operation.writes) {
+      first_use.emplace(id, &operation);
+      last_write[id] = &operation;
+    }
+  }
+  const auto is_plain = [&](BufferId id) {
+    return !region.buffers[id].global && region.buffers[id].kind == BufferKind::kScratch;
+  };
+  std::set<uint32_t> elided;
+  std::set<BufferId> state_buffers;
+  for (Port& port : region.ports) {
+    if (port.role == PortRole::kOutput || !first_use.contains(port.buffer)) continue;
+    const Operation* entry = first_use.at(port.buffer);
+    const Copy* copy = whole_copy(region, *entry);
+    if (copy != nullptr && is_plain(copy->target.buffer) && first_use.at(copy->target.buffer) == entry) {
+      Buffer& buffer = region.buffers[copy->target.buffer];
+      buffer.kind = BufferKind::kPort;
+      buffer.initial = region.buffers[port.buffer].initial;
+      port.buffer = copy->target.buffer;
+      elided.insert(entry->number);
+    }
+    if (port.role == PortRole::kState) state_buffers.insert(port.buffer);
+  }
+  for (Port& port : region.ports) {
+    BufferId& result = port.role == PortRole::kState ? port.next : port.buffer;
+    if (port.role == PortRole::kInput || !last_write.contains(result)) continue;
+    const Operation* exit = last_write.at(result);
+    const Copy* copy = whole_copy(region, *exit);
+    if (copy == nullptr) continue;
+    const BufferId source = copy->source.buffer;
+    const bool settled = !last_write.contains(source) || last_write.at(source) < exit;
+    const bool another_state =
+        port.role == PortRole::kState && source != port.buffer && state_buffers.contains(source);
+    if (!settled || another_state || (!is_plain(source) && region.buffers[source].kind != BufferKind::kPort))
+      continue;
+    region.buffers[source].kind = BufferKind::kPort;
+    result = source;
+    elided.insert(exit->number);
+  }
+  std::erase_if(region.operations,
+                [&](const Operation& operation) { return elided.contains(operation.number); });
+}
+
+}  // namespace leapp::recover

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "base/error.h"
+#include "recover/calls.h"
+
+namespace leapp::recover {
+
+Error refusal(const std::string& region, std::string cause, std::string remedy);
+
+/// " at policy.py:12", or nothing where no line can be had. For a native program it asks addr2line.
+std::string at_site(const Journal& journal, const journal::Site& site);
+
+/// "operation 3, a download of 4 B, at policy.py:12". The number is that of the operation it becomes.
+std::string describe_step(const Journal& journal, const Call& call, const Step& step);
+
+}  // namespace leapp::recover

@@ -1,0 +1,207 @@
+#include "recover/touch.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "journal/allocation_map.h"
+
+namespace leapp::recover {
+namespace {
+
+/// No stale bytes were seen in the loaded part of a parameter of this size or less.
+constexpr uint32_t kSmallParameterBytes = 32;
+
+/// More roots than this come from an array of pointers that is indexed at run time, and only partly filled.
+constexpr size_t kMostDistinctRoots = 32;
+
+journal::AllocationMap map_of(const Journal& journal, const std::vector<AllocationId>& ids) {
+  journal::AllocationMap map;
+  for (const AllocationId id : ids) map.add(journal.allocations.at(id));
+  return map;
+}
+
+Pointer pointer_to(uint64_t at, uint64_t address, const journal::Allocation& owner) {
+  return {at, owner.id, static_cast<int64_t>(address - owner.address)};
+}
+
+bool is_loaded(const Kernel& kernel, uint64_t at) {
+  return !kernel.effects.analysed() ||
+         std::ranges::any_of(kernel.effects.loaded, [&](const ByteRange& range) {
+           return range.offset < at + sizeof(uint64_t) && at < range.offset + range.size_bytes;
+         });
+}
+
+/// All that pointers stored in `starts` lead to.
+Allocations beyond(const Journal& journal, const Call& call, const Allocations& starts) {
+  Allocations reached;
+  std::vector<AllocationId> open{starts.begin(), starts.end()};
+  while (!open.empty()) {
+    const auto targets = call.targets.find(open.back());
+    open.pop_back();
+    if (targets == call.targets.end()) continue;
+    for (const AllocationId id : targets->second) {
+      const bool seen =
+          call.found.contains(id) || journal.allocations.at(id).kind >= journal::MemoryKind::kGraph;
+      if (seen && reached.insert(id).second) open.push_back(id);
+    }
+  }
+  return reached;
+}
+
+class Resolver {
+ public:
+  Resolver(const Journal& journal, const Kernel& kernel, std::span<const Pointer> pointers)
+      : kernel_(kernel), variables_(journal.variables[kernel.module]), pointers_(pointers) {}
+
+  /// Null stands for every root that there is.
+  Allocations owners(const Roots* roots, bool only_certain = false) const {
+    Allocations owners;
+    for (const Pointer& pointer : pointers_) {
+      if (roots != nullptr && !roots->words.contains(static_cast<uint32_t>(pointer.at))) continue;
+      if (!only_certain || is_certain(kernel_, pointer.at)) owners.insert(pointer.owner);
+    }
+    for (const journal::Variable& variable : variables_) {
+      if (roots != nullptr ? roots->globals.contains(variable.symbol) : !only_certain)
+        owners.insert(variable.allocation);
+    }
+    return owners;
+  }
+
+ private:
+  const Kernel& kernel_;
+  const std::vector<journal::Variable>& variables_;
+  std::span<const Pointer> pointers_;
+};
+
+void add(Allocations& to, const Allocations& more) { to.insert(more.begin(), more.end()); }
+
+/// Everything that the submission's pieces may write between them.
+Allocations may_write(const Journal& journal, const Call& call, const journal::Submission& submission) {
+  Allocations writes;
+  for (const journal::Work& work : submission.work) {
+    const auto* launch = std::get_if<journal::LaunchWork>(&work.action);
+    if (launch == nullptr || !journal.kernels[launch->kernel].effects.analysed()) {
+      writes.insert(work.reached.begin(), work.reached.end());
+    } else {
+      add(writes, touch_of(journal, call, *launch, pointers_of_launch(journal, work)).writes);
+    }
+  }
+  return writes;
+}
+
+}  // namespace
+
+std::vector<Pointer> pointers_in(const Journal& journal, const Blob& bytes,
+                                 const std::vector<AllocationId>& candidates) {
+  std::vector<Pointer> pointers;
+  if (candidates.empty()) return pointers;
+  const journal::AllocationMap map = map_of(journal, candidates);
+  uint64_t done = 0;
+  bytes.stream([&](ByteSpan piece) {
+    map.scan(piece, [&](uint64_t at, uint64_t address, const journal::Allocation& owner) {
+      pointers.push_back(pointer_to(done + at, address, owner));
+    });
+    done += piece.size();
+  });
+  return pointers;
+}
+
+std::vector<Pointer> pointers_of_launch(const Journal& journal, const journal::Work& work) {
+  const auto& launch = std::get<journal::LaunchWork>(work.action);
+  const Kernel& kernel = journal.kernels[launch.kernel];
+  const journal::AllocationMap map = map_of(journal, work.reached);
+  std::vector<Pointer> pointers;
+  map.scan(launch.parameters, [&](uint64_t at, uint64_t address, const journal::Allocation& owner) {
+    if (is_loaded(kernel, at)) pointers.push_back(pointer_to(at, address, owner));
+  });
+  // Where one allocation ends as the next begins, a word that is only compared is the first one's end.
+  for (Pointer& pointer : pointers) {
+    const auto address = load<uint64_t>(launch.parameters, pointer.at);
+    const journal::Allocation* ended = map.ending_at(address);
+    if (ended != nullptr && !is_root(kernel, pointer.at) &&
+        std::ranges::count(pointers, ended->id, &Pointer::owner) != 0) {
+      pointer = pointer_to(pointer.at, address, *ended);
+    }
+  }
+  return pointers;
+}
+
+bool is_root(const Kernel& kernel, uint64_t at) {
+  const Effects& effects = kernel.effects;
+  const auto word = static_cast<uint32_t>(at);
+  return !effects.analysed() || effects.reads.direct.words.contains(word) ||
+         effects.writes.direct.words.contains(word) || effects.reads.indirect.words.contains(word) ||
+         effects.writes.indirect.words.contains(word);
+}
+
+bool is_small_parameter(const Kernel& kernel, uint64_t at) {
+  return std::ranges::any_of(kernel.parameters, [&](const ByteRange& range) {
+    return at - range.offset < range.size_bytes && range.size_bytes <= kSmallParameterBytes;
+  });
+}
+
+bool is_certain(const Kernel& kernel, uint64_t at) {
+  const Effects& effects = kernel.effects;
+  if (!effects.analysed()) {
+    // Without the code, only a parameter that is the word and nothing else is known to have been set.
+    return std::ranges::count(kernel.parameters, ByteRange{static_cast<uint32_t>(at), sizeof(uint64_t)}) != 0;
+  }
+  const size_t roots = effects.reads.direct.words.size() + effects.writes.direct.words.size();
+  return is_root(kernel, at) && (is_small_parameter(kernel, at) || roots <= kMostDistinctRoots);
+}
+
+Touch touch_of(const Journal& journal, const Call& call, const journal::LaunchWork& launch,
+               std::span<const Pointer> pointers) {
+  const Kernel& kernel = journal.kernels[launch.kernel];
+  const Resolver resolver{journal, kernel, pointers};
+  Touch touch;
+  if (!kernel.effects.analysed()) {
+    touch.reads = resolver.owners(nullptr);
+    add(touch.reads, beyond(journal, call, touch.reads));
+    return {touch.reads, touch.reads, resolver.owners(nullptr, true), touch.reads};
+  }
+  const auto resolve = [&](const Access& access, Allocations& touched) {
+    const Allocations holders = resolver.owners(&access.indirect);
+    touched = beyond(journal, call, holders);
+    add(touch.dereferenced, holders);
+    add(touch.dereferenced, touched);
+    add(touched, resolver.owners(&access.direct));
+  };
+  resolve(kernel.effects.reads, touch.reads);
+  resolve(kernel.effects.writes, touch.writes);
+  add(touch.reads, touch.dereferenced);
+  touch.certain_reads = resolver.owners(&kernel.effects.reads.direct, true);
+  add(touch.certain_reads, beyond(journal, call, resolver.owners(&kernel.effects.reads.indirect, true)));
+  return touch;
+}
+
+std::vector<Note> cross_check(Journal& journal, const RegionCalls& region) {
+  std::vector<Note> warnings;
+  for (const Call& call : region.calls) {
+    const journal::Submission* checked = nullptr;
+    bool explained = true;
+    for (const Step& step : call.steps) {
+      const auto* launch = step.as<journal::LaunchWork>();
+      if (launch == nullptr || !journal.kernels[launch->kernel].effects.analysed()) continue;
+      if (std::exchange(checked, step.submission) != step.submission) {
+        const Allocations writes = may_write(journal, call, *checked);
+        explained = std::ranges::all_of(checked->changes, [&](const journal::Change& change) {
+          return writes.contains(change.allocation);
+        });
+      }
+      if (explained) continue;
+      Kernel& kernel = journal.kernels[launch->kernel];
+      kernel.effects = {.unknown_because = "it was seen to write a buffer that its analysis had ruled out",
+                        .adds_floats_atomically = kernel.effects.adds_floats_atomically,
+                        .polls = kernel.effects.polls,
+                        .unsupported = kernel.effects.unsupported};
+      warnings.push_back(
+          {true, formatted("{} wrote a buffer that the analysis of its code had ruled out, so it is "
+                           "taken to write all that it reaches; please report this as a bug in leapp",
+                           short_kernel_name(kernel.symbol))});
+    }
+  }
+  return warnings;
+}
+
+}  // namespace leapp::recover

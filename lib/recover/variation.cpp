@@ -1,0 +1,183 @@
+#include "recover/variation.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+
+namespace leapp::recover {
+namespace {
+
+constexpr const char* kFrozenValueRemedy =
+    "put the value in a device tensor and mark it as an input or as state; draw random numbers outside the "
+    "region, and put a model in eval mode; if only the first calls differ, raise --skip";
+
+/// Whether a value, one for each steady call, moves by the same amount with every call of the region.
+bool steps_steadily(const Series& series, const std::vector<int64_t>& values) {
+  if (values.size() < 3 || values[0] == values[1]) return false;
+  const auto calls_between = [&](size_t i) {
+    return static_cast<double>(series.calls()[series.first_steady + i + 1].number -
+                               series.calls()[series.first_steady + i].number);
+  };
+  const auto step = [&](size_t i) {
+    return (static_cast<double>(values[i + 1]) - static_cast<double>(values[i])) / calls_between(i);
+  };
+  for (size_t i = 1; i + 1 < values.size(); ++i) {
+    if (step(i) != step(0)) return false;
+  }
+  return true;
+}
+
+std::vector<int64_t> offsets_of(const Series& series, const Reference& reference) {
+  std::vector<int64_t> offsets;
+  for (size_t call = series.first_steady; call <= series.last(); ++call)
+    offsets.push_back(reference.in_call[call]->offset_bytes);
+  return offsets;
+}
+
+bool all_equal(const std::vector<int64_t>& values) {
+  return std::ranges::count(values, values.back()) == std::ssize(values);
+}
+
+std::string listed(const std::vector<int64_t>& values, bool hexadecimal) {
+  std::vector<std::string> parts;
+  for (const int64_t value : std::span{values}.first(std::min<size_t>(values.size(), 5))) {
+    parts.push_back(hexadecimal ? formatted("{:#x}", value) : std::to_string(value));
+  }
+  return joined(parts);
+}
+
+void check_address(const Series& series, Usage& usage, size_t step, const Reference& reference) {
+  const std::vector<int64_t> offsets = offsets_of(series, reference);
+  if (all_equal(offsets) || follows_moving_port(series, usage, reference)) return;
+  // A pool hands out other addresses in each call, which is harmless, but does not march through them.
+  const bool pooled = series.journal.start.pools_on || usage.slots.at(reference.pointer.owner).holds_port;
+  if (!steps_steadily(series, offsets) && (pooled || !reference.certain)) return;
+  throw series.refuse(
+      formatted("a parameter changes between calls: {} uses its buffer at offsets {}", series.describe(step),
+                listed(offsets, false)),
+      "mark that slice as a port, or index the buffer on the GPU with a counter that is state");
+}
+
+/// Which bytes of the parameters matter: those that the code may load, and that are not relocated.
+std::vector<bool> plain_loaded_bytes(const Kernel& kernel, size_t size,
+                                     const std::vector<Reference>& relocated) {
+  std::vector<bool> matters(size);
+  for (const ByteRange& range : kernel.effects.analysed() ? kernel.effects.loaded : kernel.parameters) {
+    for (size_t at = range.offset; at < std::min<size_t>(size, range.offset + range.size_bytes); ++at)
+      matters[at] = true;
+  }
+  for (const Reference& word : relocated)
+    std::fill_n(matters.begin() + static_cast<ptrdiff_t>(word.pointer.at), sizeof(uint64_t), false);
+  return matters;
+}
+
+/// Whether a change at this offset surely reaches the code, rather than being a leftover beside the
+/// arguments.
+bool change_is_certain(const Kernel& kernel, size_t at) {
+  if (kernel.effects.analysed()) return is_small_parameter(kernel, at);
+  return std::ranges::any_of(kernel.parameters, [&](const ByteRange& range) {
+    return at - range.offset < range.size_bytes &&
+           (range.size_bytes == 2 || range.size_bytes == 4 || range.size_bytes == 8);
+  });
+}
+
+std::string likely_source(const Series& series, size_t step, const Kernel& kernel) {
+  const std::string name = demangled(kernel.symbol);
+  for (const char* mark : {"Philox", "philox", "curand", "dropout", "distribution", "rand"}) {
+    if (name.find(mark) != std::string::npos) return "a random generator's offset";
+  }
+  for (const Step& earlier : std::span{series.captured().steps}.first(step)) {
+    const auto* copy = earlier.as<journal::CopyWork>();
+    if (copy != nullptr && !copy->target.allocation && !copy->payload.empty())
+      return "a value that the host downloaded";
+  }
+  return "a counter, a clock or a random seed";
+}
+
+void check_parameters(const Series& series, Usage& usage, size_t step, const journal::LaunchWork& launch) {
+  const Kernel& kernel = series.journal.kernels[launch.kernel];
+  std::vector<ByteSpan> blocks;
+  for (size_t call = series.first_steady; call <= series.last(); ++call) {
+    blocks.emplace_back(series.counterparts[call][step]->as<journal::LaunchWork>()->parameters);
+  }
+  const std::vector<bool> matters =
+      plain_loaded_bytes(kernel, launch.parameters.size(), usage.steps[step].stored);
+  for (size_t word = 0; word < matters.size(); word += sizeof(uint32_t)) {
+    std::vector<int64_t> values(blocks.size());
+    bool certain = false;
+    for (size_t at = word; at < std::min(word + sizeof(uint32_t), matters.size()); ++at) {
+      for (size_t i = 0; matters[at] && i < blocks.size(); ++i) {
+        values[i] |= std::to_integer<int64_t>(blocks[i][at]) << 8 * (at - word);
+        certain = certain || (blocks[i][at] != blocks.back()[at] && change_is_certain(kernel, at));
+      }
+    }
+    if (all_equal(values)) continue;
+    // A stale pointer can advance steadily too, as the heap grows; a counter is not of that size.
+    const size_t aligned = word / sizeof(uint64_t) * sizeof(uint64_t);
+    const bool address = fits(aligned, sizeof(uint64_t), matters.size()) &&
+                         load<uint64_t>(blocks.back(), aligned) >> 44 != 0 &&
+                         load<uint64_t>(blocks.back(), aligned) >> 47 == 0;
+    const bool vendor = series.journal.modules[kernel.module].vendor;
+    if (!certain && (address || vendor || !steps_steadily(series, values))) {
+      if (!address) usage.steps[step].varying_words.push_back(static_cast<uint32_t>(word));
+      continue;
+    }
+    throw series.refuse(
+        formatted("a parameter changes between calls: bytes {} to {} of {} were {}; it is likely {}", word,
+                  word + 3, series.describe(step), listed(values, true), likely_source(series, step, kernel)),
+        kFrozenValueRemedy);
+  }
+}
+
+void check_fill(const Series& series, size_t step) {
+  std::vector<int64_t> values;
+  for (size_t call = series.first_steady; call <= series.last(); ++call) {
+    values.push_back(series.counterparts[call][step]->as<journal::FillWork>()->fill.value);
+  }
+  if (all_equal(values)) return;
+  throw series.refuse(formatted("a parameter changes between calls: {} set the values {}",
+                                series.describe(step), listed(values, true)),
+                      kFrozenValueRemedy);
+}
+
+}  // namespace
+
+bool follows_moving_port(const Series& series, const Usage& usage, const Reference& reference) {
+  const std::vector<int64_t> offsets = offsets_of(series, reference);
+  if (all_equal(offsets)) return false;
+  return std::ranges::any_of(usage.slots.at(reference.pointer.owner).marker_steps, [&](size_t step) {
+    std::vector<int64_t> distances = offsets_of(series, usage.steps[step].places.front());
+    std::ranges::transform(distances, offsets, distances.begin(), std::minus{});
+    return all_equal(distances);
+  });
+}
+
+std::optional<size_t> payload_varies(const Series& series, size_t step,
+                                     const std::vector<Reference>& relocated) {
+  const auto payload = [&](size_t call) {
+    const Blob& bytes = series.counterparts[call][step]->as<journal::CopyWork>()->payload;
+    if (relocated.empty()) return bytes.digest();
+    Bytes plain = bytes.bytes();
+    for (const Reference& word : relocated) store(plain, word.pointer.at, uint64_t{0});
+    return digest_of(plain);
+  };
+  const Digest captured = payload(series.last());
+  for (size_t call = series.first_steady; call < series.last(); ++call) {
+    if (payload(call) != captured) return call;
+  }
+  return std::nullopt;
+}
+
+void check_variation(const Series& series, Usage& usage) {
+  for (size_t index = 0; index < usage.steps.size(); ++index) {
+    const Step& step = series.captured().steps[index];
+    for (const std::vector<Reference>* references :
+         {&usage.steps[index].places, &usage.steps[index].stored}) {
+      for (const Reference& reference : *references) check_address(series, usage, index, reference);
+    }
+    if (const auto* launch = step.as<journal::LaunchWork>()) check_parameters(series, usage, index, *launch);
+    if (step.as<journal::FillWork>() != nullptr) check_fill(series, index);
+  }
+}
+
+}  // namespace leapp::recover
