@@ -35,15 +35,19 @@ class Trial {
   void watch(PortId port) { watched_.insert(port); }
 
   bool moves_anything(std::span<const Suspect> swapped) {
-    for (size_t index = region_.cases.size() - std::min(region_.cases.size(), kMostCases); index < region_.cases.size(); ++index) {
-      const auto differs = [&](const Suspect& suspect) { return suspect.others[index] != region_.cases[index].values[suspect.port].before; };
+    for (size_t index = region_.cases.size() - std::min(region_.cases.size(), kMostCases);
+         index < region_.cases.size(); ++index) {
+      const auto differs = [&](const Suspect& suspect) {
+        return suspect.others[index] != region_.cases[index].values[suspect.port].before;
+      };
       if (std::ranges::none_of(swapped, differs)) continue;
       const std::map<PortId, Bytes> usual = replay(index, {});
       const std::map<PortId, Bytes> tried = replay(index, swapped);
       if (tried == usual) continue;
       if (!may_vary_ && replay(index, {}) == usual) return true;
       for (const auto& [port, value] : usual) {
-        if (compare(region_.ports[port].type, value, tried.at(port), {}).verdict == Verdict::kFailed) return true;
+        if (compare(region_.ports[port].type, value, tried.at(port), {}).verdict == Verdict::kFailed)
+          return true;
       }
     }
     return false;
@@ -54,7 +58,8 @@ class Trial {
     const Case& current = region_.cases[index];
     for (const PortRef state : session_.states()) {
       const auto suspect = std::ranges::find(swapped, state.port, &Suspect::port);
-      call_.set_state(state, suspect != swapped.end() ? suspect->others[index] : current.values[state.port].before);
+      call_.set_state(state,
+                      suspect != swapped.end() ? suspect->others[index] : current.values[state.port].before);
     }
     call_.run(current);
     std::map<PortId, Bytes> values;
@@ -97,10 +102,12 @@ std::string run_trials(const Program& program, std::vector<Suspect> suspects, in
 
 }  // namespace
 
-std::vector<PortId> find_influential(const Program& program, const std::vector<Suspect>& suspects, const ProofOptions& options) {
+std::vector<PortId> find_influential(const Program& program, const std::vector<Suspect>& suspects,
+                                     const ProofOptions& options) {
   std::vector<PortId> ports;
   try {
-    const ChildResult child = run_forked([&] { return run_trials(program, suspects, options.device); }, options.time_limit);
+    const ChildResult child =
+        run_forked([&] { return run_trials(program, suspects, options.device); }, options.time_limit);
     if (!child.succeeded()) log(LogLevel::kDebug, "the search for undeclared state " + child.ending());
     std::istringstream numbers{child.output};
     for (uint32_t number = 0; numbers >> number;) ports.push_back(PortId{number});

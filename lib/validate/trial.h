@@ -17,6 +17,7 @@ struct Suspect {
 /// suspects that moved an output, a state that is no suspect, or a suspect found so. That proves state; a
 /// suspect that moved nothing may be state all the same. It runs in a child process, as `prove` does, and
 /// finds nothing if that fails.
-std::vector<PortId> find_influential(const Program& program, const std::vector<Suspect>& suspects, const ProofOptions& options);
+std::vector<PortId> find_influential(const Program& program, const std::vector<Suspect>& suspects,
+                                     const ProofOptions& options);
 
 }  // namespace leapp

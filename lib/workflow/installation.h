@@ -13,7 +13,8 @@ std::filesystem::path recorder_path();
 std::filesystem::path python_folder();  ///< holds the package `leapp_cuda`
 
 /// The CUPTI library that the recorder is to load: LEAPP_CUPTI if set (a wrong value throws), else the first
-/// found in the toolkit that leapp was built with, the usual toolkit folders, and the loader's search path.
+/// found on the loader's search path, under CUDA_HOME or CUDA_PATH, in the toolkit that leapp was built with,
+/// and in /usr/local/cuda.
 std::optional<std::filesystem::path> find_cupti();
 
 }  // namespace leapp

@@ -1,0 +1,129 @@
+#include "workflow/trace.h"
+
+#include <algorithm>
+
+#include "base/log.h"
+#include "base/text.h"
+#include "code/effects.h"
+#include "passes/slim.h"
+#include "passes/unused.h"
+#include "program/check.h"
+#include "program/dependencies.h"
+#include "program/names.h"
+#include "recover/refusal.h"
+#include "recover/state.h"
+#include "validate/trial.h"
+#include "workflow/trace_recording.h"
+
+namespace leapp {
+namespace {
+
+void analyse(journal::Journal& journal) {
+  const std::optional<std::filesystem::path> nvdisasm = find_nvdisasm();
+  if (!nvdisasm) {
+    log(LogLevel::kWarning,
+        "nvdisasm is missing, so each kernel is taken to write all that it reaches, and "
+        "little can be pruned; `leapp doctor` says how to get it");
+  }
+  log(LogLevel::kInfo, formatted("analysing {}", counted(journal.kernels.size(), "kernel")));
+  analyse_kernels(journal.modules, journal.kernels, nvdisasm);
+}
+
+/// The region alone, with every doubtful buffer as a state port. Suspects are in the order of the findings:
+/// carried buffers, then residues.
+std::pair<Program, std::vector<Suspect>> prepare_trial(Program program, RegionId id,
+                                                       const recover::Findings& findings) {
+  Region& region = program.regions[id];
+  std::vector<Suspect> suspects;
+  for (const recover::Carried& carried : findings.carried) {
+    Suspect& suspect = suspects.emplace_back(Suspect{recover::add_state_port(region, carried)});
+    for (size_t i = 0; i < region.cases.size(); ++i) {
+      suspect.others.push_back(region.cases[(i + 1) % region.cases.size()].values[suspect.port].before);
+    }
+  }
+  for (const recover::Residue& residue : findings.residues) {
+    // The recorder clears new memory, so zeros are what it held before the one-off work.
+    const Buffer buffer = region.buffers[residue.buffer];
+    const std::vector<PortValues> values(region.cases.size(), {buffer.initial, buffer.initial});
+    suspects.push_back({recover::add_state_port(region, {residue.buffer, values}),
+                        std::vector<Blob>(values.size(), recover::whole_value({}, buffer.size_bytes))});
+  }
+  link_operations(program, region);
+  return {extract_region(program, id), std::move(suspects)};
+}
+
+void find_state(Program& program, RegionId id, const recover::Findings& findings,
+                const TraceOptions& options) {
+  if (findings.carried.empty() && findings.residues.empty()) return;
+  Region& region = program.regions[id];
+  log(LogLevel::kInfo, formatted("looking for undeclared state in '{}'", region.name));
+  const auto [trial, suspects] = prepare_trial(program, id, findings);
+  const std::vector<PortId> influential = find_influential(trial, suspects, {.device = options.device});
+  for (size_t i = 0; i < suspects.size(); ++i) {
+    if (std::ranges::count(influential, suspects[i].port) == 0) continue;
+    if (i >= findings.carried.size()) throw Error{findings.residues[i - findings.carried.size()].refusal};
+    const recover::Carried& carried = findings.carried[i];
+    const std::string what =
+        formatted("undeclared state: {} carries values from call to call; {} uses it first",
+                  describe(region.buffers[carried.buffer]), carried.first_use);
+    if (options.strict)
+      throw recover::refusal(region.name, what,
+                             "declare it with `leapp_state` or `state_tensors`, or drop --strict");
+    const PortId port = recover::add_state_port(region, carried);
+    region.notes.push_back(
+        {true, formatted("{}, and it is exported as the state port '{}'", what, region.ports[port].name)});
+  }
+  link_operations(program, region);
+}
+
+Error unproved(const Region& region, const RegionProof& proof, const recover::Findings& findings,
+               bool pools_on) {
+  constexpr size_t kMostDoubts = 3;
+  std::string cause =
+      formatted("replay {}: {}", proof.outcome == ProofOutcome::kDiffers ? "differs from eager" : "failed",
+                proof.detail);
+  for (const std::string& doubt :
+       std::span{findings.doubts}.first(std::min(findings.doubts.size(), kMostDoubts)))
+    cause += "; " + doubt;
+  return recover::refusal(
+      region.name, cause,
+      formatted(
+          "mark everything that changes between calls as an input or as state, and keep kernels to device "
+          "memory; if only the first call differs, raise --skip{}",
+          pools_on ? "; try without --keep-allocator" : ""));
+}
+
+}  // namespace
+
+TraceResult run_trace(const TraceOptions& options) {
+  journal::Journal journal = options.from_journal.empty()
+                                 ? record_program(options)
+                                 : journal::read_journal(map_file(options.from_journal));
+  if (journal.failure) throw Error{*journal.failure};
+  if (options.dry_run) return {recover::list_regions(journal)};
+
+  analyse(journal);
+  const bool pools_on = journal.start.pools_on;
+  auto [program, findings] = recover::recover_program(std::move(journal));
+  check_program(program, "the recovered program");
+  for (const RegionId id : program.regions.ids()) find_state(program, id, findings[id], options);
+  // Blanking comes before the proof, so that what is proved is what is written.
+  program = slim(remove_unused(std::move(program)));
+  check_program(program, "the recovered program");
+
+  log(LogLevel::kInfo, "proving by replay");
+  const Table<RegionId, RegionProof> proofs = prove(program, {.device = options.device});
+  TraceResult result{std::move(program)};
+  for (const RegionId id : proofs.ids()) {
+    Region& region = result.program.regions[id];
+    if (!proofs[id].holds()) throw unproved(region, proofs[id], findings[id], pools_on);
+    if (proofs[id].outcome != ProofOutcome::kExact)
+      region.notes.push_back({true, "replay is within tolerance, not exact: " + proofs[id].detail});
+    for (const std::string& doubt : findings[id].doubts)
+      region.notes.push_back({false, doubt + "; no output moved for it"});
+    result.exact.add(proofs[id].outcome == ProofOutcome::kExact ? 1 : 0);
+  }
+  return result;
+}
+
+}  // namespace leapp

@@ -1,0 +1,108 @@
+#include "workflow/trace_recording.h"
+
+#include <leapp/marker.h>
+
+#include "base/log.h"
+#include "base/text.h"
+#include "cuda/device.h"
+#include "journal/settings.h"
+#include "workflow/installation.h"
+#include "workflow/trace_process.h"
+
+namespace leapp {
+namespace fs = std::filesystem;
+namespace {
+
+constexpr const char* kInjectionVariable = "CUDA_INJECTION64_PATH";
+
+Error cannot_record(std::string cause, std::string remedy) {
+  return Error{{.code = ExitCode::kNoGpu,
+                .summary = "cannot record through CUPTI",
+                .cause = std::move(cause),
+                .remedy = std::move(remedy)}};
+}
+
+/// CUPTI takes one subscriber, and the profilers pass themselves on to child processes through these.
+void require_no_profiler() {
+  for (const char* name :
+       {kInjectionVariable, "NV_COMPUTE_PROFILER_PERFWORKS_DIR", "NSYS_PROFILING_SESSION_ID"}) {
+    const char* value = std::getenv(name);
+    if (value == nullptr || *value == '\0') continue;
+    throw cannot_record(formatted("a tool such as nsys or ncu already holds it: {} is '{}'", name, value),
+                        "record and profile in separate runs; `leapp profile` runs under either");
+  }
+}
+
+std::map<std::string, std::string> environment_for(const journal::Settings& settings) {
+  if (!fs::exists(recorder_path())) {
+    throw cannot_record(formatted("'{}' is missing", recorder_path().string()),
+                        "build or install leapp again");
+  }
+  const char* python_path = std::getenv("PYTHONPATH");
+  std::map<std::string, std::string> environment{
+      {kInjectionVariable, recorder_path()},
+      {LEAPP_RECORDER_VARIABLE, recorder_path()},
+      {journal::kSettingsVariable, encode(settings)},
+      {"PYTHONPATH",
+       python_folder().string() +
+           (python_path != nullptr && *python_path != '\0' ? formatted(":{}", python_path) : "")}};
+  // Without one, the recorder can still use a copy that the program brings, as PyTorch does.
+  if (const std::optional<fs::path> cupti = find_cupti()) environment[journal::kCuptiVariable] = *cupti;
+  if (!settings.pools_on) {
+    environment.insert({{"PYTORCH_NO_CUDA_MEMORY_CACHING", "1"},
+                        {"XLA_PYTHON_CLIENT_ALLOCATOR", "platform"},
+                        {"LEAPP_POOLS", "off"}});
+  }
+  return environment;
+}
+
+Error program_failure(const TraceOptions& options, const journal::Settings& settings,
+                      const ChildResult& result) {
+  const bool may_need_pools = !settings.pools_on && fs::exists(settings.capture_path());
+  return Error{
+      {.code = ExitCode::kProgramFailed,
+       .summary = "the traced program failed",
+       .cause = formatted("'{}' {} before its last kept call", options.command.front(), result.ending()),
+       .remedy =
+           may_need_pools
+               ? "it captures a CUDA graph, for which PyTorch needs its memory pool: add --keep-allocator"
+               : "see its own messages above, and check that it runs without leapp"}};
+}
+
+}  // namespace
+
+journal::Journal record_program(const TraceOptions& options) {
+  require_no_profiler();
+  require_device(options.device);
+  std::optional<AtomicFile> copy;
+  if (!options.save_journal.empty()) copy.emplace(options.save_journal);
+  const TemporaryFolder folder;
+  const journal::Settings settings{options.skip, options.calls,          options.every, options.gpu_timeout_s,
+                                   options.wait, options.keep_allocator, folder.path()};
+
+  log(LogLevel::kInfo, "recording " + joined(options.command, " "));
+  const std::optional<ChildResult> result =
+      run_traced({options.command, environment_for(settings), options.divert_output, settings.stop_path()});
+  if (fs::is_symlink(settings.write_error_path())) {
+    throw Error{
+        {.summary = formatted("cannot write the recording in '{}'", folder.path().parent_path().string()),
+         .cause = fs::read_symlink(settings.write_error_path()).string(),
+         .remedy = "set TMPDIR to a folder with room for the program's weights and code"}};
+  }
+  journal::Journal journal;
+  // The mapping outlives the folder.
+  const SharedBytes file =
+      fs::exists(settings.journal_path()) ? map_file(settings.journal_path()) : SharedBytes{};
+  if (file.bytes.size() > journal::kHeaderBytes) journal = journal::read_journal(file);
+  if (copy && !file.bytes.empty()) {
+    copy->write(file.bytes);
+    copy->commit();
+  }
+  if (result && !result->succeeded() && !journal.failure) {
+    if (!journal.complete) throw program_failure(options, settings, *result);
+    log(LogLevel::kWarning, formatted("the program {} after its last kept call", result->ending()));
+  }
+  return journal;
+}
+
+}  // namespace leapp
