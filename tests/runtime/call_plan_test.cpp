@@ -1,0 +1,63 @@
+#include "runtime/call_plan.h"
+
+#include <doctest/doctest.h>
+
+#include "support/program_builder.h"
+
+namespace leapp {
+namespace {
+
+using Edges = std::vector<std::vector<size_t>>;
+
+Edges edges_of(const Program& program, bool serial = false) {
+  Edges edges;
+  for (const CallStep& step : plan_call(program, program.regions.ids(), serial)) edges.push_back(step.after);
+  return edges;
+}
+
+Program two_branches() {
+  ProgramBuilder builder;
+  const BufferId a = builder.input("a");
+  const BufferId b = builder.input("b");
+  const BufferId left = builder.scratch("left");
+  const BufferId right = builder.scratch("right");
+  builder.launch("f", {.reads = {a}, .writes = {left}});
+  builder.launch("g", {.reads = {b}, .writes = {right}});
+  builder.launch("h", {.reads = {a, left, right}, .writes = {builder.output("y")}});
+  return builder.build();
+}
+
+TEST_CASE("an input precedes only the first users of its buffer, and no edge is implied by others") {
+  CHECK(edges_of(two_branches()) == Edges{{}, {}, {0}, {1}, {2, 3}, {4}});
+}
+
+TEST_CASE("a serial plan is one chain") {
+  CHECK(edges_of(two_branches(), true) == Edges{{}, {0}, {1}, {2}, {3}, {4}});
+}
+
+TEST_CASE("an output follows an input that it does not depend on, as their memory may overlap") {
+  ProgramBuilder builder;
+  builder.input("unused");
+  builder.fill(builder.output("y"));
+  CHECK(edges_of(builder.build()) == Edges{{}, {}, {0, 1}});
+}
+
+TEST_CASE("state is carried after its next value is written and its old one is read") {
+  ProgramBuilder builder;
+  const BufferId h = builder.state("h");
+  builder.fill(builder.rebind("h"));
+  builder.alias_output("old", h);
+  CHECK(edges_of(builder.build()) == Edges{{}, {}, {0, 1}});
+}
+
+TEST_CASE("a region's operations follow those of the region before") {
+  ProgramBuilder builder{"first"};
+  builder.fill(builder.scratch("a"));
+  builder.fill(builder.scratch("b"));
+  builder.add_region("second");
+  builder.fill(builder.scratch("c"));
+  CHECK(edges_of(builder.build()) == Edges{{}, {}, {0, 1}});
+}
+
+}  // namespace
+}  // namespace leapp
