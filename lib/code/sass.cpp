@@ -85,18 +85,18 @@ Operand parse_brackets(std::string_view text, Operand operand) {
   const size_t open = text.rfind('[');
   const size_t close = text.rfind(']');
   if (close == kNowhere || close < open) return {};
-  if (open > 0 && take(text = text.substr(0, close), "c[")) {
-    const auto bank = parse_integer(take_until(text, ']'));
-    if (!bank || !take(text = trimmed(text), "[")) return {};
+  std::string_view before = trimmed(text.substr(0, open));
+  if (take(before, "c[")) {
+    const auto bank = parse_integer(take_until(before, ']'));
+    if (!bank || !before.empty()) return {};
     operand.kind = Kind::kConstant;
     operand.bank = static_cast<int>(*bank);
-  } else if (open == 0 || (text.starts_with("desc[") && text[open - 1] == ']')) {
+  } else if (before.empty() || (before.starts_with("desc[") && before.ends_with(']'))) {
     operand.kind = Kind::kAddress;
-    text = text.substr(open + 1, close - open - 1);
   } else {
     return {};
   }
-  return parse_sum(text, operand) ? operand : Operand{};
+  return parse_sum(text.substr(open + 1, close - open - 1), operand) ? operand : Operand{};
 }
 
 Operand parse_operand(std::string_view text) {
