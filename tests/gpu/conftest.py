@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pytest
 
-pytest.register_assert_rewrite("harness", "stages", "tensors")
+pytest.register_assert_rewrite("harness", "hazards.driver", "stages", "tensors")
 
 from harness import FOLDER, Workspace, has_gpu  # noqa: E402
 
