@@ -51,7 +51,7 @@ class PendingFile {
   }
 
  private:
-  static const fs::path& regular(const fs::path& path) {
+  static fs::path regular(const fs::path& path) {
     std::error_code ignored;
     if (!fs::exists(path, ignored) || fs::is_regular_file(path, ignored)) return path;
     throw Error{{.summary = "cannot write " + quoted_name(path),
@@ -126,12 +126,14 @@ WrittenModel write_model(const Program& program, const Digest& model_hash, const
   model_file.flush();
   cases.flush();
   if (initial_values) initial_values->flush();
+  // With no model at `path`, the data file may belong to one that has since been renamed.
+  const bool stale_data = !data && fs::exists(path) && holds_bundle(data_path);
   WrittenModel written{.model_hash = model_hash};
   if (data) written.external_data = data->commit();
   if (initial_values) written.initial_values = initial_values->commit();
   written.cases = cases.commit();
   written.model = model_file.commit();
-  if (!data && holds_bundle(data_path)) remove_stale(data_path);
+  if (stale_data) remove_stale(data_path);
   if (!initial_values && holds_initial_values(initial_values_path(path)))
     remove_stale(initial_values_path(path));
   return written;

@@ -142,6 +142,13 @@ TEST_CASE_FIXTURE(Export, "an export removes what an earlier one left, and nothi
   CHECK(contents(folder.path() / all[3]) == "mine");
 }
 
+TEST_CASE_FIXTURE(Export, "the data file of a renamed model is not removed") {
+  write_model(policy_program(), path, {.external_data = true});
+  fs::rename(path, folder.path() / "old.onnx");
+  write_model(program_with(noise(8)), path);
+  CHECK(read_program_file(folder.path() / "old.onnx").program == without_cases(policy_program()));
+}
+
 TEST_CASE_FIXTURE(Export, "a failed export leaves the older files as they were") {
   write_model(program_with(noise(8)), path);
   const std::string before = contents(path) + contents(cases_path(path));
