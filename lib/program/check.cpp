@@ -189,7 +189,7 @@ void check_fill(const Region& region, const Fill& fill) {
   const uint64_t row_bytes = fill.columns * fill.element_bytes;
   require(fill.rows != 1 || fill.pitch_bytes == 0, "it has one row and a pitch");
   require(fill.rows <= 1 || fill.pitch_bytes >= row_bytes, "its rows overlap");
-  const Pattern pattern{row_bytes, {{fill.rows, 0, static_cast<int64_t>(fill.pitch_bytes)}}};
+  const Pattern pattern = pattern_of(fill);
   check_pattern(pattern);
   check_inside(region, fill.target, pattern.target_extent());
 }

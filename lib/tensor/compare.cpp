@@ -10,7 +10,7 @@
 namespace leapp {
 namespace {
 
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
+constexpr long double kInfinity = std::numeric_limits<long double>::infinity();
 
 float float_of_half(uint16_t bits) {
   const int exponent = bits >> 10 & 0x1F;

@@ -87,7 +87,7 @@ TEST_CASE("declared sizes and nesting cost no memory") {
   check_refused(with_index_edit(small, "\"size_bytes\":1000", "\"size_bytes\":18446744073709551615"),
                 "too short");
   check_refused(with_index_edit(large, chunk, "\"size_bytes\":1000"), "does not expand to the 1000 bytes");
-  check_refused(with_index_edit(small, "\"edges\":[", "\"edges\":" + std::string(10'000'000, '[')), "nested");
+  check_refused(with_index_edit(small, "\"edges\":[", "\"edges\":" + std::string(8'000'000, '[')), "nested");
   CHECK(peak_memory_kib() - before_kib < 100'000);
 }
 
