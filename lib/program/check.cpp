@@ -132,8 +132,15 @@ void check_ports(const Region& region) {
     check_buffer(port, port.next);
     require(!of_state.contains(port.next), "its next value is in another state's buffer");
   });
+  // A port that has moved to another buffer leaves its old one behind until unused buffers are removed.
+  std::set<BufferId> used;
+  for (const Operation& operation : region.operations) {
+    used.insert(operation.reads.begin(), operation.reads.end());
+    used.insert(operation.writes.begin(), operation.writes.end());
+  }
   check_each(region.buffers, "buffer", [&](BufferId id, const Buffer& buffer) {
-    require(buffer.kind != BufferKind::kPort || of_ports.contains(id), "it is a port's, but no port has it");
+    require(buffer.kind != BufferKind::kPort || of_ports.contains(id) || !used.contains(id),
+            "it is a port's, but no port has it");
   });
 }
 

@@ -48,6 +48,12 @@ TEST_CASE("a launch may point outside its buffer, and a copy may run backwards o
   CHECK_NOTHROW(check_program(it.program));
 }
 
+TEST_CASE("a buffer that a port has left may remain while nothing uses it") {
+  Subject it;
+  it.region.buffers.add({.number = 99, .kind = BufferKind::kPort, .size_bytes = 16});
+  CHECK_NOTHROW(check_program(it.program));
+}
+
 TEST_CASE("copies and fills stay inside their buffers, without overflow") {
   constexpr uint64_t kHalf = uint64_t{1} << 63;
   check_action_refused(Copy{{kObs, 1}, {kState, 0}, {16}},
