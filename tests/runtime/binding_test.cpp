@@ -103,15 +103,14 @@ TEST_CASE_FIXTURE(Running, "a refused call says why and leaves the state as it w
   Memory y{Place::kDevice};
   run(session, x, y, nullptr);
   const std::vector<void*> outputs{y.data()};
-  const auto with_inputs = [&](const std::vector<const void*>& inputs) {
-    return [this, inputs, &outputs] { session.run(inputs, outputs, nullptr); };
+  const auto refused = [&](const std::string& words, const std::vector<const void*>& inputs) {
+    check_fails(ExitCode::kBadInput, words, [&] { session.run(inputs, outputs, nullptr); });
   };
-  check_fails(ExitCode::kBadInput, "it has 1 input, but 2 pointers were given",
-              with_inputs({x.data(), x.data()}));
-  check_fails(ExitCode::kBadInput, "the pointer for input 'x' is null", with_inputs({nullptr}));
-  check_fails(ExitCode::kBadInput, "the copy of 'x'", with_inputs({x.data() + 1}));
+  refused("it has 1 input, but 2 pointers were given", {x.data(), x.data()});
+  refused("the pointer for input 'x' is null", {nullptr});
+  refused("the copy of 'x'", {x.data() + 1});
   stand_in_set_capturing(nullptr, true);
-  check_fails(ExitCode::kBadInput, "being captured", with_inputs({x.data()}));
+  refused("being captured", {x.data()});
   stand_in_set_capturing(nullptr, false);
   check_fails(ExitCode::kBadInput, "float32[4] of 16 bytes, but the memory given has 3",
               [&] { session.set_state(0, Bytes(3), nullptr); });

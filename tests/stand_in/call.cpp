@@ -25,7 +25,7 @@ void notify(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) 
 void notify_of_module() {
   const leapp::ByteSpan cubin = std::exchange(new_cubin, {});
   if (cubin.empty()) return;
-  CUpti_ModuleResourceData module{++last_id, cubin.size(), leapp::text_of(cubin).data()};
+  CUpti_ModuleResourceData module{++last_id, cubin.size(), reinterpret_cast<const char*>(cubin.data())};
   const CUpti_ResourceData data{.context = current_context(), .resourceDescriptor = &module};
   notify(CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_MODULE_LOADED, &data);
 }
