@@ -6,7 +6,7 @@ import numpy as np
 
 
 class _Tensor:
-    layout, is_nested = "torch.strided", False
+    layout, is_nested, is_cuda, requires_grad = "torch.strided", False, False, False
 
     def __init__(self, values, dtype=None, device="cuda", negated=False):
         self._values, self._negated = values, negated
@@ -19,6 +19,9 @@ class _Tensor:
 
     def is_neg(self):
         return self._negated
+
+    def numel(self):
+        return self._values.size
 
     def data_ptr(self):
         return self._values.ctypes.data

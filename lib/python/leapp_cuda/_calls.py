@@ -7,10 +7,12 @@ array until its call closes: a framework would otherwise free an input as soon a
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
-from ._ports import Port
-from ._recorder import Kind, flush_output, send
+from ._alignment import AlignedCopy, copies_for
+from ._ports import Port, find_ports
+from ._recorder import Kind, flush_output, send, stretch
 
 
 @dataclasses.dataclass
@@ -18,6 +20,8 @@ class _Call:
     #: Marking one of these again can only mean that the program has started over.
     openers: set[tuple[Kind, str]] = dataclasses.field(default_factory=set)
     ports: list[Port] = dataclasses.field(default_factory=list)
+    entering: list[Port] = dataclasses.field(default_factory=list)  #: its inputs and state
+    copies: list[AlignedCopy] = dataclasses.field(default_factory=list)
 
 
 # Threads need no lock: each region has its own entry, and its calls cannot overlap.
@@ -33,14 +37,28 @@ def begin(region: str) -> None:
 
 def enter(kind: Kind, region: str, ports: Sequence[Port]) -> None:
     """Marks inputs or state, and opens a call if these are its first ports."""
-    names = {(kind, port.name) for port in ports}
-    call = _open.get(region)
-    opens = call is None or not call.openers.isdisjoint(names)
+    opens = _opens(kind, region, ports)
     if opens:
         begin(region)
     if opens or kind is Kind.INPUT:
-        _open[region].openers |= names
+        _open[region].openers |= {(kind, port.name) for port in ports}
+    _open[region].entering += ports
     mark(kind, region, ports)
+
+
+def enter_inputs(region: str, values: Mapping[str, Any]) -> Mapping[str, Any]:
+    """Marks inputs, and gives the values for the call to use."""
+    ports = find_ports(region, values)
+    if _opens(Kind.INPUT, region, ports):
+        drop(region)
+    # While any call is open, the work of copying would become part of it.
+    copies = [] if _open else copies_for(region, values, ports)
+    if copies:
+        values = {**values, **{copy.name: copy.tensor for copy in copies}}
+        ports = find_ports(region, values)
+    enter(Kind.INPUT, region, ports)
+    _open[region].copies += copies
+    return values
 
 
 def mark(kind: Kind, region: str, ports: Sequence[Port]) -> None:
@@ -55,10 +73,22 @@ def end(region: str, outputs: Sequence[Port]) -> None:
     mark(Kind.OUTPUT, region, outputs)
     flush_output()  # the recorder ends the process after the last call that it needs
     send(Kind.END, region)
-    _open.pop(region, None)
+    _forget(region)
 
 
 def drop(region: str) -> None:
     if region in _open:
         send(Kind.DROP, region)
-        del _open[region]
+        _forget(region)
+
+
+def _opens(kind: Kind, region: str, ports: Sequence[Port]) -> bool:
+    call = _open.get(region)
+    return call is None or any((kind, port.name) in call.openers for port in ports)
+
+
+def _forget(region: str) -> None:
+    call = _open.pop(region, _Call())
+    for copy in call.copies:
+        with stretch(Kind.LOGGING_BEGIN, Kind.LOGGING_END):  # another region may have opened meanwhile
+            copy.write_back(call.entering)

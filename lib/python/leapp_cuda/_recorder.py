@@ -8,6 +8,7 @@ import enum
 import functools
 import os
 import sys
+from collections.abc import Iterator
 from typing import Any
 
 from ._arrays import View
@@ -55,6 +56,15 @@ def send(kind: Kind, region: str | None = None, name: str | None = None, view: V
         marker.shape = (ctypes.c_int64 * rank)(*view.shape)
         marker.strides = (ctypes.c_int64 * rank)(*view.strides)
     _entry()(ctypes.byref(marker))
+
+
+@contextlib.contextmanager
+def stretch(begin: Kind, end: Kind, region: str | None = None, label: str | None = None) -> Iterator[None]:
+    send(begin, region, label)
+    try:
+        yield
+    finally:
+        send(end, region)
 
 
 def flush_output() -> None:

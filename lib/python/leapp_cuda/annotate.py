@@ -4,7 +4,7 @@ Outside `leapp trace` they only hand back their values, so they can stay in prod
 take PyTorch, Warp, CuPy, JAX and NumPy arrays, alone or in tuples, lists, dicts and dataclasses, and raise
 TypeError for anything else.
 
-A marker that takes a dict returns the very objects in it: the value if there is one, else a tuple in order.
+A marker that takes a dict returns the objects in it: the value if there is one, else a tuple in order.
 """
 
 from __future__ import annotations
@@ -12,12 +12,12 @@ from __future__ import annotations
 import contextlib
 import functools
 import inspect
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar, cast, overload
 
 from . import _calls
 from ._ports import find_ports, named_members
-from ._recorder import TRACED, Kind, send
+from ._recorder import TRACED, Kind, stretch
 
 __all__ = [
     "input_tensors",
@@ -38,10 +38,11 @@ def input_tensors(region: str, tensors: Mapping[str, Any]) -> Any:
 
     It may be repeated within a call, with other names. A name that comes again means that the open call was
     cut short: that call is dropped, and a new one begins.
+
+    Use what it returns. While traced, a PyTorch slice that moves from call to call may come back as an
+    aligned copy, which is written back when the call closes.
     """
-    if TRACED:
-        _calls.enter(Kind.INPUT, region, find_ports(region, tensors))
-    return _values(tensors)
+    return _values(_calls.enter_inputs(region, tensors) if TRACED else tensors)
 
 
 def state_tensors(region: str, tensors: Mapping[str, Any]) -> Any:
@@ -74,12 +75,12 @@ def register_buffer(region: str, tensors: Mapping[str, Any]) -> Any:
 
 def logging() -> contextlib.AbstractContextManager[None]:
     """Promises that this thread's downloads in the block do not steer the program, so a model omits them."""
-    return _stretch(Kind.LOGGING_BEGIN, Kind.LOGGING_END) if TRACED else contextlib.nullcontext()
+    return stretch(Kind.LOGGING_BEGIN, Kind.LOGGING_END) if TRACED else contextlib.nullcontext()
 
 
 def warp_op(region: str, label: str = "warp") -> contextlib.AbstractContextManager[None]:
     """Labels this thread's operations in the block, for `leapp inspect` and `leapp profile`."""
-    return _stretch(Kind.LABEL_BEGIN, Kind.LABEL_END, region, label) if TRACED else contextlib.nullcontext()
+    return stretch(Kind.LABEL_BEGIN, Kind.LABEL_END, region, label) if TRACED else contextlib.nullcontext()
 
 
 @overload
@@ -155,15 +156,6 @@ def _name_results(region: str, result: Any, names: Sequence[str]) -> dict[str, A
             f"in `outputs`, not {list(names)}"
         )
     return dict(zip(names, results))
-
-
-@contextlib.contextmanager
-def _stretch(begin: Kind, end: Kind, region: str | None = None, label: str | None = None) -> Iterator[None]:
-    send(begin, region, label)
-    try:
-        yield
-    finally:
-        send(end, region)
 
 
 def _values(tensors: Mapping[str, Any]) -> Any:
