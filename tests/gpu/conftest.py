@@ -20,7 +20,7 @@ from harness import FOLDER, Workspace, has_gpu  # noqa: E402
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "alone: needs the GPU to itself")
-    config.addinivalue_line("markers", "slow: imports a framework, so it should start first")
+    config.addinivalue_line("markers", "slow: imports a framework or waits, so it should start first")
 
 
 def pytest_collection_modifyitems(items):

@@ -2,6 +2,7 @@
 
 import contextlib
 import ctypes
+import glob
 import importlib.util
 import json
 import os
@@ -10,6 +11,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import sysconfig
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -51,6 +53,10 @@ class Outcome:
     code: int
     stdout: str
     stderr: str
+
+    @property
+    def output(self):
+        return self.stdout + self.stderr
 
 
 class Workspace:
@@ -104,6 +110,12 @@ class Workspace:
         ]
         line = " | ".join(shlex.join(map(str, stage)) for stage in stages)
         return self.run("bash", "-o", "pipefail", "-c", line, name="pipeline", **options)
+
+    def find_wheel_libraries(self):
+        """A tree that was built elsewhere may find cuBLAS and NVRTC only among the frameworks' wheels."""
+        wheels = glob.glob(f"{sysconfig.get_path('purelib')}/nvidia/cu13/lib")
+        folders = [*filter(None, [self.environment.get("LD_LIBRARY_PATH")]), *wheels]
+        self.environment["LD_LIBRARY_PATH"] = ":".join(folders)
 
     def compile(self, source, *flags):
         """Builds a C, C++ or CUDA program for this GPU against the installed headers, and gives its path."""

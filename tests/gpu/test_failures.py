@@ -1,10 +1,4 @@
-"""A wrong model, and a program that no model could follow, are both caught."""
-
-import re
-
-import pytest
-
-from harness import FOLDER, PYTHON, require_modules
+"""A wrong model is caught."""
 
 
 def test_changed_constant_fails_validation(nbody):
@@ -14,11 +8,3 @@ def test_changed_constant_fails_validation(nbody):
 
     report = nbody.json("validate", "changed.onnx", code=1)
     assert "failed" in [case["outcome"] for case in report["cases"]]
-
-
-@pytest.mark.slow
-def test_dropout_is_refused(leapp):
-    require_modules("torch")
-    outcome = leapp.trace([PYTHON, FOLDER / "programs" / "dropout.py"], code=3)
-    assert re.search("differ|change", outcome.stderr), outcome.stderr
-    assert not (leapp.folder / "t.leapp").exists()

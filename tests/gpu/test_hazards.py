@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 from harness import require_modules, require_tool
-from hazards.driver import STRAYING_STEP, Hazard, References, find_wheel_libraries, frameworks_of
+from hazards.driver import STRAYING_STEP, Hazard, References, frameworks_of
 from tensors import load_tensors
 from test_profilers import find_nsys
 
@@ -32,25 +32,41 @@ REPLAYED = [
     "strided_views", "overlapping_views", "aliased_ports", "simulator_slice", "held_values", "delay_ring",
     # Life around the region
     "episode_reset", "prefetch_thread", "endless_simulator", "autotuned_first_call", "forked_workers",
+    # Frameworks
+    "tensor_views", "shared_storage", "aliased_tensors", "moving_slice", "numpy_ports", "accumulator_reset",
+    "warp_graph", "cupy_ports", "jax_ports",
 ]
 # fmt: on
 
 #: The outputs to prune each program to, one at a time.
-PRUNED = {"silent_writes": ["clamped", "flagged"]}
+PRUNED = {
+    "silent_writes": ["clamped", "flagged"],
+    "silent_clamp": ["y"],
+    "partial_writes": ["y"],
+    "recurrent_policy": ["action"],
+}
 
-UNDECLARED_STATE = ["accumulator_never_zeroed", "swapped_buffers"]
+POOLED = ["pooled_tensors", "torch_graph"]
+UNDECLARED_STATE = ["accumulator_never_zeroed", "swapped_buffers", "rebound_state"]
 SHARED_SCRATCH = ["gemm_workspace", "constant_per_call"]
-GUARDED = ["steady_branch"]
+GUARDED = ["steady_branch", "nan_check", "steady_mask"]
 
 CHANGING = r"a parameter changes between calls.*operation \d+"
 DIFFERING = r"operations differ between calls.*call \d+"
 UNCHECKED = "nothing to check against"
 REFUSED = {
     "host_sum": r"host dependence.*operation \d+",
+    "item_as_argument": r"host dependence.*operation \d+",
+    "both_branches": DIFFERING,
+    "varying_mask": DIFFERING,
+    "dropout": CHANGING,
+    "random_noise": CHANGING,
     "step_argument": CHANGING,
     "clock_argument": CHANGING,
     "late_counter": CHANGING,
     "late_counter_in_struct": CHANGING,
+    "first_observation": r"one-off work carries an input.*operation \d+",
+    "moving_slice_ignored": f"{DIFFERING}|{CHANGING}",
     "periodic_replan": DIFFERING,
     "unordered_streams": r"unordered.*operation \d+",
     "rewritten_buffer": r"undeclared input.*operation \d+",
@@ -71,6 +87,7 @@ REFUSED_OR_REPLAYED = {
 FOLLOWED = [
     *REPLAYED,
     *PRUNED,
+    *POOLED,
     *UNDECLARED_STATE,
     *SHARED_SCRATCH,
     *GUARDED,
@@ -79,6 +96,7 @@ FOLLOWED = [
 ]
 BATCHES = {
     "native": [name for name in FOLLOWED if not frameworks_of(name)],
+    "torch": [name for name in FOLLOWED if frameworks_of(name) == ["torch"]],
 }
 
 
@@ -105,7 +123,7 @@ def test_programs_run_untraced(leapp, references, batch):
     """It comes first, so that the references are ready when the other tests need them."""
     require_modules(*{module for name in BATCHES[batch] for module in frameworks_of(name)})
     if batch == "native":
-        find_wheel_libraries(leapp)
+        leapp.find_wheel_libraries()
     for name in BATCHES[batch]:
         outputs = load_tensors(references.of(leapp, name) / "outputs")
         assert outputs and all(np.isfinite(values).all() for values in outputs.values()), name
@@ -125,9 +143,24 @@ def test_replays_pruned(hazard):
     assert all(hazard.region(f"{name}.onnx")["totals"]["launches"] < whole for name in PRUNED[hazard.name])
 
 
+@each(POOLED)
+def test_replays_with_the_allocator_kept(hazard):
+    assert "pools were left on" in hazard.trace("--keep-allocator").output
+    hazard.check_follows_eager()
+
+
+@each(["torch_graph"])
+def test_failed_capture_names_keep_allocator(hazard):
+    outcome = hazard.trace(code=None)
+    if outcome.code == 0:
+        hazard.check_follows_eager()
+    else:
+        assert outcome.code == 5 and "--keep-allocator" in outcome.stderr, outcome.stderr
+
+
 @each(UNDECLARED_STATE)
 def test_undeclared_state_becomes_a_port(hazard):
-    assert "undeclared state" in hazard.trace().stderr
+    assert "undeclared state" in hazard.trace().output
     hazard.check_follows_eager()
     assert [port["declared"] for port in hazard.region("m.onnx")["ports"] if port["role"] == "state"] == [
         False
@@ -136,7 +169,7 @@ def test_undeclared_state_becomes_a_port(hazard):
 
 @each(["accumulator_never_zeroed", "swapped_buffers"])
 def test_strict_refuses_undeclared_state(hazard):
-    hazard.check_refusal(hazard.trace("--strict", code=3), "state")
+    hazard.check_refusal(hazard.trace("--strict", code=3), "undeclared state")
 
 
 @each(SHARED_SCRATCH)
@@ -206,9 +239,15 @@ def test_frozen_command_is_listed_when_traced_through_a_script(hazard):
     script = hazard.leapp.folder / "start.sh"
     script.write_text(f"echo starting\n{shlex.join(map(str, hazard.program))}\necho finished\n")
     outcome = hazard.leapp.trace(["sh", script])
-    assert re.search("frozen.*'command'", outcome.stdout + outcome.stderr)
+    assert re.search("frozen.*'command'", outcome.output)
     assert any(re.search("frozen.*'command'", note["text"]) for note in hazard.region("t.leapp")["notes"])
     hazard.check_follows_eager()
+
+
+@each(["torch_profiler"])
+def test_torch_profiler_is_named(hazard):
+    assert re.search(r"cause: .*torch\.profiler", hazard.trace(code=4).stderr)
+    assert not (hazard.leapp.folder / "t.leapp").exists()
 
 
 @pytest.mark.alone

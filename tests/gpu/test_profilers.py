@@ -41,8 +41,7 @@ def launches_under_ncu(workspace, *command):
 def output_under_nsys(workspace, *command):
     """Checks that the capture started and ended. nsys then kills the program, so any exit code will do."""
     options = ["--capture-range=cudaProfilerApi", "--trace=cuda,nvtx", "--sample=none", "--cpuctxsw=none"]
-    outcome = workspace.run(find_nsys(), "profile", *options, *command, code=None)
-    output = outcome.stdout + outcome.stderr
+    output = workspace.run(find_nsys(), "profile", *options, *command, code=None).output
     assert re.search("Capture range started.*Capture range ended", output, re.DOTALL), output
     return output
 

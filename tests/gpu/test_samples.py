@@ -1,8 +1,5 @@
 """The samples go through the whole pipeline, and pruning takes what it should out of their files."""
 
-import glob
-import sysconfig
-
 import pytest
 
 import onnx
@@ -33,10 +30,7 @@ def test_nbody(leapp):
 
 
 def test_nvrtc_cublas(leapp):
-    # A tree that was built elsewhere may find cuBLAS and NVRTC only among the frameworks' wheels.
-    wheels = glob.glob(f"{sysconfig.get_path('purelib')}/nvidia/cu13/lib")
-    folders = [*filter(None, [leapp.environment.get("LD_LIBRARY_PATH")]), *wheels]
-    leapp.environment["LD_LIBRARY_PATH"] = ":".join(folders)
+    leapp.find_wheel_libraries()
     program = [leapp.samples / "nvrtc_cublas"]
     leapp.export(program, keep=["colours"])
     check_validates_and_profiles(leapp)

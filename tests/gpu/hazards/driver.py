@@ -2,10 +2,8 @@
 
 import fcntl
 import functools
-import glob
 import json
 import re
-import sysconfig
 from pathlib import Path
 
 from harness import PYTHON, require_modules
@@ -31,13 +29,6 @@ def runner_of(name, prefix):
     if source_of(name).suffix == ".cu":
         return [prefix / "libexec" / "leapp" / "tests" / "leapp_hazards"]
     return [PYTHON, "-B", FOLDER / "hazard.py"]
-
-
-def find_wheel_libraries(workspace):
-    """A tree that was built elsewhere may find cuBLAS and NVRTC only among the frameworks' wheels."""
-    wheels = glob.glob(f"{sysconfig.get_path('purelib')}/nvidia/cu13/lib")
-    folders = [*filter(None, [workspace.environment.get("LD_LIBRARY_PATH")]), *wheels]
-    workspace.environment["LD_LIBRARY_PATH"] = ":".join(folders)
 
 
 class References:
@@ -78,7 +69,7 @@ class Hazard:
     def __init__(self, leapp, references, name):
         require_modules(*frameworks_of(name))
         if source_of(name).suffix == ".cu":
-            find_wheel_libraries(leapp)
+            leapp.find_wheel_libraries()
         self.leapp = leapp
         self.name = name
         self.program = [*runner_of(name, leapp.prefix), name]
