@@ -56,9 +56,11 @@ def test_prune_reports_what_it_removed(leapp, policy):
     assert (report["kept_outputs"], report["removed_outputs"]) == (["action"], ["value"])
     assert [report[when]["launches"] for when in ("before", "after")] == [2, 1]
     assert [report[when]["constants"] for when in ("before", "after")] == [2, 1]
-    reasons = {each["kept"]: each["reason"] for each in report["decisions"] if "launch" in each["operation"]}
-    assert "'action'" in reasons[True]
-    assert reasons[False] in leapp("prune", "t.leapp", "--drop", "value", "--explain", "-o", "p.leapp").text
+    decisions = report["decisions"]
+    assert sum(decision["kept"] for decision in decisions) == report["after"]["operations"]
+    assert any("output 'action'" in decision["reason"] for decision in decisions if decision["kept"])
+    text = leapp("prune", "t.leapp", "--drop", "value", "--explain", "-o", "p.leapp").text
+    assert all(f"{decision['operation']}: {decision['reason']}" in text for decision in decisions)
 
 
 @pytest.mark.parametrize("words", [["--keep", "action,value"], ["--keep", "action", "--keep=policy/value"]])

@@ -78,12 +78,13 @@ def test_a_case_gives_what_eager_gave(leapp, recurrent, replay, tmp_path, file):
 def test_a_pruned_model_gives_the_kept_output_on_new_inputs(leapp, policy, replay, tmp_path):
     obs = np.array([np.nan, np.inf, -np.inf, 0, 1, -2, 0.1, 1e20], np.float32)
     np.save(tmp_path / "obs.npy", obs)
-    np.save(tmp_path / "ones.npy", np.ones(8, np.float32))
-    weights = replay("-i", "obs=ones.npy")["action"]
+    np.save(tmp_path / "zeros.npy", np.zeros(8, np.float32))
+    weights = replay("-i", "obs=zeros.npy")["action"]
+    assert weights.any()
     leapp.pipeline(["prune", "t.leapp", "--keep", "action"], ["export-onnx", "-o", "actor.onnx"])
     values = replay("-i", "obs=obs.npy", file="actor.onnx")
     assert list(values) == ["action"]
-    np.testing.assert_array_equal(values["action"], obs * weights)
+    np.testing.assert_array_equal(values["action"], obs + weights)
 
 
 @pytest.mark.parametrize(

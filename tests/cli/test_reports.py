@@ -20,11 +20,13 @@ def test_inspect_shows_what_each_launch_touches(leapp, policy, tmp_path, name, k
     constants = {buffer["number"] for buffer in region["buffers"] if buffer["kind"] == "constant"}
     launches = [operation for operation in region["operations"] if operation["kind"] == "launch"]
     assert len(constants) == 2
-    for launch, output in zip(launches, ["action", "value"], strict=True):
+    copies = [operation for operation in region["operations"] if operation["kind"] == "copy"]
+    for launch, copy, output in zip(launches, copies, ["action", "value"], strict=True):
         assert buffers["obs"] in launch["reads"]
         assert len(constants & set(launch["reads"])) == 1
-        assert launch["writes"] == [buffers[output]]
-    assert len(region["critical_path"]) == 1
+        assert (copy["reads"], copy["writes"]) == (launch["writes"], [buffers[output]])
+        assert (launch["after"], copy["after"]) == ([], [launch["number"]])
+    assert region["critical_path"] == [launches[0]["number"], copies[0]["number"]]
 
     text = leapp("inspect", name).text
     expected = ["needs an sm_90 GPU", "input   obs     float32[8]", launches[0]["kernel_name"], "2 buffers"]
@@ -37,7 +39,8 @@ def test_profile_reports_times_and_memory(leapp, policy):
     assert [report[key] for key in ("warmup", "iterations", "serial", "inputs")] == [0, 7, True, "case"]
     assert 0 < report["call"]["min_us"] <= report["call"]["median_us"] <= report["call"]["p99_us"]
     assert 0 < report["current_memory_bytes"] <= report["peak_memory_bytes"]
-    assert len(report["per_launch"]) == report["operations"] == 2
+    operations = leapp.json("inspect", "m.onnx")["regions"][0]["operations"]
+    assert [each["number"] for each in report["per_launch"]] == [each["number"] for each in operations]
     text = leapp("profile", "m.onnx", "--per-launch").text
     assert all(
         part in text for part in ("median", "p99", "at the peak", report["per_launch"][0]["operation"])
