@@ -76,6 +76,12 @@ const Copy* whole_copy(const Region& region, const Operation& operation) {
   return whole ? copy : nullptr;
 }
 
+/// The buffer that the port gives up is left unused.
+void rebind(Region& region, BufferId& ports_buffer, BufferId other) {
+  region.buffers[std::exchange(ports_buffer, other)].kind = BufferKind::kScratch;
+  region.buffers[other].kind = BufferKind::kPort;
+}
+
 }  // namespace
 
 Ports find_ports(const RegionCalls& region) {
@@ -119,10 +125,8 @@ void elide_port_copies(Region& region) {
     const Operation* entry = first_use.at(port.buffer);
     const Copy* copy = whole_copy(region, *entry);
     if (copy != nullptr && is_plain(copy->target.buffer) && first_use.at(copy->target.buffer) == entry) {
-      Buffer& buffer = region.buffers[copy->target.buffer];
-      buffer.kind = BufferKind::kPort;
-      buffer.initial = region.buffers[port.buffer].initial;
-      port.buffer = copy->target.buffer;
+      region.buffers[copy->target.buffer].initial = std::exchange(region.buffers[port.buffer].initial, {});
+      rebind(region, port.buffer, copy->target.buffer);
       elided.insert(entry->number);
     }
     if (port.role == PortRole::kState) state_buffers.insert(port.buffer);
@@ -139,8 +143,7 @@ void elide_port_copies(Region& region) {
         port.role == PortRole::kState && source != port.buffer && state_buffers.contains(source);
     if (!settled || another_state || (!is_plain(source) && region.buffers[source].kind != BufferKind::kPort))
       continue;
-    region.buffers[source].kind = BufferKind::kPort;
-    result = source;
+    rebind(region, result, source);
     elided.insert(exit->number);
   }
   std::erase_if(region.operations,

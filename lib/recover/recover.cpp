@@ -23,14 +23,17 @@ std::vector<RegionCalls> require_regions(const Journal& journal) {
                          "often than --skip"}};
 }
 
-bool varies(const std::vector<PortValues>& values) {
+bool varies(std::span<const PortValues> values) {
   return std::ranges::any_of(values,
                              [&](const PortValues& one) { return one.before != values.front().before; });
 }
 
 void check_inputs_vary(Draft& draft) {
   const Region& region = draft.region;
-  bool any = std::ranges::any_of(draft.findings.carried, varies, &Carried::values);
+  // Any preallocated result differs between the first call and the second.
+  bool any = std::ranges::any_of(draft.findings.carried, [](const Carried& carried) {
+    return varies(std::span{carried.values}.subspan(1));
+  });
   for (const PortId id : region.ports.ids()) {
     const Port& port = region.ports[id];
     if (port.role == PortRole::kOutput || port.type.size_bytes() == 0) continue;

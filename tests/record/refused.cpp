@@ -1,0 +1,145 @@
+// Programs that no model could follow. test_refused.py says which cause each must be given.
+#include <deque>
+
+#include "record/scenario.h"
+
+namespace scenario {
+namespace {
+
+using Buffer = CUdeviceptr;
+constexpr size_t kBytes = sizeof(Values);
+
+/// A call that doubles its input, after whatever `trouble` does.
+void doubling(int call, const std::function<void(Buffer x, Buffer y)>& trouble) {
+  step(next_input(call), [&](Buffer x, Buffer y) {
+    launch("scale", x, y, 2.0F);
+    trouble(x, y);
+    return y;
+  });
+}
+
+void seeded(int call) {
+  doubling(call, [&](Buffer x, Buffer y) { launch("add_noise", x, y, static_cast<unsigned>(call)); });
+}
+
+/// The limit is never reached, so the proof alone would pass.
+void idle_counter(int call) {
+  doubling(call, [&](Buffer, Buffer y) { launch("clamp_in_place", y, 5000.0F - static_cast<float>(call)); });
+}
+
+void host_scale(int call) {
+  doubling(call, [](Buffer x, Buffer y) {
+    float first = 0;
+    must(cuMemcpyDtoH(&first, x, sizeof(first)));
+    launch("scale", x, y, 1 / first);
+  });
+}
+
+void varying_upload(int call) {
+  static const Buffer kNoise = allocate();
+  doubling(call, [&](Buffer, Buffer y) {
+    must(cuMemcpyHtoD(kNoise, values_for(call + 10).data(), kBytes));
+    launch("accumulate", kNoise, y);
+  });
+}
+
+void replans(int call, int period) {
+  doubling(call, [&](Buffer x, Buffer y) {
+    if (call % period == period - 1) launch("accumulate", x, y);
+  });
+}
+
+void first_input_kept(int call) {
+  static Buffer reference = 0;
+  doubling(call, [](Buffer x, Buffer y) {
+    if (reference == 0) must(cuMemcpyDtoD(reference = allocate(), x, kBytes));
+    launch("accumulate", reference, y);
+  });
+}
+
+void undeclared_input(int call) {
+  static const Buffer kCommand = allocate();
+  must(cuMemcpyHtoD(kCommand, values_for(call).data(), kBytes));
+  doubling(call, [](Buffer, Buffer y) { launch("accumulate", kCommand, y); });
+}
+
+/// No traced call reads back what an earlier one wrote.
+void host_indexed_ring(int call) {
+  static const Buffer kRing = filled(0, 8 * kCount);
+  doubling(call, [&](Buffer x, Buffer y) {
+    launch("accumulate", kRing + call % 8 * kBytes, y);
+    launch("scale", x, kRing + call % 8 * kBytes, 1.0F);
+  });
+}
+
+void queue_of_buffers(int call) {
+  static std::deque<Buffer> queue;
+  while (queue.size() < 8) queue.push_back(filled(0));
+  doubling(call, [](Buffer x, Buffer y) {
+    launch("accumulate", queue.front(), y);
+    queue.pop_front();
+    launch("scale", x, queue.emplace_back(allocate()), 1.0F);
+  });
+}
+
+void race(int call) {
+  static const Buffer kShared = allocate();
+  doubling(call, [](Buffer x, Buffer y) {
+    CUstream other = nullptr;
+    must(cuStreamCreate(&other, CU_STREAM_NON_BLOCKING));
+    launch_on(other, "scale", x, kShared, 3.0F);
+    launch("accumulate", kShared, y);
+  });
+}
+
+void spins(int call) {
+  static Buffer flag = filled(0);
+  doubling(call, [](Buffer, Buffer) {
+    std::array<void*, 1> arguments{&flag};
+    launch_with("wait_for", nullptr, arguments.data());
+  });
+}
+
+void mapped_host_memory(int call) {
+  void* pinned = nullptr;
+  must(cuMemHostAlloc(&pinned, kBytes, CU_MEMHOSTALLOC_DEVICEMAP));
+  *static_cast<Values*>(pinned) = {};
+  doubling(call, [&](Buffer, Buffer y) { launch("accumulate", host(pinned), y); });
+}
+
+void port_too_long(int call) {
+  doubling(call, [](Buffer x, Buffer) { mark(leapp_output, "long", x, 2); });
+}
+
+}  // namespace
+
+Scenarios refused() {
+  return {
+      {"seeded", seeded},
+      {"idle_counter", idle_counter},
+      {"host_scale", host_scale},
+      {"varying_upload", varying_upload},
+      {"replans_often", [](int call) { replans(call, 3); }},
+      {"replans_late", [](int call) { replans(call, 7); }},
+      {"first_input_kept", first_input_kept},
+      {"undeclared_input", undeclared_input},
+      {"host_indexed_ring", host_indexed_ring},
+      {"queue_of_buffers", queue_of_buffers},
+      {"race", race},
+      {"spins", spins},
+      {"mapped_host_memory", mapped_host_memory},
+      {"unmodelled_call",
+       [](int call) {
+         doubling(call, [](Buffer, Buffer y) { must(cuStreamWriteValue32(nullptr, y, 0, 0)); });
+       }},
+      {"equal_inputs", [](int) { doubling(0, [](Buffer, Buffer) {}); }},
+      {"never_closes", [](int) { leapp_begin("step"); }},
+      {"unmarked", [](int call) { next_input(call); }},
+      {"not_open", [](int call) { mark(leapp_input, "x", next_input(call)); }},
+      {"marked_twice", [](int call) { doubling(call, [](Buffer x, Buffer) { mark(leapp_input, "x", x); }); }},
+      {"wild_pointer", [](int call) { doubling(call, [](Buffer, Buffer) { mark(leapp_output, "z", 64); }); }},
+      {"port_too_long", port_too_long},
+  };
+}
+
+}  // namespace scenario
