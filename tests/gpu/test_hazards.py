@@ -160,7 +160,7 @@ def test_failed_capture_names_keep_allocator(hazard):
 
 @each(UNDECLARED_STATE)
 def test_undeclared_state_becomes_a_port(hazard):
-    assert "undeclared state" in hazard.trace().output
+    assert "warning: undeclared state" in hazard.trace().output
     hazard.check_follows_eager()
     assert [port["declared"] for port in hazard.region("m.onnx")["ports"] if port["role"] == "state"] == [
         False
@@ -244,10 +244,15 @@ def test_frozen_command_is_listed_when_traced_through_a_script(hazard):
     hazard.check_follows_eager()
 
 
-@each(["torch_profiler"])
-def test_torch_profiler_is_named(hazard):
-    assert re.search(r"cause: .*torch\.profiler", hazard.trace(code=4).stderr)
-    assert not (hazard.leapp.folder / "t.leapp").exists()
+@each(["cupti_taken", "torch_profiler"])
+def test_profiler_within_the_program_is_named(hazard):
+    # torch.profiler starts CUDA, and with it the recorder, before it asks for CUPTI. It may not get it.
+    outcome = hazard.trace(code=None)
+    if outcome.code == 0 and hazard.name == "torch_profiler":
+        hazard.check_follows_eager()
+    else:
+        assert outcome.code == 4 and "torch.profiler" in outcome.stderr, outcome.stderr
+        assert not (hazard.leapp.folder / "t.leapp").exists()
 
 
 @pytest.mark.alone

@@ -14,9 +14,9 @@ get_directory_property(host_options COMPILE_OPTIONS)
 list(TRANSFORM host_options REPLACE "(.+)" "$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=>\\1")
 set_directory_properties(PROPERTIES COMPILE_OPTIONS "${host_options}")
 
-# nvcc takes seconds for any file, so most programs are compiled as one. These have variables or options that
-# would touch the rest of their module.
-set(apart constant_per_call function_pointer module_variables per_thread_stream)
+# nvcc takes seconds for any file, so most programs are compiled as one. These have variables, calls or
+# options that would touch the rest of their module.
+set(apart constant_per_call function_pointer graph_conditional module_variables per_thread_stream)
 list(TRANSFORM apart REPLACE "(.+)" "native/\\1.cu")
 set_source_files_properties(native/per_thread_stream.cu PROPERTIES COMPILE_OPTIONS --default-stream=per-thread)
 

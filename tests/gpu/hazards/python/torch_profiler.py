@@ -1,4 +1,4 @@
-"""The program profiles itself, which takes CUPTI."""
+"""The program profiles itself, through CUPTI."""
 
 import torch
 
