@@ -130,6 +130,8 @@ void Recorder::after_other(const ApiCall& call) {
   const Turn turn{*this};
   if (inert_) return;
   if (ordering) scribe_->writer().write(*ordering);
+  if (call.name.starts_with("cuLaunchHostFunc") || call.name.starts_with("cuStreamAddCallback"))
+    host_function_queued_ = true;
   if (begins_capture(call) && captures_++ == 0) create_flag(settings_.capture_path());
   if (ends_capture(call)) captures_ = std::max(captures_ - 1, 0);
   if (Graphs::concerns(call)) {
@@ -171,6 +173,8 @@ void Recorder::enter_work(const ApiCall& call) {
   // Captured work does not run now. It is recorded if its graph is launched.
   if (captures_ > 0 && is_capturing(work.batch.stream)) return;
   add_graph_memory(work.memory, call.context);
+  // A host function may still be writing what this is about to upload.
+  if (std::exchange(host_function_queued_, false) && captures_ == 0) gpu_.wait_for_all();
 
   pending_ = scribe_->prepare(work.batch, call.context, attention_ == Attention::kFull);
   pending_graph_memory_ = std::move(work.memory);

@@ -7,6 +7,7 @@
 #include "record/graphs.h"
 #include "record/schedule.h"
 #include "record/scribe.h"
+#include "record/wipe.h"
 
 namespace leapp::record {
 
@@ -76,6 +77,7 @@ class Recorder {
 
   int captures_ = 0;  ///< streams being captured now
   bool complete_ = false;
+  bool host_function_queued_ = false;
   std::set<Digest> glimpsed_;
   std::set<std::string> unmodelled_;  ///< written since the latest call began
 
@@ -128,6 +130,7 @@ void Recorder::guarded(Step step) noexcept {
     const std::lock_guard lock{mutex_};
     fail(problem);
   }
+  if (attention_ == Attention::kFull) wipe_stack();
   thread.inside = false;
   errno = program_errno;
 }

@@ -159,8 +159,10 @@ void Scribe::introduce(LiveModule& module) {
 KernelId Scribe::introduce(LiveKernel& kernel) {
   if (!kernel.module->id) introduce(*kernel.module);
   if (!kernel.id) {
-    writer_.write(journal::KernelSeen{*kernel.module->id, kernel.symbol, kernel.parameters});
-    kernel.id = KernelId{kernel_count_++};
+    const auto [entry, added] = kernels_.emplace(std::pair{*kernel.module->id, kernel.symbol},
+                                                 static_cast<KernelId>(kernels_.size()));
+    if (added) writer_.write(journal::KernelSeen{*kernel.module->id, kernel.symbol, kernel.parameters});
+    kernel.id = entry->second;
   }
   return *kernel.id;
 }
@@ -247,6 +249,8 @@ void Scribe::finish(Pending& pending) {
       exposed.insert(*copy->target.allocation);
     } else {
       copy->payload = observer_.gather(copy->target, reversed(copy->pattern));
+      // Whichever function is used, a download to pageable memory has finished when it returns.
+      pending.synchronous = pending.synchronous || memory_.map().containing(copy->target.address) == nullptr;
     }
   }
   submission.changes = observer_.changes(exposed);

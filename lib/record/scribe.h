@@ -57,7 +57,7 @@ class Scribe {
   bool pools_on_;
   std::optional<CUdevice> device_;
   uint32_t module_count_ = 0;
-  uint32_t kernel_count_ = 0;
+  std::map<std::pair<ModuleId, std::string>, KernelId> kernels_;
   std::map<Digest, ModuleId> plain_modules_;  ///< those without variables, which are the same wherever loaded
 };
 
