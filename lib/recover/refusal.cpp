@@ -20,12 +20,16 @@ std::string native_line(const std::string& executable, const std::vector<uint64_
   if (frames.empty() || !executable.starts_with('/') ||
       !std::filesystem::is_regular_file(executable, ignored))
     return {};
-  std::vector<std::string> command{"addr2line", "--inlines", "-e", executable};
+  std::vector<std::string> command{"addr2line", "--inlines", "--functions", "-e", executable};
   // A return address belongs to the line after the call.
   for (const uint64_t frame : frames) command.push_back(formatted("{:#x}", frame - 1));
   std::istringstream lines{run_tool(command, std::chrono::seconds{10}).output};
-  for (std::string line; std::getline(lines, line);) {
-    if (is_own_line(line)) return line.substr(0, line.find(" (discriminator"));
+  // A launch passes through nvcc's stub, then through a wrapper that has the line of the kernel's definition.
+  bool in_wrapper = false;
+  for (std::string function, line; std::getline(lines, function) && std::getline(lines, line);) {
+    const bool in_stub = function.find("__device_stub_") != std::string::npos;
+    if (std::exchange(in_wrapper, in_stub) || in_stub || !is_own_line(line)) continue;
+    return std::filesystem::path{line.substr(0, line.find(" (discriminator"))}.lexically_normal();
   }
   return {};
 }

@@ -175,12 +175,13 @@ class Finder {
     }
   }
 
-  /// Whether a launch copied the word's address into a buffer from which nothing loads pointers.
-  bool is_stored_as_data(const Step& step, const Pointer& pointer) const {
+  /// Whether a launch may have copied the word's address, and only into buffers from which nothing loads
+  /// pointers.
+  bool is_stored_as_data(const Touch& touch, const Pointer& pointer) const {
     bool stored = false;
-    for (const journal::Change& change : step.submission->changes) {
-      if (std::ranges::count(change.targets, pointer.owner) == 0) continue;
-      if (is_dereferenced(change.allocation)) return false;
+    for (const AllocationId id : touch.writes) {
+      if (!call_.targets.contains(id) || !call_.targets.at(id).contains(pointer.owner)) continue;
+      if (is_dereferenced(id)) return false;
       stored = true;
     }
     return stored;
@@ -194,7 +195,7 @@ class Finder {
       if (!usage_.slots.contains(word.pointer.owner)) return true;
       if (launch == nullptr) return !is_dereferenced(*step.as<CopyWork>()->target.allocation);
       return !is_root(journal_.kernels[launch->kernel], word.pointer.at) &&
-             is_stored_as_data(step, word.pointer);
+             is_stored_as_data(usage_.steps[index].touch, word.pointer);
     });
   }
 

@@ -1,6 +1,8 @@
 #include "recover/variation.h"
 
 #include <algorithm>
+#include <bit>
+#include <cmath>
 
 #include "base/text.h"
 
@@ -11,20 +13,18 @@ constexpr const char* kFrozenValueRemedy =
     "put the value in a device tensor and mark it as an input or as state; draw random numbers outside the "
     "region, and put a model in eval mode; if only the first calls differ, raise --skip";
 
-/// Whether a value, one for each steady call, moves by the same amount with every call of the region.
-bool steps_steadily(const Series& series, const std::vector<int64_t>& values) {
-  if (values.size() < 3 || values[0] == values[1]) return false;
-  const auto calls_between = [&](size_t i) {
-    return static_cast<double>(series.calls()[series.first_steady + i + 1].number -
-                               series.calls()[series.first_steady + i].number);
-  };
+/// The amount by which a value, one for each steady call, moves with every call of the region, if that is
+/// the same each time to within the fraction `slack`.
+std::optional<double> steady_step(const Series& series, const std::vector<double>& values, double slack = 0) {
+  if (values.size() < 3 || values[0] == values[1]) return std::nullopt;
+  const std::span calls = std::span{series.calls()}.subspan(series.first_steady);
   const auto step = [&](size_t i) {
-    return (static_cast<double>(values[i + 1]) - static_cast<double>(values[i])) / calls_between(i);
+    return (values[i + 1] - values[i]) / static_cast<double>(calls[i + 1].number - calls[i].number);
   };
   for (size_t i = 1; i + 1 < values.size(); ++i) {
-    if (step(i) != step(0)) return false;
+    if (!(std::abs(step(i) - step(0)) <= slack * std::abs(step(0)))) return std::nullopt;
   }
-  return true;
+  return step(0);
 }
 
 std::vector<int64_t> offsets_of(const Series& series, const Reference& reference) {
@@ -51,7 +51,7 @@ void check_address(const Series& series, Usage& usage, size_t step, const Refere
   if (all_equal(offsets) || follows_moving_port(series, usage, reference)) return;
   // A pool hands out other addresses in each call, which is harmless, but does not march through them.
   const bool pooled = series.journal.start.pools_on || usage.slots.at(reference.pointer.owner).holds_port;
-  if (!steps_steadily(series, offsets) && (pooled || !reference.certain)) return;
+  if (!steady_step(series, {offsets.begin(), offsets.end()}) && (pooled || !reference.certain)) return;
   throw series.refuse(
       formatted("a parameter changes between calls: {} uses its buffer at offsets {}", series.describe(step),
                 listed(offsets, false)),
@@ -79,6 +79,33 @@ bool change_is_certain(const Kernel& kernel, size_t at) {
     return at - range.offset < range.size_bytes &&
            (range.size_bytes == 2 || range.size_bytes == 4 || range.size_bytes == 8);
   });
+}
+
+/// Whether the 4-byte word at this offset counts calls or keeps time. `values` are its own in each block.
+bool is_counter(const Series& series, const Kernel& kernel, const std::vector<ByteSpan>& blocks, size_t word,
+                const std::vector<int64_t>& values) {
+  constexpr double kRounding = 0.01;
+  constexpr double kLeastTimeStep = 1e-9;  // an integer or an address, read as a float, is far smaller
+  const bool starts_pair = word % sizeof(uint64_t) == 0 && fits(word, sizeof(uint64_t), blocks.back().size());
+  std::vector<double> singles;
+  std::vector<double> doubles;
+  for (size_t i = 0; i < blocks.size(); ++i) {
+    singles.push_back(std::bit_cast<float>(static_cast<uint32_t>(values[i])));
+    const size_t pair = word / sizeof(double) * sizeof(double);
+    if (fits(pair, sizeof(double), blocks[i].size())) doubles.push_back(load<double>(blocks[i], pair));
+  }
+  const std::optional<double> step = steady_step(series, {values.begin(), values.end()});
+  if (!step) {
+    return std::abs(steady_step(series, singles, kRounding).value_or(0)) > kLeastTimeStep ||
+           std::abs(steady_step(series, doubles, kRounding).value_or(0)) > kLeastTimeStep;
+  }
+  // Leftovers can advance steadily too. PyTorch's hold the driver's own counts of work, which grow by tens or
+  // more in a call; anyone's can hold a pointer into a growing heap.
+  constexpr double kLargestPyTorchStep = 16;
+  if (kernel.symbol.starts_with("_ZN2at6native")) return std::abs(*step) <= kLargestPyTorchStep;
+  const uint64_t upper = starts_pair ? load<uint64_t>(blocks.back(), word) >> 40 : 0;
+  const bool in_user_space = (upper >= 0x55 && upper <= 0x65) || (upper >= 0x70 && upper <= 0x7F);
+  return !in_user_space || std::fmod(*step, sizeof(uint64_t)) != 0;
 }
 
 std::string likely_source(const Series& series, size_t step, const Kernel& kernel) {
@@ -112,14 +139,14 @@ void check_parameters(const Series& series, Usage& usage, size_t step, const jou
       }
     }
     if (all_equal(values)) continue;
-    // A stale pointer can advance steadily too, as the heap grows; a counter is not of that size.
-    const size_t aligned = word / sizeof(uint64_t) * sizeof(uint64_t);
-    const bool address = fits(aligned, sizeof(uint64_t), matters.size()) &&
-                         load<uint64_t>(blocks.back(), aligned) >> 44 != 0 &&
-                         load<uint64_t>(blocks.back(), aligned) >> 47 == 0;
-    const bool vendor = series.journal.modules[kernel.module].vendor;
-    if (!certain && (address || vendor || !steps_steadily(series, values))) {
-      if (!address) usage.steps[step].varying_words.push_back(static_cast<uint32_t>(word));
+    // Vendor kernels are given unused host pointers and leftovers even as parameters of their own, and no
+    // code to show that. There only a lone scalar that counts is refused; the proof judges the rest.
+    const bool refused =
+        series.journal.modules[kernel.module].vendor
+            ? certain && is_counter(series, kernel, blocks, word, values) && (values[1] - values[0]) % 8 != 0
+            : certain || is_counter(series, kernel, blocks, word, values);
+    if (!refused) {
+      usage.steps[step].varying_words.push_back(static_cast<uint32_t>(word));
       continue;
     }
     throw series.refuse(

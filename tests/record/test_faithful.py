@@ -117,6 +117,6 @@ def test_the_summary_says_what_was_frozen_or_left_out(leapp, stand_in_program):
         outcome = leapp("trace", "-o", "t.leapp", "--", stand_in_program, scenario)
         return outcome.text + outcome.stderr
 
-    assert "frozen: buffer 1 (32 B)" in summary("one_off_cache")
+    assert "frozen: buffer 2 (32 B)" in summary("one_off_cache")
     assert "calls before call 2 did one-off work" in summary("one_off_cache")
     assert "left out 4 operations from other threads" in summary("streams_and_threads")
