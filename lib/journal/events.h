@@ -117,7 +117,8 @@ struct Site {
 };
 
 /// One driver call that put work on a stream: several pieces for a graph or a batch. It had finished before
-/// the next began.
+/// the next began. Between calls, work is written only if it names a buffer of theirs; it is not waited for,
+/// has no changes, and reaches only what it names.
 struct Submission {
   uint64_t thread = 0;
   uint64_t stream = 0;

@@ -70,6 +70,7 @@ void Recorder::mark(const leapp_marker& marker) noexcept {
     handle(marker);
     attention_ = schedule_.attention();
     if (schedule_.complete() && !std::exchange(complete_, true)) scribe_->writer().write(journal::Complete{});
+    watching_ = !watched_.empty() && !complete_;
     if (!settings_.wait && (complete_ || schedule_.hopeless())) stop_program();
   });
   if (!inert_ || !claimed_) return;
@@ -176,6 +177,8 @@ void Recorder::end_call(const std::string& region) {
     state.value = scribe_->observer().gather(state.place, state.gather);
     scribe_->writer().write(state);
   }
+  std::ranges::set_difference(call.reached, call.entries, std::inserter(watched_, watched_.end()));
+  noted_between_calls_.clear();
   scribe_->writer().write(journal::CallEnd{region, scribe_->observer().contents(call.reached)});
 }
 
@@ -200,6 +203,8 @@ void Recorder::mark_port(const leapp_marker& marker) {
   for (auto& [region, open] : schedule_.open_calls())
     open.reached.insert(port.reached.begin(), port.reached.end());
   scribe_->writer().write(port);
+  const bool enters = marker.kind == LEAPP_MARKER_INPUT || marker.kind == LEAPP_MARKER_STATE;
+  if (enters && port.place.allocation) call->entries.insert(*port.place.allocation);
   if (port.role == journal::MarkerRole::kState) call->in_place[name] = std::move(port);
   if (marker.kind == LEAPP_MARKER_UPDATE_STATE) call->in_place.erase(name);
 }

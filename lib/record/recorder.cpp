@@ -80,7 +80,7 @@ void Recorder::enter(const ApiCall& call) noexcept {
       modules_.settle(nullptr);
     }
     if (submits_work(call) || Graphs::launches(call)) {
-      if (attention_ != Attention::kNone) enter_work(call);
+      if (attention_ != Attention::kNone || watching_) enter_work(call);
     } else {
       before_other(call);
     }
@@ -167,16 +167,20 @@ void Recorder::enter_work(const ApiCall& call) {
   ThreadState& thread = this_thread();
   journal::Site site = attention_ == Attention::kFull ? site_if_marking() : journal::Site{};
   Turn turn{*this};
-  if (inert_ || attention_ == Attention::kNone) return;
+  if (inert_) return;
   const RelaxedCapture relaxed;
   GraphLaunch work = Graphs::launches(call) ? graphs_.decode(call) : GraphLaunch{decode(call, modules_)};
   // Captured work does not run now. It is recorded if its graph is launched.
   if (captures_ > 0 && is_capturing(work.batch.stream)) return;
+  if (attention_ == Attention::kNone) {
+    return scribe_->note_between_calls(std::move(work.batch), call.context, watched_, noted_between_calls_);
+  }
   add_graph_memory(work.memory, call.context);
   // A host function may still be writing what this is about to upload.
   if (std::exchange(host_function_queued_, false) && captures_ == 0) gpu_.wait_for_all();
 
-  pending_ = scribe_->prepare(work.batch, call.context, attention_ == Attention::kFull);
+  pending_ = scribe_->prepare(work.batch, call.context,
+                              attention_ == Attention::kFull ? Detail::kContents : Detail::kSignature);
   pending_graph_memory_ = std::move(work.memory);
   journal::Submission& submission = pending_->submission;
   submission.thread = gettid();

@@ -81,6 +81,11 @@ class Recorder {
   std::set<Digest> glimpsed_;
   std::set<std::string> unmodelled_;  ///< written since the latest call began
 
+  // Between kept calls, work is noted if it names one of their buffers that is no input or state.
+  std::atomic<bool> watching_ = false;
+  std::set<journal::AllocationId> watched_;
+  std::set<std::string> noted_between_calls_;
+
   // The work in progress, owned by the thread that holds the lock.
   std::optional<Pending> pending_;
   std::vector<GraphMemory> pending_graph_memory_;

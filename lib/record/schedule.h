@@ -21,6 +21,7 @@ struct OpenCall {
   journal::Glimpse glimpse;                             ///< its region and number are set for every call
   std::set<journal::AllocationId> reached;              ///< kFull only
   std::map<std::string, journal::PortMarker> in_place;  ///< state with no update marker so far
+  std::set<journal::AllocationId> entries;              ///< those that hold an input or a state
   uint64_t operations = 0;
 };
 

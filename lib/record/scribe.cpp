@@ -117,7 +117,7 @@ bool Scribe::use_context(CUcontext context) {
   return device == device_;
 }
 
-journal::Place Scribe::place_of(uint64_t address, Extent extent, bool in_full) {
+journal::Place Scribe::place_of(uint64_t address, Extent extent, Detail detail) {
   const journal::Allocation* allocation = memory_.map().containing(address);
   if (allocation == nullptr) {
     if (gpu_.has_context() && is_device_memory(address)) {
@@ -133,8 +133,12 @@ journal::Place Scribe::place_of(uint64_t address, Extent extent, bool in_full) {
     throw NotModelled{formatted("{} bytes that do not fit in their allocation of {}", extent.size(),
                                 allocation->size_bytes)};
   }
-  if (in_full) observer_.introduce(allocation->id);
+  if (detail != Detail::kSignature) observer_.introduce(allocation->id);
   return {address, allocation->id};
+}
+
+Observer::Ids Scribe::reach(Observer::Ids roots, Detail detail) {
+  return detail == Detail::kContents ? observer_.reach(std::move(roots)) : roots;
 }
 
 void Scribe::introduce(LiveModule& module) {
@@ -167,28 +171,28 @@ KernelId Scribe::introduce(LiveKernel& kernel) {
   return *kernel.id;
 }
 
-std::optional<journal::Work> Scribe::work_of(const LaunchRequest& launch, bool in_full) {
+std::optional<journal::Work> Scribe::work_of(const LaunchRequest& launch, Detail detail) {
   journal::Work work{.signature =
                          formatted("a launch of {}, {}", launch.kernel->identity, text_of(launch.shape))};
-  if (!in_full) return work;
+  if (detail == Detail::kSignature) return work;
   work.action = journal::LaunchWork{introduce(*launch.kernel), launch.shape, launch.parameters};
   Observer::Ids roots = observer_.targets_in(launch.parameters);
   std::ranges::copy(launch.kernel->module->variables, std::back_inserter(roots));
-  work.reached = observer_.reach(std::move(roots));
+  work.reached = reach(std::move(roots), detail);
   return work;
 }
 
-std::optional<journal::Work> Scribe::work_of(const CopyRequest& copy, bool in_full) {
+std::optional<journal::Work> Scribe::work_of(const CopyRequest& copy, Detail detail) {
   if (copy.pattern.size_bytes() == 0) return std::nullopt;
-  journal::CopyWork action{place_of(copy.source, copy.pattern.source_extent(), in_full),
-                           place_of(copy.target, copy.pattern.target_extent(), in_full), copy.pattern};
+  journal::CopyWork action{place_of(copy.source, copy.pattern.source_extent(), detail),
+                           place_of(copy.target, copy.pattern.target_extent(), detail), copy.pattern};
   // A copy within host memory is the host's own business.
   if (!action.source.allocation && !action.target.allocation) return std::nullopt;
   const char* kind = !action.source.allocation   ? "an upload"
                      : !action.target.allocation ? "a download"
                                                  : "a copy";
   journal::Work work{.signature = formatted("{} of {}", kind, text_of(copy.pattern))};
-  if (!in_full) return work;
+  if (detail == Detail::kSignature) return work;
   Observer::Ids roots;
   if (!action.source.allocation) {
     // Now, because the program may change or free it as soon as the call returns.
@@ -198,28 +202,28 @@ std::optional<journal::Work> Scribe::work_of(const CopyRequest& copy, bool in_fu
   for (const journal::Place* place : {&action.source, &action.target}) {
     if (place->allocation) roots.push_back(*place->allocation);
   }
-  work.reached = observer_.reach(std::move(roots));
+  work.reached = reach(std::move(roots), detail);
   work.action = std::move(action);
   return work;
 }
 
-std::optional<journal::Work> Scribe::work_of(const FillRequest& fill, bool in_full) {
+std::optional<journal::Work> Scribe::work_of(const FillRequest& fill, Detail detail) {
   const Pattern pattern = simplified(pattern_of(fill.fill));
   if (pattern.size_bytes() == 0) return std::nullopt;
-  const journal::Place target = place_of(fill.target, pattern.target_extent(), in_full);
+  const journal::Place target = place_of(fill.target, pattern.target_extent(), detail);
   if (!target.allocation) return std::nullopt;
   journal::Work work{
       journal::FillWork{target, fill.fill},
       formatted("a fill of {} in elements of {} B", text_of(pattern), fill.fill.element_bytes)};
-  if (in_full) work.reached = observer_.reach({*target.allocation});
+  if (detail != Detail::kSignature) work.reached = reach({*target.allocation}, detail);
   return work;
 }
 
-std::optional<journal::Work> Scribe::work_of(const UnmodelledRequest& request, bool /*in_full*/) {
+std::optional<journal::Work> Scribe::work_of(const UnmodelledRequest& request, Detail /*detail*/) {
   throw NotModelled{request.what};
 }
 
-Pending Scribe::prepare(const Batch& batch, CUcontext context, bool in_full) {
+Pending Scribe::prepare(const Batch& batch, CUcontext context, Detail detail) {
   Pending pending{batch.stream, batch.synchronous};
   if (context != nullptr && !use_context(context)) {
     pending.unmodelled.emplace_back("a second GPU");
@@ -227,13 +231,38 @@ Pending Scribe::prepare(const Batch& batch, CUcontext context, bool in_full) {
   }
   for (const Request& request : batch.requests) {
     try {
-      auto work = std::visit([&](const auto& asked) { return work_of(asked, in_full); }, request);
+      auto work = std::visit([&](const auto& asked) { return work_of(asked, detail); }, request);
       if (work) pending.submission.work.push_back(std::move(*work));
     } catch (NotModelled& refused) {
       pending.unmodelled.push_back(std::move(refused.what));
     }
   }
   return pending;
+}
+
+void Scribe::note_between_calls(Batch batch, CUcontext context,
+                                const std::set<journal::AllocationId>& watched, std::set<std::string>& seen) {
+  std::erase_if(batch.requests, [&](const Request& request) {
+    std::string named;
+    const auto note = [&](const journal::Allocation* allocation) {
+      if (allocation != nullptr && watched.contains(allocation->id))
+        named += formatted(" {:x}", allocation->address);
+    };
+    std::string what;
+    if (const auto* launch = std::get_if<LaunchRequest>(&request)) {
+      what = launch->kernel->identity;
+      memory_.map().scan(launch->parameters,
+                         [&](uint64_t, uint64_t, const journal::Allocation& owner) { note(&owner); });
+    } else if (const auto* copy = std::get_if<CopyRequest>(&request)) {
+      what = text_of(copy->pattern);
+      note(memory_.map().containing(copy->target));
+    } else if (const auto* fill = std::get_if<FillRequest>(&request)) {
+      what = text_of(pattern_of(fill->fill));
+      note(memory_.map().containing(fill->target));
+    }
+    return named.empty() || !seen.insert(what + named).second;
+  });
+  if (!batch.requests.empty()) writer_.write(prepare(batch, context, Detail::kArguments).submission);
 }
 
 void Scribe::finish(Pending& pending) {
@@ -269,7 +298,7 @@ journal::PortMarker Scribe::describe_port(const leapp_marker& marker) {
   const auto address = reinterpret_cast<uint64_t>(marker.data);
   const Extent extent = port.gather.source_extent();
   try {
-    port.place = place_of(address, extent, true);
+    port.place = place_of(address, extent, Detail::kContents);
   } catch (const NotModelled& refused) {
     throw bad_marker(marker, "it names " + refused.what);
   }

@@ -7,6 +7,13 @@
 
 namespace leapp::record {
 
+/// How much of a piece of work is written down. Each level adds to the one before.
+enum class Detail {
+  kSignature,
+  kArguments,  ///< with its code, and the allocations that it names
+  kContents,   ///< with the bytes of all that it reaches, which takes the GPU
+};
+
 /// The work of one driver call, between its entry and its exit.
 struct Pending {
   CUstream stream = nullptr;
@@ -23,12 +30,15 @@ class Scribe {
   journal::Writer& writer() { return writer_; }
   Observer& observer() { return observer_; }
 
-  /// On entry. It gives signatures, and only if `in_full` does it touch the GPU and save what the work
-  /// reaches.
-  Pending prepare(const Batch& batch, CUcontext context, bool in_full);
+  /// On entry, while the arguments are as the program gave them.
+  Pending prepare(const Batch& batch, CUcontext context, Detail detail);
 
-  /// On exit, for work prepared in full: waits for it, and writes it with what it changed.
+  /// On exit, for work prepared with its contents: waits for it, and writes it with what it changed.
   void finish(Pending& pending);
+
+  /// Writes down work between calls that may write one of `watched`, unless the same is in `seen` already.
+  void note_between_calls(Batch batch, CUcontext context, const std::set<journal::AllocationId>& watched,
+                          std::set<std::string>& seen);
 
   /// Reads a port's value. Throws Error if the marker is malformed or the memory is of an unmodelled kind.
   journal::PortMarker describe_port(const leapp_marker& marker);
@@ -42,13 +52,14 @@ class Scribe {
   };
 
   bool use_context(CUcontext context);
-  journal::Place place_of(uint64_t address, Extent extent, bool in_full);
+  journal::Place place_of(uint64_t address, Extent extent, Detail detail);
+  Observer::Ids reach(Observer::Ids roots, Detail detail);
   KernelId introduce(LiveKernel& kernel);
   void introduce(LiveModule& module);
-  std::optional<journal::Work> work_of(const LaunchRequest& launch, bool in_full);
-  std::optional<journal::Work> work_of(const CopyRequest& copy, bool in_full);
-  std::optional<journal::Work> work_of(const FillRequest& fill, bool in_full);
-  [[noreturn]] static std::optional<journal::Work> work_of(const UnmodelledRequest& request, bool in_full);
+  std::optional<journal::Work> work_of(const LaunchRequest& launch, Detail detail);
+  std::optional<journal::Work> work_of(const CopyRequest& copy, Detail detail);
+  std::optional<journal::Work> work_of(const FillRequest& fill, Detail detail);
+  [[noreturn]] static std::optional<journal::Work> work_of(const UnmodelledRequest& request, Detail detail);
 
   Memory& memory_;
   Gpu& gpu_;

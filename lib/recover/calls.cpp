@@ -22,8 +22,11 @@ std::string signature_of(const journal::PortMarker& marker) {
 
 bool shares(const Journal& journal, const Step& step, const Allocations& allocations) {
   return std::ranges::any_of(step.reached(), [&](AllocationId id) {
-    // Every kernel of a module reaches its variables, which says nothing about whose work it is.
-    return allocations.contains(id) && journal.allocations.at(id).kind != journal::MemoryKind::kVariable;
+    if (!allocations.contains(id)) return false;
+    // Every kernel of a module reaches its variables, which alone says nothing about whose work it is.
+    return journal.allocations.at(id).kind != journal::MemoryKind::kVariable ||
+           step.as<journal::LaunchWork>() == nullptr ||
+           std::ranges::count(step.submission->changes, id, &journal::Change::allocation) != 0;
   });
 }
 

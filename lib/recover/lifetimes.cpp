@@ -6,6 +6,8 @@
 #include "program/dependencies.h"
 #include "program/names.h"
 #include "recover/history.h"
+#include "recover/outside.h"
+#include "recover/refusal.h"
 #include "recover/variation.h"
 
 namespace leapp::recover {
@@ -17,6 +19,7 @@ class Settler {
       : draft_(draft),
         series_(draft.series),
         journal_(series_.journal),
+        outside_(series_),
         rebindings_(find_rebindings(series_, draft.usage)) {
     for (size_t call = 0; call < series_.last(); ++call)
       derived_.push_back(derived_from_inputs(series_.calls()[call]));
@@ -39,6 +42,7 @@ class Settler {
 
   void run() {
     for (const auto& [id, slot] : draft_.usage.slots) settle(id, slot);
+    check_one_off_downloads();
     Table<OperationId, Operation>& operations = draft_.region.operations;
     operations.insert(operations.begin(), restores_.begin(), restores_.end());
     add_carrying_copies();
@@ -65,6 +69,15 @@ class Settler {
       return carry(id, slot);
     }
     check_identity(id, slot);
+    const OutsideWrite outside_write = slot.holds_port ? OutsideWrite::kNone : outside_.to(slot);
+    if (outside_write == OutsideWrite::kResets && slot.written && !history.call_that_found_other_bytes())
+      return restore(id);
+    if (outside_write != OutsideWrite::kNone && slot.read && !history.call_before_outside_change()) {
+      draft_.warn(
+          formatted("other code writes {} between calls, so far without changing it, and the model will not; "
+                    "mark it as an input or as state if it can change",
+                    describe(buffer_of(id))));
+    }
     if (!history.changed_by_steady_calls() && !slot.holds_port) {
       check_unchanged(id, slot);
       buffer_of(id).kind = slot.written ? BufferKind::kPersistent : BufferKind::kConstant;
@@ -125,6 +138,26 @@ class Settler {
       if (!slot.dereferenced || History{series_, slot}.found(series_.last())->targets.empty())
         draft_.findings.residues.push_back({draft_.buffers.at(id), std::move(problem)});
       return;
+    }
+  }
+
+  /// The host may keep what it read there, and pass it to every later call as if it were a constant.
+  void check_one_off_downloads() const {
+    for (size_t index = 0; index < series_.first_steady; ++index) {
+      const Call& call = series_.calls()[index];
+      for (const Step& step : call.steps) {
+        const auto* copy = step.as<journal::CopyWork>();
+        if (copy == nullptr || copy->target.allocation ||
+            !derived_[index].contains(*copy->source.allocation) ||
+            std::ranges::count(series_.counterparts[index], &step) != 0) {
+          continue;
+        }
+        throw series_.refuse(
+            formatted("one-off work carries an input into later calls: only in call {}, the host reads {}",
+                      call.number, describe_step(journal_, call, step)),
+            "compute it outside the region and mark it as an input; if it only checks or logs, put it "
+            "under `annotate.logging()`; to freeze it on purpose, raise --skip");
+      }
     }
   }
 
@@ -213,6 +246,7 @@ class Settler {
   Draft& draft_;
   const Series& series_;
   const Journal& journal_;
+  OutsideWrites outside_;
   std::map<AllocationId, AllocationId> rebindings_;
   std::vector<Allocations> derived_;  ///< for each call but the last
   std::set<BufferId> covered_first_;

@@ -202,6 +202,25 @@ void unfired_clamp(int call) {
   });
 }
 
+/// While tracing every input is clamped to zero, so the clearing between calls changes nothing.
+void unseen_reset(int call) {
+  static const Buffer kTotal = filled(0);
+  static const Buffer kNegative = allocate();
+  must(cuMemsetD32(kTotal, 0, kCount));
+  step(next_input(call), [](Buffer x, Buffer) {
+    launch("scale", x, kNegative, 1.0F);
+    launch("clamp_in_place", kNegative, 0.0F);
+    launch("accumulate", kNegative, kTotal);
+    return kTotal;
+  });
+}
+
+void steady_command(int call) {
+  static const Buffer kCommand = allocate();
+  must(cuMemcpyHtoD(kCommand, values_for(0).data(), kBytes));
+  step(next_input(call), [](Buffer x, Buffer y) { return launch("add", x, kCommand, y), y; });
+}
+
 void one_off_cache(int call) {
   static Buffer cache = 0;
   step(next_input(call), [](Buffer x, Buffer y) {
@@ -297,6 +316,8 @@ Scenarios faithful() {
       {"views", views},
       {"moving_slice", moving_slice},
       {"unfired_clamp", unfired_clamp},
+      {"unseen_reset", unseen_reset},
+      {"steady_command", steady_command},
       {"one_off_cache", one_off_cache},
       {"streams_and_threads", streams_and_threads},
       {"logging", logging},

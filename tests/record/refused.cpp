@@ -57,6 +57,14 @@ void first_input_kept(int call) {
   });
 }
 
+void first_input_on_host(int call) {
+  static float factor = 0;
+  doubling(call, [](Buffer x, Buffer y) {
+    if (factor == 0) must(cuMemcpyDtoH(&factor, x, sizeof(factor)));
+    launch("scale", x, y, factor);
+  });
+}
+
 void undeclared_input(int call) {
   static const Buffer kCommand = allocate();
   must(cuMemcpyHtoD(kCommand, values_for(call).data(), kBytes));
@@ -122,6 +130,7 @@ Scenarios refused() {
       {"replans_often", [](int call) { replans(call, 3); }},
       {"replans_late", [](int call) { replans(call, 7); }},
       {"first_input_kept", first_input_kept},
+      {"first_input_on_host", first_input_on_host},
       {"undeclared_input", undeclared_input},
       {"host_indexed_ring", host_indexed_ring},
       {"queue_of_buffers", queue_of_buffers},

@@ -28,6 +28,7 @@ EXPECTED = {
     "views": 2 * LAST[::-1],
     "moving_slice": 2 * LAST,
     "unfired_clamp": np.minimum(2 * LAST, 1000),
+    "unseen_reset": np.minimum(LAST, 0),
     "one_off_cache": LAST + 7,
     "streams_and_threads": 5 * LAST,
     "logging": 2 * LAST,
@@ -118,5 +119,6 @@ def test_the_summary_says_what_was_frozen_or_left_out(leapp, stand_in_program):
         return outcome.text + outcome.stderr
 
     assert "frozen: buffer 2 (32 B)" in summary("one_off_cache")
+    assert "other code writes buffer 1 (32 B) between calls" in summary("steady_command")
     assert "calls before call 2 did one-off work" in summary("one_off_cache")
     assert "left out 4 operations from other threads" in summary("streams_and_threads")

@@ -11,6 +11,7 @@ CAUSES = {
     "varying_upload": r"host dependence: operation 1 \(an upload of 32 B\).* other bytes",
     "replans_often": r"operations differ between calls: where call 2 has .* call 3 has operation 1 .*accumulate",
     "first_input_kept": r"one-off work carries an input into later calls",
+    "first_input_on_host": r"one-off work carries an input .*only in call 1, the host reads operation 1",
     "undeclared_input": r"undeclared input: other code changed buffer 2",
     "host_indexed_ring": r"a parameter changes between calls: .* offsets 0, 32, 64",
     "queue_of_buffers": r"a parameter changes between calls: .* another of the program's buffers",
