@@ -49,7 +49,7 @@ class GraphBuilder {
     return place->second;
   }
 
-  void add_edge(size_t number, size_t begin, const Calls& calls, Guard holds) {
+  void add_edge(size_t number, size_t begin, const Calls& calls, Predication holds) {
     if (begin >= code_.size()) {
       nodes_[number].problem = "it runs past the end of its code";
       return;
@@ -58,7 +58,7 @@ class GraphBuilder {
     nodes_[number].edges.push_back({.target = target, .holds = holds});
   }
 
-  void add_edge(size_t number, std::string_view label, const Calls& calls, Guard holds) {
+  void add_edge(size_t number, std::string_view label, const Calls& calls, Predication holds) {
     const auto found = listing_.labels.find(label);
     if (found == listing_.labels.end()) {
       nodes_[number].problem = formatted("it jumps to '{}', outside its own code", label);
@@ -96,9 +96,10 @@ class GraphBuilder {
     const bool guard_decides =
         std::ranges::count(instruction.operands, Operand::Kind::kPredicate, &Operand::kind) == 0 &&
         (decoded.role != Role::kBranch || instruction.modifiers.empty());
-    const Guard taken = guard_decides ? instruction.guard : Guard{};
+    const Predication taken = guard_decides ? instruction.guard : Predication{};
     if (!guard_decides || !taken.always()) {
-      add_edge(number, last + 1, calls, guard_decides ? Guard{taken.predicate, !taken.negated} : Guard{});
+      add_edge(number, last + 1, calls,
+               guard_decides ? Predication{taken.predicate, !taken.negated} : Predication{});
     }
     if (decoded.role == Role::kBranch) add_edge(number, instruction.operands.back().text, calls, taken);
     for (const std::string_view label : instruction.targets) add_edge(number, label, calls, taken);

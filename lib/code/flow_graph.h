@@ -10,7 +10,7 @@ namespace leapp {
 
 struct FlowEdge {
   size_t target = 0;
-  Guard holds;  ///< for each thread that takes it
+  Predication holds;  ///< for each thread that takes it
 };
 
 /// A basic block, as reached through one chain of calls.

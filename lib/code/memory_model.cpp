@@ -46,7 +46,7 @@ Origins observation(const Step& step, Origins address, uint32_t index) {
 }  // namespace
 
 MemoryModel::Address MemoryModel::address_of(const Step& step, const Operand& operand, Space space) {
-  const Guard guard = step.instruction().guard;
+  const Predication guard = step.instruction().guard;
   const auto half = [&](int part) {
     Value general = step.state.read(operand.number, part, guard);
     if (operand.altered) general = part == 0 ? Value{} : Value::constant(0);

@@ -19,7 +19,7 @@ constexpr int kFirstUniformPredicate = 8;
 constexpr int kPredicateCount = 16;
 
 /// The predicate under which an instruction runs.
-struct Guard {
+struct Predication {
   int predicate = kTrue;
   bool negated = false;
 
@@ -55,7 +55,7 @@ struct Operand {
 
 struct Instruction {
   uint32_t address = 0;
-  Guard guard;
+  Predication guard;
   std::string_view name;    ///< "LDG.E.64"
   std::string_view opcode;  ///< "LDG"
   std::vector<std::string_view> modifiers;

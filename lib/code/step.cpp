@@ -18,7 +18,7 @@ Value read_special(std::string_view name, OriginTable& table) {
 
 Value Step::read(const Operand& operand, int part) const {
   // The guard says nothing about the thread that a shuffle reads from.
-  const Guard guard = decoded.role == Role::kShuffle ? Guard{} : instruction().guard;
+  const Predication guard = decoded.role == Role::kShuffle ? Predication{} : instruction().guard;
   Value value;
   switch (operand.kind) {
     case Kind::kRegister: value = state.read(operand.number, part, guard); break;
@@ -54,7 +54,7 @@ Origins Step::read_all(std::span<const Operand> operands) const {
 }
 
 void Step::write_results(std::span<const Value> words) const {
-  const Guard guard = instruction().guard;
+  const Predication guard = instruction().guard;
   const Origins from_guard = state.read_predicate(guard.predicate);
   size_t next = 0;
   for (const Operand& result : decoded.results) {

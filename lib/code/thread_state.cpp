@@ -29,13 +29,13 @@ ThreadState::Register ThreadState::split_by(int predicate, const Register& origi
   return {predicate, value, value};
 }
 
-Value ThreadState::read(int number, int part, Guard guard) const {
+Value ThreadState::read(int number, int part, Predication guard) const {
   if (number == kZero) return Value::constant(0);
   const Register split = split_by(guard.predicate, registers_[number + part]);
   return guard.negated ? split.if_false : split.if_true;
 }
 
-void ThreadState::write(int number, int part, Guard guard, Value value) {
+void ThreadState::write(int number, int part, Predication guard, Value value) {
   if (number == kZero) return;
   Register& target = registers_[number + part];
   if (!guard.always() && number < kFirstGeneral && guard.predicate < kFirstUniformPredicate) {
@@ -53,7 +53,7 @@ void ThreadState::write(int number, int part, Guard guard, Value value) {
   splitting_predicates_ |= 1U << guard.predicate;
 }
 
-void ThreadState::write_predicate(int number, Guard guard, Origins origins) {
+void ThreadState::write_predicate(int number, Predication guard, Origins origins) {
   if (number == kTrue) return;
   predicates_[number] = guard.always() ? origins : table_->unite(predicates_[number], origins);
   known_true_ &= ~(1U << number);
@@ -81,7 +81,7 @@ void ThreadState::write_stack(int32_t offset, Value value, bool replaces) {
   slot = replaces ? value : Value{table_->unite(slot.origins, value.origins)};
 }
 
-void ThreadState::assume(Guard guard) {
+void ThreadState::assume(Predication guard) {
   if (guard.predicate == kTrue) return;
   (guard.negated ? known_false_ : known_true_) |= 1U << guard.predicate;
   for (Register& each : registers_) {

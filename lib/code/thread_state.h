@@ -42,12 +42,12 @@ class ThreadState {
   ThreadState(int register_count, OriginTable& table) : table_(&table), registers_(register_count) {}
 
   /// Part `part` of a wide operand is the register that many after `number`.
-  Value read(int number, int part, Guard guard) const;
-  void write(int number, int part, Guard guard, Value value);
+  Value read(int number, int part, Predication guard) const;
+  void write(int number, int part, Predication guard, Value value);
 
   /// The observations that a predicate depends on.
   Origins read_predicate(int number) const { return number == kTrue ? Origins::kNone : predicates_[number]; }
-  void write_predicate(int number, Guard guard, Origins origins);
+  void write_predicate(int number, Predication guard, Origins origins);
 
   /// The four bytes of the stack around `offset`.
   Value read_stack(int32_t offset) const;
@@ -55,7 +55,7 @@ class ThreadState {
   void write_stack(int32_t offset, Value value, bool replaces);
 
   /// Keeps only what is possible where `guard` holds.
-  void assume(Guard guard);
+  void assume(Predication guard);
 
   /// Widens this to cover `other` too, and says whether it changed.
   bool merge(const ThreadState& other);
