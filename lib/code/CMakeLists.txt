@@ -1,6 +1,8 @@
 # Apart from the analysis, because the recorder takes this one into the traced process.
 leapp_library(cubin SOURCES cubin.cpp elf_image.cpp DEPENDS base)
 
+leapp_library(nvrtc SOURCES nvrtc.cpp DEPENDS base PRIVATE leapp_cuda_headers ${CMAKE_DL_LIBS})
+
 leapp_library(effects
   SOURCES arithmetic.cpp constant_banks.cpp dataflow.cpp effects.cpp findings.cpp flow_graph.cpp layout.cpp
           memory_model.cpp opcodes.cpp origins.cpp sass.cpp step.cpp thread_state.cpp

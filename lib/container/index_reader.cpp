@@ -98,14 +98,25 @@ Launch read_launch(const JsonValue& json) {
   return launch;
 }
 
-Copy read_copy(const JsonValue& json) {
-  Copy copy{
-      read_address(json["source"]), read_address(json["target"]), {json["run_bytes"].integer<uint64_t>()}};
-  read_all(json["loops"], copy.pattern.loops, [](const JsonValue& loop) {
+Pattern read_pattern(const JsonValue& json) {
+  Pattern pattern{json["run_bytes"].integer<uint64_t>()};
+  read_all(json["loops"], pattern.loops, [](const JsonValue& loop) {
     const std::vector<JsonValue> items = loop.items(3);
     return Loop{items[0].integer<uint64_t>(), items[1].integer<int64_t>(), items[2].integer<int64_t>()};
   });
-  return copy;
+  return pattern;
+}
+
+Copy read_copy(const JsonValue& json) {
+  return {read_address(json["source"]), read_address(json["target"]), read_pattern(json)};
+}
+
+/// Without its expected bytes.
+Guard read_guard(const JsonValue& json) {
+  return {.source = read_address(json["source"]),
+          .pattern = read_pattern(json),
+          .description = json["description"].text(),
+          .lowered = json["lowered"].boolean()};
 }
 
 Fill read_fill(const JsonValue& json) {
@@ -121,6 +132,7 @@ Action read_action(const JsonValue& json) {
   if (const auto launch = json.find("launch")) return read_launch(*launch);
   if (const auto copy = json.find("copy")) return read_copy(*copy);
   if (const auto fill = json.find("fill")) return read_fill(*fill);
+  if (const auto guard = json.find("guard")) return read_guard(*guard);
   throw json.error("holds one of a kind that this build does not know");
 }
 
@@ -239,7 +251,12 @@ class IndexReader {
     Region region{.name = json["name"].text()};
     read_all(json["buffers"], region.buffers, [&](const JsonValue& buffer) { return read_buffer(buffer); });
     read_all(json["ports"], region.ports, read_port);
-    read_all(json["operations"], region.operations, read_operation);
+    read_all(json["operations"], region.operations, [&](const JsonValue& each) {
+      Operation operation = read_operation(each);
+      if (auto* guard = std::get_if<Guard>(&operation.action))
+        guard->expected = blob_at(each["guard"], "expected");
+      return operation;
+    });
     read_all(json["notes"], region.notes,
              [](const JsonValue& note) { return Note{note["warning"].boolean(), note["text"].text()}; });
     const Blob parameters = blob_at(json, "parameters");

@@ -68,13 +68,17 @@ Json encode_launch(const Launch& launch) {
   return json;
 }
 
+Json encode_loops(const Pattern& pattern) {
+  return array_of(pattern.loops, [](const Loop& loop) {
+    return Json::array({loop.count, loop.source_stride_bytes, loop.target_stride_bytes});
+  });
+}
+
 Json encode_copy(const Copy& copy) {
   return {{"source", encode_address(copy.source)},
           {"target", encode_address(copy.target)},
           {"run_bytes", copy.pattern.run_bytes},
-          {"loops", array_of(copy.pattern.loops, [](const Loop& loop) {
-             return Json::array({loop.count, loop.source_stride_bytes, loop.target_stride_bytes});
-           })}};
+          {"loops", encode_loops(copy.pattern)}};
 }
 
 Json encode_fill(const Fill& fill) {
@@ -86,6 +90,15 @@ Json encode_fill(const Fill& fill) {
           {"pitch_bytes", fill.pitch_bytes}};
 }
 
+/// Without its expected bytes.
+Json encode_guard(const Guard& guard) {
+  return {{"source", encode_address(guard.source)},
+          {"run_bytes", guard.pattern.run_bytes},
+          {"loops", encode_loops(guard.pattern)},
+          {"description", guard.description},
+          {"lowered", guard.lowered}};
+}
+
 Json encode_operation(const Operation& operation) {
   Json json{{"number", operation.number},
             {"reads", operation.reads},
@@ -94,7 +107,8 @@ Json encode_operation(const Operation& operation) {
   if (!operation.label.empty()) json["label"] = operation.label;
   std::visit(Overloaded{[&](const Launch& launch) { json["launch"] = encode_launch(launch); },
                         [&](const Copy& copy) { json["copy"] = encode_copy(copy); },
-                        [&](const Fill& fill) { json["fill"] = encode_fill(fill); }},
+                        [&](const Fill& fill) { json["fill"] = encode_fill(fill); },
+                        [&](const Guard& guard) { json["guard"] = encode_guard(guard); }},
              operation.action);
   return json;
 }
@@ -195,7 +209,12 @@ class IndexWriter {
     put_blob(json, "parameters", joined_parameters(region));
     json["buffers"] = array_of(region.buffers, [&](const Buffer& each) { return encode_buffer(each); });
     json["ports"] = array_of(region.ports, encode_port);
-    json["operations"] = array_of(region.operations, encode_operation);
+    json["operations"] = array_of(region.operations, [&](const Operation& each) {
+      Json encoded = encode_operation(each);
+      if (const auto* guard = std::get_if<Guard>(&each.action))
+        put_blob(encoded["guard"], "expected", guard->expected);
+      return encoded;
+    });
     json["notes"] = array_of(
         region.notes, [](const Note& note) { return Json{{"warning", note.warning}, {"text", note.text}}; });
     return json;

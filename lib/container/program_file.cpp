@@ -35,6 +35,10 @@ void for_each_blob(const Program& program, Visit visit) {
   for (const Module& module : program.modules) once(module.cubin, &FileSizes::code_bytes);
   for (const Region& region : program.regions) {
     for (const Buffer& buffer : region.buffers) once(buffer.initial, &FileSizes::initial_bytes);
+    for (const Operation& operation : region.operations) {
+      if (const auto* guard = std::get_if<Guard>(&operation.action))
+        once(guard->expected, &FileSizes::initial_bytes);
+    }
     for (const Case& recorded : region.cases) {
       for (const PortValues& values : recorded.values) {
         once(values.before, &FileSizes::case_bytes);

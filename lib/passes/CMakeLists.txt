@@ -1,3 +1,14 @@
 leapp_library(passes
-  SOURCES explain.cpp export_passes.cpp liveness.cpp prune.cpp roots.cpp slim.cpp unused.cpp
+  SOURCES explain.cpp export_passes.cpp fold_guards.cpp liveness.cpp lower_guards.cpp prune.cpp roots.cpp
+          slim.cpp unused.cpp
   DEPENDS container cubin)
+
+# The source of the guards' kernel as a string literal, with its one header in place, for NVRTC.
+set(layout_file "${PROJECT_SOURCE_DIR}/lib/program/guard_layout.h")
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS compare.cu "${layout_file}")
+file(READ "${layout_file}" layout)
+file(READ compare.cu source)
+string(REPLACE "#pragma once" "" layout "${layout}")
+string(REPLACE "#include \"program/guard_layout.h\"" "${layout}" source "${source}")
+file(CONFIGURE OUTPUT compare_source.inc CONTENT "R\"cuda(@source@)cuda\"\n" @ONLY)
+target_include_directories(leapp_passes PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")

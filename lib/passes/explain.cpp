@@ -27,6 +27,9 @@ ProgramTotals totals_of(const Program& program) {
 }
 
 std::string why_kept(const Program& program, RegionId region_id, const Need& need) {
+  if (std::holds_alternative<Pinned>(need.reader)) {
+    return "the program may have steered any later work by it, even by leaving out a write to a kept port";
+  }
   const Region& region = program.regions[region_id];
   const std::string use = std::visit(
       Overloaded{[&](OperationId reader) { return describe(program, region.operations[reader]) + " reads"; },
@@ -35,7 +38,7 @@ std::string why_kept(const Program& program, RegionId region_id, const Need& nee
                    return formatted("is {} '{}'", state ? "the next value of state" : "output",
                                     full_name(program, {region_id, port}));
                  },
-                 [](NextCall) { return std::string{"the next call reads"}; }},
+                 [](const auto& /*next_call*/) { return std::string{"the next call reads"}; }},
       need.reader);
   return formatted("it writes {}, which {}", describe(region.buffers[need.buffer]), use);
 }
@@ -43,6 +46,8 @@ std::string why_kept(const Program& program, RegionId region_id, const Need& nee
 /// `next_cover` gives, for each buffer, the nearest later operation that stays and that covers it.
 std::string why_removed(const Program& program, const Region& region, const Operation& operation,
                         const Table<BufferId, const Operation*>& next_cover) {
+  if (std::holds_alternative<Guard>(operation.action))
+    return "it depends only on constants, so it always holds";
   if (operation.writes.empty()) return "it writes nothing";
   const BufferId first = operation.writes.front();
   const std::string written = describe(region.buffers[first]);

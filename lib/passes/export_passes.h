@@ -1,10 +1,11 @@
 #pragma once
 
-#include "program/program.h"
+#include "passes/lower_guards.h"
 
 namespace leapp {
 
 /// Runs, in order, the passes that stand between a trace and its model. Ports and results stay the same.
-Program run_export_passes(Program program);
+/// `compile` is called only if a guard is left that can fail.
+Program run_export_passes(Program program, const Compiler& compile);
 
 }  // namespace leapp

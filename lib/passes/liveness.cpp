@@ -37,8 +37,11 @@ class LivenessFinder {
     for (const Edge& edge : program.edges) producers_[edge.to] = edge.from;
   }
 
-  Table<RegionId, RegionLiveness> find(const std::set<PortRef>& roots) {
+  Table<RegionId, RegionLiveness> find(const std::set<PortRef>& roots, const OperationSets& pinned) {
     for (const PortRef root : roots) keep_port(root);
+    for (const RegionId region : pinned.ids()) {
+      for (const OperationId id : pinned[region]) keep_operation(region, id, {.reader = Pinned{}});
+    }
     for (; !pending_.empty(); pending_.pop_front()) follow(pending_.front().first, pending_.front().second);
     return std::move(live_);
   }
@@ -99,8 +102,18 @@ class LivenessFinder {
 
 }  // namespace
 
-Table<RegionId, RegionLiveness> find_liveness(const Program& program, const std::set<PortRef>& roots) {
-  return LivenessFinder{program}.find(roots);
+Table<RegionId, RegionLiveness> find_liveness(const Program& program, const std::set<PortRef>& roots,
+                                              const OperationSets& pinned) {
+  return LivenessFinder{program}.find(roots, pinned);
+}
+
+void keep_live_operations(const Program& program, Region& region, const RegionLiveness& live) {
+  Table<OperationId, Operation> kept;
+  for (const OperationId id : region.operations.ids()) {
+    if (live.operations[id]) kept.add(std::move(region.operations[id]));
+  }
+  region.operations = std::move(kept);
+  link_operations(program, region);
 }
 
 std::set<KernelId> dead_kernels(const Program& program, const Table<RegionId, RegionLiveness>& live) {

@@ -17,11 +17,14 @@ namespace leapp {
 /// The next call reads what this one leaves in the buffer.
 struct NextCall {};
 
+/// The operation stays for its own sake, whatever it writes.
+struct Pinned {};
+
 /// A buffer's contents, and who wants them: a live operation, a live port at the end of the call, or the next
-/// call.
+/// call. With Pinned there is no buffer.
 struct Need {
   BufferId buffer{};
-  std::variant<OperationId, PortId, NextCall> reader;
+  std::variant<OperationId, PortId, NextCall, Pinned> reader;
 };
 
 struct RegionLiveness {
@@ -31,8 +34,15 @@ struct RegionLiveness {
   std::set<BufferId> needed_at_start;  ///< what they hold when a call begins may matter
 };
 
-/// `roots` are outputs and state, none of them pruned.
-Table<RegionId, RegionLiveness> find_liveness(const Program& program, const std::set<PortRef>& roots);
+/// Some operations of each region.
+using OperationSets = Table<RegionId, std::set<OperationId>>;
+
+/// `roots` are outputs and state, none of them pruned. The `pinned` operations are live too.
+Table<RegionId, RegionLiveness> find_liveness(const Program& program, const std::set<PortRef>& roots,
+                                              const OperationSets& pinned);
+
+/// Removes the other operations from `region`, which is one of the program's, and links those that stay.
+void keep_live_operations(const Program& program, Region& region, const RegionLiveness& live);
 
 /// The kernels that no live operation launches.
 std::set<KernelId> dead_kernels(const Program& program, const Table<RegionId, RegionLiveness>& live);

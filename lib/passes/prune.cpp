@@ -5,11 +5,11 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "passes/explain.h"
+#include "passes/fold_guards.h"
 #include "passes/liveness.h"
 #include "passes/roots.h"
 #include "passes/slim.h"
 #include "passes/unused.h"
-#include "program/dependencies.h"
 #include "program/names.h"
 
 namespace leapp {
@@ -51,12 +51,7 @@ void settle_buffers(Region& region, const RegionLiveness& live) {
 }
 
 void prune_region(const Program& program, Region& region, const RegionLiveness& live) {
-  Table<OperationId, Operation> kept;
-  for (const OperationId id : region.operations.ids()) {
-    if (live.operations[id]) kept.add(std::move(region.operations[id]));
-  }
-  region.operations = std::move(kept);
-  link_operations(program, region);
+  keep_live_operations(program, region, live);
   prune_ports(region, live);
   settle_buffers(region, live);
 }
@@ -88,11 +83,11 @@ void blank_dead_kernels(Program& program, const std::set<KernelId>& dead) {
 
 PruneResult prune(const Program& program, const PruneOptions& options) {
   const PruneRoots roots = select_roots(program, options);
-  const Table<RegionId, RegionLiveness> live = find_liveness(program, roots.kept);
+  const Table<RegionId, RegionLiveness> live = find_liveness(program, roots.kept, fallible_guards(program));
   for (const PortRef port : roots.dropped) {
     if (!live[port.region].ports.contains(port.port)) continue;
     throw Error{{.summary = formatted("cannot drop '{}'", full_name(program, port)),
-                 .cause = "an output that stays needs it",
+                 .cause = "an output that stays needs it, or a guard does",
                  .remedy = "drop those outputs too, or leave it"}};
   }
 

@@ -22,7 +22,8 @@ void visit_buffer_uses(Region& region, Visit visit) {
                             visit(copy.source.buffer);
                             visit(copy.target.buffer);
                           },
-                          [&](Fill& fill) { visit(fill.target.buffer); }},
+                          [&](Fill& fill) { visit(fill.target.buffer); },
+                          [&](Guard& guard) { visit(guard.source.buffer); }},
                operation.action);
   }
 }

@@ -62,11 +62,26 @@ class DevicePorts {
   std::vector<void*> outputs_;
 };
 
+/// The same inputs over and over can take the state to where a guard fails, as at the end of an episode. The
+/// call is then made again from the initial state, and only a failure there counts.
+template <typename Call>
+auto restarting(Session& session, const Call& call) {
+  try {
+    return call();
+  } catch (const GuardFailure&) {
+    session.reset(session.stream());
+    session.wait();
+    return call();
+  }
+}
+
 double time_call(Session& session, const DevicePorts& ports) {
-  const Clock::time_point start = Clock::now();
-  session.run(ports.inputs(), ports.outputs(), session.stream());
-  check(driver().cuStreamSynchronize(session.stream()), "run the model");
-  return microseconds_since(start);
+  return restarting(session, [&] {
+    const Clock::time_point start = Clock::now();
+    session.run(ports.inputs(), ports.outputs(), session.stream());
+    check(driver().cuStreamSynchronize(session.stream()), "run the model");
+    return microseconds_since(start);
+  });
 }
 
 Timing time_calls(Session& session, const DevicePorts& ports, uint64_t iterations) {
@@ -174,7 +189,9 @@ void profile(const Program& program, const ProfileOptions& options,
 
   const ProfilerRange range;
   result.call = time_calls(session, ports, options.iterations);
-  for (uint64_t pass = 0; pass < result.per_launch_passes; ++pass) time_operations(session, ports, probes);
+  for (uint64_t pass = 0; pass < result.per_launch_passes; ++pass) {
+    restarting(session, [&] { time_operations(session, ports, probes); });
+  }
   for (Probe& probe : probes) {
     probe.result.timing = summarise(std::move(probe.samples_us));
     result.operations.push_back(std::move(probe.result));

@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "program/dependencies.h"
+#include "program/guard_layout.h"
 #include "program/names.h"
 
 namespace leapp {
@@ -201,11 +202,19 @@ void check_fill(const Region& region, const Fill& fill) {
   check_inside(region, fill.target, pattern.target_extent());
 }
 
+void check_guard(const Region& region, const Guard& guard) {
+  check_pattern(guard.pattern);
+  check_inside(region, guard.source, guard.pattern.source_extent());
+  require(!guard.expected.empty() && guard.expected.size() == guard.pattern.size_bytes(),
+          "it watches no bytes, or not as many as it expects");
+  require(!guard.lowered || guard.pattern == Pattern{sizeof(GuardVerdict)}, "it does not watch one verdict");
+}
+
 void check_operation(const Program& program, const Region& region, OperationId id,
                      const Operation& operation) {
   const auto has_effects_of = [&](const Operation& expected) {
     require(operation.reads == expected.reads && operation.writes == expected.writes,
-            "its effects are not those of its copy or fill");
+            "its effects are not those of its copy, fill or guard");
   };
   if (const auto* copy = std::get_if<Copy>(&operation.action)) {
     check_copy(region, *copy);
@@ -213,6 +222,9 @@ void check_operation(const Program& program, const Region& region, OperationId i
   } else if (const auto* fill = std::get_if<Fill>(&operation.action)) {
     check_fill(region, *fill);
     has_effects_of(make_operation(*fill));
+  } else if (const auto* guard = std::get_if<Guard>(&operation.action)) {
+    check_guard(region, *guard);
+    has_effects_of(make_operation(*guard));
   } else {
     check_launch(program, region, std::get<Launch>(operation.action));
   }

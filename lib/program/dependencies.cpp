@@ -34,6 +34,8 @@ Operation make_operation(const Copy& copy) {
 
 Operation make_operation(const Fill& fill) { return {.action = fill, .writes = {fill.target.buffer}}; }
 
+Operation make_operation(const Guard& guard) { return {.action = guard, .reads = {guard.source.buffer}}; }
+
 bool covers(const Region& region, const Operation& operation, BufferId buffer) {
   const uint64_t size = region.buffers[buffer].size_bytes;
   const Address start{buffer, 0};
@@ -55,6 +57,7 @@ bool covers(const Region& region, const Operation& operation, BufferId buffer) {
 }
 
 bool runs_alone(const Program& program, const Operation& operation) {
+  if (std::holds_alternative<Guard>(operation.action)) return true;
   const auto* launch = std::get_if<Launch>(&operation.action);
   return launch != nullptr && (launch->shape.cooperative || program.kernels[launch->kernel].effects.polls);
 }

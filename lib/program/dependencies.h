@@ -6,15 +6,16 @@
 
 namespace leapp {
 
-/// A copy's or a fill's operation, with the effects that follow from it.
+/// A copy's, a fill's or a guard's operation, with the effects that follow from it.
 Operation make_operation(const Copy& copy);
 Operation make_operation(const Fill& fill);
+Operation make_operation(const Guard& guard);
 
 /// Whether the operation is a copy or a fill that sets every byte of `buffer` without reading it. Only such
 /// a write hides earlier ones.
 bool covers(const Region& region, const Operation& operation, BufferId buffer);
 
-/// Whether a launch must not overlap any other operation, because its blocks wait for each other.
+/// Whether it must not overlap any other operation: a guard, or a launch whose blocks wait for each other.
 bool runs_alone(const Program& program, const Operation& operation);
 
 /// Sets every operation's `after` from the effects, in the order given.

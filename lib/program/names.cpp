@@ -22,6 +22,9 @@ std::string describe(const Program& program, const Operation& operation) {
     return formatted("launch {} ({})", operation.number,
                      short_kernel_name(program.kernels[launch->kernel].symbol));
   }
+  if (const auto* guard = std::get_if<Guard>(&operation.action)) {
+    return formatted("guard {} ({})", operation.number, guard->description);
+  }
   return formatted("{} {}", std::holds_alternative<Copy>(operation.action) ? "copy" : "fill",
                    operation.number);
 }

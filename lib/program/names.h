@@ -16,7 +16,7 @@ inline const Port& port_at(const Program& program, PortRef port) {
   return program.regions[port.region].ports[port.port];
 }
 
-/// For messages: "launch 12 (scale_rows)", "copy 3", "fill 0".
+/// For messages: "launch 12 (scale_rows)", "copy 3", "guard 5 (a download of 4 B at policy.py:12)".
 std::string describe(const Program& program, const Operation& operation);
 
 /// For messages: "buffer 4 (1.5 KiB)", or "buffer 4 'weights' (1.5 KiB)" when it has a name.

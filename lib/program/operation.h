@@ -5,6 +5,7 @@
 #include <variant>
 #include <vector>
 
+#include "base/blob.h"
 #include "base/bytes.h"
 #include "program/ids.h"
 #include "tensor/strides.h"
@@ -79,7 +80,21 @@ inline Pattern pattern_of(const Fill& fill) {
   return {fill.columns * fill.element_bytes, {{fill.rows, 0, static_cast<int64_t>(fill.pitch_bytes)}}};
 }
 
-using Action = std::variant<Launch, Copy, Fill>;
+/// Bytes that the traced program's host read, and that were the same in every call. The rest of the call may
+/// rest on them, so it fails here, and changes no output and no state, if they are anything else.
+struct Guard {
+  Address source;
+  Pattern pattern;          ///< only its source side counts
+  Blob expected;            ///< the runs one after another; never empty
+  std::string description;  ///< "a download of 4 B at policy.py:12"
+
+  /// A launch has compared the watched bytes on the GPU, and `source` holds its GuardVerdict.
+  bool lowered = false;
+
+  bool operator==(const Guard&) const = default;
+};
+
+using Action = std::variant<Launch, Copy, Fill, Guard>;
 
 struct Operation {
   uint32_t number = 0;  ///< what reports call it: unique in its region, and kept by every pass

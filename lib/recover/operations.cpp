@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "program/dependencies.h"
+#include "recover/refusal.h"
 #include "recover/variation.h"
 
 namespace leapp::recover {
@@ -232,11 +233,24 @@ class Translator {
       image_of(*marker).filled = true;
       return make_operation(Copy{source, address_in(image_of(*marker), marker->place), packed(work.pattern)});
     }
-    throw series_.refuse(
-        formatted("host dependence: the host reads {}, which is neither an output nor logging",
-                  series_.describe(index)),
-        "keep that value on the GPU, mark it as an output, or put the download under "
-        "`annotate.logging()` if it does not steer the program");
+    if (const std::optional<size_t> call = payload_varies(series_, index, {})) {
+      throw series_.refuse(
+          formatted("host dependence: the host reads {}, which is neither an output nor logging, and gets "
+                    "other bytes in call {} than in call {}",
+                    series_.describe(index), series_.calls()[*call].number, call_.number),
+          "keep that value on the GPU, mark it as an output, or put the download under "
+          "`annotate.logging()` if it does not steer the program");
+    }
+    return make_operation(Guard{source, packed(work.pattern), work.payload, describe_download(index)});
+  }
+
+  /// It goes into files that travel, so it names no folder of this machine.
+  std::string describe_download(size_t index) const {
+    const Step& step = call_.steps[index];
+    std::string site = at_site(series_.journal, step.submission->site);
+    if (const size_t slash = site.rfind('/'); slash != std::string::npos)
+      site = " at " + site.substr(slash + 1);
+    return step.signature + site;
   }
 
   Draft& draft_;

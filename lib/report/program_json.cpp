@@ -8,6 +8,7 @@ Json totals_json(const Totals& totals) {
   return {{"launches", totals.launches},
           {"copies", totals.copies},
           {"fills", totals.fills},
+          {"guards", totals.guards},
           {"buffers", totals.buffers},
           {"buffer_bytes", totals.buffer_bytes},
           {"constant_bytes", totals.constant_bytes}};
@@ -34,7 +35,11 @@ Json operation_json(const Program& program, const Region& region, const Operatio
     json["cluster"] = shape.cluster == Dim3{} ? Json() : Json(shape.cluster);
     json["cooperative"] = shape.cooperative;
   } else {
-    json["size_bytes"] = bytes_written(operation.action);
+    json["size_bytes"] = bytes_moved(operation.action);
+  }
+  if (const auto* guard = std::get_if<Guard>(&operation.action)) {
+    json["description"] = guard->description;
+    json["lowered"] = guard->lowered;
   }
   json["reads"] = numbers_of(region, operation.reads);
   json["writes"] = numbers_of(region, operation.writes);

@@ -61,7 +61,7 @@ std::string operations_text(const Program& program, const Region& region) {
     }
     columns.add({formatted("{}{}", operation.number, critical.contains(id) ? "*" : ""),
                  launch ? kernel_cell(program, launch->kernel) : std::string{word_for(operation.action)},
-                 launch ? shape_text(launch->shape) : size_text(bytes_written(operation.action)),
+                 launch ? shape_text(launch->shape) : size_text(bytes_moved(operation.action)),
                  number_ranges(constants), number_ranges(reads),
                  number_ranges(numbers_of(region, operation.writes)),
                  number_ranges(numbers_of(region, operation.after)), operation.label});
@@ -69,6 +69,17 @@ std::string operations_text(const Program& program, const Region& region) {
   return section(
       formatted("operations, with the buffers that they use (* marks the critical path of {})", path.size()),
       columns.text());
+}
+
+std::string guards_text(const Region& region) {
+  Columns columns;
+  for (const Operation& operation : region.operations) {
+    if (const auto* guard = std::get_if<Guard>(&operation.action)) {
+      columns.add({formatted("guard {}", operation.number), guard->description,
+                   guard->lowered ? "compared on the GPU" : ""});
+    }
+  }
+  return section("guards", columns.text());
 }
 
 /// A line for each kind, then one for each buffer that has a name or keeps what a call left in it.
@@ -105,7 +116,7 @@ std::string region_text(const Program& program, const Region& region) {
   return formatted("\nregion '{}': {}, {} of buffers{}\n", printable(region.name), operations_phrase(totals),
                    size_text(totals.buffer_bytes), cases) +
          section("ports", ports_text(region, true)) + section("notes", notes_text(region)) +
-         buffers_text(region) + operations_text(program, region);
+         buffers_text(region) + guards_text(region) + operations_text(program, region);
 }
 
 std::string effects_phrase(const Effects& effects) {
@@ -155,6 +166,7 @@ std::string operations_phrase(const Totals& totals) {
   std::vector<std::string> parts{counted(totals.launches, "launch", "launches")};
   if (totals.copies != 0) parts.push_back(counted(totals.copies, "copy", "copies"));
   if (totals.fills != 0) parts.push_back(counted(totals.fills, "fill"));
+  if (totals.guards != 0) parts.push_back(counted(totals.guards, "guard"));
   return joined(parts);
 }
 

@@ -29,7 +29,7 @@ std::string_view word_for(PortRole role) {
 
 std::string_view word_for(const Action& action) {
   return std::visit(Overloaded{[](const Launch&) { return "launch"; }, [](const Copy&) { return "copy"; },
-                               [](const Fill&) { return "fill"; }},
+                               [](const Fill&) { return "fill"; }, [](const Guard&) { return "guard"; }},
                     action);
 }
 
@@ -42,7 +42,7 @@ std::string cuda_version_text(uint32_t version) {
 void Totals::add(const Region& region) {
   for (const Operation& operation : region.operations) {
     std::visit(Overloaded{[&](const Launch&) { ++launches; }, [&](const Copy&) { ++copies; },
-                          [&](const Fill&) { ++fills; }},
+                          [&](const Fill&) { ++fills; }, [&](const Guard&) { ++guards; }},
                operation.action);
   }
   for (const Buffer& buffer : region.buffers) {
@@ -64,12 +64,12 @@ Totals totals_of(const Program& program) {
   return totals;
 }
 
-uint64_t bytes_written(const Action& action) {
-  return std::visit(
-      Overloaded{[](const Launch&) { return uint64_t{0}; },
-                 [](const Copy& copy) { return copy.pattern.size_bytes(); },
-                 [](const Fill& fill) { return fill.rows * fill.columns * fill.element_bytes; }},
-      action);
+uint64_t bytes_moved(const Action& action) {
+  return std::visit(Overloaded{[](const Launch&) { return uint64_t{0}; },
+                               [](const Copy& copy) { return copy.pattern.size_bytes(); },
+                               [](const Fill& fill) { return fill.rows * fill.columns * fill.element_bytes; },
+                               [](const Guard& guard) { return guard.pattern.size_bytes(); }},
+                    action);
 }
 
 std::vector<uint32_t> numbers_of(const Region& region, const std::vector<BufferId>& buffers) {

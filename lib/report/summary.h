@@ -17,7 +17,7 @@ inline constexpr std::array kBufferKinds{BufferKind::kConstant, BufferKind::kPer
 std::string_view word_for(BufferKind kind);
 std::string_view word_for(PortRole role);
 
-/// "launch", "copy" or "fill".
+/// "launch", "copy", "fill" or "guard".
 std::string_view word_for(const Action& action);
 
 /// "sm_90".
@@ -30,6 +30,7 @@ struct Totals {
   uint64_t launches = 0;
   uint64_t copies = 0;
   uint64_t fills = 0;
+  uint64_t guards = 0;
   uint64_t buffers = 0;
   uint64_t buffer_bytes = 0;
   uint64_t constant_bytes = 0;
@@ -40,8 +41,8 @@ struct Totals {
 Totals totals_of(const Region& region);
 Totals totals_of(const Program& program);
 
-/// The bytes that a copy or a fill writes; 0 for a launch.
-uint64_t bytes_written(const Action& action);
+/// The bytes that a copy or a fill writes, or that a guard reads; 0 for a launch.
+uint64_t bytes_moved(const Action& action);
 
 /// What reports call these buffers or operations.
 std::vector<uint32_t> numbers_of(const Region& region, const std::vector<BufferId>& buffers);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 namespace leapp {
 
@@ -24,27 +25,36 @@ CallGraph::CallGraph(const LoweredCall& call, std::span<const Endpoint> endpoint
     : call_(call),
       context_(context),
       endpoints_(endpoints.begin(), endpoints.end()),
-      graph_(make_graph()),
       nodes_(call.steps.size()) {
-  size_t next_binding = 0;
+  size_t begin = 0;
+  for (const Cut& cut : call.cuts) add_segment(std::exchange(begin, cut.end), cut.end, program);
+  add_segment(begin, call.steps.size(), program);
+}
+
+void CallGraph::add_segment(size_t begin, size_t end, const Program& program) {
+  Graph graph = make_graph();
+  size_t next_binding =
+      std::ranges::lower_bound(call_.bindings, begin, {}, &PortBinding::step) - call_.bindings.begin();
   std::vector<CUgraphNode> after;
-  for (size_t step = 0; step < call.steps.size(); ++step) {
+  for (size_t step = begin; step < end; ++step) {
     after.clear();
-    for (const size_t earlier : call.steps[step].after) after.push_back(nodes_[earlier]);
+    for (const size_t earlier : call_.steps[step].after) {
+      if (earlier >= begin) after.push_back(nodes_[earlier]);  // earlier segments have finished
+    }
     const auto add = [&](const GpuWork& work) {
-      const CUresult result = add_node(work, graph_.get(), after, context, nodes_[step]);
-      if (result != CUDA_SUCCESS) check_work(result, describe(program, call.steps[step]));
+      const CUresult result = add_node(work, graph.get(), after, context_, nodes_[step]);
+      if (result != CUDA_SUCCESS) check_work(result, describe(program, call_.steps[step]));
     };
-    if (next_binding < call.bindings.size() && call.bindings[next_binding].step == step) {
-      add(bound_copy(call.bindings[next_binding], endpoints[next_binding]));
+    if (next_binding < call_.bindings.size() && call_.bindings[next_binding].step == step) {
+      add(bound_copy(call_.bindings[next_binding], endpoints_[next_binding]));
       ++next_binding;
     } else {
-      add(call.works[step]);
+      add(call_.works[step]);
     }
   }
   CUgraphExec executable = nullptr;
-  check_work(driver().cuGraphInstantiate(&executable, graph_.get(), 0), "the model as a graph");
-  executable_.reset(executable);
+  check_work(driver().cuGraphInstantiate(&executable, graph.get(), 0), "the model as a graph");
+  segments_.push_back({std::move(graph), ExecutableGraph{executable}});
 }
 
 CUDA_MEMCPY3D CallGraph::bound_copy(const PortBinding& binding, const Endpoint& endpoint) const {
@@ -70,8 +80,10 @@ bool CallGraph::rebind(std::span<const Endpoint> endpoints) {
     if (endpoints[index] == endpoints_[index]) continue;
     const PortBinding& binding = call_.bindings[index];
     const CUDA_MEMCPY3D copy = bound_copy(binding, endpoints[index]);
-    if (driver().cuGraphExecMemcpyNodeSetParams(get(), nodes_[binding.step], &copy, context_) !=
-        CUDA_SUCCESS) {
+    // Inputs are a call's first steps, and outputs follow every operation.
+    const Segment& owner = binding.is_input ? segments_.front() : segments_.back();
+    if (driver().cuGraphExecMemcpyNodeSetParams(owner.executable.get(), nodes_[binding.step], &copy,
+                                                context_) != CUDA_SUCCESS) {
       return false;
     }
     endpoints_[index] = endpoints[index];

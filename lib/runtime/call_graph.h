@@ -37,9 +37,11 @@ struct LoweredCall {
   std::vector<CallStep> steps;
   std::vector<GpuWork> works;         ///< one for each step
   std::vector<PortBinding> bindings;  ///< in the order of their steps
+  std::vector<Cut> cuts;
 };
 
-/// A call as one executable graph. Its context must be current whenever it is used or destroyed.
+/// A call as executable graphs: a segment that ends with each cut, and one for the rest. Its context must be
+/// current whenever it is used or destroyed.
 class CallGraph {
  public:
   /// There is an endpoint for each binding. `call` must outlive this.
@@ -53,17 +55,22 @@ class CallGraph {
   /// refuses, as it may for memory of another pool or GPU.
   bool rebind(std::span<const Endpoint> endpoints);
 
-  CUgraphExec get() const { return executable_.get(); }
+  CUgraphExec segment(size_t index) const { return segments_[index].executable.get(); }
 
  private:
+  struct Segment {
+    Graph graph;  ///< kept because updates name its nodes
+    ExecutableGraph executable;
+  };
+
+  void add_segment(size_t begin, size_t end, const Program& program);
   CUDA_MEMCPY3D bound_copy(const PortBinding& binding, const Endpoint& endpoint) const;
 
   const LoweredCall& call_;
   CUcontext context_;
   std::vector<Endpoint> endpoints_;
-  Graph graph_;  ///< kept because updates name its nodes
   std::vector<CUgraphNode> nodes_;
-  ExecutableGraph executable_;
+  std::vector<Segment> segments_;
 };
 
 }  // namespace leapp

@@ -125,6 +125,19 @@ std::vector<CallStep> plan_call(const Program& program, std::span<const RegionId
   return steps;
 }
 
+std::vector<Cut> find_cuts(const Program& program, std::span<const CallStep> steps) {
+  std::vector<Cut> cuts;
+  for (size_t position = 0; position < steps.size(); ++position) {
+    const auto* task = std::get_if<OperationStep>(&steps[position].task);
+    if (task == nullptr) continue;
+    if (!std::holds_alternative<Guard>(program.regions[task->region].operations[task->operation].action))
+      continue;
+    if (cuts.empty() || cuts.back().end != position) cuts.push_back({position});
+    cuts.back().end = position + 1;
+  }
+  return cuts;
+}
+
 std::string describe(const Program& program, const CallStep& step) {
   if (const auto* copy = std::get_if<PortStep>(&step.task)) {
     return formatted("the copy of '{}'", full_name(program, copy->port));

@@ -20,7 +20,7 @@ struct OperationStep {
   RegionId region{};
   OperationId operation{};
 
-  bool operator==(const OperationStep&) const = default;
+  auto operator<=>(const OperationStep&) const = default;
 };
 
 struct CallStep {
@@ -36,6 +36,16 @@ struct CallStep {
 /// An input precedes only the users of its buffer, but every output follows every input, as the caller's
 /// tensors may overlap. Each region's operations follow those of the one before. `serial` makes one chain.
 std::vector<CallStep> plan_call(const Program& program, std::span<const RegionId> regions, bool serial);
+
+/// Adjacent steps that are all guards. No later step may start until the host has checked them.
+struct Cut {
+  size_t begin = 0;
+  size_t end = 0;
+
+  bool operator==(const Cut&) const = default;
+};
+
+std::vector<Cut> find_cuts(const Program& program, std::span<const CallStep> steps);
 
 /// For messages: "launch 12 (scale_rows)", "the copy of 'obs'".
 std::string describe(const Program& program, const CallStep& step);

@@ -21,8 +21,9 @@ void require_not_capturing(CUstream stream) {
 
 }  // namespace
 
-Launcher::Launcher(const LoweredCall& call, const Program& program, CUcontext context)
+Launcher::Launcher(const LoweredCall& call, const Guards& guards, const Program& program, CUcontext context)
     : call_(call),
+      guards_(guards),
       program_(program),
       context_(context),
       staging_(call.bindings.size()),
@@ -62,6 +63,17 @@ bool Launcher::stages(bool inputs) const {
   return false;
 }
 
+/// Runs every segment but the last.
+void Launcher::pass_guards(const CallGraph& graph, CUstream stream) {
+  begin_work(stream);
+  guards_.back_up(stream);
+  for (size_t index = 0; index < call_.cuts.size(); ++index) {
+    const Cut& cut = call_.cuts[index];
+    check(driver().cuGraphLaunch(graph.segment(index), stream), kAction);
+    guards_.enforce(std::span{call_.steps}.subspan(cut.begin, cut.end - cut.begin), stream);
+  }
+}
+
 void Launcher::launch(std::span<const void* const> inputs, std::span<void* const> outputs, CUstream stream) {
   require_not_capturing(stream);
   const CallGraph& graph = prepare(inputs, outputs);
@@ -74,9 +86,13 @@ void Launcher::launch(std::span<const void* const> inputs, std::span<void* const
       std::memcpy(staging_[index].memory.get(), inputs[binding.slot], binding.size_bytes);
     }
   }
-  // The driver orders the launches of one graph itself, on whichever streams they are.
-  if (&graph != last_launched_) begin_work(stream);
-  check(driver().cuGraphLaunch(graph.get(), stream), kAction);
+  if (!call_.cuts.empty()) {
+    pass_guards(graph, stream);
+  } else if (&graph != last_launched_) {
+    // The driver orders the launches of one graph itself, on whichever streams they are.
+    begin_work(stream);
+  }
+  check(driver().cuGraphLaunch(graph.segment(call_.cuts.size()), stream), kAction);
   end_work(stream);
   last_launched_ = &graph;
   if (!stages(false)) return;

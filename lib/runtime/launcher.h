@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "runtime/call_graph.h"
+#include "runtime/guards.h"
 
 namespace leapp {
 
@@ -12,8 +13,8 @@ namespace leapp {
 /// streams. Its context must be current whenever it is used or destroyed.
 class Launcher {
  public:
-  /// `call` and `program` must outlive this.
-  Launcher(const LoweredCall& call, const Program& program, CUcontext context);
+  /// `call`, `guards` and `program` must outlive this.
+  Launcher(const LoweredCall& call, const Guards& guards, const Program& program, CUcontext context);
 
   /// Gives the graph for these pointers, none of which is null where a binding needs it.
   CallGraph& prepare(std::span<const void* const> inputs, std::span<void* const> outputs);
@@ -34,9 +35,11 @@ class Launcher {
   };
 
   void locate_ports(std::span<const void* const> inputs, std::span<void* const> outputs);
+  void pass_guards(const CallGraph& graph, CUstream stream);
   bool stages(bool inputs) const;
 
   const LoweredCall& call_;
+  const Guards& guards_;
   const Program& program_;
   CUcontext context_;
   std::vector<Staging> staging_;

@@ -125,6 +125,17 @@ GpuWork lower_fill(Fill fill, const RegionStorage& storage, const Model& model) 
   return strided_copy(0, fill.value, native.dst, pattern, model);
 }
 
+GpuWork lower_guard(const Guard& guard, const RegionStorage& storage, const Model& model,
+                    std::byte* landing) {
+  const CUdeviceptr source = storage.address(guard.source);
+  const Pattern pattern = packed(guard.pattern);
+  if (!pattern.loops.empty()) return strided_copy(source, 0, address_of(landing), pattern, model);
+  CUDA_MEMCPY3D copy = linear_copy(source, 0, pattern.run_bytes);
+  copy.dstMemoryType = CU_MEMORYTYPE_HOST;
+  copy.dstHost = landing;
+  return copy;
+}
+
 GpuWork lower_launch(const Launch& launch, const RegionStorage& storage, const Model& model) {
   KernelWork work{.function = storage.function(launch.kernel),
                   .shape = launch.shape,
@@ -138,11 +149,14 @@ GpuWork lower_launch(const Launch& launch, const RegionStorage& storage, const M
 
 }  // namespace
 
-GpuWork lower(const Operation& operation, const RegionStorage& storage, const Model& model) {
-  return std::visit(Overloaded{[&](const Launch& launch) { return lower_launch(launch, storage, model); },
-                               [&](const Copy& copy) { return lower_copy(copy, storage, model); },
-                               [&](const Fill& fill) { return lower_fill(fill, storage, model); }},
-                    operation.action);
+GpuWork lower(const Operation& operation, const RegionStorage& storage, const Model& model,
+              std::byte* landing) {
+  return std::visit(
+      Overloaded{[&](const Launch& launch) { return lower_launch(launch, storage, model); },
+                 [&](const Copy& copy) { return lower_copy(copy, storage, model); },
+                 [&](const Fill& fill) { return lower_fill(fill, storage, model); },
+                 [&](const Guard& guard) { return lower_guard(guard, storage, model, landing); }},
+      operation.action);
 }
 
 }  // namespace leapp

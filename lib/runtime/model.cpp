@@ -73,6 +73,9 @@ void Model::keep_only_private_blobs(bool copy) {
     for (const BufferId buffer : region.buffers.ids()) {
       keep_or_drop(region.buffers[buffer].initial, buffers.contains(buffer), copy);
     }
+    for (Operation& operation : region.operations) {
+      if (auto* guard = std::get_if<Guard>(&operation.action)) keep_or_drop(guard->expected, true, copy);
+    }
     region.cases.clear();
     modules.insert(parts.modules.begin(), parts.modules.end());
   }

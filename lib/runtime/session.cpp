@@ -59,17 +59,19 @@ struct Session::Parts {
         states(ports_of(program, options, PortRole::kState)),
         storages(make_storages(model, options)),
         uploader(upload_bytes(storages)),
+        guards(model, storages),
         call(lower_call(model, options)),
-        launcher(call, program, model.context().get()) {}
+        launcher(call, guards, program, model.context().get()) {}
 
   LoweredCall lower_call(const Model& model, const SessionOptions& options) {
     LoweredCall result{.steps = plan_call(program, regions_of(program, options), options.serial)};
+    result.cuts = find_cuts(program, result.steps);
     for (const CallStep& step : result.steps) {
       const size_t position = result.works.size();
       if (const auto* task = std::get_if<OperationStep>(&step.task)) {
         first_steps.try_emplace(task->region, position);
         const Operation& operation = program.regions[task->region].operations[task->operation];
-        result.works.push_back(lower(operation, storages.at(task->region), model));
+        result.works.push_back(lower(operation, storages.at(task->region), model, guards.landing(*task)));
         continue;
       }
       const PortRef ref = std::get<PortStep>(step.task).port;
@@ -144,6 +146,7 @@ struct Session::Parts {
   Stream stream = make_stream();
   Storages storages;
   Uploader uploader;
+  Guards guards;
   std::map<RegionId, size_t> first_steps;  ///< of each region's operations
   LoweredCall call;
   Launcher launcher;
@@ -224,6 +227,7 @@ void Session::begin_call(std::span<const void* const> inputs, CUstream stream) {
   parts_->require_pointers(PortRole::kInput, inputs);
   const CurrentContext current{model_->context()};
   parts_->launcher.begin_work(stream);
+  parts_->guards.back_up(stream);
   for (const PortBinding& binding : parts_->call.bindings) {
     if (!binding.is_input) break;
     const CUdeviceptr buffer = std::get<CUDA_MEMCPY3D>(parts_->call.works[binding.step]).dstDevice;
@@ -235,7 +239,11 @@ void Session::begin_call(std::span<const void* const> inputs, CUstream stream) {
 void Session::issue(RegionId region, OperationId operation, CUstream stream) {
   assert(parts_->program.regions[region].operations.contains(operation));
   const CurrentContext current{model_->context()};
-  parts_->issue_step(parts_->first_steps.at(region) + index_of(operation), stream);
+  const size_t step = parts_->first_steps.at(region) + index_of(operation);
+  parts_->issue_step(step, stream);
+  if (std::holds_alternative<Guard>(parts_->program.regions[region].operations[operation].action)) {
+    parts_->guards.enforce({&parts_->call.steps[step], 1}, stream);
+  }
 }
 
 void Session::end_call(std::span<void* const> outputs, CUstream stream) {

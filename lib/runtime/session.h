@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "runtime/guard_failure.h"
 #include "runtime/model.h"
 
 namespace leapp {
@@ -39,6 +40,9 @@ class Session {
 
   /// Runs one call as one CUDA graph. There is a pointer for each port; that of a pruned or empty one is
   /// ignored. The graph is built by the first call, and again when a port moves between host and device.
+  ///
+  /// With guards there is a graph for each stretch between them, and it waits for the last guard. If one
+  /// fails it throws GuardFailure, with no output written and the session as it was.
   void run(std::span<const void* const> inputs, std::span<void* const> outputs, CUstream stream);
 
   /// Builds the graph that `run` would use for these pointers, and runs nothing.
@@ -55,7 +59,8 @@ class Session {
   void reset(CUstream stream);
 
   /// A call in slow motion: `begin_call`, then `issue` for each operation in the program's order, then
-  /// `end_call`, all on one stream.
+  /// `end_call`, all on one stream. Issuing a guard waits for it, and a GuardFailure ends the call as in
+  /// `run`.
   void begin_call(std::span<const void* const> inputs, CUstream stream);
   void issue(RegionId region, OperationId operation, CUstream stream);
   void end_call(std::span<void* const> outputs, CUstream stream);

@@ -92,6 +92,9 @@ CUresult issue_fill(const CUDA_MEMSET_NODE_PARAMS& fill, CUstream stream) {
 
 CUresult issue_copy(const CUDA_MEMCPY3D& copy, CUstream stream) {
   if (copy.Height * copy.Depth != 1) return driver().cuMemcpy3DAsync(&copy, stream);
+  if (copy.dstMemoryType == CU_MEMORYTYPE_HOST) {
+    return driver().cuMemcpyDtoHAsync(copy.dstHost, copy.srcDevice, copy.WidthInBytes, stream);
+  }
   return driver().cuMemcpyAsync(copy.dstDevice, copy.srcDevice, copy.WidthInBytes, stream);
 }
 

@@ -82,13 +82,19 @@ std::vector<CaseResult> replay_cases(const Program& program, RegionId region, Se
       if (result.after_reset) session.reset(session.stream());
       run_case(program.regions[region], result.index, session, call);
       compare_ports(program.regions[region].cases[result.index], ports, call, tolerance, result);
+    } catch (const GuardFailure& failure) {
+      result.outcome = Outcome::kFailed;
+      result.problem = failure.problem();
+      const Case& failed = program.regions[region].cases[result.index];
+      for (const PortRef state : session.states()) call.set_state(state, failed.values[state.port].after);
     } catch (const Error& error) {
       if (error.problem().code != ExitCode::kDiffers) throw;
+      result.faulted = true;
       result.outcome = Outcome::kFailed;
       result.problem = error.problem();
     }
     result.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-    if (result.problem) break;
+    if (result.faulted) break;
   }
   return results;
 }

@@ -14,7 +14,8 @@ constexpr std::string_view kAfterFault = "an earlier case faulted, after which t
 std::vector<CaseResult> skip_cases(const Program& program, RegionId region, const std::string& because);
 
 /// Replays each case with state carried, then resets and replays the first again. `session` runs that region
-/// alone, and is new or was just reset. A fault fails its case, and those after it are skipped.
+/// alone, and is new or was just reset. A fault fails its case, and those after it are skipped. A guard
+/// fails only its own case, and the next one starts from its recorded state.
 ///
 /// The first case starts from the model's own initial state, never from the case's, so that a wrong initial
 /// state or a reset that restores nothing shows.

@@ -44,7 +44,8 @@ struct CaseResult {
   Outcome outcome = Outcome::kSkipped;
 
   std::string skipped_because;     ///< a lower-case phrase, if it was skipped
-  std::optional<Problem> problem;  ///< the fault that failed it; its ports are then skipped
+  std::optional<Problem> problem;  ///< the fault or guard that failed it; its ports are then skipped
+  bool faulted = false;            ///< so nothing more can run in this process
   double seconds = 0;
 
   std::vector<PortResult> ports;  ///< every output and state that is not pruned

@@ -42,7 +42,12 @@ class Trial {
       };
       if (std::ranges::none_of(swapped, differs)) continue;
       const std::map<PortId, Bytes> usual = replay(index, {});
-      const std::map<PortId, Bytes> tried = replay(index, swapped);
+      std::map<PortId, Bytes> tried;
+      try {
+        tried = replay(index, swapped);
+      } catch (const GuardFailure&) {
+        return true;
+      }
       if (tried == usual) continue;
       if (!may_vary_ && replay(index, {}) == usual) return true;
       for (const auto& [port, value] : usual) {

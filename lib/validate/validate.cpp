@@ -31,7 +31,7 @@ Validation validate(const Program& program, const ValidateOptions& options) {
     } else {
       results = skip_cases(program, region, skip_because);
     }
-    if (std::ranges::any_of(results, [](const CaseResult& result) { return result.problem.has_value(); })) {
+    if (std::ranges::any_of(results, &CaseResult::faulted)) {
       skip_because = kAfterFault;
     }
     std::ranges::move(results, std::back_inserter(validation.cases));

@@ -1,7 +1,6 @@
 #include "workflow/doctor.h"
 
 #include <dlfcn.h>
-#include <link.h>
 
 #include <algorithm>
 #include <functional>
@@ -10,6 +9,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "code/effects.h"
+#include "code/nvrtc.h"
 #include "cuda/driver.h"
 #include "report/summary.h"
 #include "workflow/installation.h"
@@ -68,14 +68,9 @@ std::string nvdisasm_detail() {
 }
 
 std::string nvrtc_detail() {
-  for (const char* name : {"libnvrtc.so.13", "/usr/local/cuda/lib64/libnvrtc.so.13"}) {
-    const link_map* loaded = nullptr;
-    void* library = dlopen(name, RTLD_LAZY | RTLD_LOCAL);
-    if (library != nullptr && dlinfo(library, RTLD_DI_LINKMAP, &loaded) == 0) return loaded->l_name;
-  }
-  throw missing("libnvrtc.so.13 was not found",
-                "install the CUDA Toolkit 13, or NVIDIA's nvidia-cuda-nvrtc wheel and put its lib folder on "
-                "LD_LIBRARY_PATH");
+  const fs::path path = require_nvrtc();
+  const Nvrtc loaded{path};
+  return path.string();
 }
 
 }  // namespace
@@ -99,7 +94,7 @@ DoctorReport examine_installation() {
       cupti,
       recorder,
       look_for("nvdisasm", "finding what kernels write; without it prune removes less", nvdisasm_detail),
-      look_for("nvrtc", "programs that compile kernels as they run", nvrtc_detail),
+      look_for("nvrtc", "exporting a program that has guards", nvrtc_detail),
       look_for("python-package", "tracing Python programs",
                [] { return own_file(python_folder() / "leapp_cuda" / "__init__.py"); }),
       look_for("runtime", "running models through <leapp/runtime.h>",

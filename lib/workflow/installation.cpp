@@ -14,21 +14,41 @@ namespace leapp {
 namespace fs = std::filesystem;
 namespace {
 
-constexpr const char* kCuptiName = "libcupti.so.13";
-
 bool is_file(const fs::path& path) {
   std::error_code unknown;
   return fs::is_regular_file(path, unknown);
 }
 
-std::optional<fs::path> find_by_loader() {
-  void* library = dlopen(kCuptiName, RTLD_LAZY | RTLD_LOCAL);
+std::optional<fs::path> find_by_loader(const char* name) {
+  void* library = dlopen(name, RTLD_LAZY | RTLD_LOCAL);
   if (library == nullptr) return std::nullopt;
   link_map* entry = nullptr;
   std::optional<fs::path> path;
   if (dlinfo(library, RTLD_DI_LINKMAP, &entry) == 0) path = fs::absolute(entry->l_name);
   dlclose(library);
   return path;
+}
+
+std::optional<fs::path> find_library(const char* title, const char* name, const char* override_variable) {
+  if (const char* chosen = std::getenv(override_variable)) {
+    if (is_file(chosen)) return fs::absolute(chosen);
+    throw Error{{.code = ExitCode::kNoGpu,
+                 .summary = formatted("cannot find {}", title),
+                 .cause = formatted("{} is '{}', which is not a file", override_variable, chosen),
+                 .remedy = formatted("set it to the path of {}, or unset it", name)}};
+  }
+  if (std::optional<fs::path> path = find_by_loader(name)) return path;
+  std::vector<fs::path> toolkits;
+  for (const char* variable : {"CUDA_HOME", "CUDA_PATH"}) {
+    if (const char* folder = std::getenv(variable)) toolkits.emplace_back(folder);
+  }
+  toolkits.insert(toolkits.end(), {LEAPP_TOOLKIT_FOLDER, "/usr/local/cuda"});
+  for (const fs::path& toolkit : toolkits) {
+    for (const char* folder : {"lib64", "lib", "extras/CUPTI/lib64"}) {
+      if (is_file(toolkit / folder / name)) return fs::absolute(toolkit / folder / name);
+    }
+  }
+  return std::nullopt;
 }
 
 }  // namespace
@@ -40,25 +60,16 @@ fs::path recorder_path() { return library_folder() / "libleapp_record.so"; }
 fs::path python_folder() { return library_folder() / "python"; }
 
 std::optional<fs::path> find_cupti() {
-  if (const char* chosen = std::getenv(journal::kCuptiVariable)) {
-    if (is_file(chosen)) return fs::absolute(chosen);
-    throw Error{{.code = ExitCode::kNoGpu,
-                 .summary = "cannot find CUPTI",
-                 .cause = formatted("{} is '{}', which is not a file", journal::kCuptiVariable, chosen),
-                 .remedy = formatted("set it to the path of {}, or unset it", kCuptiName)}};
-  }
-  if (std::optional<fs::path> path = find_by_loader()) return path;
-  std::vector<fs::path> toolkits;
-  for (const char* variable : {"CUDA_HOME", "CUDA_PATH"}) {
-    if (const char* folder = std::getenv(variable)) toolkits.emplace_back(folder);
-  }
-  toolkits.insert(toolkits.end(), {LEAPP_TOOLKIT_FOLDER, "/usr/local/cuda"});
-  for (const fs::path& toolkit : toolkits) {
-    for (const char* folder : {"lib64", "lib", "extras/CUPTI/lib64"}) {
-      if (is_file(toolkit / folder / kCuptiName)) return fs::absolute(toolkit / folder / kCuptiName);
-    }
-  }
-  return std::nullopt;
+  return find_library("CUPTI", "libcupti.so.13", journal::kCuptiVariable);
+}
+
+fs::path require_nvrtc() {
+  if (std::optional<fs::path> path = find_library("NVRTC", "libnvrtc.so.13", "LEAPP_NVRTC")) return *path;
+  throw Error{{.code = ExitCode::kNoGpu,
+               .summary = "cannot find NVRTC, which compiles the kernel of a model's guards",
+               .cause = "libnvrtc.so.13 was not found",
+               .remedy = "install the CUDA Toolkit 13, or NVIDIA's nvidia-cuda-nvrtc wheel and set "
+                         "LEAPP_NVRTC to its library"}};
 }
 
 }  // namespace leapp

@@ -17,4 +17,7 @@ std::filesystem::path python_folder();  ///< holds the package `leapp_cuda`
 /// and in /usr/local/cuda.
 std::optional<std::filesystem::path> find_cupti();
 
+/// NVRTC: LEAPP_NVRTC if set, else the first found in the same places. Throws Error if there is none.
+std::filesystem::path require_nvrtc();
+
 }  // namespace leapp

@@ -2,9 +2,11 @@
 
 #include <set>
 
+#include "code/nvrtc.h"
 #include "container/cases_file.h"
 #include "passes/export_passes.h"
 #include "workflow/input.h"
+#include "workflow/installation.h"
 #include "workflow/output.h"
 
 namespace leapp {
@@ -73,7 +75,10 @@ ExportReport export_file(const fs::path& input, const fs::path& model, const Mod
   require_not_input(initial_values_path(model), input);
   require_not_input(fs::path{model}.concat(".data"), input);
 
-  Program program = run_export_passes(read_trace(input, "export-onnx").file.program);
+  const auto compile = [](const std::string& source, uint32_t architecture) {
+    return Nvrtc{require_nvrtc()}.compile(source, architecture);
+  };
+  Program program = run_export_passes(read_trace(input, "export-onnx").file.program, compile);
   const WrittenModel written = write_model(program, model, options);
   ExportReport report{std::move(program), written.model_hash, saved(written.model), saved(written.cases)};
   if (written.external_data) report.external_data = saved(*written.external_data);

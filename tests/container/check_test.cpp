@@ -54,6 +54,14 @@ TEST_CASE("a buffer that a port has left may remain while nothing uses it") {
   CHECK_NOTHROW(check_program(it.program));
 }
 
+TEST_CASE("a guard stays inside its buffer, and expects as many bytes as it watches") {
+  check_action_refused(Guard{{kState, 12}, {8}, noise(8)}, "outside");
+  check_action_refused(Guard{{kNoBuffer, 0}, {8}, noise(8)}, "does not exist");
+  check_action_refused(Guard{{kState, 0}, {8}, noise(4)}, "not as many");
+  check_action_refused(Guard{{kState, 0}, {0}, {}}, "no bytes");
+  check_action_refused(Guard{{kState, 0}, {8}, noise(8), "", true}, "verdict");
+}
+
 TEST_CASE("copies and fills stay inside their buffers, without overflow") {
   constexpr uint64_t kHalf = uint64_t{1} << 63;
   check_action_refused(Copy{{kObs, 1}, {kState, 0}, {16}},

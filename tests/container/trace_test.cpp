@@ -25,6 +25,7 @@ Program program_with_everything() {
   builder.region().ports.add({.name = "gone", .role = PortRole::kState, .pruned = true, .declared = false});
   builder.add(make_operation(Fill{{table, 2}, 0xBEEF, 2, 2, 3, 8}));
   builder.add(make_operation(Copy{{x, 12}, {y, 0}, {4, {{4, -4, 4}}}}));
+  builder.add(make_operation(Guard{{x, 8}, {2, {{3, -4, 2}}}, noise(6), "a download at a.py:3"}));
   const LaunchShape shape{{2, 3, 4}, {5, 6, 7}, 100'000, {2, 1, 1}, {4, 1, 1}, 1, 50, true};
   builder.launch("first", {.reads = {table, h}, .writes = {builder.rebind("h")}, .scalars = {7}}, shape);
   builder.launch("second", {.updates = {y}, .scalars = {8, 9}});

@@ -48,7 +48,7 @@ TEST_CASE_FIXTURE(TwoKernels, "pruning blanks a removed kernel in a module that 
 
 TEST_CASE_FIXTURE(TwoKernels, "export blanks a kernel that is listed but never launched") {
   program.regions.front().operations.pop_back();
-  const Program exported = run_export_passes(program);
+  const Program exported = run_export_passes(program, {});
   CHECK(exported.kernels.size() == 1);
   CHECK(exported.modules.front().cubin == with_only({first}));
 }

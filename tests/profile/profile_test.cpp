@@ -31,6 +31,16 @@ TEST_CASE("only timed calls lie in the profiler's range, and the report comes be
   CHECK(log.lines() == at_report);
 }
 
+TEST_CASE("a guard that repetition fails restarts the state, and one that always fails is an error") {
+  KernelBuilder builder = running_total();
+  const BufferId total = builder.region().ports[PortId{1}].buffer;
+  builder.guard(total, blob_of(Floats{101}));
+  CHECK(profile_of(builder.build(), {.warmup = 1, .iterations = 3, .per_launch = true}).operations.size() ==
+        3);
+  builder.guard(total, blob_of(Floats{0}));
+  check_fails(ExitCode::kDiffers, "guard 3", [&] { profile_of(builder.build(), {}); });
+}
+
 TEST_CASE("the graph is built once, at load, and everything is freed") {
   const uint64_t objects = stand_in_live_objects();
   const uint64_t graphs = stand_in_call_count("cuGraphInstantiateWithFlags");

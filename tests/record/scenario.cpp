@@ -86,6 +86,7 @@ void step(CUdeviceptr x, const std::function<CUdeviceptr(CUdeviceptr, CUdevicept
 
 int main(int argc, char** argv) try {
   scenario::Scenarios all = scenario::faithful();
+  all.merge(scenario::guarded());
   all.merge(scenario::refused());
   all.merge(scenario::lifecycle());
   if (argc < 2 || !all.contains(argv[1])) {

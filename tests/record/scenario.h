@@ -20,6 +20,7 @@ using Scenario = void (*)(int call);
 using Scenarios = std::map<std::string, Scenario>;
 
 Scenarios faithful();
+Scenarios guarded();
 Scenarios refused();
 Scenarios lifecycle();
 

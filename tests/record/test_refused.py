@@ -7,7 +7,7 @@ import pytest
 CAUSES = {
     "seeded": r"a parameter changes between calls: bytes 16 to 19 of operation 1 .*add_noise",
     "idle_counter": r"a parameter changes between calls: .*clamp_in_place",
-    "host_scale": r"host dependence: .*operation 1 \(a download of 4 B\) at \S*refused\.cpp:\d+",
+    "host_scale": r"host dependence: .*1 \(a download of 4 B\) at .*refused\.cpp:\d+.* call 1 than in call 5",
     "varying_upload": r"host dependence: operation 1 \(an upload of 32 B\).* other bytes",
     "replans_often": r"operations differ between calls: where call 2 has .* call 3 has operation 1 .*accumulate",
     "first_input_kept": r"one-off work carries an input into later calls",

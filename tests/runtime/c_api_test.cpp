@@ -92,6 +92,30 @@ TEST_CASE("a model opened from memory no longer needs that memory") {
   leapp_model_close(model);
 }
 
+TEST_CASE("a failed guard is a status, after which the state is as it was and the session goes on") {
+  Bytes bytes = Blob::copy_of(map_file(Exported{guarded_total().build()}.path).bytes).bytes();
+  leapp_model* model = nullptr;
+  REQUIRE(leapp_model_open_memory(bytes.data(), bytes.size(), 0, &model) == LEAPP_OK);
+  std::ranges::fill(bytes, std::byte{0xFF});
+  leapp_session* session = nullptr;
+  REQUIRE(leapp_session_create(model, &session) == LEAPP_OK);
+  CHECK(step(session) == Floats{202, 204, 206, 208});
+
+  const Floats strays(4, 9);
+  Floats y(4, -1);
+  const void* input = strays.data();
+  void* output = y.data();
+  check_status(leapp_session_run(session, &input, 1, &output, 1, nullptr), LEAPP_CALL_FAILED, "test.py:7");
+  CHECK(leapp_session_wait(session) == LEAPP_OK);
+  CHECK(y == Floats(4, -1));
+  Floats state(4);
+  CHECK(leapp_session_get_state(session, 0, state.data(), 16, nullptr) == LEAPP_OK);
+  CHECK(state == Floats{101, 102, 103, 104});
+  CHECK(step(session) == Floats{204, 208, 212, 216});
+  leapp_session_close(session);
+  leapp_model_close(model);
+}
+
 TEST_CASE("ports are listed by role, pruned ones included") {
   KernelBuilder builder = running_total();
   builder.region().ports.add(

@@ -73,6 +73,18 @@ inline KernelBuilder running_total() {
   return builder;
 }
 
+/// Adds `x` to the state `total`, which starts at 100, and gives twice that as `y`. In between, a guard
+/// expects the first element of `x` to be 1. It has no cases.
+inline KernelBuilder guarded_total() {
+  KernelBuilder builder;
+  const BufferId x = builder.input("x");
+  const BufferId total = builder.state("total", floats(4), blob_of(Floats(4, 100)));
+  builder.each("accumulate", {.reads = {x}, .updates = {total}});
+  builder.guard(x, blob_of(Floats{1}));
+  builder.scale(total, builder.output("y"), 2);
+  return builder;
+}
+
 /// Sets one of the stand-in's switches while it lives.
 class Switch {
  public:

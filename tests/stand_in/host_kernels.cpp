@@ -1,21 +1,31 @@
 #include "host_kernels.h"
 
+#include <algorithm>
 #include <map>
 #include <tuple>
 #include <utility>
 
+#include "program/guard_layout.h"
 #include "runtime/strided_copy.h"
 
 namespace stand_in {
 namespace {
 
-// Just enough of CUDA C++ for kernels.cu.
+// Just enough of CUDA C++ for kernels.cu and compare.cu.
 struct Index {
   unsigned int x = 0;
 };
 Index gridDim, blockDim, blockIdx, threadIdx;
 
 void atomicAdd(float* total, float value) { *total += value; }
+
+unsigned long long atomicAdd(unsigned long long* total, unsigned long long value) {
+  return std::exchange(*total, *total + value);
+}
+
+unsigned long long atomicMax(unsigned long long* most, unsigned long long value) {
+  return std::exchange(*most, std::max(*most, value));
+}
 
 long long clock64() {
   static long long ticks = 0;
@@ -26,7 +36,10 @@ long long clock64() {
 #define __device__
 #define __constant__
 #define __forceinline__ inline
+#define __grid_constant__
+#define __threadfence()
 #include "kernels.cu"
+#include "passes/compare.cu"
 
 void strided_copy(leapp::StridedCopy copy) {  // NOLINT(performance-unnecessary-value-param): it is a kernel
   // A host would forgive what a GPU does not.
@@ -57,13 +70,20 @@ HostKernel host_kernel(void (*kernel)(Arguments...)) {
 
 const HostKernel* find_host_kernel(const std::string& symbol) {
 #define STAND_IN_KERNEL(name) {#name, host_kernel(name)}
-  static const auto* kernels = new std::map<std::string, HostKernel>{
-      STAND_IN_KERNEL(scale),          STAND_IN_KERNEL(add),
-      STAND_IN_KERNEL(accumulate),     STAND_IN_KERNEL(sum_atomically),
-      STAND_IN_KERNEL(clamp_in_place), STAND_IN_KERNEL(gather),
-      STAND_IN_KERNEL(apply_gain),     STAND_IN_KERNEL(count_calls),
-      STAND_IN_KERNEL(add_noise),      STAND_IN_KERNEL(add_jitter),
-      STAND_IN_KERNEL(wait_for),       {leapp::kStridedCopySymbol, host_kernel(strided_copy)}};
+  static const auto* kernels =
+      new std::map<std::string, HostKernel>{STAND_IN_KERNEL(scale),
+                                            STAND_IN_KERNEL(add),
+                                            STAND_IN_KERNEL(accumulate),
+                                            STAND_IN_KERNEL(sum_atomically),
+                                            STAND_IN_KERNEL(clamp_in_place),
+                                            STAND_IN_KERNEL(gather),
+                                            STAND_IN_KERNEL(apply_gain),
+                                            STAND_IN_KERNEL(count_calls),
+                                            STAND_IN_KERNEL(add_noise),
+                                            STAND_IN_KERNEL(add_jitter),
+                                            STAND_IN_KERNEL(leapp_compare),
+                                            STAND_IN_KERNEL(wait_for),
+                                            {leapp::kStridedCopySymbol, host_kernel(strided_copy)}};
   const auto found = kernels->find(symbol);
   return found == kernels->end() ? nullptr : &found->second;
 }

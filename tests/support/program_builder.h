@@ -127,6 +127,11 @@ class ProgramBuilder {
         Fill{.target = {target, 0}, .value = value, .columns = region().buffers[target].size_bytes}));
   }
 
+  /// Watches the first bytes of `source`.
+  OperationId guard(BufferId source, const Blob& expected) {
+    return add(make_operation(Guard{{source, 0}, {expected.size()}, expected, "a download at test.py:7"}));
+  }
+
   OperationId add(Operation operation) {
     operation.number = static_cast<uint32_t>(region().operations.size());
     return region().operations.add(std::move(operation));

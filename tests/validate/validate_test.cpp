@@ -36,6 +36,20 @@ TEST_CASE("every case is replayed with state carried, and the first again after 
   CHECK(last.ports[1].comparison.element_count == 4);
 }
 
+TEST_CASE("a failed guard fails its case, and the later ones are replayed") {
+  KernelBuilder builder = guarded_total();
+  float sum = 100;
+  for (const float value : {1.0F, 2.0F, 1.0F}) {
+    builder.add_case({{"x", {.before = blob_of(Floats(4, value))}},
+                      {"total", {blob_of(Floats(4, sum)), blob_of(Floats(4, sum + value))}},
+                      {"y", {.after = blob_of(Floats(4, 2 * (sum + value)))}}});
+    sum += value;
+  }
+  const Validation validation = validate(builder.build());
+  CHECK(outcomes(validation) == std::vector{kExact, kFailed, kExact, kExact});
+  check_problem(validation, ExitCode::kDiffers, "guard 1 (a download at test.py:7)");
+}
+
 TEST_CASE("state that the program changed between calls is loaded") {
   KernelBuilder builder = running_total();
   Case& last = builder.region().cases.back();

@@ -26,7 +26,7 @@ extern "C" {
 /* The values are the exit codes of the command line. */
 typedef enum leapp_status {
   LEAPP_OK = 0,
-  LEAPP_CALL_FAILED = 1, /* a kernel faulted; CUDA cannot be used again in this process */
+  LEAPP_CALL_FAILED = 1, /* a guard failed; or a kernel faulted, and CUDA is lost to this process */
   LEAPP_BAD_INPUT = 2,   /* a bad argument or a bad file */
   LEAPP_NO_GPU = 4       /* no driver, no GPU that can run this model, or too little memory on it */
 } leapp_status;
@@ -81,7 +81,11 @@ LEAPP_API void leapp_session_close(leapp_session* session);
 
 /* Runs one call and carries the state on. The arrays hold a pointer for each input and each output, by index;
  * that of a pruned or empty port may be NULL. An output may overlap an input. The stream must not be being
- * captured. A call that is refused leaves the state as it was. */
+ * captured. A call that is refused leaves the state as it was.
+ *
+ * It waits for a model's guards. If one fails the status is LEAPP_CALL_FAILED, no output is written, the
+ * state is as it was, and the session can go on: leapp_session_wait gives LEAPP_OK, which it does not after a
+ * fault. */
 LEAPP_API leapp_status leapp_session_run(leapp_session* session, const void* const* inputs,
                                          size_t input_count, void* const* outputs, size_t output_count,
                                          void* stream);

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "program/program.h"
+
+namespace leapp {
+
+/// Gives the cubin of CUDA C++ source for an architecture, such as 90. Equal arguments give equal bytes.
+using Compiler = std::function<Bytes(const std::string& source, uint32_t architecture)>;
+
+/// Puts a launch before each guard that compares the watched bytes on the GPU, and makes the guard watch that
+/// launch's verdict. Adjacent guards stay adjacent. `compile` is called once, or never if there is no guard.
+Program lower_guards(Program program, const Compiler& compile);
+
+}  // namespace leapp
