@@ -29,8 +29,8 @@ static __device__ __forceinline__ leapp::GuardVerdict read_word(const unsigned c
 }
 
 extern "C" __global__ void leapp_compare(const unsigned char* watched, const unsigned char* expected,
-                                         leapp::GuardVerdict* verdict,
-                                         const __grid_constant__ leapp::GuardShape shape) {
+                                         void* result, const __grid_constant__ leapp::GuardShape shape) {
+  auto* const verdict = static_cast<leapp::GuardVerdict*>(result);
   const unsigned long long threads = static_cast<unsigned long long>(gridDim.x) * blockDim.x;
   const unsigned long long thread = static_cast<unsigned long long>(blockIdx.x) * blockDim.x + threadIdx.x;
   for (unsigned long long at = thread * leapp::kGuardWordBytes; at < shape.size_bytes;
