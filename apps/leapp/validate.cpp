@@ -8,10 +8,8 @@ namespace leapp {
 namespace {
 
 struct Arguments {
-  std::filesystem::path path;
-  std::filesystem::path cases;
+  ValidateRequest request;
   std::filesystem::path junit;
-  ValidateOptions options;
 };
 
 uint32_t parse_architecture(std::string_view text) {
@@ -23,9 +21,11 @@ uint32_t parse_architecture(std::string_view text) {
 }
 
 std::vector<Option> declare(Arguments& arguments) {
-  ValidateOptions& options = arguments.options;
-  return {program_file_option(arguments.path),
-          cases_option(arguments.cases),
+  ValidateOptions& options = arguments.request.options;
+  return {program_file_option(arguments.request.path),
+          cases_option(arguments.request.cases),
+          path_option("--against", "TRACE", arguments.request.against,
+                      "The trace of a model, to find the first launch that differs"),
           tolerance_option("--rtol", options.tolerance.rtol, "Relative tolerance"),
           tolerance_option("--atol", options.tolerance.atol, "Absolute tolerance"),
           flag_option("--exact", options.tolerance.exact, "Fail on any difference")
@@ -41,9 +41,9 @@ std::vector<Option> declare(Arguments& arguments) {
 Command validate_command() {
   const auto arguments = std::make_shared<Arguments>();
   const auto run = [arguments](const GlobalOptions& global, Results& results) {
-    arguments->options.device = static_cast<int>(global.device);
+    arguments->request.options.device = static_cast<int>(global.device);
     results.divert_kernel_output();
-    const ValidateReport report = validate_file(arguments->path, arguments->cases, arguments->options);
+    const ValidateReport report = validate_file(arguments->request);
     const std::optional<Problem> problem = report.validation.problem();
     results.publish_junit(report);
     results.publish(report, problem ? problem->code : ExitCode::kSuccess);

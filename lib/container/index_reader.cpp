@@ -204,6 +204,7 @@ class IndexReader {
       for (const JsonValue& each : json["regions"].items()) {
         Region& region = program.regions.emplace_back(read_region(each));
         read_all(each["cases"], region.cases, [&](const JsonValue& recorded) { return read_case(recorded); });
+        region.observations = blob_at(each, "observations");
       }
       read_all(json["edges"], program.edges, [](const JsonValue& edge) {
         return Edge{read_port_ref(edge["from"]), read_port_ref(edge["to"])};

@@ -158,6 +158,7 @@ class IndexWriter {
       json["regions"] = array_of(program.regions, [&](const Region& region) {
         Json encoded = encode_region(region);
         encoded["cases"] = array_of(region.cases, [&](const Case& each) { return encode_case(each); });
+        put_blob(encoded, "observations", region.observations);
         return encoded;
       });
       json["edges"] = array_of(program.edges, encode_edge);

@@ -39,6 +39,7 @@ void for_each_blob(const Program& program, Visit visit) {
       if (const auto* guard = std::get_if<Guard>(&operation.action))
         once(guard->expected, &FileSizes::initial_bytes);
     }
+    once(region.observations, &FileSizes::case_bytes);
     for (const Case& recorded : region.cases) {
       for (const PortValues& values : recorded.values) {
         once(values.before, &FileSizes::case_bytes);

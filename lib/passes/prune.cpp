@@ -11,6 +11,7 @@
 #include "passes/slim.h"
 #include "passes/unused.h"
 #include "program/names.h"
+#include "program/observations.h"
 
 namespace leapp {
 namespace {
@@ -96,6 +97,7 @@ PruneResult prune(const Program& program, const PruneOptions& options) {
   std::erase_if(pruned.edges, [&](const Edge& edge) { return port_at(pruned, edge.to).pruned; });
   blank_dead_kernels(pruned, dead_kernels(program, live));
   pruned = remove_unused(std::move(pruned));
+  for (Region& region : pruned.regions) trim_observations(region);
   PruneReport report = explain_pruning(program, live, pruned);
   return {std::move(pruned), std::move(report)};
 }

@@ -1,1 +1,1 @@
-leapp_library(program SOURCES check.cpp dependencies.cpp names.cpp DEPENDS tensor)
+leapp_library(program SOURCES check.cpp dependencies.cpp names.cpp observations.cpp DEPENDS tensor)

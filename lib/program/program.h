@@ -103,6 +103,9 @@ struct Region {
   std::vector<Case> cases;
   std::vector<Note> notes;
 
+  /// What eager's buffers held along the way in each case; see program/observations.h. Only a trace has them.
+  Blob observations;
+
   bool operator==(const Region&) const = default;
 };
 

@@ -6,6 +6,7 @@
 #include "program/dependencies.h"
 #include "program/names.h"
 #include "recover/lifetimes.h"
+#include "recover/observe.h"
 #include "recover/operations.h"
 #include "recover/races.h"
 #include "recover/variation.h"
@@ -125,6 +126,7 @@ void recover_region(const Journal& journal, const RegionCalls& calls, std::vecto
   check_inputs_vary(draft);
   remark_on_calls(draft);
   summarise_frozen(draft);
+  draft.region.observations = encode_observations(observe(draft));
   elide_port_copies(draft.region);
   warn_of_unread_inputs(draft);
   link_operations(result.program, draft.region);

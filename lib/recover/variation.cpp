@@ -81,19 +81,6 @@ bool change_is_certain(const Kernel& kernel, size_t at) {
   });
 }
 
-std::string likely_source(const Series& series, size_t step, const Kernel& kernel) {
-  const std::string name = demangled(kernel.symbol);
-  for (const char* mark : {"Philox", "philox", "curand", "dropout", "distribution", "rand"}) {
-    if (name.find(mark) != std::string::npos) return "a random generator's offset";
-  }
-  for (const Step& earlier : std::span{series.captured().steps}.first(step)) {
-    const auto* copy = earlier.as<journal::CopyWork>();
-    if (copy != nullptr && !copy->target.allocation && !copy->payload.empty())
-      return "a value that the host downloaded";
-  }
-  return "a counter, a clock or a random seed";
-}
-
 void check_parameters(const Series& series, Usage& usage, size_t step, const journal::LaunchWork& launch) {
   const Kernel& kernel = series.journal.kernels[launch.kernel];
   std::vector<ByteSpan> blocks;
@@ -124,7 +111,8 @@ void check_parameters(const Series& series, Usage& usage, size_t step, const jou
     }
     throw series.refuse(
         formatted("a parameter changes between calls: bytes {} to {} of {} were {}; it is likely {}", word,
-                  word + 3, series.describe(step), listed(values, true), likely_source(series, step, kernel)),
+                  word + 3, series.describe(step), listed(values, true),
+                  describe(likely_source(series, step))),
         kFrozenValueRemedy);
   }
 }
@@ -141,6 +129,19 @@ void check_fill(const Series& series, size_t step) {
 }
 
 }  // namespace
+
+HostSource likely_source(const Series& series, size_t step) {
+  const KernelId kernel = series.captured().steps[step].as<journal::LaunchWork>()->kernel;
+  const std::string name = demangled(series.journal.kernels[kernel].symbol);
+  for (const char* mark : {"Philox", "philox", "curand", "dropout", "distribution", "rand"}) {
+    if (name.find(mark) != std::string::npos) return HostSource::kRandomOffset;
+  }
+  for (const Step& earlier : std::span{series.captured().steps}.first(step)) {
+    const auto* copy = earlier.as<journal::CopyWork>();
+    if (copy != nullptr && !copy->target.allocation && !copy->payload.empty()) return HostSource::kDownload;
+  }
+  return HostSource::kCounter;
+}
 
 bool follows_moving_port(const Series& series, const Usage& usage, const Reference& reference) {
   const std::vector<int64_t> offsets = offsets_of(series, reference);

@@ -1,6 +1,8 @@
 #include "report/json.h"
 
+#include "base/text.h"
 #include "report/json_parts.h"
+#include "report/validation_text.h"
 
 namespace leapp {
 namespace {
@@ -83,7 +85,31 @@ Json port_result_json(const PortResult& port) {
   return json;
 }
 
-Json case_json(const CaseResult& result) {
+Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
+Json numbered_json(const Numbered& item) {
+  return {{"number", item.number}, {"description", item.description}};
+}
+
+Json changed_word_json(const ChangedWord& word) {
+  return {{"offset", word.offset}, {"eager", word.eager}, {"replayed", word.replayed}};
+}
+
+Json divergence_json(const ValidateReport& report, const Divergence& divergence) {
+  return {{"operation", or_null(divergence.operation, numbered_json)},
+          {"kernel", text_or_null(divergence.kernel)},
+          {"source_line", text_or_null(divergence.source_line)},
+          {"buffer", or_null(divergence.buffer, numbered_json)},
+          {"confirmed", divergence.confirmed},
+          {"unchecked", divergence.unchecked},
+          {"parameter_words", json_array(divergence.words, changed_word_json)},
+          {"wrong_read", or_null(divergence.culprit, numbered_json)},
+          {"likely_cause", name_of(divergence.cause)},
+          {"description", joined(describe(divergence), "; ")},
+          {"inspect", text_or_null(inspect_command_for(report, divergence))}};
+}
+
+Json case_json(const ValidateReport& report, const CaseResult& result) {
   return {{"region", result.region},
           {"index", result.index},
           {"call", result.call},
@@ -91,7 +117,8 @@ Json case_json(const CaseResult& result) {
           {"outcome", name_of(result.outcome)},
           {"skipped_because", result.outcome == Outcome::kSkipped ? Json(result.skipped_because) : Json()},
           {"error", or_null(result.problem, problem_json)},
-          {"ports", json_array(result.ports, port_result_json)}};
+          {"ports", json_array(result.ports, port_result_json)},
+          {"divergence", result.divergence ? divergence_json(report, *result.divergence) : Json()}};
 }
 
 Json check_json(const StaticCheck& check) {
@@ -184,7 +211,8 @@ std::string json_report(const ValidateReport& report) {
        {"tolerance", {{"rtol", tolerance.rtol}, {"atol", tolerance.atol}, {"exact", tolerance.exact}}},
        {"device", or_null(validation.device, device_json)},
        {"checks", json_array(validation.checks, check_json)},
-       {"cases", json_array(validation.cases, case_json)}},
+       {"cases",
+        json_array(validation.cases, [&](const CaseResult& each) { return case_json(report, each); })}},
       validation.problem());
 }
 

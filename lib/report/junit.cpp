@@ -94,7 +94,12 @@ std::string junit_report(const ValidateReport& report) {
   for (const CaseResult& result : report.validation.cases) {
     const std::string name = formatted("{}: region {}", file, result.region);
     if (suites.back().name != name) suites.push_back({name});
-    suites.back().tests.push_back(test_of(result));
+    Test& test = suites.back().tests.emplace_back(test_of(result));
+    if (!result.divergence) continue;
+    const std::vector<std::string> lines = describe(*result.divergence);
+    test.message += "; " + lines.front();
+    if (!test.details.ends_with('\n')) test.details += '\n';
+    test.details += joined(lines, "\n") + "\n" + next_step_text(report);
   }
   return document("leapp validate", suites);
 }

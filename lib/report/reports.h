@@ -50,6 +50,7 @@ struct ValidateReport {
   PathOrStream path;
   FileKind kind = FileKind::kTrace;
   Validation validation;
+  bool against_trace = false;
 };
 
 struct SavedPort {

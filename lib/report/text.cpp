@@ -115,8 +115,9 @@ std::string text_report(const ExportReport& report) {
 
 std::string text_report(const ValidateReport& report) {
   const std::optional<Device>& device = report.validation.device;
-  return formatted("{}: a {}{}\n{}", name_text(report.path), name_of(report.kind),
-                   device ? ", replayed on " + device_text(*device) : "", validation_text(report.validation));
+  return formatted("{}: a {}{}\n{}{}", name_text(report.path), name_of(report.kind),
+                   device ? ", replayed on " + device_text(*device) : "", validation_text(report.validation),
+                   next_step_text(report));
 }
 
 std::string text_report(const ReplayReport& report) {

@@ -1,6 +1,7 @@
 #include "report/validation_text.h"
 
 #include <algorithm>
+#include <cctype>
 
 #include "base/text.h"
 #include "report/columns.h"
@@ -26,6 +27,20 @@ std::string index_text(const Shape& index) {
   return "[" + joined(parts, ",") + "]";
 }
 
+/// One word to a shell, and not an option.
+std::string file_word(const PathOrStream& path) {
+  if (!path) return "FILE";
+  const std::string name = (path->string().starts_with('-') ? "./" : "") + path->string();
+  const auto is_plain = [](unsigned char letter) {
+    return std::isalnum(letter) != 0 ||
+           std::string_view{"./_-"}.find(static_cast<char>(letter)) != std::string_view::npos;
+  };
+  if (std::ranges::all_of(name, is_plain)) return name;
+  std::string word = "'";
+  for (const char letter : name) word += letter == '\'' ? std::string{R"('\'')"} : std::string{letter};
+  return word + "'";
+}
+
 std::string case_text(const CaseResult& result) {
   std::string text =
       formatted("  {} (call {}): {}", case_name(result), result.call, words_for(result.outcome));
@@ -34,6 +49,10 @@ std::string case_text(const CaseResult& result) {
   text += '\n';
   for (const PortResult& port : result.ports) {
     for (const std::string& line : difference_lines(port)) text += formatted("    {}\n", printable(line));
+  }
+  if (result.divergence) {
+    for (const std::string& line : describe(*result.divergence))
+      text += formatted("    {}\n", printable(line));
   }
   return text;
 }
@@ -73,6 +92,25 @@ std::vector<std::string> difference_lines(const PortResult& port) {
   lines.push_back("  absolute error: " + percentiles_text(comparison.absolute_error));
   lines.push_back("  relative error: " + percentiles_text(comparison.relative_error));
   return lines;
+}
+
+std::string inspect_command_for(const ValidateReport& report, const Divergence& divergence) {
+  if (!divergence.operation) return "";
+  return formatted(R"(leapp inspect {} | grep -E '^ *(#|{})\*?  ')", file_word(report.path),
+                   divergence.operation->number);
+}
+
+std::string next_step_text(const ValidateReport& report) {
+  const std::vector<CaseResult>& cases = report.validation.cases;
+  const auto failed = std::ranges::find(cases, Outcome::kFailed, &CaseResult::outcome);
+  if (failed == cases.end()) return "";
+  if (failed->divergence) {
+    const std::string command = inspect_command_for(report, *failed->divergence);
+    return command.empty() ? "" : formatted("to inspect it: {}\n", printable(command));
+  }
+  if (report.kind == FileKind::kTrace || report.against_trace || failed->faulted) return "";
+  return formatted("to find the first launch that differs: leapp validate {} --against TRACE\n",
+                   printable(file_word(report.path)));
 }
 
 std::string validation_text(const Validation& validation) {

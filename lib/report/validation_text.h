@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "validate/result.h"
+#include "report/reports.h"
 
 namespace leapp {
 
@@ -14,6 +14,12 @@ std::string case_name(const CaseResult& result);
 
 /// The first and the worst difference, and the error percentiles. Empty if it is exact or was skipped.
 std::vector<std::string> difference_lines(const PortResult& port);
+
+/// A shell command that shows the operation at which a replay went wrong. Empty if none was found.
+std::string inspect_command_for(const ValidateReport& report, const Divergence& divergence);
+
+/// The command that takes a failure further, as a last line. Empty if there is none.
+std::string next_step_text(const ValidateReport& report);
 
 /// The checks, the cases and a last line with the outcome.
 std::string validation_text(const Validation& validation);

@@ -77,6 +77,7 @@ void Model::keep_only_private_blobs(bool copy) {
       if (auto* guard = std::get_if<Guard>(&operation.action)) keep_or_drop(guard->expected, true, copy);
     }
     region.cases.clear();
+    region.observations = {};
     modules.insert(parts.modules.begin(), parts.modules.end());
   }
   for (const ModuleId id : program_.modules.ids()) {

@@ -265,6 +265,17 @@ void Session::end_call(std::span<void* const> outputs, CUstream stream) {
   parts_->launcher.end_work(stream);
 }
 
+void Session::clear_buffer(RegionId region, BufferId buffer, CUstream stream) {
+  const Buffer& cleared = parts_->program.regions[region].buffers[buffer];
+  assert(cleared.kind != BufferKind::kConstant);
+  if (cleared.size_bytes == 0) return;
+  const CurrentContext current{model_->context()};
+  parts_->launcher.begin_work(stream);
+  check(driver().cuMemsetD8Async(parts_->address(region, buffer), 0, cleared.size_bytes, stream),
+        "clear a buffer");
+  parts_->launcher.end_work(stream);
+}
+
 Bytes Session::read_buffer(RegionId region, BufferId buffer, CUstream stream) {
   const CurrentContext current{model_->context()};
   Bytes bytes(parts_->program.regions[region].buffers[buffer].size_bytes);

@@ -4,7 +4,6 @@
 #include <chrono>
 
 #include "program/names.h"
-#include "validate/host_call.h"
 
 namespace leapp {
 namespace {
@@ -27,16 +26,6 @@ Outcome outcome_of(Verdict verdict) {
   return Outcome::kFailed;
 }
 
-void run_case(const Region& region, size_t index, const Session& session, HostCall& call) {
-  const Case& current = region.cases[index];
-  for (const PortRef state : session.states()) {
-    const Blob& before = current.values[state.port].before;
-    if (index > 0 && before != region.cases[index - 1].values[state.port].after)
-      call.set_state(state, before);
-  }
-  call.run(current);
-}
-
 void compare_ports(const Case& expected, const std::vector<PortRef>& ports, HostCall& call,
                    const Tolerance& tolerance, CaseResult& result) {
   result.outcome = Outcome::kExact;
@@ -51,6 +40,15 @@ void compare_ports(const Case& expected, const std::vector<PortRef>& ports, Host
 }
 
 }  // namespace
+
+void load_changed_state(const Region& region, size_t index, const Session& session, HostCall& call) {
+  const Case& current = region.cases[index];
+  for (const PortRef state : session.states()) {
+    const Blob& before = current.values[state.port].before;
+    if (index > 0 && before != region.cases[index - 1].values[state.port].after)
+      call.set_state(state, before);
+  }
+}
 
 std::vector<CaseResult> skip_cases(const Program& program, RegionId region, const std::string& because) {
   std::vector<PortResult> ports;
@@ -80,7 +78,8 @@ std::vector<CaseResult> replay_cases(const Program& program, RegionId region, Se
     result.skipped_because.clear();
     try {
       if (result.after_reset) session.reset(session.stream());
-      run_case(program.regions[region], result.index, session, call);
+      load_changed_state(program.regions[region], result.index, session, call);
+      call.run(program.regions[region].cases[result.index]);
       compare_ports(program.regions[region].cases[result.index], ports, call, tolerance, result);
     } catch (const GuardFailure& failure) {
       result.outcome = Outcome::kFailed;

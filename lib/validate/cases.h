@@ -4,11 +4,15 @@
 #include <vector>
 
 #include "runtime/session.h"
+#include "validate/host_call.h"
 #include "validate/result.h"
 
 namespace leapp {
 
 constexpr std::string_view kAfterFault = "an earlier case faulted, after which the GPU runs nothing more";
+
+/// Loads the state that the program changed between the previous case and this one.
+void load_changed_state(const Region& region, size_t index, const Session& session, HostCall& call);
 
 /// The results of a region whose cases are not replayed.
 std::vector<CaseResult> skip_cases(const Program& program, RegionId region, const std::string& because);

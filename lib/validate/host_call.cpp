@@ -23,14 +23,29 @@ size_t HostCall::state_index(PortRef port) const {
   return std::ranges::lower_bound(session_.states(), port) - session_.states().begin();
 }
 
-void HostCall::run(const Case& values) {
+void HostCall::with_inputs(const Case& values,
+                           const std::function<void(std::span<const void* const>)>& use) const {
   std::vector<Bytes> bytes;
   std::vector<const void*> inputs;
   bytes.reserve(session_.inputs().size());
   for (const PortRef input : session_.inputs()) {
     inputs.push_back(bytes.emplace_back(values.values[input.port].before.bytes()).data());
   }
-  run(inputs);
+  use(inputs);
+}
+
+void HostCall::run(const Case& values) {
+  with_inputs(values, [&](std::span<const void* const> inputs) { run(inputs); });
+}
+
+void HostCall::begin_slowly(const Case& values) {
+  with_inputs(values,
+              [&](std::span<const void* const> inputs) { session_.begin_call(inputs, session_.stream()); });
+}
+
+void HostCall::end_slowly() {
+  session_.end_call(output_pointers_, session_.stream());
+  session_.wait();
 }
 
 void HostCall::set_state(PortRef port, const Blob& value) {

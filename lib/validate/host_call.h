@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <vector>
 
@@ -19,12 +20,17 @@ class HostCall {
   /// The same with a case's inputs, for a session of that case's region.
   void run(const Case& values);
 
+  /// The two ends of a call in slow motion, between which the caller issues the operations.
+  void begin_slowly(const Case& values);
+  void end_slowly();
+
   void set_state(PortRef port, const Blob& value);
 
   /// An output of the last call, or the state that it left. The port is not pruned.
   Bytes value(PortRef port);
 
  private:
+  void with_inputs(const Case& values, const std::function<void(std::span<const void* const>)>& use) const;
   size_t state_index(PortRef port) const;
 
   const Program& program_;

@@ -6,6 +6,7 @@
 #include "base/child.h"
 #include "base/text.h"
 #include "validate/cases.h"
+#include "validate/locate.h"
 
 namespace leapp {
 namespace {
@@ -13,6 +14,8 @@ namespace {
 /// How often replay is repeated to see whether it varies. A race that shows half the time is missed once in
 /// 256.
 constexpr int kRepeats = 8;
+
+constexpr RegionId kRegion{};
 
 using Results = std::vector<CaseResult>;
 
@@ -47,9 +50,10 @@ const CaseResult& worst_of(const Results& results) {
 }
 
 /// Judges results as if nothing excused a difference.
-RegionProof judge(const Results& results) {
+RegionProof judge(const Program& program, const Results& results, std::optional<Symptom>& symptom) {
   const CaseResult& worst = worst_of(results);
   if (worst.outcome == Outcome::kExact) return {};
+  symptom = symptom_of(program, kRegion, worst, {});
   if (worst.problem) {
     return {ProofOutcome::kFailed, formatted("in {}, {}", describe_call(worst), worst.problem->cause)};
   }
@@ -58,11 +62,10 @@ RegionProof judge(const Results& results) {
 }
 
 /// `program` has one region.
-RegionProof prove_here(const Program& program, int device) {
-  constexpr RegionId kRegion{};
+RegionProof prove_here(const Program& program, int device, std::optional<Symptom>& symptom) {
   Session session{std::make_shared<const Model>(program, LoadOptions{.device = device})};
   const Results results = replay_cases(program, kRegion, session, {});
-  RegionProof proof = judge(results);
+  RegionProof proof = judge(program, results, symptom);
   if (worst_of(results).outcome != Outcome::kWithinTolerance) return proof;
 
   if (const auto kernel = find_atomic_kernel(program, program.regions[kRegion])) {
@@ -72,7 +75,7 @@ RegionProof prove_here(const Program& program, int device) {
   for (int repeat = 0; repeat < kRepeats; ++repeat) {
     session.reset(session.stream());
     const Results again = replay_cases(program, kRegion, session, {});
-    if (worst_of(again).outcome == Outcome::kFailed) return judge(again);
+    if (worst_of(again).outcome == Outcome::kFailed) return judge(program, again, symptom);
     if (!same_values(results, again)) {
       return {ProofOutcome::kTolerated, "replay itself varies from run to run: " + proof.detail};
     }
@@ -82,15 +85,17 @@ RegionProof prove_here(const Program& program, int device) {
   return proof;
 }
 
-RegionProof prove_in_child(const Program& program, const ProofOptions& options) {
+RegionProof prove_in_child(const Program& program, const ProofOptions& options,
+                           std::optional<Symptom>& symptom) {
   if (program.regions.front().cases.empty()) return {ProofOutcome::kFailed, "there is no case to replay"};
   const auto work = [&] {
-    const RegionProof proof = prove_here(program, options.device);
+    const RegionProof proof = prove_here(program, options.device, symptom);
     return static_cast<char>(proof.outcome) + proof.detail;
   };
   try {
     const ChildResult child = run_forked(work, options.time_limit);
     if (!child.succeeded() || child.output.empty()) {
+      if (!child.timed_out) symptom = {.after_reset = true, .fault = true};
       return {ProofOutcome::kFailed, "the process that replayed it " + child.ending()};
     }
     return {static_cast<ProofOutcome>(child.output.front()), child.output.substr(1)};
@@ -107,7 +112,10 @@ Table<RegionId, RegionProof> prove(const Program& program, const ProofOptions& o
   Program alone{.target = program.target, .modules = program.modules, .kernels = program.kernels};
   for (const Region& region : program.regions) {
     alone.regions.assign(1, region);
-    proofs.add(prove_in_child(alone, options));
+    const auto symptom = make_shared_with_children<std::optional<Symptom>>();
+    RegionProof& proof = proofs.emplace_back(prove_in_child(alone, options, *symptom));
+    if (!proof.holds() && *symptom)
+      proof.divergence = Locator{alone, options.device, options.time_limit}.locate(**symptom);
   }
   return proofs;
 }

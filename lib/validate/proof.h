@@ -3,7 +3,7 @@
 #include <chrono>
 #include <string>
 
-#include "program/program.h"
+#include "validate/divergence.h"
 
 namespace leapp {
 
@@ -27,6 +27,8 @@ struct RegionProof {
   /// A lower-case phrase, empty when exact. For a difference it gives the first differing call, the port, the
   /// index and both values. For a tolerated one it starts with the reason.
   std::string detail;
+
+  std::optional<Divergence> divergence;  ///< where a proof that does not hold went wrong, if that was found
 
   bool holds() const { return outcome == ProofOutcome::kExact || outcome == ProofOutcome::kTolerated; }
 };

@@ -33,19 +33,24 @@ std::optional<Problem> Validation::problem() const {
   if (failed == cases.end()) return std::nullopt;
   const std::string which = formatted("case {} of '{}'{}", failed->index, failed->region,
                                       failed->after_reset ? ", after a reset," : "");
+  Problem problem{.code = ExitCode::kDiffers};
   if (failed->problem) {
-    return Problem{.code = ExitCode::kDiffers,
-                   .summary = which + " could not be replayed",
-                   .cause = failed->problem->cause,
-                   .remedy = failed->problem->remedy};
+    problem.summary = which + " could not be replayed";
+    problem.cause = failed->problem->cause;
+    problem.remedy = failed->problem->remedy;
+  } else {
+    problem.summary = which + " differs from eager";
+    problem.cause =
+        describe_difference(*std::ranges::find(failed->ports, Outcome::kFailed, &PortResult::outcome));
+    problem.remedy =
+        "trace and export the program again on this GPU; if its kernels add floats in no fixed "
+        "order, choose --rtol and --atol to suit";
   }
-  return Problem{
-      .code = ExitCode::kDiffers,
-      .summary = which + " differs from eager",
-      .cause = describe_difference(*std::ranges::find(failed->ports, Outcome::kFailed, &PortResult::outcome)),
-      .remedy =
-          "trace and export the program again on this GPU; if its kernels add floats in no fixed "
-          "order, choose --rtol and --atol to suit"};
+  if (failed->divergence) {
+    problem.cause += "; " + joined(describe(*failed->divergence), "; ");
+    if (failed->divergence->cause != Cause::kUnknown) problem.remedy = remedy_for(*failed->divergence);
+  }
+  return problem;
 }
 
 std::string describe_difference(const PortResult& port) {

@@ -10,6 +10,7 @@
 #include "cuda/device.h"
 #include "program/program.h"
 #include "tensor/compare.h"
+#include "validate/divergence.h"
 
 namespace leapp {
 
@@ -21,7 +22,7 @@ std::string_view name_of(Outcome outcome);
 
 /// A check that needs no GPU.
 struct StaticCheck {
-  std::string name;                ///< "structure", "checksums", "code", "architecture" or "cases"
+  std::string name;                ///< such as "structure", "checksums", "code" or "cases"
   std::string detail;              ///< what it found if it passed: "3 kernels and 1 variable in 2 modules"
   std::optional<Problem> problem;  ///< set if it failed
 };
@@ -49,6 +50,8 @@ struct CaseResult {
   double seconds = 0;
 
   std::vector<PortResult> ports;  ///< every output and state that is not pruned
+
+  std::optional<Divergence> divergence;  ///< only for the first case that failed, if it could be located
 };
 
 struct Validation {

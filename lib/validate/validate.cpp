@@ -4,9 +4,21 @@
 #include <iterator>
 
 #include "validate/cases.h"
+#include "validate/locate.h"
 #include "validate/static_checks.h"
 
 namespace leapp {
+namespace {
+
+void locate_first_failure(const Program& program, Locator& locator, Validation& validation) {
+  const auto failed = std::ranges::find(validation.cases, Outcome::kFailed, &CaseResult::outcome);
+  if (failed == validation.cases.end()) return;
+  const auto region = static_cast<RegionId>(
+      std::ranges::find(program.regions, failed->region, &Region::name) - program.regions.begin());
+  failed->divergence = locator.locate(symptom_of(program, region, *failed, validation.tolerance));
+}
+
+}  // namespace
 
 Validation validate(const Program& program, const ValidateOptions& options) {
   Validation validation{.tolerance = options.tolerance,
@@ -14,12 +26,14 @@ Validation validate(const Program& program, const ValidateOptions& options) {
   if (validation.checks.front().problem) return validation;
 
   std::string skip_because;
+  std::optional<Locator> locator;
   std::shared_ptr<const Model> model;
   if (validation.problem()) {
     skip_because = "a static check failed";
   } else if (options.static_only) {
     skip_because = "only the checks that need no GPU were asked for";
   } else {
+    locator.emplace(program, options.device);
     model = std::make_shared<const Model>(program, LoadOptions{.device = options.device});
     validation.device = model->context().device();
   }
@@ -36,6 +50,8 @@ Validation validate(const Program& program, const ValidateOptions& options) {
     }
     std::ranges::move(results, std::back_inserter(validation.cases));
   }
+  model.reset();  // the GPU may not have room for two
+  if (locator) locate_first_failure(program, *locator, validation);
   return validation;
 }
 

@@ -17,6 +17,9 @@ struct ValidateOptions {
 /// resets, and replays the first again. Whatever is not replayed is listed as skipped, as are the cases after
 /// a fault. Failed checks and cases are results; it throws Error only if the program cannot be loaded, with
 /// ExitCode::kNoGpu for a GPU that cannot be used.
+///
+/// The first case that fails is located by a child process, so this one must have one thread, and must not
+/// have initialised CUDA.
 Validation validate(const Program& program, const ValidateOptions& options = {});
 
 }  // namespace leapp

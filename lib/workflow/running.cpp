@@ -3,20 +3,44 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "onnx/check_model.h"
+#include "validate/against.h"
 #include "workflow/input.h"
 #include "workflow/port_files.h"
 
 namespace leapp {
 namespace fs = std::filesystem;
+namespace {
 
-ValidateReport validate_file(const fs::path& path, const fs::path& cases, const ValidateOptions& options) {
-  Input input = read_input(path);
+StaticCheck load_observations(Input& input, const fs::path& against) {
+  if (input.file.kind == FileKind::kTrace) {
+    throw Error{{.summary = formatted("cannot validate {} against another trace", input.name),
+                 .cause = "a trace holds its own observations",
+                 .remedy = "leave out --against, or name the model"}};
+  }
+  const Input trace = read_trace(against, "validate --against");
+  adopt_observations(input.file.program, trace.file.program, trace.name);
+  for (const Region& region : input.file.program.regions) {
+    if (!region.observations.empty()) continue;
+    log(LogLevel::kWarning, formatted("{} holds no observations of '{}', so a difference cannot be located",
+                                      trace.name, region.name));
+  }
+  return {"trace", "its operations, buffers and cases are those of " + trace.name};
+}
+
+}  // namespace
+
+ValidateReport validate_file(const ValidateRequest& request) {
+  Input input = read_input(request.path);
   const bool is_model = input.file.kind == FileKind::kModel;
   if (is_model) check_model(input.bytes, input.name, input.file.program, input.path);
-  load_cases(input, cases);
-  ValidateReport report{input.path, input.file.kind, validate(input.file.program, options)};
+  load_cases(input, request.cases);
+  std::optional<StaticCheck> lineage;
+  if (!request.against.empty()) lineage = load_observations(input, request.against);
+  ValidateReport report{input.path, input.file.kind, validate(input.file.program, request.options),
+                        lineage.has_value()};
+  std::vector<StaticCheck>& checks = report.validation.checks;
+  if (lineage) checks.push_back(*lineage);
   if (is_model) {
-    std::vector<StaticCheck>& checks = report.validation.checks;
     checks.insert(checks.begin(), {"onnx", "the ONNX checker accepts it, and its nodes match their bundles"});
   }
   return report;

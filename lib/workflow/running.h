@@ -14,9 +14,15 @@
 
 namespace leapp {
 
-/// `cases` is a model's cases file; empty for the one beside it. A difference is a result, not an exception.
-ValidateReport validate_file(const std::filesystem::path& path, const std::filesystem::path& cases,
-                             const ValidateOptions& options);
+struct ValidateRequest {
+  std::filesystem::path path;
+  std::filesystem::path cases;    ///< a model's cases file; empty for the one beside it
+  std::filesystem::path against;  ///< the trace that a model came from; empty for none
+  ValidateOptions options;
+};
+
+/// A difference is a result, not an exception.
+ValidateReport validate_file(const ValidateRequest& request);
 
 struct ReplayRequest {
   std::filesystem::path path;

@@ -82,15 +82,14 @@ Error unproved(const Region& region, const RegionProof& proof, const recover::Fi
   std::string cause =
       formatted("replay {}: {}", proof.outcome == ProofOutcome::kDiffers ? "differs from eager" : "failed",
                 proof.detail);
+  if (proof.divergence) cause += "; " + joined(describe(*proof.divergence), "; ");
   for (const std::string& doubt :
        std::span{findings.doubts}.first(std::min(findings.doubts.size(), kMostDoubts)))
     cause += "; " + doubt;
-  return recover::refusal(
-      region.name, cause,
-      formatted(
-          "mark everything that changes between calls as an input or as state, and keep kernels to device "
-          "memory; if only the first call differs, raise --skip{}",
-          pools_on ? "; try without --keep-allocator" : ""));
+  return recover::refusal(region.name, cause,
+                          formatted("{}; if only the first call differs, raise --skip{}",
+                                    remedy_for(proof.divergence.value_or(Divergence{})),
+                                    pools_on ? "; try without --keep-allocator" : ""));
 }
 
 }  // namespace

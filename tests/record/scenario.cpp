@@ -88,6 +88,7 @@ int main(int argc, char** argv) try {
   scenario::Scenarios all = scenario::faithful();
   all.merge(scenario::guarded());
   all.merge(scenario::refused());
+  all.merge(scenario::diverging());
   all.merge(scenario::lifecycle());
   if (argc < 2 || !all.contains(argv[1])) {
     std::fputs("usage: stand_in_program SCENARIO [CALLS]\n", stderr);

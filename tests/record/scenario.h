@@ -22,6 +22,7 @@ using Scenarios = std::map<std::string, Scenario>;
 Scenarios faithful();
 Scenarios guarded();
 Scenarios refused();
+Scenarios diverging();
 Scenarios lifecycle();
 
 /// Ends the program if a driver call has failed.

@@ -70,20 +70,14 @@ HostKernel host_kernel(void (*kernel)(Arguments...)) {
 
 const HostKernel* find_host_kernel(const std::string& symbol) {
 #define STAND_IN_KERNEL(name) {#name, host_kernel(name)}
-  static const auto* kernels =
-      new std::map<std::string, HostKernel>{STAND_IN_KERNEL(scale),
-                                            STAND_IN_KERNEL(add),
-                                            STAND_IN_KERNEL(accumulate),
-                                            STAND_IN_KERNEL(sum_atomically),
-                                            STAND_IN_KERNEL(clamp_in_place),
-                                            STAND_IN_KERNEL(gather),
-                                            STAND_IN_KERNEL(apply_gain),
-                                            STAND_IN_KERNEL(count_calls),
-                                            STAND_IN_KERNEL(add_noise),
-                                            STAND_IN_KERNEL(add_jitter),
-                                            STAND_IN_KERNEL(leapp_compare),
-                                            STAND_IN_KERNEL(wait_for),
-                                            {leapp::kStridedCopySymbol, host_kernel(strided_copy)}};
+  static const auto* kernels = new std::map<std::string, HostKernel>{
+      STAND_IN_KERNEL(scale),          STAND_IN_KERNEL(add),
+      STAND_IN_KERNEL(accumulate),     STAND_IN_KERNEL(sum_atomically),
+      STAND_IN_KERNEL(clamp_in_place), STAND_IN_KERNEL(gather),
+      STAND_IN_KERNEL(apply_gain),     STAND_IN_KERNEL(count_calls),
+      STAND_IN_KERNEL(add_noise),      STAND_IN_KERNEL(add_jitter),
+      STAND_IN_KERNEL(leapp_compare),  STAND_IN_KERNEL(perturb),
+      STAND_IN_KERNEL(wait_for),       {leapp::kStridedCopySymbol, host_kernel(strided_copy)}};
   const auto found = kernels->find(symbol);
   return found == kernels->end() ? nullptr : &found->second;
 }

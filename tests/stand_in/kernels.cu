@@ -49,6 +49,18 @@ extern "C" __global__ void add_noise(const float* x, float* y, unsigned int seed
   if (i < count) y[i] = x[i] + static_cast<float>(((seed + i) * 2654435761U) >> 24) / 256.0F;
 }
 
+// Too large for a word that changes in it to be told from a leftover.
+struct Settings {
+  unsigned int seed;
+  float amount;
+  unsigned int spare[14];
+};
+
+extern "C" __global__ void perturb(const float* x, float* y, Settings settings, unsigned int count) {
+  const unsigned int i = element();
+  if (i < count) y[i] = x[i] + settings.amount * static_cast<float>(settings.seed % 16);
+}
+
 // Its last bits vary from run to run.
 extern "C" __global__ void add_jitter(const float* x, float* y, unsigned int count) {
   const unsigned int i = element();

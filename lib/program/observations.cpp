@@ -1,0 +1,167 @@
+#include "program/observations.h"
+
+#include <algorithm>
+#include <set>
+#include <utility>
+
+#include "base/error.h"
+#include "base/text.h"
+
+namespace leapp {
+namespace {
+
+class Encoder {
+ public:
+  template <typename... Values>
+  void put(Values... values) {
+    ((bytes_.resize(bytes_.size() + sizeof values), store(bytes_, bytes_.size() - sizeof values, values)),
+     ...);
+  }
+
+  void put_count(size_t count) { put(static_cast<uint32_t>(count)); }
+
+  void put_text(const std::string& text) {
+    put_count(text.size());
+    const ByteSpan bytes = bytes_of(text);
+    bytes_.insert(bytes_.end(), bytes.begin(), bytes.end());
+  }
+
+  Blob finish() { return Blob{std::move(bytes_)}; }
+
+ private:
+  Bytes bytes_;
+};
+
+class Decoder {
+ public:
+  explicit Decoder(const Region& region) : name_(region.name) {
+    require(region.observations.size() <= kMaxObservationBytes);
+    bytes_ = region.observations.bytes();
+    rest_ = bytes_;
+  }
+
+  template <typename Value = uint32_t>
+  Value get() {
+    return load<Value>(take(sizeof(Value)), 0);
+  }
+
+  template <typename Enum>
+  Enum get_up_to(Enum last) {
+    const auto value = get<Enum>();
+    require(value <= last);
+    return value;
+  }
+
+  std::string get_text() { return std::string{text_of(take(get()))}; }
+  void finish() const { require(rest_.empty()); }
+
+  void require(bool holds) const {
+    if (holds) return;
+    throw Error{{.summary = formatted("cannot read what was observed of region '{}'", name_),
+                 .cause = "that part of the trace is malformed or too large",
+                 .remedy = "trace the program again"}};
+  }
+
+ private:
+  ByteSpan take(size_t size) {
+    require(size <= rest_.size());
+    return std::exchange(rest_, rest_.subspan(size)).first(size);
+  }
+
+  std::string name_;
+  Bytes bytes_;
+  ByteSpan rest_;
+};
+
+std::vector<Sighting> decode_case(Decoder& in) {
+  std::vector<Sighting> sightings;
+  for (uint32_t left = in.get(); left > 0; --left) {
+    sightings.push_back({in.get(),
+                         in.get<uint8_t>() != 0,
+                         in.get(),
+                         {in.get_up_to(Fingerprint::Kind::kHashed), in.get<uint64_t>()}});
+  }
+  return sightings;
+}
+
+Provenance decode_provenance(Decoder& in, size_t cases) {
+  Provenance provenance{in.get_text(), in.get_up_to(HostSource::kDownload)};
+  for (uint32_t left = in.get(); left > 0; --left) {
+    VaryingWord& word = provenance.words.emplace_back(VaryingWord{in.get()});
+    while (word.values.size() < cases) word.values.push_back(in.get());
+  }
+  return provenance;
+}
+
+}  // namespace
+
+std::string_view describe(HostSource source) {
+  switch (source) {
+    case HostSource::kRandomOffset: return "a random generator's offset";
+    case HostSource::kDownload: return "a value that the host downloaded";
+    case HostSource::kCounter: break;
+  }
+  return "a counter, a clock or a random seed";
+}
+
+uint32_t parameter_word(ByteSpan parameters, uint32_t offset) {
+  uint32_t word = 0;
+  if (offset < parameters.size())
+    std::memcpy(&word, &parameters[offset], std::min(sizeof word, parameters.size() - offset));
+  return word;
+}
+
+Blob encode_observations(const Observations& observations) {
+  Encoder out;
+  out.put(observations.eager_operations);
+  out.put_count(observations.cases.size());
+  for (const std::vector<Sighting>& sightings : observations.cases) {
+    out.put_count(sightings.size());
+    for (const Sighting& each : sightings)
+      out.put(each.done, each.aside, each.buffer, each.held.kind, each.held.hash);
+  }
+  out.put_count(observations.operations.size());
+  for (const auto& [number, provenance] : observations.operations) {
+    out.put(number);
+    out.put_text(provenance.source_line);
+    out.put(provenance.source);
+    out.put_count(provenance.words.size());
+    for (const VaryingWord& word : provenance.words) {
+      assert(word.values.size() == observations.cases.size());
+      out.put(word.offset);
+      for (const uint32_t value : word.values) out.put(value);
+    }
+  }
+  return out.finish();
+}
+
+Observations decode_observations(const Region& region) {
+  if (region.observations.empty()) return {};
+  Decoder in{region};
+  Observations observations{in.get()};
+  const uint32_t cases = in.get();
+  in.require(cases <= region.cases.size());
+  while (observations.cases.size() < cases) observations.cases.push_back(decode_case(in));
+  for (uint32_t left = in.get(); left > 0; --left) {
+    const uint32_t number = in.get();
+    observations.operations[number] = decode_provenance(in, cases);
+  }
+  in.finish();
+  return observations;
+}
+
+void trim_observations(Region& region) {
+  if (region.observations.empty()) return;
+  std::set<uint32_t> buffers;
+  std::set<uint32_t> operations;
+  for (const Buffer& buffer : region.buffers) buffers.insert(buffer.number);
+  for (const Operation& operation : region.operations) operations.insert(operation.number);
+  Observations observations = decode_observations(region);
+  for (std::vector<Sighting>& sightings : observations.cases)
+    std::erase_if(sightings, [&](const Sighting& sighting) { return !buffers.contains(sighting.buffer); });
+  std::erase_if(observations.operations,
+                [&](const auto& entry) { return !operations.contains(entry.first); });
+  region.observations = encode_observations(observations);
+}
+
+}  // namespace leapp

@@ -1,0 +1,159 @@
+#include "recover/observe.h"
+
+#include <algorithm>
+
+#include "recover/refusal.h"
+#include "recover/variation.h"
+
+namespace leapp::recover {
+namespace {
+
+/// Later cases go unobserved once there are this many sightings and words, which keeps the blob in its limit.
+constexpr size_t kMostEntries = size_t{1} << 22;
+
+/// The index among the captured call's steps of each operation that the program made, by number.
+std::vector<size_t> steps_of_operations(const Call& call) {
+  std::vector<size_t> steps;
+  for (size_t index = 0; index < call.steps.size(); ++index) {
+    if (call.steps[index].work != nullptr) steps.push_back(index);
+  }
+  return steps;
+}
+
+Fingerprint fingerprint_of(const journal::Contents& contents) {
+  if (!contents.targets.empty()) return {};
+  return contents.bytes.empty() ? Fingerprint{Fingerprint::Kind::kZeros}
+                                : Fingerprint::of(contents.bytes.digest());
+}
+
+/// Retells one call's events in terms of the captured call's buffers and operations.
+class CallObserver {
+ public:
+  CallObserver(const Draft& draft, const std::vector<size_t>& steps, size_t call)
+      : draft_(draft), steps_(steps), call_(draft.series.calls()[call]) {
+    for (const auto& [id, slot] : draft.usage.slots) {
+      const std::optional<AllocationId> played_by = slot.in_call[call];
+      if (played_by && size_of(*played_by) == size_of(id)) slots_.emplace(*played_by, id);
+    }
+    for (uint32_t number = 0; number < steps.size(); ++number) {
+      const Step* counterpart = draft.series.counterparts[call][steps[number]];
+      if (counterpart != nullptr) {
+        pieces_[counterpart->submission].push_back(number);
+      } else {
+        for (const AllocationId slot : writes_of(number)) add(number + 1, false, slot, {});
+      }
+    }
+  }
+
+  std::vector<Sighting> run() {
+    for (const auto& [played_by, slot] : slots_) {
+      if (const auto found = call_.found.find(played_by); found != call_.found.end())
+        add(0, true, slot, held_[slot] = fingerprint_of(*found->second));
+    }
+    for (const journal::Event& event : call_.events) {
+      if (const auto* submission = std::get_if<journal::Submission>(&event)) follow(*submission);
+    }
+    // A large allocation is seen again only when the call ends, which is as its last writer left it.
+    for (const auto& [played_by, slot] : slots_) {
+      if (large_writers_.contains(slot) && call_.left.contains(played_by))
+        add(large_writers_.at(slot) + 1, false, slot, fingerprint_of(*call_.left.at(played_by)));
+    }
+    std::ranges::stable_sort(sightings_, {},
+                             [](const Sighting& each) { return std::pair{each.done, each.aside}; });
+    return std::move(sightings_);
+  }
+
+ private:
+  uint64_t size_of(AllocationId id) const { return draft_.series.journal.allocations.at(id).size_bytes; }
+
+  const Allocations& writes_of(uint32_t number) const {
+    return draft_.usage.steps[steps_[number]].touch.writes;
+  }
+
+  void add(uint32_t done, bool aside, AllocationId slot, Fingerprint held) {
+    sightings_.push_back({done, aside, draft_.region.buffers[draft_.buffers.at(slot)].number, held});
+  }
+
+  /// A graph is looked at only once all of it has run, so a buffer is known after its last writer there.
+  void follow(const journal::Submission& submission) {
+    std::map<AllocationId, uint32_t> writers;
+    Allocations restated;
+    for (const uint32_t number : pieces_[&submission]) {
+      done_ = number + 1;
+      for (const AllocationId slot : writes_of(number)) {
+        if (size_of(slot) > journal::kLargestWatched) {
+          large_writers_[slot] = number;
+          add(done_, false, slot, {});
+          continue;
+        }
+        if (writers.contains(slot)) {
+          add(writers.at(slot) + 1, false, slot, {});
+          restated.insert(slot);
+        }
+        writers[slot] = number;
+      }
+    }
+    for (const journal::Change& change : submission.changes) {
+      for (auto [at, end] = slots_.equal_range(change.allocation); at != end; ++at) {
+        const AllocationId slot = at->second;
+        held_[slot] = change.targets.empty() ? Fingerprint::of(change.digest) : Fingerprint{};
+        if (writers.contains(slot)) {
+          restated.insert(slot);
+        } else {
+          add(done_, true, slot, held_[slot]);
+        }
+      }
+    }
+    for (const AllocationId slot : restated) add(writers.at(slot) + 1, false, slot, held_[slot]);
+  }
+
+  const Draft& draft_;
+  const std::vector<size_t>& steps_;
+  const Call& call_;
+  std::multimap<AllocationId, AllocationId> slots_;  ///< by the allocation that plays them in this call
+  std::map<const journal::Submission*, std::vector<uint32_t>> pieces_;
+  std::map<AllocationId, Fingerprint> held_;
+  std::map<AllocationId, uint32_t> large_writers_;
+  uint32_t done_ = 0;
+  std::vector<Sighting> sightings_;
+};
+
+std::vector<VaryingWord> varying_words(const Draft& draft, size_t step, size_t cases) {
+  std::vector<VaryingWord> words;
+  for (const uint32_t offset : draft.usage.steps[step].varying_words) {
+    VaryingWord& word = words.emplace_back(VaryingWord{offset});
+    for (size_t call = 0; call < cases; ++call) {
+      const Step* counterpart = draft.series.counterparts[call][step];
+      if (counterpart == nullptr) counterpart = &draft.series.captured().steps[step];
+      word.values.push_back(parameter_word(counterpart->as<journal::LaunchWork>()->parameters, offset));
+    }
+  }
+  return words;
+}
+
+}  // namespace
+
+Observations observe(const Draft& draft) {
+  const Series& series = draft.series;
+  const std::vector<size_t> steps = steps_of_operations(series.captured());
+  Observations observations{static_cast<uint32_t>(steps.size())};
+  std::vector<const journal::Site*> sites;
+  size_t words = 0;
+  for (const size_t step : steps) {
+    sites.push_back(&series.captured().steps[step].submission->site);
+    words += draft.usage.steps[step].varying_words.size();
+  }
+  for (size_t call = 0, entries = 0; call <= series.last() && entries < kMostEntries; ++call) {
+    entries += words + observations.cases.emplace_back(CallObserver{draft, steps, call}.run()).size();
+  }
+  const std::vector<std::string> lines = source_lines(series.journal, sites);
+  for (uint32_t number = 0; number < steps.size(); ++number) {
+    Provenance provenance{.source_line = std::filesystem::path{lines[number]}.filename().string(),
+                          .words = varying_words(draft, steps[number], observations.cases.size())};
+    if (!provenance.words.empty()) provenance.source = likely_source(series, steps[number]);
+    if (provenance != Provenance{}) observations.operations.emplace(number, std::move(provenance));
+  }
+  return observations;
+}
+
+}  // namespace leapp::recover

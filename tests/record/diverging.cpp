@@ -1,0 +1,128 @@
+// Programs that recovery accepts, and whose replay differs or can be made to. test_diverging.py has the rest.
+#include "record/scenario.h"
+
+namespace scenario {
+namespace {
+
+using Buffer = CUdeviceptr;
+constexpr size_t kBytes = sizeof(Values);
+
+/// As in kernels.cu.
+struct Settings {
+  unsigned seed = 0;
+  float amount = 0;
+  std::array<unsigned, 14> spare{};
+};
+
+/// It moves by no steady step, so it passes for a leftover.
+unsigned seed_for(int call) { return static_cast<unsigned>(call * call + 1); }
+
+/// Launch 0 differs too, but nothing comes of it. Launch 2 is the one to name.
+void perturbed(int call, float amount) {
+  step(next_input(call), [&](Buffer x, Buffer y) {
+    const Buffer doubled = allocate();
+    const Buffer noisy = allocate();
+    launch("perturb", x, allocate(), Settings{seed_for(call), 1});
+    launch("scale", x, doubled, 2.0F);
+    launch("perturb", doubled, noisy, Settings{seed_for(call), amount});
+    launch("scale", noisy, y, 3.0F);
+    return y;
+  });
+}
+
+void downloaded(int call) {
+  static const Buffer kFlag = filled(1);
+  step(next_input(call), [&](Buffer x, Buffer y) {
+    float flag = 0;
+    must(cuMemcpyDtoH(&flag, kFlag, sizeof(flag)));
+    launch("perturb", x, y, Settings{seed_for(call), flag});
+    return y;
+  });
+}
+
+/// The input is a slice of a buffer whose other half changes too, and a table of pointers is uploaded.
+void perturbed_view(int call) {
+  static const Buffer kWorld = allocate(2 * kCount);
+  must(cuMemcpyHtoD(kWorld, values_for(call).data(), kBytes));
+  must(cuMemcpyHtoD(kWorld + kBytes, values_for(call + 20).data(), kBytes));
+  step(kWorld, [&](Buffer x, Buffer y) {
+    launch("scale", x, x, 2.0F);
+    std::array<Buffer, kCount> pointers{};
+    for (unsigned i = 0; i < kCount; ++i) pointers[i] = x + i * sizeof(float);
+    const Buffer table = allocate(2 * kCount);
+    const Buffer gathered = allocate();
+    must(cuMemcpyHtoD(table, pointers.data(), sizeof(pointers)));
+    launch("gather", table, gathered);
+    launch("perturb", gathered, y, Settings{seed_for(call), 1});
+    return y;
+  });
+}
+
+/// The sum is off by a little, as it would be after another order of additions.
+void summed(int call, float amount) {
+  step(next_input(call), [&](Buffer x, Buffer y) {
+    const Buffer noisy = allocate();
+    launch("perturb", x, noisy, Settings{seed_for(call), amount});
+    must(cuMemsetD8(y, 0, kBytes));
+    launch("sum_atomically", noisy, y);
+    return y;
+  });
+}
+
+void jitter(int call) {
+  step(next_input(call), [](Buffer x, Buffer y) {
+    launch("add_jitter", x, y);
+    return y;
+  });
+}
+
+/// It counts on new memory being clear, which it is only while it is recorded.
+void never_cleared(int call) {
+  step(next_input(call), [](Buffer x, Buffer y) {
+    const Buffer total = allocate();
+    launch("accumulate", x, total);
+    launch("scale", total, y, 2.0F);
+    return y;
+  });
+}
+
+/// Launch 2 is the first to read the weights. The first call makes a cache, `extra` shares `y`'s
+/// intermediate, and the host checks a copy of the input that is always zero.
+void layers(int call) {
+  static const Buffer kWeights = filled(3, 4 * kCount);
+  static const Buffer kExtra = filled(0);
+  static Buffer cache = 0;
+  step(next_input(call), [](Buffer x, Buffer y) {
+    if (cache == 0) must(cuMemsetD8(cache = allocate(), 0x3F, kBytes));
+    const Buffer hidden = allocate();
+    const Buffer zeros = allocate();
+    launch("add", x, cache, hidden);
+    launch("scale", x, zeros, 0.0F);
+    launch("accumulate", kWeights, hidden);
+    launch("add", hidden, kWeights, y);
+    float zero = 0;
+    must(cuMemcpyDtoH(&zero, zeros, sizeof(zero)));
+    launch("accumulate", x, hidden);
+    launch("scale", hidden, kExtra, 2.0F);
+    mark(leapp_output, "extra", kExtra);
+    return y;
+  });
+}
+
+}  // namespace
+
+Scenarios diverging() {
+  return {
+      {"perturbed", [](int call) { perturbed(call, 1); }},
+      {"slightly_perturbed", [](int call) { perturbed(call, 1e-5F); }},
+      {"perturbed_by_download", downloaded},
+      {"perturbed_view", perturbed_view},
+      {"summed", [](int call) { summed(call, 1); }},
+      {"slightly_summed", [](int call) { summed(call, 1e-5F); }},
+      {"jitter", jitter},
+      {"never_cleared", never_cleared},
+      {"layers", layers},
+  };
+}
+
+}  // namespace scenario
