@@ -1,0 +1,1 @@
+leapp_test(program SOURCES dependencies_test.cpp observations_test.cpp DEPENDS program)

@@ -1,0 +1,142 @@
+// What must hold for any program, tried on seeded random ones that run on the stand-in driver.
+
+#include <doctest/doctest.h>
+
+#include <algorithm>
+
+#include "container/cases_file.h"
+#include "container/program_file.h"
+#include "onnx/write_model.h"
+#include "passes/export_passes.h"
+#include "passes/prune.h"
+#include "passes/slim.h"
+#include "passes/unused.h"
+#include "program/check.h"
+#include "program/observations.h"
+#include "properties/random_program.h"
+#include "support/written.h"
+#include "validate/host_call.h"
+
+namespace leapp {
+namespace {
+
+constexpr RegionId kRegion{};
+
+/// The program, with what it gives for its cases' inputs as their other values. State is carried throughout.
+Program with_results(Program program, const SessionOptions& options = {}) {
+  Session session{std::make_shared<const Model>(program), options};
+  HostCall call{program, session};
+  Region& region = program.regions[kRegion];
+  for (Case& each : region.cases) {
+    const auto take = [&](const std::vector<PortRef>& ports, Blob PortValues::* value) {
+      for (const PortRef port : ports) {
+        if (!region.ports[port.port].pruned) each.values[port.port].*value = Blob{call.value(port)};
+      }
+    };
+    take(session.states(), &PortValues::before);
+    call.run(each);
+    take(session.states(), &PortValues::after);
+    take(session.outputs(), &PortValues::after);
+  }
+  return program;
+}
+
+/// Its cases hold what it gives in the order in which it was written, as a trace's hold what eager gave.
+Program traced(std::mt19937_64& random) {
+  Program program = with_results(random_program(random), {.serial = true});
+  Region& region = program.regions[kRegion];
+  Observations observations{static_cast<uint32_t>(region.operations.size()), {{}}};
+  for (const Buffer& buffer : region.buffers)
+    observations.cases[0].push_back({0, true, buffer.number, Fingerprint::of(buffer.initial.digest())});
+  region.observations = encode_observations(observations);
+  return program;
+}
+
+void check_results(const Program& program) {
+  CHECK_NOTHROW(check_program(program));
+  CHECK(with_results(program).regions[kRegion].cases == program.regions[kRegion].cases);
+}
+
+std::vector<std::string> some_results(const Program& program, std::mt19937_64& random) {
+  std::vector<std::string> names;
+  while (names.empty()) {
+    for (const Port& port : program.regions[kRegion].ports) {
+      if (port.role != PortRole::kInput && !port.pruned && random() % 3 == 0) names.push_back(port.name);
+    }
+  }
+  return names;
+}
+
+template <typename Check>
+void for_each_seed(uint64_t count, Check check) {
+  for (uint64_t seed = 0; seed < count; ++seed) {
+    CAPTURE(seed);
+    std::mt19937_64 random{seed};
+    check(traced(random), random);
+  }
+}
+
+TEST_CASE("running by dependencies gives what running in order gives") {
+  for_each_seed(100, [](const Program& program, std::mt19937_64&) { check_results(program); });
+}
+
+TEST_CASE("pruning to any ports keeps them in every call, and so does pruning again") {
+  uint64_t removed = 0;
+  for_each_seed(100, [&](Program program, std::mt19937_64& random) {
+    for (int round = 0; round < 2; ++round) {
+      const std::vector<std::string> kept = some_results(program, random);
+      const PruneResult result = prune(program, {.keep = kept});
+      program = result.program;
+      for (const std::string& name : kept)
+        CHECK(!std::ranges::find(program.regions[kRegion].ports, name, &Port::name)->pruned);
+      check_results(program);
+      CHECK(decode_observations(program.regions[kRegion]).cases.at(0).size() ==
+            program.regions[kRegion].buffers.size());
+      removed += result.report.before.operations - result.report.after.operations;
+    }
+  });
+  CHECK(removed > 300);
+}
+
+TEST_CASE("each other pass keeps every output and state") {
+  for_each_seed(40, [](const Program& program, std::mt19937_64& random) {
+    check_results(slim(program));
+    check_results(remove_unused(program));
+    check_results(run_export_passes(program, {}));
+    check_results(run_export_passes(prune(program, {.keep = some_results(program, random)}).program, {}));
+  });
+}
+
+TEST_CASE("a trace and a bundle round-trip, whole or pruned") {
+  for_each_seed(20, [](Program program, std::mt19937_64& random) {
+    if (random() % 2 == 0) program = prune(program, {.keep = some_results(program, random)}).program;
+    const std::string trace = written_by([&](const ByteSink& sink) { write_trace(program, sink); });
+    const Program read = read_program_file(file_of(trace), "the trace").program;
+    CHECK(read == program);
+    CHECK_NOTHROW(verify_blobs(read));
+    CHECK(written_by([&](const ByteSink& sink) { write_trace(read, sink); }) == trace);
+
+    const std::string bundle = written_by([&](const ByteSink& sink) { write_bundle(program, {1, 2}, sink); });
+    program.regions[kRegion].cases.clear();
+    program.regions[kRegion].observations = {};
+    CHECK(read_program_file(file_of(bundle), "the bundle").program == program);
+  });
+}
+
+TEST_CASE("a model and its cases round-trip, and give the same results") {
+  const TemporaryFolder folder;
+  const std::filesystem::path path = folder.path() / "m.onnx";
+  for_each_seed(20, [&](const Program& whole, std::mt19937_64& random) {
+    Program program = run_export_passes(prune(whole, {.keep = some_results(whole, random)}).program, {});
+    const WrittenModel written = write_model(program, path, {.external_data = random() % 2 == 0});
+    ProgramFile file = read_program_file(path);
+    CHECK(file.model_hash == written.model_hash);
+    read_cases(cases_path(path), written.model_hash, file.program);
+    program.regions[kRegion].observations = {};
+    CHECK(file.program == program);
+    check_results(file.program);
+  });
+}
+
+}  // namespace
+}  // namespace leapp

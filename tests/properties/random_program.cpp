@@ -1,0 +1,110 @@
+#include "properties/random_program.h"
+
+#include "stand_in/fixture.h"
+
+namespace leapp {
+namespace {
+
+constexpr int kCalls = 6;
+
+class Inventor {
+ public:
+  explicit Inventor(std::mt19937_64& random) : random_(random) {
+    builder_.alias_output("same_as_y", lasting_.front());
+    readable_.push_back(weights_);
+    builder_.constant("unused", values());
+  }
+
+  Program program() {
+    for (size_t left = 4 + below(20); left > 0; --left) add_operation();
+    for (int call = 0; call < kCalls; ++call) {
+      std::map<std::string, PortValues> ports;
+      for (const Port& port : builder_.region().ports)
+        ports[port.name].before = port.role == PortRole::kInput ? values() : Blob{};
+      builder_.add_case(ports);
+    }
+    return builder_.build();
+  }
+
+ private:
+  size_t below(size_t limit) { return random_() % limit; }
+  float small() { return static_cast<float>(below(17)) / 4 - 2; }
+  Blob values() { return blob_of(Floats{small(), small(), small(), small()}); }
+  BufferId one_of(const std::vector<BufferId>& ids) { return ids[below(ids.size())]; }
+
+  /// Somewhere for a write of every byte. No call may rely on what scratch held, so only then is it read.
+  BufferId target_other_than(BufferId source) {
+    const BufferId target = below(3) == 0 ? builder_.scratch("scratch") : one_of(lasting_);
+    if (target == source) return target_other_than(source);
+    if (std::ranges::count(readable_, target) == 0) readable_.push_back(target);
+    return target;
+  }
+
+  /// For what a kernel reaches without a parameter that points to it.
+  static void add_effect(std::vector<BufferId>& effects, BufferId id) {
+    if (!std::ranges::binary_search(effects, id)) effects.insert(std::ranges::lower_bound(effects, id), id);
+  }
+
+  void gather_from(BufferId source) {
+    const BufferId table = builder_.constant("table", Blob{Bytes(kCount * sizeof(uint64_t))});
+    for (uint64_t i = 0; i < kCount; ++i) {
+      builder_.region().buffers[table].relocations.push_back(
+          {i * sizeof(uint64_t), {source, static_cast<int64_t>(below(kCount) * sizeof(float))}});
+    }
+    builder_.each("gather", {.reads = {table}, .writes = {target_other_than(source)}});
+    add_effect(builder_.region().operations.back().reads, source);
+  }
+
+  void count_calls(BufferId source) {
+    builder_.each("count_calls", {.reads = {source}, .writes = {target_other_than(source)}});
+    Operation& added = builder_.region().operations.back();
+    add_effect(added.reads, gain_);
+    add_effect(added.reads, counter_);
+    add_effect(added.writes, counter_);
+  }
+
+  void add_operation() {
+    const BufferId source = one_of(readable_);
+    const BufferId other = one_of(readable_);
+    const BufferId updated = one_of(lasting_);
+    switch (below(10)) {
+      case 0: builder_.fill(target_other_than(source), below(2) * 0x3F); break;
+      case 1: builder_.copy(source, target_other_than(source)); break;
+      case 2:
+        if (source != updated)
+          builder_.add(make_operation(Copy{{source, 12}, {updated, 4}, {4, {{2, -4, 8}}}}));
+        break;
+      case 3: builder_.each("accumulate", {.reads = {source}, .updates = {updated}}); break;
+      case 4: builder_.each("clamp_in_place", {.updates = {updated}, .scalars = {bits(small())}}); break;
+      case 5: gather_from(source); break;
+      case 6: count_calls(source); break;
+      case 7: builder_.guard(weights_, builder_.region().buffers[weights_].initial); break;
+      case 8: builder_.each("add", {.reads = {source, other}, .writes = {target_other_than(source)}}); break;
+      default: {
+        const BufferId target = target_other_than(source);
+        builder_.scale(source, target, small());
+      }
+    }
+  }
+
+  std::mt19937_64& random_;
+  KernelBuilder builder_;
+  std::vector<BufferId> lasting_{builder_.output("y"),
+                                 builder_.output("z"),
+                                 builder_.input("a"),
+                                 builder_.input("b"),
+                                 builder_.state("g", floats(kCount), values()),
+                                 builder_.state("h", floats(kCount), values()),
+                                 builder_.rebind("h"),
+                                 builder_.persistent("p", values())};
+  std::vector<BufferId> readable_ = lasting_;
+  BufferId weights_ = builder_.constant("weights", values());
+  BufferId gain_ = builder_.variable("gain", BufferKind::kConstant, blob_of(Floats{small()}));
+  BufferId counter_ = builder_.variable("counter", BufferKind::kPersistent, blob_of<uint32_t>({3}));
+};
+
+}  // namespace
+
+Program random_program(std::mt19937_64& random) { return Inventor{random}.program(); }
+
+}  // namespace leapp
