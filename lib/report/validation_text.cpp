@@ -30,7 +30,7 @@ std::string index_text(const Shape& index) {
 /// One word to a shell, and not an option.
 std::string file_word(const PathOrStream& path) {
   if (!path) return "FILE";
-  const std::string name = (path->string().starts_with('-') ? "./" : "") + path->string();
+  std::string name = (path->string().starts_with('-') ? "./" : "") + path->string();
   const auto is_plain = [](unsigned char letter) {
     return std::isalnum(letter) != 0 ||
            std::string_view{"./_-"}.find(static_cast<char>(letter)) != std::string_view::npos;
