@@ -41,7 +41,6 @@ struct Allocation {
 /// Written once, before the first work.
 struct Start {
   Target target;
-  std::string executable;
   bool pools_on = false;  ///< the frameworks' memory pools were left on
 };
 
@@ -113,7 +112,8 @@ struct Work {
 /// Where the program made a driver call.
 struct Site {
   std::string source_line;       ///< "policy.py:12", where the markers' binding can tell
-  std::vector<uint64_t> frames;  ///< otherwise return addresses within the executable, innermost first
+  std::string object;            ///< otherwise the program's own executable or library that made it,
+  std::vector<uint64_t> frames;  ///< and the return addresses within that, innermost first
 };
 
 /// One driver call that put work on a stream: several pieces for a graph or a batch. It had finished before
@@ -127,7 +127,7 @@ struct Submission {
   bool logging = false;
   Site site;
   std::vector<Work> work;
-  std::vector<Change> changes;  ///< without allocations above kLargestWatched
+  std::vector<Change> changes;  ///< sorted, and without allocations above kLargestWatched
 };
 
 /// Larger allocations are compared only between the start and the end of a call.
@@ -150,12 +150,16 @@ struct Unmodelled {
   Site site;
 };
 
-/// Starts a call that is kept as a case.
+/// Starts a call that is kept in full.
 struct CallBegin {
   std::string region;
   uint64_t number = 0;
   uint64_t thread = 0;
   AllocationId first_fresh{};  ///< allocations from this one on were made during the call
+
+  /// False for the call right after the last case when no two cases adjoin. It shows what happens between
+  /// calls.
+  bool is_case = true;
 };
 
 enum class MarkerRole : uint8_t { kInput, kOutput, kState, kNextState };
@@ -185,7 +189,7 @@ struct CallDrop {
   std::string region;
 };
 
-/// A call that is not kept, written only if no earlier one looked the same.
+/// A call that is not kept, written only if none since the last kept call looked the same.
 struct Glimpse {
   std::string region;
   uint64_t number = 0;

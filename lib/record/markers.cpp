@@ -152,7 +152,8 @@ void Recorder::begin_call(const std::string& region) {
   require_callbacks();
   gpu_.wait_for_all();
   scribe_->observer().start_over();
-  scribe_->writer().write(journal::CallBegin{region, call.glimpse.number, call.thread, memory_.next_id()});
+  scribe_->writer().write(
+      journal::CallBegin{region, call.glimpse.number, call.thread, memory_.next_id(), call.is_case});
 }
 
 void Recorder::end_call(const std::string& region) {
@@ -179,6 +180,7 @@ void Recorder::end_call(const std::string& region) {
   }
   std::ranges::set_difference(call.reached, call.entries, std::inserter(watched_, watched_.end()));
   noted_between_calls_.clear();
+  glimpsed_.clear();
   scribe_->writer().write(journal::CallEnd{region, scribe_->observer().contents(call.reached)});
 }
 

@@ -174,6 +174,8 @@ void Memory::join_mappings(uint64_t address) {
   auto reservation = reservations_.upper_bound(address);
   if (reservation == reservations_.begin()) return;
   --reservation;
+  std::map<uint64_t, int> mapped_times;
+  for (const auto& [start, mapping] : mappings_) ++mapped_times[mapping.physical];
   const auto last = mappings_.lower_bound(reservation->first + reservation->second);
   for (auto at = mappings_.lower_bound(reservation->first); at != last;) {
     const uint64_t begin = at->first;
@@ -181,8 +183,7 @@ void Memory::join_mappings(uint64_t address) {
     bool shared = false;
     for (; at != last && at->first == end && at->second.accessible; ++at) {
       end += at->second.size_bytes;
-      const auto same = [&](const auto& other) { return other.second.physical == at->second.physical; };
-      shared = shared || at->second.physical == 0 || std::ranges::count_if(mappings_, same) > 1;
+      shared = shared || at->second.physical == 0 || mapped_times.at(at->second.physical) > 1;
     }
     if (end == begin) ++at;
     if (address >= begin && address < end) {

@@ -57,6 +57,13 @@ std::vector<Frame> stack_frames() {
   return frames;
 }
 
+std::filesystem::path path_of(const Frame& frame) {
+  std::error_code ignored;
+  static const auto* executable =
+      new std::filesystem::path{std::filesystem::read_symlink("/proc/self/exe", ignored)};
+  return *frame.object != '\0' ? std::filesystem::absolute(frame.object, ignored) : *executable;
+}
+
 /// The few functions of Python's C API that walk a stack, if this process is a Python of 3.9 or later.
 struct Python {
   template <typename Signature>
@@ -108,13 +115,10 @@ std::string python_line() {
 }  // namespace
 
 Origin calling_library() {
-  namespace fs = std::filesystem;
   Origin origin;
   for (const Frame& frame : stack_frames()) {
     if (frame.object == nullptr) continue;
-    std::error_code ignored;
-    const fs::path path = *frame.object != '\0' ? frame.object : fs::read_symlink("/proc/self/exe", ignored);
-    const std::string file = path.filename();
+    const std::string file = path_of(frame).filename();
     if (starts_with_any(file, kVendorLibraries)) return {file, true};
     if (origin.file.empty() && !starts_with_any(file, kCudaItself)) origin.file = file;
   }
@@ -131,8 +135,13 @@ journal::Site calling_site() {
   if (!site.source_line.empty()) return site;
   constexpr size_t kMostFrames = 16;
   for (const Frame& frame : stack_frames()) {
-    const bool in_executable = frame.object != nullptr && *frame.object == '\0';
-    if (in_executable && site.frames.size() < kMostFrames) site.frames.push_back(frame.offset);
+    if (frame.object == nullptr || site.frames.size() == kMostFrames) continue;
+    const std::filesystem::path path = path_of(frame);
+    const std::string file = path.filename();
+    if (site.object.empty() && !starts_with_any(file, kCudaItself) &&
+        !starts_with_any(file, kVendorLibraries))
+      site.object = path;
+    if (site.object == path) site.frames.push_back(frame.offset);
   }
   return site;
 }

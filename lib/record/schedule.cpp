@@ -16,8 +16,9 @@ OpenCall& Schedule::begin(const std::string& region, uint64_t thread, bool ignor
   const Progress& progress = progress_[region];
   call.glimpse.number = progress.counted + 1;
   if (progress.counted < settings_.skip) return call;
+  call.is_case = progress.kept < settings_.calls;
   const bool keep =
-      progress.kept < settings_.calls && (progress.counted - settings_.skip) % settings_.every == 0;
+      call.is_case ? (progress.counted - settings_.skip) % settings_.every == 0 : progress.kept < wanted();
   call.attention = keep ? Attention::kFull : Attention::kGlimpse;
   return call;
 }
@@ -28,7 +29,7 @@ OpenCall Schedule::end(const std::string& region) {
   Progress& progress = progress_.at(region);
   ++progress.counted;
   progress.drops_in_a_row = 0;
-  if (progress.kept == settings_.calls) ++progress.surplus;
+  if (progress.kept == wanted()) ++progress.surplus;
   if (call.attention == Attention::kFull) {
     ++progress.kept;
     for (auto& [name, other] : progress_) other.surplus = 0;
@@ -54,9 +55,8 @@ Attention Schedule::attention() const {
 }
 
 bool Schedule::complete() const {
-  return !progress_.empty() && std::ranges::all_of(progress_, [&](const auto& entry) {
-    return entry.second.kept == settings_.calls;
-  });
+  return !progress_.empty() &&
+         std::ranges::all_of(progress_, [&](const auto& entry) { return entry.second.kept == wanted(); });
 }
 
 bool Schedule::hopeless() const {

@@ -17,6 +17,7 @@ enum class Attention {
 
 struct OpenCall {
   Attention attention = Attention::kNone;
+  bool is_case = false;
   uint64_t thread = 0;
   journal::Glimpse glimpse;                             ///< its region and number are set for every call
   std::set<journal::AllocationId> reached;              ///< kFull only
@@ -57,6 +58,9 @@ class Schedule {
     uint64_t drops_in_a_row = 0;
     uint64_t surplus = 0;  ///< calls since any region's latest case
   };
+
+  /// The cases, and one call more if they do not adjoin.
+  uint64_t wanted() const { return settings_.calls + (settings_.every > 1 ? 1 : 0); }
 
   journal::Settings settings_;
   std::map<std::string, Progress> progress_;

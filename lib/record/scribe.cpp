@@ -110,9 +110,7 @@ bool Scribe::use_context(CUcontext context) {
   if (!device_) {
     device_ = device;
     observer_.set_device(device);
-    std::error_code ignored;
-    writer_.write(journal::Start{gpu_.describe_device(device),
-                                 std::filesystem::read_symlink("/proc/self/exe", ignored), pools_on_});
+    writer_.write(journal::Start{gpu_.describe_device(device), pools_on_});
   }
   return device == device_;
 }

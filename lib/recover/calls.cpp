@@ -55,14 +55,17 @@ void drop_foreign_work(const Journal& journal, Call& call) {
   std::erase_if(call.unmodelled, [&](const auto* use) { return !threads.contains(use->thread); });
 }
 
-/// Leaves out logging, unless it changed a buffer that outlives the call or that later work uses.
+/// Leaves out logging, unless it changed a buffer that other work uses afterwards, in this call or the next.
 void drop_logging(const Journal& journal, Call& call) {
   Allocations needed;
+  for (const Step& step : call.steps) {
+    if (step.work != nullptr && step.submission->logging) continue;
+    std::ranges::copy_if(step.reached(), std::inserter(needed, needed.end()),
+                         [&](AllocationId id) { return !is_fresh(journal, call, id); });
+  }
   std::vector<Step> kept;
   for (Step& step : call.steps | std::views::reverse) {
-    const auto matters = [&](const journal::Change& change) {
-      return needed.contains(change.allocation) || !is_fresh(journal, call, change.allocation);
-    };
+    const auto matters = [&](const journal::Change& change) { return needed.contains(change.allocation); };
     if (step.work != nullptr && step.submission->logging &&
         std::ranges::none_of(step.submission->changes, matters)) {
       continue;
@@ -124,7 +127,7 @@ void summarise(Call& call) {
 
 Call read_call(const Journal& journal, std::span<const journal::Event> events) {
   const auto& begin = std::get<journal::CallBegin>(events.front());
-  Call call{begin.number, begin.thread, begin.first_fresh, events};
+  Call call{begin.number, begin.is_case, begin.thread, begin.first_fresh, events};
   for (const journal::Event& event : events) {
     std::visit(
         Overloaded{

@@ -33,6 +33,7 @@ struct Step {
 /// One kept call, without the work that is no part of it. It points into the journal.
 struct Call {
   uint64_t number = 0;
+  bool is_case = true;
   uint64_t thread = 0;
   AllocationId first_fresh{};
   std::span<const journal::Event> events;

@@ -63,17 +63,21 @@ std::map<AllocationId, AllocationId> find_rebindings(const Series& series, const
     const auto source = slot_before.find(id);
     if (source == slot_before.end() || slot.in_call[previous] == id) continue;
     const auto size_of = [&](AllocationId which) { return series.journal.allocations.at(which).size_bytes; };
-    const History before{series, usage.slots.at(source->second)};
-    if (size_of(id) == size_of(source->second) &&
-        same_bytes(before.left(previous), History{series, slot}.found(series.last()))) {
-      rebindings.emplace(id, source->second);
+    const Slot& earlier = usage.slots.at(source->second);
+    bool always = size_of(id) == size_of(source->second);
+    for (size_t call = series.first_steady; always && call < series.last(); ++call) {
+      always = !series.adjoins_next(call) ||
+               (slot.in_call[call + 1] == earlier.in_call[call] &&
+                same_bytes(History{series, earlier}.left(call), History{series, slot}.found(call + 1)));
     }
+    if (always) rebindings.emplace(id, source->second);
   }
   return rebindings;
 }
 
 Allocations derived_from_inputs(const Call& call) {
   Allocations derived;
+  const journal::Submission* counted = nullptr;
   for (const Step& step : call.steps) {
     if (step.marker != nullptr) {
       if (step.marker->role == journal::MarkerRole::kInput && step.marker->place.allocation)
@@ -89,6 +93,7 @@ Allocations derived_from_inputs(const Call& call) {
     if (!uploads_input &&
         std::ranges::none_of(step.reached(), [&](AllocationId id) { return derived.contains(id); }))
       continue;
+    if (std::exchange(counted, step.submission) == step.submission) continue;
     for (const journal::Change& change : step.submission->changes) derived.insert(change.allocation);
   }
   return derived;

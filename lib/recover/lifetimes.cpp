@@ -8,6 +8,7 @@
 #include "recover/history.h"
 #include "recover/outside.h"
 #include "recover/refusal.h"
+#include "recover/state_checks.h"
 #include "recover/variation.h"
 
 namespace leapp::recover {
@@ -31,11 +32,9 @@ class Settler {
       }
     }
     for (const StepUsage& step : draft.usage.steps) {
-      for (const std::vector<Reference>* references : {&step.places, &step.stored}) {
-        for (const Reference& reference : *references) {
-          (follows_moving_port(series_, draft.usage, reference) ? moving_ : anchored_)
-              .insert(reference.pointer.owner);
-        }
+      for (const Reference* reference : step.references()) {
+        (follows_moving_port(series_, draft.usage, *reference) ? moving_ : anchored_)
+            .insert(reference->pointer.owner);
       }
     }
   }
@@ -87,6 +86,7 @@ class Settler {
     if (!outside) return carry(id, slot);
     if (!history.call_that_found_other_bytes()) return restore(id);
     if (!slot.holds_port) note_outside_change(id, slot, *outside);
+    if (slot.holds_port && !journal_.start.pools_on) check_beside_ports(draft_, id, *outside);
     buffer_of(id).kind = BufferKind::kPersistent;
     // What the program keeps beside its ports, in a pool or a struct, starts as the first call found it.
     const bool same_memory = series_.first_steady == 0 && slot.in_call.front() == id;
@@ -125,15 +125,7 @@ class Settler {
     }
     for (size_t call = 0; call < derived_.size() && slot.read && !journal_.start.pools_on; ++call) {
       if (!derived_[call].contains(id)) continue;
-      Problem problem =
-          series_
-              .refuse(formatted("one-off work carries an input into later calls: {} holds something of an "
-                                "input of call {}, and {} reads it",
-                                describe(buffer_of(id)), series_.calls()[call].number,
-                                series_.describe(slot.reads_what_it_found.value_or(slot.first_step))),
-                      "compute it outside the region and mark it as an input or as state; to freeze it on "
-                      "purpose, raise --skip")
-              .problem();
+      Problem problem = carried_input(id, slot, call).problem();
       if (slot.reads_what_it_found) throw Error{problem};
       if (!slot.dereferenced || History{series_, slot}.found(series_.last())->targets.empty())
         draft_.findings.residues.push_back({draft_.buffers.at(id), std::move(problem)});
@@ -154,7 +146,7 @@ class Settler {
         }
         throw series_.refuse(
             formatted("one-off work carries an input into later calls: only in call {}, the host reads {}",
-                      call.number, describe_step(journal_, call, step)),
+                      call.number, describe_step(call, step)),
             "compute it outside the region and mark it as an input; if it only checks or logs, put it "
             "under `annotate.logging()`; to freeze it on purpose, raise --skip");
       }
@@ -188,6 +180,28 @@ class Settler {
     restores_.push_back(draft_.numbered(make_operation(linear_copy(source, target, size))));
   }
 
+  /// State must not start as an input, as in `if prev is None: prev = q`, or as what one-off work made of
+  /// one.
+  void require_own_start(AllocationId id, const Slot& slot, size_t first) {
+    const AllocationId start = *slot.in_call[first];
+    const auto is_input = [&](const auto& entry) {
+      return entry.first.first == journal::MarkerRole::kInput && entry.second->place.allocation == start;
+    };
+    const bool derived = first > 0 && derived_[first - 1].contains(start);
+    if (!derived && std::ranges::none_of(series_.calls()[first].markers, is_input)) return;
+    if (!slot.reads_what_it_found && !rebindings_.contains(id)) return;
+    throw carried_input(id, slot, derived ? first - 1 : first);
+  }
+
+  Error carried_input(AllocationId id, const Slot& slot, size_t call) {
+    return series_.refuse(formatted("one-off work carries an input into later calls: {} holds something of "
+                                    "an input of call {}, and {} reads it",
+                                    describe(buffer_of(id)), series_.calls()[call].number,
+                                    series_.describe(slot.reads_what_it_found.value_or(slot.first_step))),
+                          "give it its first value outside the region, and mark it as an input or as state; "
+                          "to freeze it on purpose, raise --skip");
+  }
+
   void carry(AllocationId id, const Slot& slot) {
     const History history{series_, slot};
     const History result{series_,
@@ -201,10 +215,11 @@ class Settler {
     // In a pool, the first call's one-off work may have put constants beside the state.
     size_t first = journal_.start.pools_on && series_.first_steady > 0 ? series_.last() : 0;
     while (!usable(history.found(first))) ++first;
+    if (slot.read && !slot.holds_port && !journal_.start.pools_on) require_own_start(id, slot, first);
     set_initial(buffer, id, first);
     if (!slot.read || slot.holds_port || !buffer.relocations.empty() || journal_.start.pools_on) return;
 
-    Carried carried{draft_.buffers.at(id), {}, series_.describe(slot.first_step)};
+    Carried carried{draft_.buffers.at(id), {}, series_.captured().steps[slot.first_step].signature};
     for (size_t call = 0; call <= series_.last(); ++call) {
       const Blob& before = usable(history.found(call)) ? history.found(call)->bytes : buffer.initial;
       carried.values.push_back({before, usable(result.left(call)) ? result.left(call)->bytes : before});

@@ -143,10 +143,10 @@ Observations observe(const Draft& draft) {
     sites.push_back(&series.captured().steps[step].submission->site);
     words += draft.usage.steps[step].varying_words.size();
   }
-  for (size_t call = 0, entries = 0; call <= series.last() && entries < kMostEntries; ++call) {
+  for (size_t call = 0, entries = 0; call < draft.region.cases.size() && entries < kMostEntries; ++call) {
     entries += words + observations.cases.emplace_back(CallObserver{draft, steps, call}.run()).size();
   }
-  const std::vector<std::string> lines = source_lines(series.journal, sites);
+  const std::vector<std::string> lines = source_lines(sites);
   for (uint32_t number = 0; number < steps.size(); ++number) {
     Provenance provenance{.source_line = std::filesystem::path{lines[number]}.filename().string(),
                           .words = varying_words(draft, steps[number], observations.cases.size())};

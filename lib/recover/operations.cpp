@@ -247,7 +247,7 @@ class Translator {
   /// It goes into files that travel, so it names no folder of this machine.
   std::string describe_download(size_t index) const {
     const Step& step = call_.steps[index];
-    std::string site = at_site(series_.journal, step.submission->site);
+    std::string site = at_site(step.submission->site);
     if (const size_t slash = site.rfind('/'); slash != std::string::npos)
       site = " at " + site.substr(slash + 1);
     return step.signature + site;

@@ -34,9 +34,7 @@ OutsideWrites::OutsideWrites(const Series& series) {
   for (size_t call = series.first_steady; call < series.last(); ++call) {
     if (!series.adjoins_next(call)) continue;
     Writes& writes = before_call_[call + 1];
-    const std::span<const journal::Event> earlier = series.calls()[call].events;
-    for (const journal::Event& event :
-         std::span{earlier.data() + earlier.size(), series.calls()[call + 1].events.data()}) {
+    for (const journal::Event& event : series.between(call)) {
       const auto* submission = std::get_if<journal::Submission>(&event);
       if (submission == nullptr) continue;
       for (const journal::Work& work : submission->work) add_writes(series, work, writes);

@@ -95,6 +95,10 @@ Ports find_ports(const RegionCalls& region) {
                   "mark its results with `leapp_output` or `output_tensors`");
   }
   for (const Call& call : region.calls) {
+    if (!call.is_case) {
+      for (const auto& [marker, port] : found.of_marker) value_in(region, call, *marker);
+      continue;
+    }
     Case& values = found.cases.emplace_back(Case{call.number, Table<PortId, PortValues>(found.ports.size())});
     for (const auto& [marker, port] : found.of_marker) {
       const bool before = marker->role == MarkerRole::kInput || marker->role == MarkerRole::kState;

@@ -63,7 +63,7 @@ void check_races(const Series& series, const Usage& usage) {
     const Touch& touch = usage.steps[index].touch;
     const bool reads = touch.certain_reads.contains(pointer.owner);
     const bool changed =
-        std::ranges::count(submission.changes, pointer.owner, &journal::Change::allocation) != 0;
+        std::ranges::binary_search(submission.changes, pointer.owner, {}, &journal::Change::allocation);
     if (reads == touch.writes.contains(pointer.owner) || reads == changed) return;
     auto& uses = latest[{pointer.owner, pointer.offset_bytes}];
     for (const auto& [stream, other] : uses) {
@@ -86,10 +86,8 @@ void check_races(const Series& series, const Usage& usage) {
     const Clock& clock = clocks.submit(*submission);
     for (auto [at, end] = steps.equal_range(submission); at != end; ++at) {
       const StepUsage& step = usage.steps[at->second];
-      for (const std::vector<Reference>* references : {&step.places, &step.stored}) {
-        for (const Reference& reference : *references) {
-          if (reference.certain) use(at->second, clock, reference.pointer);
-        }
+      for (const Reference* reference : step.references()) {
+        if (reference->certain) use(at->second, clock, reference->pointer);
       }
     }
   }

@@ -5,10 +5,12 @@
 #include "base/text.h"
 #include "program/dependencies.h"
 #include "program/names.h"
+#include "recover/history.h"
 #include "recover/lifetimes.h"
 #include "recover/observe.h"
 #include "recover/operations.h"
 #include "recover/races.h"
+#include "recover/state_checks.h"
 #include "recover/variation.h"
 
 namespace leapp::recover {
@@ -75,7 +77,9 @@ void summarise_frozen(Draft& draft) {
   for (const auto& [id, slot] : draft.usage.slots) {
     const Buffer& buffer = draft.region.buffers[draft.buffers.at(id)];
     const bool lasting = buffer.kind == BufferKind::kConstant || buffer.kind == BufferKind::kPersistent;
-    if (!lasting || !slot.read || slot.holds_port || draft.series.captured().changed.contains(id)) continue;
+    if (!lasting || !slot.read || slot.holds_port || History{draft.series, slot}.changed_by_steady_calls() ||
+        History{draft.series, slot}.call_that_found_other_bytes())
+      continue;
     frozen.emplace_back(buffer.size_bytes, id);
     total += buffer.size_bytes;
   }
@@ -122,6 +126,7 @@ void recover_region(const Journal& journal, const RegionCalls& calls, std::vecto
   add_operations(draft, ports);
   check_variation(series, draft.usage);
   check_races(series, draft.usage);
+  check_declared_state(draft, ports);
   settle_buffers(draft);
   check_inputs_vary(draft);
   remark_on_calls(draft);

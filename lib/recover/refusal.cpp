@@ -69,29 +69,31 @@ Error refusal(const std::string& region, std::string cause, std::string remedy) 
                 .remedy = std::move(remedy)}};
 }
 
-std::vector<std::string> source_lines(const Journal& journal,
-                                      const std::vector<const journal::Site*>& sites) {
-  std::set<uint64_t> frames;
-  for (const journal::Site* site : sites) frames.insert(site->frames.begin(), site->frames.end());
-  Levels levels = frames.empty() ? Levels{} : look_up(journal.start.executable, frames);
+std::vector<std::string> source_lines(const std::vector<const journal::Site*>& sites) {
+  std::map<std::string, std::set<uint64_t>> frames;
+  for (const journal::Site* site : sites)
+    frames[site->object].insert(site->frames.begin(), site->frames.end());
+  std::map<std::string, Levels> levels;
+  for (const auto& [object, addresses] : frames) levels[object] = look_up(object, addresses);
   std::vector<std::string> lines;
   lines.reserve(sites.size());
   for (const journal::Site* site : sites) {
-    lines.push_back(site->source_line.empty() ? own_line(site->frames, levels) : site->source_line);
+    lines.push_back(site->source_line.empty() ? own_line(site->frames, levels[site->object])
+                                              : site->source_line);
   }
   return lines;
 }
 
-std::string at_site(const Journal& journal, const journal::Site& site) {
-  const std::string line = source_lines(journal, {&site}).front();
+std::string at_site(const journal::Site& site) {
+  const std::string line = source_lines({&site}).front();
   return line.empty() ? line : " at " + line;
 }
 
-std::string describe_step(const Journal& journal, const Call& call, const Step& step) {
+std::string describe_step(const Call& call, const Step& step) {
   if (step.work == nullptr) return "the marker of " + step.signature;
   const auto number =
       std::count_if(call.steps.data(), &step, [](const Step& earlier) { return earlier.work != nullptr; });
-  return formatted("operation {} ({}){}", number, step.signature, at_site(journal, step.submission->site));
+  return formatted("operation {} ({}){}", number, step.signature, at_site(step.submission->site));
 }
 
 }  // namespace leapp::recover

@@ -72,27 +72,26 @@ Steps best_effort(const Call& model, const Call& call) {
 }
 
 /// The download that the host saw last before `end`, which is likely what it branched on.
-std::string steering_download(const Journal& journal, const Call& call, size_t end) {
+std::string steering_download(const Call& call, size_t end) {
   for (const Step& step : std::span{call.steps}.first(end) | std::views::reverse) {
     const auto* copy = step.as<journal::CopyWork>();
     if (copy != nullptr && !copy->target.allocation)
-      return "; before that the host reads " + describe_step(journal, call, step);
+      return "; before that the host reads " + describe_step(call, step);
   }
   return {};
 }
 
-Error difference(const Journal& journal, const RegionCalls& region, const Call& model, const Call& call) {
+Error difference(const RegionCalls& region, const Call& model, const Call& call) {
   const auto at = static_cast<size_t>(
       std::ranges::mismatch(model.steps, call.steps, {}, &Step::signature, &Step::signature).in1 -
       model.steps.begin());
   const auto step = [&](const Call& which) {
-    return at < which.steps.size() ? describe_step(journal, which, which.steps[at]) : "nothing more";
+    return at < which.steps.size() ? describe_step(which, which.steps[at]) : "nothing more";
   };
-  return refusal(
-      region.name,
-      formatted("operations differ between calls: where call {} has {}, call {} has {}{}", model.number,
-                step(model), call.number, step(call), steering_download(journal, call, at)),
-      kBranchRemedy);
+  return refusal(region.name,
+                 formatted("operations differ between calls: where call {} has {}, call {} has {}{}",
+                           model.number, step(model), call.number, step(call), steering_download(call, at)),
+                 kBranchRemedy);
 }
 
 /// A call that was not kept has only signatures, so other threads' work in it cannot be told from the
@@ -135,9 +134,7 @@ void require_enough_calls(const RegionCalls& region) {
 
 }  // namespace
 
-std::string Series::describe(size_t step) const {
-  return describe_step(journal, captured(), captured().steps[step]);
-}
+std::string Series::describe(size_t step) const { return describe_step(captured(), captured().steps[step]); }
 
 Error Series::refuse(std::string cause, std::string remedy) const {
   return refusal(region.name, std::move(cause), std::move(remedy));
@@ -156,12 +153,11 @@ Series line_up(const Journal& journal, const RegionCalls& region) {
     if (call.unmodelled.empty()) continue;
     const journal::Unmodelled& use = *call.unmodelled.front();
     throw series.refuse(
-        formatted("call {} uses {}{}, which is not modelled", call.number, use.what,
-                  at_site(journal, use.site)),
+        formatted("call {} uses {}{}, which is not modelled", call.number, use.what, at_site(use.site)),
         "move that out of the region, or do the same with kernels and copies on device memory");
   }
   for (size_t i = series.first_steady + 1; i < calls.size(); ++i) {
-    if (!repetition(calls[i - 1], calls[i])) throw difference(journal, region, calls[i - 1], calls[i]);
+    if (!repetition(calls[i - 1], calls[i])) throw difference(region, calls[i - 1], calls[i]);
   }
   for (size_t i = 0; i < calls.size(); ++i) {
     series.counterparts.push_back(i < series.first_steady ? best_effort(calls.back(), calls[i])

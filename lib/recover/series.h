@@ -22,6 +22,11 @@ struct Series {
   /// Whether no call of the region came between this one and the next.
   bool adjoins_next(size_t call) const { return calls()[call + 1].number == calls()[call].number + 1; }
 
+  /// The events after this call and before the next.
+  std::span<const journal::Event> between(size_t call) const {
+    return {calls()[call].events.data() + calls()[call].events.size(), calls()[call + 1].events.data()};
+  }
+
   /// For a step of the captured call.
   std::string describe(size_t step) const;
   Error refuse(std::string cause, std::string remedy) const;

@@ -9,16 +9,18 @@
 namespace leapp::recover {
 namespace {
 
+/// A state port also takes its name with each suffix.
 std::string free_name(const Region& region, const std::string& wanted) {
-  const auto is_free = [&](const std::string& name) {
+  const auto is_free = [&](std::string_view name) {
     return std::ranges::none_of(region.ports, [&](const Port& port) {
-      return port.name == name || port.name == name + "_in" || port.name == name + "_out" ||
-             name == port.name + "_in" || name == port.name + "_out";
+      const auto [shorter, longer] = std::minmax<std::string_view>({name, port.name});
+      const std::string_view rest = longer.substr(std::min(shorter.size(), longer.size()));
+      return longer.starts_with(shorter) && (rest.empty() || rest == "_in" || rest == "_out");
     });
   };
   constexpr size_t kLongest = 256;
   if (!wanted.empty() && wanted.size() <= kLongest && is_utf8(wanted) && is_free(wanted)) return wanted;
-  for (int number = 0;; ++number) {
+  for (auto number = std::ranges::count(region.ports, false, &Port::declared);; ++number) {
     if (std::string name = formatted("state{}", number); is_free(name)) return name;
   }
 }

@@ -55,6 +55,7 @@ class Finder {
     follow_copied_pointers();
     for (size_t step = 0; step < call_.steps.size(); ++step) settle_words(step);
     identify_slots();
+    find_known_writes();
     for (size_t step = 0; step < call_.steps.size(); ++step) count_accesses(step);
     return std::move(usage_);
   }
@@ -203,10 +204,8 @@ class Finder {
     for (auto& [id, slot] : usage_.slots) slot.in_call.resize(series_.calls().size());
     for (const bool certain : {true, false}) {
       for (const StepUsage& step : usage_.steps) {
-        for (const std::vector<Reference>* references : {&step.places, &step.stored}) {
-          for (const Reference& reference : *references) {
-            if (reference.certain == certain) vote(reference);
-          }
+        for (const Reference* reference : step.references()) {
+          if (reference->certain == certain) vote(*reference);
         }
       }
     }
@@ -225,9 +224,26 @@ class Finder {
     }
   }
 
+  bool is_vendor_launch(const Step& step) const {
+    const auto* launch = step.as<LaunchWork>();
+    return launch != nullptr && journal_.modules[journal_.kernels[launch->kernel].module].vendor;
+  }
+
+  void find_known_writes() {
+    for (size_t index = 0; index < call_.steps.size(); ++index) {
+      const Allocations& writes = usage_.steps[index].touch.writes;
+      if (call_.steps[index].work != nullptr && !is_vendor_launch(call_.steps[index]))
+        known_writes_.insert(writes.begin(), writes.end());
+    }
+  }
+
   /// A vendor kernel is assumed not to write an input or a persistent buffer that no call changed. One that
   /// was allocated while tracing may be the library's workspace, whose locks a kernel sets and clears again.
-  bool vendor_may_write(AllocationId id) const {
+  bool vendor_may_write(const Step& step, AllocationId id) const {
+    // Where only the ends of a stretch were compared, other work may have put back what it changed.
+    const bool watched = step.submission->work.size() == 1 &&
+                         journal_.allocations.at(id).size_bytes <= journal::kLargestWatched;
+    if (!watched && known_writes_.contains(id)) return true;
     const Slot& slot = usage_.slots.at(id);
     for (size_t call = 0; call < slot.in_call.size(); ++call) {
       if (slot.in_call[call] && series_.calls()[call].changed.contains(*slot.in_call[call])) return true;
@@ -239,8 +255,8 @@ class Finder {
   void count_accesses(size_t index) {
     Touch& touch = usage_.steps[index].touch;
     const auto* launch = call_.steps[index].as<LaunchWork>();
-    if (launch != nullptr && journal_.modules[journal_.kernels[launch->kernel].module].vendor) {
-      std::erase_if(touch.writes, [&](AllocationId id) { return !vendor_may_write(id); });
+    if (is_vendor_launch(call_.steps[index])) {
+      std::erase_if(touch.writes, [&](AllocationId id) { return !vendor_may_write(call_.steps[index], id); });
     }
     const bool tells_reads_from_writes =
         launch == nullptr || journal_.kernels[launch->kernel].effects.analysed();
@@ -263,9 +279,18 @@ class Finder {
   const Journal& journal_;
   const Call& call_;
   Usage usage_;
+  Allocations known_writes_;  ///< by work other than vendor kernels
 };
 
 }  // namespace
+
+std::vector<const Reference*> StepUsage::references() const {
+  std::vector<const Reference*> all;
+  all.reserve(places.size() + stored.size());
+  for (const Reference& reference : places) all.push_back(&reference);
+  for (const Reference& reference : stored) all.push_back(&reference);
+  return all;
+}
 
 Usage find_usage(const Series& series) { return Finder{series}.find(); }
 

@@ -17,6 +17,9 @@ struct StepUsage {
   std::vector<Reference> places;  ///< a copy's ends, a fill's target, a port's view
   Touch touch;
 
+  /// Both kinds.
+  std::vector<const Reference*> references() const;
+
   /// Offsets of 4-byte words in the parameters that differ between calls, and were taken for leftovers.
   std::vector<uint32_t> varying_words;
 };

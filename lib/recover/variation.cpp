@@ -128,10 +128,13 @@ void check_parameters(const Series& series, Usage& usage, size_t step, const jou
     if (all_equal(values)) continue;
     // Vendor kernels are given unused host pointers and leftovers even as parameters of their own, and no
     // code to show that. There only a lone scalar that counts is refused; the proof judges the rest.
-    const bool refused =
-        series.journal.modules[kernel.module].vendor
-            ? certain && is_counter(series, kernel, blocks, word, values) && (values[1] - values[0]) % 8 != 0
-            : certain || is_counter(series, kernel, blocks, word, values);
+    const ByteRange pair{static_cast<uint32_t>(word), sizeof(uint64_t)};
+    const bool may_be_pointer =
+        std::ranges::count(kernel.parameters, pair) != 0 &&
+        std::ranges::all_of(values, [](int64_t value) { return value % 8 == 0 && value > 0xFFFF; });
+    const bool refused = series.journal.modules[kernel.module].vendor
+                             ? certain && is_counter(series, kernel, blocks, word, values) && !may_be_pointer
+                             : certain || is_counter(series, kernel, blocks, word, values);
     if (!refused) {
       usage.steps[step].varying_words.push_back(static_cast<uint32_t>(word));
       continue;
@@ -199,10 +202,8 @@ std::optional<size_t> payload_varies(const Series& series, size_t step,
 void check_variation(const Series& series, Usage& usage) {
   for (size_t index = 0; index < usage.steps.size(); ++index) {
     const Step& step = series.captured().steps[index];
-    for (const std::vector<Reference>* references :
-         {&usage.steps[index].places, &usage.steps[index].stored}) {
-      for (const Reference& reference : *references) check_address(series, usage, index, reference);
-    }
+    for (const Reference* reference : usage.steps[index].references())
+      check_address(series, usage, index, *reference);
     if (const auto* launch = step.as<journal::LaunchWork>()) check_parameters(series, usage, index, *launch);
     if (step.as<journal::FillWork>() != nullptr) check_fill(series, index);
   }

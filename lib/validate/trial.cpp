@@ -107,20 +107,24 @@ std::string run_trials(const Program& program, std::vector<Suspect> suspects, in
 
 }  // namespace
 
-std::vector<PortId> find_influential(const Program& program, const std::vector<Suspect>& suspects,
-                                     const ProofOptions& options) {
-  std::vector<PortId> ports;
+std::optional<std::vector<PortId>> find_influential(const Program& program,
+                                                    const std::vector<Suspect>& suspects,
+                                                    const ProofOptions& options) {
   try {
     const ChildResult child =
         run_forked([&] { return run_trials(program, suspects, options.device); }, options.time_limit);
-    if (!child.succeeded()) log(LogLevel::kDebug, "the search for undeclared state " + child.ending());
-    std::istringstream numbers{child.output};
-    for (uint32_t number = 0; numbers >> number;) ports.push_back(PortId{number});
+    if (child.succeeded()) {
+      std::vector<PortId> ports;
+      std::istringstream numbers{child.output};
+      for (uint32_t number = 0; numbers >> number;) ports.push_back(PortId{number});
+      return ports;
+    }
+    log(LogLevel::kDebug, "the search for undeclared state " + child.ending());
   } catch (const Error& error) {
     if (error.problem().code == ExitCode::kNoGpu) throw;
     log(LogLevel::kDebug, formatted("the search for undeclared state failed: {}", error.what()));
   }
-  return ports;
+  return std::nullopt;
 }
 
 }  // namespace leapp

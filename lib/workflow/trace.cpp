@@ -58,9 +58,17 @@ void find_state(Program& program, RegionId id, const recover::Findings& findings
   Region& region = program.regions[id];
   log(LogLevel::kInfo, formatted("looking for undeclared state in '{}'", region.name));
   const auto [trial, suspects] = prepare_trial(program, id, findings);
-  const std::vector<PortId> influential = find_influential(trial, suspects, {.device = options.device});
+  const ProofOptions replay{.device = options.device};
+  const std::optional<std::vector<PortId>> influential = find_influential(trial, suspects, replay);
+  if (!influential) {
+    // If replay fails with the program's own bytes too, the proof says why. Otherwise some suspect matters.
+    if (prove(trial, replay).front().outcome == ProofOutcome::kFailed) return;
+    region.notes.push_back(
+        {true,
+         "a replay with another call's bytes failed, so every buffer that may be state is taken for it"});
+  }
   for (size_t i = 0; i < suspects.size(); ++i) {
-    if (std::ranges::count(influential, suspects[i].port) == 0) continue;
+    if (influential && std::ranges::count(*influential, suspects[i].port) == 0) continue;
     if (i >= findings.carried.size()) throw Error{findings.residues[i - findings.carried.size()].refusal};
     const recover::Carried& carried = findings.carried[i];
     const std::string what =

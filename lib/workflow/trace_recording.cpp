@@ -98,6 +98,11 @@ journal::Journal record_program(const TraceOptions& options) {
     copy->write(file.bytes);
     copy->commit();
   }
+  if (!result && journal.complete) {
+    log(LogLevel::kInfo,
+        "ended the program after its last kept call; --wait lets it finish, and finds regions that start "
+        "later");
+  }
   if (result && !result->succeeded() && !journal.failure) {
     if (!journal.complete) throw program_failure(options, settings, *result);
     log(LogLevel::kWarning, formatted("the program {} after its last kept call", result->ending()));

@@ -20,7 +20,7 @@ class Inventor {
   explicit Inventor(uint64_t seed) : random_(seed) {}
 
   std::vector<Event> journal() {
-    std::vector<Event> events{Start{{number(), number(), text()}, text(), flag()}};
+    std::vector<Event> events{Start{{number(), number(), text()}, flag()}};
     for (uint64_t id = 0; id < kAllocations; ++id)
       events.emplace_back(Allocation{AllocationId{id}, address_of(AllocationId{id}), kAllocationBytes,
                                      MemoryKind(number(7))});
@@ -43,7 +43,7 @@ class Inventor {
   std::string text() { return std::string{text_of(bytes(number(12)))}; }
   Blob blob(size_t size) { return Blob{flag() ? bytes(size) : Bytes(size)}; }
   Dim3 dim3() { return {number(), number(), number()}; }
-  Site site() { return {text(), {random_(), random_()}}; }
+  Site site() { return {text(), text(), {random_(), random_()}}; }
   Contents contents() { return {allocation(), blob(flag() ? kAllocationBytes : 0), allocations()}; }
 
   Bytes bytes(size_t size) {
@@ -71,7 +71,7 @@ class Inventor {
       case 0: return contents();
       case 1: return Ordering{random_(), random_()};
       case 2: return Unmodelled{random_(), text(), site()};
-      case 3: return CallBegin{text(), random_(), random_(), allocation()};
+      case 3: return CallBegin{text(), random_(), random_(), allocation(), flag()};
       case 4:
         return PortMarker{text(),  MarkerRole(number(4)), text(),  {Dtype::kInt16, {2, 2}},
                           place(), {4, {{2, 8, 4}}},      blob(8), allocations()};

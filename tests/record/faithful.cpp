@@ -252,11 +252,12 @@ void streams_and_threads(int call) {
 }
 
 void logging(int call) {
+  static const Buffer kSummary = allocate();
   step(next_input(call), [&](Buffer x, Buffer y) {
     launch("scale", x, y, 2.0F);
     const leapp::ScopedLogging scope;
     Values seen{};
-    if (call % 2 == 1) must(cuMemcpyDtoH(seen.data(), y, kBytes));
+    if (call % 2 == 1) launch("scale", y, kSummary, 0.5F), must(cuMemcpyDtoH(seen.data(), kSummary, kBytes));
     return y;
   });
 }

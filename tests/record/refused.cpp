@@ -1,5 +1,6 @@
 // Programs that no model could follow. test_refused.py says which cause each must be given.
 #include <deque>
+#include <utility>
 
 #include "record/scenario.h"
 
@@ -90,6 +91,78 @@ void queue_of_buffers(int call) {
   });
 }
 
+void update_forgotten(int call) {
+  static Buffer now = filled(0);
+  static Buffer next = filled(0);
+  step(next_input(call), [](Buffer x, Buffer) {
+    mark(leapp_state, "h", now);
+    launch("add", now, x, next);
+    return next;
+  });
+  std::swap(now, next);
+}
+
+void state_of_two_regions(int call) {
+  static const Buffer kH = filled(0);
+  const Buffer x = next_input(call);
+  for (const char* region : {"predict", "correct"}) {
+    const leapp::ScopedCall scope{region};
+    mark(leapp_input, "x", x, 1, region);
+    mark(leapp_state, "h", kH, 1, region);
+    launch("accumulate", x, kH);
+  }
+}
+
+/// A finite difference, which is zero in the first call however that is written.
+void first_difference(int call, bool by_alias) {
+  static Buffer previous = 0;
+  const Buffer x = allocate();
+  must(cuMemcpyDtoD(x, next_input(call), kBytes));
+  step(x, [&](Buffer, Buffer y) {
+    if (previous == 0 && by_alias) previous = x;
+    if (previous == 0) must(cuMemsetD32(y, 0, kCount));
+    if (previous != 0) launch("scale", previous, y, -1.0F), launch("accumulate", x, y);
+    must(cuMemcpyDtoD(previous = allocate(), x, kBytes));
+    return y;
+  });
+}
+
+void sometimes_rebound(int call) {
+  static Buffer h = filled(0);
+  step(next_input(call), [&](Buffer x, Buffer) {
+    const Buffer next = allocate();
+    launch("add", h, x, next);
+    if (call % 2 == 1) h = next;
+    return next;
+  });
+}
+
+void rewritten_accumulator(int call) {
+  static const Buffer kTotal = allocate();
+  must(cuMemcpyHtoD(kTotal, values_for(3 * call).data(), kBytes));
+  step(next_input(call), [](Buffer x, Buffer) { return launch("accumulate", x, kTotal), kTotal; });
+}
+
+/// What lies after the input is clamped to one value in every traced call.
+void beside_the_port(int call) {
+  static const Buffer kRows = allocate(2 * kCount);
+  must(cuMemcpyHtoD(kRows, values_for(call).data(), kBytes));
+  must(cuMemcpyHtoD(kRows + kBytes, values_for(call + 50).data(), kBytes));
+  step(kRows, [](Buffer x, Buffer y) {
+    launch("scale", kRows + kBytes, y, 1.0F);
+    launch("clamp_in_place", y, 45.0F);
+    launch("accumulate", x, y);
+    return y;
+  });
+}
+
+void warms_up_and_alternates(int call) {
+  doubling(call, [&](Buffer x, Buffer y) {
+    if (call == 0) filled(0);
+    if (call % 2 == 1) launch("accumulate", x, y);
+  });
+}
+
 void race(int call) {
   static const Buffer kShared = allocate();
   doubling(call, [](Buffer x, Buffer y) {
@@ -134,6 +207,14 @@ Scenarios refused() {
       {"undeclared_input", undeclared_input},
       {"host_indexed_ring", host_indexed_ring},
       {"queue_of_buffers", queue_of_buffers},
+      {"update_forgotten", update_forgotten},
+      {"state_of_two_regions", state_of_two_regions},
+      {"first_difference", [](int call) { first_difference(call, false); }},
+      {"first_difference_by_alias", [](int call) { first_difference(call, true); }},
+      {"sometimes_rebound", sometimes_rebound},
+      {"rewritten_accumulator", rewritten_accumulator},
+      {"beside_the_port", beside_the_port},
+      {"warms_up_and_alternates", warms_up_and_alternates},
       {"race", race},
       {"spins", spins},
       {"mapped_host_memory", mapped_host_memory},

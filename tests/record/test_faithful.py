@@ -102,9 +102,9 @@ def test_strict_refuses_only_undeclared_state(trace):
     assert states(trace("recurrent", "--strict")) == ["h"]
 
 
-@pytest.mark.parametrize("scenario", ["recurrent", "never_zeroed"])
+@pytest.mark.parametrize("scenario", ["recurrent", "never_zeroed", "rebinding", "zeroed_outside"])
 def test_state_is_followed_across_calls_that_are_not_kept(trace, replay, scenario):
-    trace(scenario, "--every", 3, calls=20)
+    assert trace(scenario, "--every", 3, calls=20)["regions"][0]["cases"] == 5
     np.testing.assert_array_equal(replay("t.leapp")["y"], EXPECTED[scenario])
 
 
@@ -120,5 +120,7 @@ def test_the_summary_says_what_was_frozen_or_left_out(leapp, stand_in_program):
 
     assert "frozen: buffer 2 (32 B)" in summary("one_off_cache")
     assert "other code writes buffer 1 (32 B) between calls" in summary("steady_command")
+    assert "other code changed state 'h' before call 3" in summary("episode_reset")
+    assert "frozen" not in summary("rebinding")
     assert "calls before call 2 did one-off work" in summary("one_off_cache")
     assert "left out 4 operations from other threads" in summary("streams_and_threads")

@@ -9,12 +9,19 @@ CAUSES = {
     "idle_counter": r"a parameter changes between calls: .*clamp_in_place",
     "host_scale": r"host dependence: .*1 \(a download of 4 B\) at .*refused\.cpp:\d+.* call 1 than in call 5",
     "varying_upload": r"host dependence: operation 1 \(an upload of 32 B\).* other bytes",
-    "replans_often": r"operations differ between calls: where call 2 has .* call 3 has operation 1 .*accumulate",
+    "replans_often": r"operations differ .* call 2 has .* call 3 has operation 1 .*accumulate",
     "first_input_kept": r"one-off work carries an input into later calls",
-    "first_input_on_host": r"one-off work carries an input .*only in call 1, the host reads operation 1",
+    "first_input_on_host": r"one-off work carries .*only in call 1, the host reads operation 1",
     "undeclared_input": r"undeclared input: other code changed buffer 2",
     "host_indexed_ring": r"a parameter changes between calls: .* offsets 0, 32, 64",
     "queue_of_buffers": r"a parameter changes between calls: .* another of the program's buffers",
+    "update_forgotten": r"no call updates its state 'h', yet call 2 starts from another value",
+    "state_of_two_regions": r"another region updates its state 'h' before call 2",
+    "first_difference": r"one-off work carries an input .* of call 1",
+    "first_difference_by_alias": r"one-off work carries an input .* of call 1",
+    "sometimes_rebound": r"undeclared input",
+    "rewritten_accumulator": r"undeclared input",
+    "beside_the_port": r"undeclared input: .* at offset 32, beside its ports",
     "race": r"unordered conflict: operation 1 .* and operation 2",
     "mapped_host_memory": r"mapped host memory, which is not modelled",
     "unmodelled_call": r"cuStreamWriteValue32.* not modelled",
@@ -40,6 +47,14 @@ def test_the_cause_is_named_and_nothing_is_written(trace, tmp_path, scenario):
 def test_it_is_refused_without_an_analysis_too(trace, scenario):
     error = trace(scenario, code=3, env={"LEAPP_NVDISASM": ""})["error"]
     assert re.search(CAUSES[scenario], error["cause"]), error["cause"]
+
+
+@pytest.mark.parametrize(
+    ("scenario", "cause"),
+    [("rewritten_accumulator", "undeclared input"), ("warms_up_and_alternates", "operations differ")],
+)
+def test_keeping_only_some_calls_hides_nothing(trace, scenario, cause):
+    assert cause in trace(scenario, "--every", 2, calls=20, code=3)["error"]["cause"]
 
 
 def test_one_call_is_not_enough(trace):
