@@ -10,6 +10,17 @@
 namespace leapp {
 namespace {
 
+/// check_program has these too, but parsing an index that long takes seconds and gigabytes.
+constexpr std::array<JsonLimit, 7> kListLimits{{
+    {"regions", kMaxRegions},
+    {"modules", kMaxModules},
+    {"kernels", kMaxKernels},
+    {"operations", kMaxOperations},
+    {"buffers", kMaxBuffers},
+    {"ports", kMaxPorts},
+    {"cases", kMaxCases},
+}};
+
 /// Fills a vector or a Table.
 template <typename Items, typename Read>
 void read_all(const JsonValue& array, Items& items, Read read) {
@@ -140,6 +151,8 @@ void read_parameters(const JsonValue& operations, const Blob& joined, Region& re
   for (const JsonValue& operation : operations.items()) {
     const auto launch = operation.find("launch");
     sizes.push_back(launch ? (*launch)["parameter_bytes"].integer<uint16_t>() : 0);
+    if (sizes.back() > kMaxParameterBytes)
+      throw launch->error(formatted("has more than {} bytes of parameters", kMaxParameterBytes));
     total += sizes.back();
   }
   if (total != joined.size()) throw operations.error("do not have as many bytes of parameters as are stored");
@@ -256,7 +269,7 @@ class IndexReader {
 
 Archive read_archive(const SharedBytes& file, const std::string& name) {
   const std::string_view text = read_frame(file.bytes, name);
-  const JsonDocument index{text, damaged_file(name, "its index")};
+  const JsonDocument index{text, damaged_file(name, "its index"), kListLimits};
   std::vector<BlobEntry> entries;
   read_all(index.root()["blobs"], entries, read_blob_entry);
   IndexReader reader{read_blob_section(file, kFrameHeaderBytes + text.size(), entries, name)};

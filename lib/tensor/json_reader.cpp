@@ -1,5 +1,6 @@
 #include "tensor/json_reader.h"
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "base/text.h"
@@ -9,30 +10,54 @@ namespace {
 
 using Json = nlohmann::json;
 
-/// The parser spends about 50 bytes on each `[`, and its callback, which could stop it, makes it quadratic.
-bool nests_too_deeply(std::string_view text) {
-  int64_t depth = 0;
-  bool in_string = false;
+/// An array or an object that the scan is within.
+struct Level {
+  const JsonLimit* limit = nullptr;
+  size_t commas = 0;
+};
+
+/// The quote that closes the string whose contents start at `at`, or else `end`.
+const char* closing_quote(const char* at, const char* end) {
+  for (; at != end && *at != '"'; ++at) {
+    if (*at == '\\' && at + 1 != end) ++at;
+  }
+  return at;
+}
+
+/// How the text passes a limit, if it does. This comes before parsing, since the parser spends about 50 bytes
+/// on each `[`, and its callback, which could stop it, makes it quadratic.
+std::optional<std::string> find_excess(std::string_view text, std::span<const JsonLimit> limits) {
+  std::vector<Level> levels;
+  std::string_view key;
   const char* const end = text.data() + text.size();
   for (const char* at = text.data(); at != end; ++at) {
     if (*at == '"') {
-      in_string = !in_string;
-    } else if (in_string) {
-      if (*at == '\\' && at + 1 != end) ++at;
+      const char* const start = at + 1;
+      at = closing_quote(start, end);
+      if (at == end) break;
+      key = {start, at};
     } else if (*at == '[' || *at == '{') {
-      if (++depth > kMaxJsonDepth) return true;
-    } else if (*at == ']' || *at == '}') {
-      --depth;
+      if (levels.size() == kMaxJsonDepth) return formatted("is nested more than {} deep", kMaxJsonDepth);
+      const auto limit = *at == '[' ? std::ranges::find(limits, key, &JsonLimit::key) : limits.end();
+      levels.push_back({limit == limits.end() ? nullptr : &*limit});
+      key = {};
+    } else if ((*at == ']' || *at == '}') && !levels.empty()) {
+      levels.pop_back();
+    } else if (*at == ',' && !levels.empty()) {
+      key = {};
+      Level& level = levels.back();
+      if (level.limit != nullptr && ++level.commas == level.limit->most_items)
+        return formatted("lists more {} than the limit of {}", level.limit->key, level.limit->most_items);
     }
   }
-  return false;
+  return std::nullopt;
 }
 
 }  // namespace
 
-JsonDocument::JsonDocument(std::string_view text, Problem problem)
+JsonDocument::JsonDocument(std::string_view text, Problem problem, std::span<const JsonLimit> limits)
     : problem_(std::move(problem)), root_(std::make_unique<Json>()) {
-  if (nests_too_deeply(text)) throw root().error(formatted("is nested more than {} deep", kMaxJsonDepth));
+  if (const auto excess = find_excess(text, limits)) throw root().error(*excess);
   root_ = std::make_unique<Json>(Json::parse(text.data(), text.data() + text.size(), nullptr, false));
   if (root_->is_discarded()) throw root().error("is not valid JSON");
 }

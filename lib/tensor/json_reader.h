@@ -7,6 +7,7 @@
 #include <memory>
 #include <nlohmann/json_fwd.hpp>
 #include <optional>
+#include <span>
 #include <string>
 #include <utility>
 #include <vector>
@@ -17,6 +18,12 @@
 namespace leapp {
 
 constexpr int kMaxJsonDepth = 16;
+
+/// The most items that an array under this key may have, at any depth. A longer one is refused unparsed.
+struct JsonLimit {
+  std::string_view key;
+  size_t most_items = 0;
+};
 
 /// A value within a JsonDocument, which must outlive it.
 class JsonValue {
@@ -60,7 +67,7 @@ class JsonValue {
 class JsonDocument {
  public:
   /// Every Error has the summary and the remedy of `problem`, whose cause names the text: "its header".
-  JsonDocument(std::string_view text, Problem problem);
+  JsonDocument(std::string_view text, Problem problem, std::span<const JsonLimit> limits = {});
   ~JsonDocument();
 
   JsonValue root() const { return {*root_, {}, problem_}; }

@@ -5,6 +5,7 @@
 #include "container/frame.h"
 #include "container/program_file.h"
 #include "container/sample_program.h"
+#include "program/check.h"
 #include "support/problem.h"
 #include "support/written.h"
 
@@ -91,6 +92,25 @@ TEST_CASE("declared sizes and nesting cost no memory") {
   CHECK(peak_memory_kib() - before_kib < 100'000);
 }
 
+TEST_CASE("a list beyond its limit is refused before the index is parsed") {
+  const std::string trace = trace_with(noise(8));
+  for (const auto& [key, limit] : std::map<std::string, size_t>{{"regions", kMaxRegions},
+                                                                {"modules", kMaxModules},
+                                                                {"kernels", kMaxKernels},
+                                                                {"operations", kMaxOperations},
+                                                                {"buffers", kMaxBuffers},
+                                                                {"ports", kMaxPorts},
+                                                                {"cases", kMaxCases}}) {
+    const std::string start = formatted("\"{}\":[", key);
+    // Commas alone make items for the count, and are what the parser would refuse.
+    const auto with_items = [&](size_t count) {
+      return with_index_edit(trace, start, start + std::string(count - 1, ',') + "],\"rest\":[");
+    };
+    check_refused(with_items(limit), "not valid JSON");
+    check_refused(with_items(limit + 1), formatted("more {} than the limit of {}", key, limit));
+  }
+}
+
 TEST_CASE("an index with a good checksum is still checked") {
   const std::string trace = trace_with(noise(8));
   const auto check_edit = [&](const std::string& from, const std::string& to, const std::string& words) {
@@ -105,6 +125,7 @@ TEST_CASE("an index with a good checksum is still checked") {
   check_edit("\"cubin\":0", "\"cubin\":9", "'cubin' names a blob that does not exist");
   check_edit("\"grid\":[1,1,1]", "\"grid\":[1,1]", "'grid' does not have 3 items");
   check_edit("\"parameter_bytes\":24", "\"parameter_bytes\":32", "bytes of parameters");
+  check_edit("\"parameter_bytes\":24", "\"parameter_bytes\":32769", "more than 32768 bytes of parameters");
   check_edit("\"edges\":[]", "\"edges\":{}", "'edges' is not an array");
   check_edit(to_hex(noise(8).digest()), to_hex(noise(9).digest()), "not what the index says");
 }
