@@ -66,11 +66,17 @@ Bytes blank_other_kernels(ByteSpan cubin, const std::set<std::string>& keep) {
     if (symbol.kernel && keep.contains(std::string{symbol.name})) unused.erase(symbol.section);
   }
   Bytes blanked{cubin.begin(), cubin.end()};
+  uint64_t blanked_bytes = 0;
   for (const uint32_t index : unused) {
     const ElfSection& section = image.sections()[index];
     const ByteSpan code = image.contents(section);
+    blanked_bytes += code.size();
+    if (blanked_bytes > cubin.size()) reject_cubin("its kernels' sections overlap");
     if (!code.empty()) std::memset(blanked.data() + section.offset, 0, code.size());
   }
+  const ElfImage after{blanked};
+  if (after.sections() != image.sections() || after.symbols() != image.symbols())
+    reject_cubin("a kernel's section overlaps one of its tables");
   return blanked;
 }
 

@@ -29,7 +29,7 @@ CubinContents read_cubin(ByteSpan cubin);
 
 /// The same image with the code of every kernel that is not in `keep` zeroed, so that it compresses to almost
 /// nothing. It still loads, and the kept kernels still run. Blanking twice equals blanking once with the
-/// smaller set.
+/// smaller set. Throws Error for a malformed image, such as one whose tables this would wipe.
 Bytes blank_other_kernels(ByteSpan cubin, const std::set<std::string>& keep);
 
 }  // namespace leapp

@@ -16,19 +16,15 @@ constexpr uint8_t kCudaObject = 13;    // the type of a variable in an image tha
 // The architecture is the low byte of e_flags up to this ABI version, and the next byte after it.
 constexpr uint8_t kLastLowByteAbi = 7;
 
+// Names may share bytes, so without a bound a small image could name gigabytes.
+constexpr uint64_t kMostNameBytesPerByte = 16;
+
 ByteSpan slice(ByteSpan image, uint64_t offset, uint64_t size, std::string_view what) {
   if (!fits(offset, size, image.size())) {
     reject_cubin(
         formatted("{} ({} bytes at {}) lies outside its {} bytes", what, size, offset, image.size()));
   }
   return image.subspan(offset, size);
-}
-
-std::string_view string_at(ByteSpan table, uint32_t offset) {
-  const std::string_view text = text_of(table);
-  const size_t end = text.find('\0', offset);
-  if (end == std::string_view::npos) reject_cubin("a name lies outside its string table");
-  return text.substr(offset, end - offset);
 }
 
 }  // namespace
@@ -49,6 +45,16 @@ ElfImage::ElfImage(ByteSpan image) : image_(image) {
   architecture_ = (header.e_flags >> (header.e_ident[EI_ABIVERSION] <= kLastLowByteAbi ? 0 : 8)) & 0xff;
   read_sections();
   read_symbols();
+}
+
+std::string_view ElfImage::string_at(ByteSpan table, uint32_t offset) {
+  const std::string_view text = text_of(table);
+  const size_t end = text.find('\0', offset);
+  if (end == std::string_view::npos) reject_cubin("a name lies outside its string table");
+  name_bytes_ += end - offset;
+  if (name_bytes_ > kMostNameBytesPerByte * image_.size())
+    reject_cubin(formatted("its names add up to more than {} times its size", kMostNameBytesPerByte));
+  return text.substr(offset, end - offset);
 }
 
 void ElfImage::read_sections() {

@@ -15,6 +15,8 @@ struct ElfSection {
   uint32_t info = 0;
   uint64_t offset = 0;
   uint64_t size_bytes = 0;
+
+  bool operator==(const ElfSection&) const = default;
 };
 
 struct ElfSymbol {
@@ -25,6 +27,8 @@ struct ElfSymbol {
   bool function = false;
   bool kernel = false;
   bool object = false;
+
+  bool operator==(const ElfSymbol&) const = default;
 };
 
 struct ElfRelocation {
@@ -52,11 +56,13 @@ class ElfImage {
   bool is_variable(const ElfSymbol& symbol) const;
 
  private:
+  std::string_view string_at(ByteSpan table, uint32_t offset);
   void read_sections();
   void read_symbols();
 
   ByteSpan image_;
   uint32_t architecture_ = 0;
+  uint64_t name_bytes_ = 0;
   std::vector<ElfSection> sections_;
   std::vector<ElfSymbol> symbols_;
 };

@@ -124,6 +124,40 @@ TEST_CASE("blanking zeroes the code of the other kernels, and nothing else") {
   }
 }
 
+TEST_CASE("blanking does not wipe the tables that a kernel's section claims") {
+  Bytes cubin = corpus_cubin("stores", 90);
+  const auto table = load<Elf64_Shdr>(cubin, header_offset(cubin, ".symtab"));
+  Elf64_Shdr claim = table;
+  std::string fault = "overlaps one of its tables";
+  SUBCASE("the symbols") {}
+  SUBCASE("everything") {
+    claim = {.sh_offset = 0, .sh_size = cubin.size()};
+    fault = "sections overlap";
+  }
+  edit_at<Elf64_Shdr>(cubin, header_offset(cubin, ".text.add"), [&](Elf64_Shdr& code) {
+    code.sh_offset = claim.sh_offset;
+    code.sh_size = claim.sh_size;
+  });
+  check_fails(ExitCode::kBadInput, fault, [&] { blank_other_kernels(cubin, {}); });
+}
+
+TEST_CASE("symbols cannot multiply one long name") {
+  Bytes cubin = corpus_cubin("stores", 90);
+  const size_t end = cubin.size();
+  const size_t names = header_offset(cubin, ".strtab");
+  const size_t symbols = header_offset(cubin, ".symtab");
+  constexpr size_t kPartBytes = 10'000 * sizeof(Elf64_Sym);
+  cubin.resize(end + kPartBytes - 1, std::byte{'a'});
+  cubin.resize(end + 2 * kPartBytes);
+  for (const size_t header : {names, symbols}) {
+    edit_at<Elf64_Shdr>(cubin, header, [&](Elf64_Shdr& section) {
+      section.sh_offset = header == names ? end : end + kPartBytes;
+      section.sh_size = kPartBytes;
+    });
+  }
+  check_fails(ExitCode::kBadInput, "16 times its size", [&] { read_cubin(cubin); });
+}
+
 TEST_CASE("a malformed cubin is refused with its fault") {
   Bytes cubin = corpus_cubin("stores", 90);
   const size_t symbols = load<Elf64_Shdr>(cubin, header_offset(cubin, ".symtab")).sh_offset;
