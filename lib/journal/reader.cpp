@@ -5,6 +5,7 @@
 #include "base/overloaded.h"
 #include "base/text.h"
 #include "journal/layout.h"
+#include "program/check.h"
 
 namespace leapp::journal {
 namespace {
@@ -14,6 +15,13 @@ void require(bool holds, std::string_view cause) {
   throw Error{{.summary = "cannot read the journal",
                .cause = std::string{cause},
                .remedy = "record it again with this build's `leapp trace --save-journal`"}};
+}
+
+void require_at_most(uint64_t count, uint64_t limit, std::string_view what) {
+  if (count <= limit) return;
+  throw Error{{.summary = "the recording is beyond leapp's limits",
+               .cause = formatted("it has more than {} {}", limit, what),
+               .remedy = "trace the program again, within the limits in docs/formats.md"}};
 }
 
 class Decoder {
@@ -105,7 +113,7 @@ class Collector {
                    [&](ModuleSeen& seen) { define(seen); },
                    [&](KernelSeen& seen) { define(seen); },
                    [&](BufferName& name) { journal.names[name.allocation] = std::move(name.name); },
-                   [&](Failure& failure) { journal.failure = std::move(failure.problem); },
+                   [&](Failure& failure) { define(failure); },
                    [&](Complete&) { journal.complete = true; },
                    [&](auto& other) {
                      check(other);
@@ -117,7 +125,6 @@ class Collector {
 
  private:
   static constexpr uint64_t kAddressLimit = uint64_t{1} << 57;
-  static constexpr uint64_t kMaxParameterBytes = 32768;
 
   void define(const Allocation& allocation) {
     require(allocation.size_bytes <= kMaxTensorBytes && allocation.address < kAddressLimit &&
@@ -128,6 +135,8 @@ class Collector {
 
   void define(ModuleSeen& seen) {
     for (const Variable& variable : seen.variables) size_of(variable.allocation);
+    require_at_most(journal.modules.size() + 1, kMaxModules, "modules");
+    require_at_most(seen.module.cubin.size(), kMaxCubinBytes, "bytes in a cubin");
     journal.modules.add(std::move(seen.module));
     journal.variables.add(std::move(seen.variables));
   }
@@ -137,7 +146,22 @@ class Collector {
     for (const ByteRange& range : seen.parameters) {
       require(fits(range.offset, range.size_bytes, kMaxParameterBytes), "a parameter is out of range");
     }
+    require_at_most(journal.kernels.size() + 1, kMaxKernels, "kernels");
     journal.kernels.add({seen.module, std::move(seen.symbol), std::move(seen.parameters)});
+  }
+
+  void define(Failure& failure) {
+    // It becomes leapp's own exit code.
+    const ExitCode code = failure.problem.code;
+    require(code > ExitCode::kSuccess && code <= ExitCode::kProgramFailed, "a failure has an unknown code");
+    journal.failure = std::move(failure.problem);
+  }
+
+  /// How many calls of the region have ended so far.
+  size_t& calls_of(const std::string& region) {
+    size_t& calls = calls_[region];
+    require_at_most(calls_.size(), kMaxRegions, "regions");
+    return calls;
   }
 
   uint64_t size_of(AllocationId id) const {
@@ -189,6 +213,7 @@ class Collector {
 
   void check(const LaunchWork& launch) const {
     require(journal.kernels.contains(launch.kernel), "a launch names an unknown kernel");
+    require_at_most(launch.parameters.size(), kMaxParameterBytes, "bytes of parameters in a launch");
     for (const ByteRange& range : journal.kernels[launch.kernel].parameters) {
       require(fits(range.offset, range.size_bytes, launch.parameters.size()), "a launch lacks a parameter");
     }
@@ -212,7 +237,7 @@ class Collector {
   }
 
   void check(const Work& work) const {
-    std::visit([this](const auto& action) { check(action); }, work.action);
+    std::visit([this](const auto& action) { this->check(action); }, work.action);
     check(work.reached);
   }
 
@@ -233,14 +258,20 @@ class Collector {
             "a port's value is not of its size");
   }
 
-  void check(const CallEnd& end) const { check(end.left); }
+  void check(const CallBegin& begin) { calls_of(begin.region); }
+  void check(const Glimpse& glimpse) { calls_of(glimpse.region); }
+
+  void check(const CallEnd& end) {
+    require_at_most(++calls_of(end.region), kMaxCases, "calls of a region");
+    check(end.left);
+  }
 
   // These refer to nothing.
   void check(const Ordering&) const {}
   void check(const Unmodelled&) const {}
-  void check(const CallBegin&) const {}
   void check(const CallDrop&) const {}
-  void check(const Glimpse&) const {}
+
+  std::map<std::string, size_t> calls_;
 };
 
 }  // namespace

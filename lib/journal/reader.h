@@ -25,7 +25,8 @@ struct Journal {
 };
 
 /// Reads up to the last whole record, since the recorded process may have died at any point. Every id and
-/// size in the result is consistent; a journal in which one is not throws Error. Blobs refer to `file`.
+/// size in the result is consistent; a journal in which one is not throws Error, as does the first record
+/// that passes a limit. Blobs refer to `file`.
 Journal read_journal(const SharedBytes& file);
 
 }  // namespace leapp::journal

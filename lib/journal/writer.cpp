@@ -57,7 +57,7 @@ class Encoder {
   template <typename... Kinds>
   void put(const std::variant<Kinds...>& choice) {
     put(static_cast<uint8_t>(choice.index()));
-    std::visit([this](const auto& value) { put(value); }, choice);
+    std::visit([this](const auto& value) { this->put(value); }, choice);
   }
 
   Writer& writer_;

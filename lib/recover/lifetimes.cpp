@@ -76,7 +76,8 @@ class Settler {
     if (!slot.holds_port) note_outside_change(id, slot, *outside);
     buffer_of(id).kind = BufferKind::kPersistent;
     // What the program keeps beside its ports, in a pool or a struct, starts as the first call found it.
-    const bool same_memory = series_.first_steady == 0 && slot.in_call.front() == id;
+    const bool same_memory =
+        series_.first_steady == 0 && slot.in_call.front() == id && history.found(0) != nullptr;
     set_initial(buffer_of(id), id, same_memory ? 0 : series_.last());
   }
 

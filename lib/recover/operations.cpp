@@ -165,7 +165,7 @@ class Translator {
     for (const Step& step : steps) {
       const PortMarker* marker = step.marker;
       if (marker == nullptr || marker->place.allocation || enters(*marker) != entering ||
-          !marker->gather.loops.empty())
+          !marker->gather.loops.empty() || marker->value.empty())
         continue;
       bool same = true;
       for (size_t call = series_.first_steady; call <= series_.last(); ++call) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <ranges>
+#include <tuple>
 
 #include "base/text.h"
 #include "recover/refusal.h"
@@ -23,8 +24,25 @@ Steps steps_of(const Call& call) {
   return steps;
 }
 
+/// What later stages take for granted of a step's counterparts: its kind, which of its ends are on the
+/// device, and how many bytes it carries. A signature is only words, and does not prove these.
+std::tuple<char, bool, bool, uint64_t> form_of(const Step& step) {
+  if (const auto* launch = step.as<journal::LaunchWork>())
+    return {'l', false, false, launch->parameters.size()};
+  if (const auto* copy = step.as<journal::CopyWork>())
+    return {'c', copy->source.allocation.has_value(), copy->target.allocation.has_value(),
+            copy->payload.size()};
+  if (step.marker == nullptr) return {'f', false, true, 0};
+  return {'m', step.marker->place.allocation && !step.marker->value.empty(), false,
+          step.marker->value.size()};
+}
+
+bool repeats(const Step& one, const Step& other) {
+  return one.signature == other.signature && form_of(one) == form_of(other);
+}
+
 bool alike(const Steps& one, const Steps& other) {
-  return std::ranges::equal(one, other, {}, &Step::signature, &Step::signature);
+  return std::ranges::equal(one, other, [](const Step* a, const Step* b) { return repeats(*a, *b); });
 }
 
 /// The steps of each stream, and the markers, as lanes in an order that thread timing does not affect.
@@ -82,9 +100,8 @@ std::string steering_download(const Journal& journal, const Call& call, size_t e
 }
 
 Error difference(const Journal& journal, const RegionCalls& region, const Call& model, const Call& call) {
-  const auto at = static_cast<size_t>(
-      std::ranges::mismatch(model.steps, call.steps, {}, &Step::signature, &Step::signature).in1 -
-      model.steps.begin());
+  const auto at =
+      static_cast<size_t>(std::ranges::mismatch(model.steps, call.steps, repeats).in1 - model.steps.begin());
   const auto step = [&](const Call& which) {
     return at < which.steps.size() ? describe_step(journal, which, which.steps[at]) : "nothing more";
   };
