@@ -104,9 +104,11 @@ configure_with_tests() {
   configure -DLEAPP_BUILD_TESTS=ON "-DLEAPP_TEST_PYTHON=$test_python" "$@"
 }
 
+# build [CMAKE ARGUMENT...]
+# shellcheck disable=SC2120
 build() {
   say "Building"
-  cmake --build "$build_dir" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" >&2
+  cmake --build "$build_dir" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" "$@" >&2
 }
 
 if [[ ${BASH_SOURCE[0]} == "$0" ]]; then

@@ -1,0 +1,38 @@
+#include <algorithm>
+
+#include "fuzz/outcome.h"
+#include "fuzz/targets.h"
+#include "program/check.h"
+#include "recover/recover.h"
+
+namespace leapp::fuzz {
+namespace {
+
+/// In place of nvdisasm: the kernel reads through each pointer-sized parameter, and writes through the last.
+Effects plausible_effects(const Kernel& kernel) {
+  Effects effects{.unknown_because = ""};
+  uint32_t end = 0;
+  for (const ByteRange& range : kernel.parameters) {
+    end = std::max(end, range.offset + range.size_bytes);
+    if (range.size_bytes != 8 || range.offset % 8 != 0) continue;
+    effects.reads.direct.words.insert(range.offset);
+    effects.writes.direct.words = {range.offset};
+  }
+  effects.loaded = {{0, end}};
+  return effects;
+}
+
+}  // namespace
+
+void journal_target(ByteSpan input) {
+  journal::Journal journal = journal::read_journal({input});
+  journal.start.executable.clear();  // or a refusal would run addr2line on it
+  if (journal.failure) succeeds([&] { throw Error{*journal.failure}; });
+
+  succeeds([&] { check_program(recover::list_regions(journal)); });
+  succeeds([&] { check_program(recover::recover_program(journal).program); });
+  for (Kernel& kernel : journal.kernels) kernel.effects = plausible_effects(kernel);
+  succeeds([&] { check_program(recover::recover_program(std::move(journal)).program); });
+}
+
+}  // namespace leapp::fuzz
