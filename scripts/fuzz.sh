@@ -24,7 +24,7 @@ fuzz_dir=$build_dir-fuzz
 
 # The seeds come from an ordinary build: the recorder and the stand-in driver cannot be built for libFuzzer.
 install_packages clang-19 libclang-rt-19-dev llvm-19
-configure_with_tests
+configure -DLEAPP_BUILD_TESTS=ON
 build --target fuzz_seed_tools
 toolkit=$(cached CUDAToolkit_BIN_DIR)
 cmake -S "$source_dir" -B "$fuzz_dir" --preset fuzz "-DCUDAToolkit_ROOT=${toolkit%/bin}" >&2
