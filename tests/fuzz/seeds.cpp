@@ -47,7 +47,8 @@ constexpr std::array kScenarios{"actor_critic",
                                 "host_indexed_ring",
                                 "race",
                                 "unmodelled_call",
-                                "not_open"};
+                                "not_open",
+                                "steady_branch"};
 
 std::string text_in(const fs::path& path) { return std::string{text_of(map_file(path).bytes)}; }
 

@@ -105,7 +105,7 @@ TEST_CASE("an empty download is not taken to fill an empty port on the host") {
     events.emplace_back(PortMarker{"step", MarkerRole::kOutput, "y", {Dtype::kFloat32, {0}}});
     events.emplace_back(CallEnd{"step"});
   }
-  check_fails(ExitCode::kRefused, "host dependence", [&] { recover::recover_program(read_back(events)); });
+  check_fails(ExitCode::kRefused, "the same inputs", [&] { recover::recover_program(read_back(events)); });
 }
 
 }  // namespace
