@@ -181,8 +181,11 @@ Series line_up(const Journal& journal, const RegionCalls& region) {
     if (!repetition(calls[i - 1], calls[i])) throw difference(journal, region, calls[i - 1], calls[i]);
   }
   for (size_t i = 0; i < calls.size(); ++i) {
-    series.counterparts.push_back(i < series.first_steady ? best_effort(calls.back(), calls[i])
-                                                          : *repetition(calls.back(), calls[i]));
+    // Calls that each repeat the one before, now in order and now by lanes, need not all repeat the last.
+    std::optional<Steps> steps =
+        i < series.first_steady ? best_effort(calls.back(), calls[i]) : repetition(calls.back(), calls[i]);
+    if (!steps) throw difference(journal, region, calls[i], calls.back());
+    series.counterparts.push_back(std::move(*steps));
   }
   for (const journal::Glimpse* glimpse : region.glimpses) {
     if (glimpse->number > calls[series.first_steady].number) check_glimpse(series, *glimpse);

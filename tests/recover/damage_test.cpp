@@ -82,6 +82,20 @@ TEST_CASE("work of another form does not repeat a launch, whatever its signature
   check_fails(ExitCode::kRefused, "operations differ", [&] { recover::recover_program(journal); });
 }
 
+TEST_CASE("a call must repeat the last one, and not only the next") {
+  const auto fill = [](const std::string& signature, uint64_t stream) {
+    return Submission{.stream = stream,
+                      .work = {{FillWork{{4096, AllocationId{}}, {.columns = 4}}, signature}}};
+  };
+  std::vector<Event> events{Allocation{.address = 4096, .size_bytes = 16}};
+  for (const auto& [first, second] :
+       {std::pair{fill("a", 2), fill("b", 2)}, std::pair{fill("a", 2), fill("b", 3)},
+        std::pair{fill("b", 3), fill("a", 2)}}) {
+    events.insert(events.end(), {CallBegin{"step", events.size()}, first, second, CallEnd{"step"}});
+  }
+  check_fails(ExitCode::kRefused, "operations differ", [&] { recover::recover_program(read_back(events)); });
+}
+
 TEST_CASE("a buffer whose first contents are missing starts as the last call found it") {
   Journal journal = nbody();
   journal.start.pools_on = true;
