@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <ranges>
 
 #include "base/text.h"
 #include "cuda/driver.h"
@@ -93,12 +94,12 @@ CUmodule module_named_by(const ApiCall& call) {
 /// Every cubin among `cubins` that defines the kernel, without repeats, latest first.
 std::vector<const Cubin*> defining(const std::vector<Cubin>& cubins, const std::string& symbol) {
   std::vector<const Cubin*> found;
-  for (auto cubin = cubins.rbegin(); cubin != cubins.rend(); ++cubin) {
+  for (const Cubin& cubin : cubins | std::views::reverse) {
     bool defines = false;
     // An announced image is in memory, so it arrives as one piece.
-    cubin->image.stream([&](ByteSpan image) { defines = read_cubin(image).kernels.contains(symbol); });
-    const auto same = [&](const Cubin* other) { return other->image == cubin->image; };
-    if (defines && std::ranges::none_of(found, same)) found.push_back(&*cubin);
+    cubin.image.stream([&](ByteSpan image) { defines = read_cubin(image).kernels.contains(symbol); });
+    const auto same = [&](const Cubin* other) { return other->image == cubin.image; };
+    if (defines && std::ranges::none_of(found, same)) found.push_back(&cubin);
   }
   return found;
 }
