@@ -1,7 +1,5 @@
 # In the order of the layers: each uses only those before it.
-foreach(layer base tensor program cuda code container annotate journal record recover passes onnx runtime
-        validate profile report workflow python)
-  if(EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/${layer}/CMakeLists.txt")
-    add_subdirectory(${layer})
-  endif()
+foreach(layer base tensor program cuda code container annotate python journal record recover passes onnx
+        runtime validate profile report workflow)
+  add_subdirectory(${layer})
 endforeach()

@@ -23,7 +23,7 @@ check "ruff check" "$test_python" -m ruff check --no-cache lib samples tests
 check "ruff format" "$test_python" -m ruff format --no-cache --diff lib samples tests
 check mypy "$test_python" -m mypy --cache-dir "$build_dir/mypy"
 check shellcheck shellcheck --external-sources scripts/*.sh .ci/run
-check clang-tidy run-clang-tidy-19 -quiet -j "$(nproc)" -p "$build_dir" '\.cpp$'
+check clang-tidy run-clang-tidy-19 -quiet -j "$(nproc)" -p "$build_dir" '\.(c|cpp)$'
 
 ((${#failed[@]} == 0)) || fail "these checks failed: $(IFS=, && echo "${failed[*]}")"
 say "All checks passed"
