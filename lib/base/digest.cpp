@@ -19,8 +19,9 @@ std::string to_hex(const Digest& digest) { return formatted("{:016x}{:016x}", di
 std::optional<Digest> parse_digest(std::string_view hex) {
   if (hex.size() != 32 || hex.find_first_not_of("0123456789abcdef") != std::string_view::npos) return {};
   Digest digest;
-  std::from_chars(hex.data(), hex.data() + 16, digest.high, 16);
-  std::from_chars(hex.data() + 16, hex.data() + 32, digest.low, 16);
+  const char* digits = std::to_address(hex.begin());
+  std::from_chars(digits, digits + 16, digest.high, 16);
+  std::from_chars(digits + 16, digits + 32, digest.low, 16);
   return digest;
 }
 
