@@ -3,3 +3,8 @@ add_subdirectory(hazards)
 add_test(NAME gpu COMMAND "${PROJECT_SOURCE_DIR}/scripts/gpu-test.sh")
 set_tests_properties(gpu PROPERTIES SKIP_RETURN_CODE 77 RUN_SERIAL ON
                      ENVIRONMENT "LEAPP_BUILD_DIR=${PROJECT_BINARY_DIR};LEAPP_TEST_PYTHON=${LEAPP_TEST_PYTHON}")
+
+# Its test builds this against the installed tree. Compiling it here too checks and lints it without a GPU.
+add_library(gpu_c_api OBJECT programs/c_api.c)
+target_link_libraries(gpu_c_api PRIVATE leapp_annotate leapp_cuda_headers)
+target_include_directories(gpu_c_api PRIVATE "${PROJECT_SOURCE_DIR}/lib/runtime/include")

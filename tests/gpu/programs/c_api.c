@@ -22,7 +22,7 @@ static char* read_file(const char* path, size_t* size) {
   FILE* file = fopen(path, "rb");
   REQUIRE(file != NULL && fseek(file, 0, SEEK_END) == 0);
   *size = (size_t)ftell(file);
-  rewind(file);
+  REQUIRE(fseek(file, 0, SEEK_SET) == 0);
   char* bytes = malloc(*size);
   REQUIRE(bytes != NULL && fread(bytes, 1, *size, file) == *size);
   fclose(file);
@@ -34,7 +34,8 @@ static void* allocate(enum Memory memory, size_t size) {
   void* pointer = NULL;
   if (memory == kDevice) REQUIRE(cudaMalloc(&pointer, size) == cudaSuccess);
   if (memory == kPinned) REQUIRE(cudaMallocHost(&pointer, size) == cudaSuccess);
-  if (memory == kPageable) REQUIRE((pointer = malloc(size)) != NULL);
+  if (memory == kPageable) pointer = malloc(size);
+  REQUIRE(pointer != NULL);
   return pointer;
 }
 

@@ -51,16 +51,17 @@ static inline leapp_marker_function leapp_detail_recorder(void) {
 }
 
 static inline void leapp_detail_mark_tensor(leapp_marker_kind kind, const char* region, const char* name,
-                                            const void* data, int32_t dtype, int32_t rank,
+                                            const void* data, leapp_dtype dtype, int32_t rank,
                                             const int64_t* shape, const int64_t* strides) {
   const leapp_marker_function recorder = leapp_detail_recorder();
   if (recorder == NULL) return;
-  const leapp_marker marker = {sizeof marker, (int32_t)kind, region, name, data, dtype, rank, shape, strides};
+  const leapp_marker marker = {sizeof marker,  (int32_t)kind, region, name,   data,
+                               (int32_t)dtype, rank,          shape,  strides};
   recorder(&marker);
 }
 
 static inline void leapp_detail_mark(leapp_marker_kind kind, const char* region, const char* name) {
-  leapp_detail_mark_tensor(kind, region, name, NULL, 0, 0, NULL, NULL);
+  leapp_detail_mark_tensor(kind, region, name, NULL, (leapp_dtype)0, 0, NULL, NULL);
 }
 
 static inline void leapp_detail_call_driver(void* driver, const char* function_name) {
