@@ -243,7 +243,7 @@ void Scribe::note_between_calls(Batch batch, CUcontext context,
   std::erase_if(batch.requests, [&](const Request& request) {
     std::string named;
     const auto note = [&](const journal::Allocation* allocation) {
-      if (allocation != nullptr && watched.contains(allocation->id))
+      if (allocation != nullptr && is_modelled(allocation->kind) && watched.contains(allocation->id))
         named += formatted(" {:x}", allocation->address);
     };
     std::string what;

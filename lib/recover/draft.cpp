@@ -10,6 +10,7 @@ Draft::Draft(const Series& lined_up, Usage found)
     : series(lined_up), usage(std::move(found)), region{lined_up.region.name} {
   const Journal& journal = series.journal;
   std::vector<std::pair<size_t, AllocationId>> by_first_use;
+  by_first_use.reserve(usage.slots.size());
   for (const auto& [id, slot] : usage.slots) by_first_use.emplace_back(slot.first_step, id);
   std::ranges::sort(by_first_use);
   for (const auto& [step, id] : by_first_use) {

@@ -6,8 +6,8 @@
 #include "program/dependencies.h"
 #include "program/names.h"
 #include "recover/history.h"
+#include "recover/one_off.h"
 #include "recover/outside.h"
-#include "recover/refusal.h"
 #include "recover/state_checks.h"
 #include "recover/variation.h"
 
@@ -41,7 +41,7 @@ class Settler {
 
   void run() {
     for (const auto& [id, slot] : draft_.usage.slots) settle(id, slot);
-    check_one_off_downloads();
+    check_one_off_downloads(draft_, derived_);
     Table<OperationId, Operation>& operations = draft_.region.operations;
     operations.insert(operations.begin(), restores_.begin(), restores_.end());
     add_carrying_copies();
@@ -134,26 +134,6 @@ class Settler {
     }
   }
 
-  /// The host may keep what it read there, and pass it to every later call as if it were a constant.
-  void check_one_off_downloads() const {
-    for (size_t index = 0; index < series_.first_steady; ++index) {
-      const Call& call = series_.calls()[index];
-      for (const Step& step : call.steps) {
-        const auto* copy = step.as<journal::CopyWork>();
-        if (copy == nullptr || copy->target.allocation ||
-            !derived_[index].contains(*copy->source.allocation) ||
-            std::ranges::count(series_.counterparts[index], &step) != 0) {
-          continue;
-        }
-        throw series_.refuse(
-            formatted("one-off work carries an input into later calls: only in call {}, the host reads {}",
-                      call.number, describe_step(call, step)),
-            "compute it outside the region and mark it as an input; if it only checks or logs, put it "
-            "under `annotate.logging()`; to freeze it on purpose, raise --skip");
-      }
-    }
-  }
-
   void note_outside_change(AllocationId id, const Slot& slot, size_t call) {
     const std::string change = formatted("other code changed {} after call {}", describe(buffer_of(id)),
                                          series_.calls()[call].number);
@@ -183,15 +163,17 @@ class Settler {
 
   /// State must not start as an input, as in `if prev is None: prev = q`, or as what one-off work made of
   /// one.
-  void require_own_start(AllocationId id, const Slot& slot, size_t first) {
+  /// Gives the refusal, rather than throw it, if only a trial can show that the buffer is read.
+  std::optional<Problem> check_start(AllocationId id, const Slot& slot, size_t first) {
     const AllocationId start = *slot.in_call[first];
     const auto is_input = [&](const auto& entry) {
       return entry.first.first == journal::MarkerRole::kInput && entry.second->place.allocation == start;
     };
     const bool derived = first > 0 && derived_[first - 1].contains(start);
-    if (!derived && std::ranges::none_of(series_.calls()[first].markers, is_input)) return;
-    if (!slot.reads_what_it_found && !rebindings_.contains(id)) return;
-    throw carried_input(id, slot, derived ? first - 1 : first);
+    if (!derived && std::ranges::none_of(series_.calls()[first].markers, is_input)) return std::nullopt;
+    Problem problem = carried_input(id, slot, derived ? first - 1 : first).problem();
+    if (slot.reads_what_it_found) throw Error{std::move(problem)};
+    return problem;
   }
 
   Error carried_input(AllocationId id, const Slot& slot, size_t call) {
@@ -216,11 +198,13 @@ class Settler {
     // In a pool, the first call's one-off work may have put constants beside the state.
     size_t first = journal_.start.pools_on && series_.first_steady > 0 ? series_.last() : 0;
     while (!usable(history.found(first))) ++first;
-    if (slot.read && !slot.holds_port && !journal_.start.pools_on) require_own_start(id, slot, first);
     set_initial(buffer, id, first);
     if (!slot.read || slot.holds_port || !buffer.relocations.empty() || journal_.start.pools_on) return;
 
-    Carried carried{draft_.buffers.at(id), {}, series_.captured().steps[slot.first_step].signature};
+    Carried carried{draft_.buffers.at(id),
+                    {},
+                    series_.captured().steps[slot.first_step].signature,
+                    check_start(id, slot, first)};
     for (size_t call = 0; call <= series_.last(); ++call) {
       const Blob& before = usable(history.found(call)) ? history.found(call)->bytes : buffer.initial;
       carried.values.push_back({before, usable(result.left(call)) ? result.left(call)->bytes : before});

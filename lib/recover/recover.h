@@ -10,6 +10,7 @@ struct Carried {
   BufferId buffer{};
   std::vector<PortValues> values;  ///< for each case; empty bytes stand for zeros
   std::string first_use;           ///< for messages
+  std::optional<Problem> refusal;  ///< for the case that it is state, when its first bytes come from an input
 };
 
 /// A buffer in which one-off work left something of an input, and that a kernel of unknown effects reaches.

@@ -71,6 +71,7 @@ void find_state(Program& program, RegionId id, const recover::Findings& findings
     if (influential && std::ranges::count(*influential, suspects[i].port) == 0) continue;
     if (i >= findings.carried.size()) throw Error{findings.residues[i - findings.carried.size()].refusal};
     const recover::Carried& carried = findings.carried[i];
+    if (carried.refusal) throw Error{*carried.refusal};
     const std::string what =
         formatted("undeclared state: {} carries values from call to call; {} uses it first",
                   describe(region.buffers[carried.buffer]), carried.first_use);

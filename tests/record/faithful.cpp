@@ -230,6 +230,15 @@ void one_off_cache(int call) {
   });
 }
 
+void checked_first_call(int call) {
+  step(next_input(call), [&](Buffer x, Buffer y) {
+    launch("scale", x, y, 2.0F);
+    float sample = 0;
+    if (call == 0) must(cuMemcpyDtoH(&sample, y + 2 * sizeof(float), sizeof(sample)));
+    return y;
+  });
+}
+
 void streams_and_threads(int call) {
   static const Buffer kSide = allocate();
   static const Buffer kUnrelated = allocate();
@@ -320,6 +329,7 @@ Scenarios faithful() {
       {"unseen_reset", unseen_reset},
       {"steady_command", steady_command},
       {"one_off_cache", one_off_cache},
+      {"checked_first_call", checked_first_call},
       {"streams_and_threads", streams_and_threads},
       {"logging", logging},
       {"aliases", aliases},

@@ -61,8 +61,8 @@ void first_input_kept(int call) {
 void first_input_on_host(int call) {
   static float factor = 0;
   doubling(call, [](Buffer x, Buffer y) {
-    if (factor == 0) must(cuMemcpyDtoH(&factor, x, sizeof(factor)));
-    launch("scale", x, y, factor);
+    if (factor == 0) must(cuMemcpyDtoH(&factor, x + 2 * sizeof(float), sizeof(factor)));
+    launch("scale", x, y, 1 / factor);
   });
 }
 

@@ -30,6 +30,7 @@ EXPECTED = {
     "unfired_clamp": np.minimum(2 * LAST, 1000),
     "unseen_reset": np.minimum(LAST, 0),
     "one_off_cache": LAST + 7,
+    "checked_first_call": 2 * LAST,
     "streams_and_threads": 5 * LAST,
     "logging": 2 * LAST,
     "cut_short": 2 * LAST,
@@ -122,5 +123,6 @@ def test_the_summary_says_what_was_frozen_or_left_out(leapp, stand_in_program):
     assert "other code writes buffer 1 (32 B) between calls" in summary("steady_command")
     assert "other code changed state 'h' before call 3" in summary("episode_reset")
     assert "frozen" not in summary("rebinding")
+    assert "warning: only in call 1, the host reads" in summary("checked_first_call")
     assert "calls before call 2 did one-off work" in summary("one_off_cache")
     assert "left out 4 operations from other threads" in summary("streams_and_threads")

@@ -43,7 +43,9 @@ def test_the_cause_is_named_and_nothing_is_written(trace, tmp_path, scenario):
     assert list(tmp_path.iterdir()) == []
 
 
-@pytest.mark.parametrize("scenario", ["seeded", "idle_counter", "first_input_kept", "host_indexed_ring"])
+@pytest.mark.parametrize(
+    "scenario", ["seeded", "idle_counter", "first_input_kept", "first_difference", "host_indexed_ring"]
+)
 def test_it_is_refused_without_an_analysis_too(trace, scenario):
     error = trace(scenario, code=3, env={"LEAPP_NVDISASM": ""})["error"]
     assert re.search(CAUSES[scenario], error["cause"]), error["cause"]
