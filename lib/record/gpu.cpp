@@ -71,7 +71,7 @@ Target Gpu::describe_device(CUdevice device) const {
 }
 
 void Gpu::wait_for_all() {
-  const std::string what = "work from before the call";
+  const std::string what = "the program's earlier work";
   for (const auto& [context, access] : contexts_) {
     const Entered entered{context};
     const Watchdog::Deadline deadline{watchdog_, what};

@@ -201,6 +201,8 @@ void Recorder::mark_port(const leapp_marker& marker) {
   require_callbacks();
   std::optional<RelaxedCapture> relaxed;
   if (captures_ > 0) relaxed.emplace();
+  // All work was waited for within its callback. A case's values do not rest on that alone.
+  if (captures_ == 0) gpu_.wait_for_all();
   journal::PortMarker port = scribe_->describe_port(marker);
   for (auto& [region, open] : schedule_.open_calls())
     open.reached.insert(port.reached.begin(), port.reached.end());

@@ -208,7 +208,11 @@ void Recorder::leave_work(const ApiCall& call, bool succeeded) {
   for (const GraphMemory& memory : pending_graph_memory_) {
     if (memory.outlives) memory_.make_readable(memory.address);
   }
-  if (attention_ == Attention::kFull) scribe_->finish(pending);
+  if (attention_ == Attention::kFull) {
+    // With driver 580, a wait for the stream from this callback has returned before an updated graph had run.
+    if (Graphs::launches(call) && captures_ == 0) gpu_.wait_for_all();
+    scribe_->finish(pending);
+  }
 
   for (auto& [region, open] : schedule_.open_calls()) {
     for (const journal::Work& work : submission.work) {
