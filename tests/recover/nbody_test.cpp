@@ -1,4 +1,4 @@
-// Recovery of a journal that was recorded from the N-body sample on an H200:
+// Recovery of a journal that was recorded from the N-body sample on an H100:
 //   leapp trace --save-journal nbody.journal -o nbody.leapp -- nbody
 #include <doctest/doctest.h>
 
