@@ -11,11 +11,12 @@ namespace leapp {
 namespace {
 
 /// check_program has these too, but parsing an index that long takes seconds and gigabytes.
-constexpr std::array<JsonLimit, 7> kListLimits{{
+constexpr std::array<JsonLimit, 8> kListLimits{{
     {"regions", kMaxRegions},
     {"modules", kMaxModules},
     {"kernels", kMaxKernels},
     {"operations", kMaxOperations},
+    {"removed", kMaxOperations},
     {"buffers", kMaxBuffers},
     {"ports", kMaxPorts},
     {"cases", kMaxCases},
@@ -75,6 +76,7 @@ Kernel read_kernel(const JsonValue& json) {
   kernel.effects.adds_floats_atomically = effects["adds_floats_atomically"].boolean();
   kernel.effects.polls = effects["polls"].boolean();
   kernel.effects.unsupported = effects["unsupported"].text();
+  if (const auto value = json.find("waits_first")) kernel.waits_first = value->boolean();
   return kernel;
 }
 
@@ -106,6 +108,7 @@ Launch read_launch(const JsonValue& json) {
   if (const auto value = json.find("cluster_policy")) shape.cluster_policy = value->integer<uint32_t>();
   if (const auto value = json.find("shared_carveout")) shape.shared_carveout = value->integer<int32_t>();
   if (const auto value = json.find("cooperative")) shape.cooperative = value->boolean();
+  if (const auto value = json.find("programmatic")) shape.programmatic = value->boolean();
   return launch;
 }
 
@@ -150,6 +153,7 @@ Action read_action(const JsonValue& json) {
 Operation read_operation(const JsonValue& json) {
   Operation operation{.number = json["number"].integer<uint32_t>(), .action = read_action(json)};
   if (const auto label = json.find("label")) operation.label = label->text();
+  if (const auto value = json.find("at_load")) operation.at_load = value->boolean();
   read_all(json["reads"], operation.reads, read_id<BufferId>);
   read_all(json["writes"], operation.writes, read_id<BufferId>);
   read_all(json["after"], operation.after, read_id<OperationId>);
@@ -178,6 +182,17 @@ void read_parameters(const JsonValue& operations, const Blob& joined, Region& re
   }
 }
 
+PortMeaning read_meaning(const JsonValue& port) {
+  PortMeaning meaning;
+  if (const auto kind = port.find("kind")) meaning.kind = kind->text();
+  if (const auto axes = port.find("element_names")) {
+    for (const JsonValue& axis : axes->items()) {
+      read_all(axis, meaning.element_names.emplace_back(), [](const JsonValue& name) { return name.text(); });
+    }
+  }
+  return meaning;
+}
+
 Port read_port(const JsonValue& json) {
   const auto dtype = parse_dtype(json["dtype"].text());
   if (!dtype) throw json["dtype"].error("has a value that this build does not know");
@@ -189,7 +204,14 @@ Port read_port(const JsonValue& json) {
   port.declared = json["declared"].boolean();
   if (!port.pruned) port.buffer = read_id<BufferId>(json["buffer"]);
   if (!port.pruned && port.role == PortRole::kState) port.next = read_id<BufferId>(json["next"]);
+  port.meaning = read_meaning(json);
   return port;
+}
+
+RemovedOperation read_removed(const JsonValue& json) {
+  RemovedOperation removed{json["number"].integer<uint32_t>(), json["name"].text()};
+  read_all(json["after"], removed.after, read_id<uint32_t>);
+  return removed;
 }
 
 PortRef read_port_ref(const JsonValue& json) {
@@ -218,6 +240,7 @@ class IndexReader {
         Region& region = program.regions.emplace_back(read_region(each));
         read_all(each["cases"], region.cases, [&](const JsonValue& recorded) { return read_case(recorded); });
         region.observations = blob_at(each, "observations");
+        if (const auto removed = each.find("removed")) read_all(*removed, region.removed, read_removed);
       }
       read_all(json["edges"], program.edges, [](const JsonValue& edge) {
         return Edge{read_port_ref(edge["from"]), read_port_ref(edge["to"])};
@@ -237,7 +260,7 @@ class IndexReader {
   }
 
   Module read_module(const JsonValue& json) const {
-    return {blob_at(json, "cubin"), json["origin"].text(), json["vendor"].boolean()};
+    return {blob_at(json, "cubin"), json["origin"].text(), json["vendor"].boolean(), blob_at(json, "ptx")};
   }
 
   Buffer read_buffer(const JsonValue& json) const {
@@ -246,6 +269,7 @@ class IndexReader {
                   .size_bytes = json["size_bytes"].integer<uint64_t>(),
                   .initial = blob_at(json, "initial")};
     if (const auto name = json.find("name")) buffer.name = name->text();
+    if (const auto offset = json.find("offset_bytes")) buffer.offset_bytes = offset->integer<uint64_t>();
     if (const auto list = json.find("relocations")) read_all(*list, buffer.relocations, read_relocation);
     if (const auto global = json.find("global")) {
       buffer.global = {read_id<ModuleId>((*global)["module"]), (*global)["symbol"].text()};

@@ -31,17 +31,19 @@ Json encode_access(const Access& access) {
 
 Json encode_kernel(const Kernel& kernel) {
   const Effects& effects = kernel.effects;
-  return {{"module", kernel.module},
-          {"symbol", kernel.symbol},
-          {"parameters", encode_ranges(kernel.parameters)},
-          {"effects",
-           {{"unknown_because", effects.unknown_because},
-            {"reads", encode_access(effects.reads)},
-            {"writes", encode_access(effects.writes)},
-            {"loaded", encode_ranges(effects.loaded)},
-            {"adds_floats_atomically", effects.adds_floats_atomically},
-            {"polls", effects.polls},
-            {"unsupported", effects.unsupported}}}};
+  Json json{{"module", kernel.module},
+            {"symbol", kernel.symbol},
+            {"parameters", encode_ranges(kernel.parameters)},
+            {"effects",
+             {{"unknown_because", effects.unknown_because},
+              {"reads", encode_access(effects.reads)},
+              {"writes", encode_access(effects.writes)},
+              {"loaded", encode_ranges(effects.loaded)},
+              {"adds_floats_atomically", effects.adds_floats_atomically},
+              {"polls", effects.polls},
+              {"unsupported", effects.unsupported}}}};
+  if (kernel.waits_first) json["waits_first"] = true;
+  return json;
 }
 
 Json encode_address(const Address& address) { return Json::array({address.buffer, address.offset_bytes}); }
@@ -65,6 +67,7 @@ Json encode_launch(const Launch& launch) {
   if (shape.cluster_policy != usual.cluster_policy) json["cluster_policy"] = shape.cluster_policy;
   if (shape.shared_carveout != usual.shared_carveout) json["shared_carveout"] = shape.shared_carveout;
   if (shape.cooperative) json["cooperative"] = true;
+  if (shape.programmatic) json["programmatic"] = true;
   return json;
 }
 
@@ -105,6 +108,7 @@ Json encode_operation(const Operation& operation) {
             {"writes", operation.writes},
             {"after", operation.after}};
   if (!operation.label.empty()) json["label"] = operation.label;
+  if (operation.at_load) json["at_load"] = true;
   std::visit(Overloaded{[&](const Launch& launch) { json["launch"] = encode_launch(launch); },
                         [&](const Copy& copy) { json["copy"] = encode_copy(copy); },
                         [&](const Fill& fill) { json["fill"] = encode_fill(fill); },
@@ -122,7 +126,13 @@ Json encode_port(const Port& port) {
             {"declared", port.declared}};
   if (!port.pruned) json["buffer"] = port.buffer;
   if (!port.pruned && port.role == PortRole::kState) json["next"] = port.next;
+  if (!port.meaning.kind.empty()) json["kind"] = port.meaning.kind;
+  if (!port.meaning.element_names.empty()) json["element_names"] = port.meaning.element_names;
   return json;
+}
+
+Json encode_removed(const RemovedOperation& removed) {
+  return {{"number", removed.number}, {"name", removed.name}, {"after", removed.after}};
 }
 
 Json encode_edge(const Edge& edge) {
@@ -159,6 +169,7 @@ class IndexWriter {
         Json encoded = encode_region(region);
         encoded["cases"] = array_of(region.cases, [&](const Case& each) { return encode_case(each); });
         put_blob(encoded, "observations", region.observations);
+        if (!region.removed.empty()) encoded["removed"] = array_of(region.removed, encode_removed);
         return encoded;
       });
       json["edges"] = array_of(program.edges, encode_edge);
@@ -180,6 +191,7 @@ class IndexWriter {
   Json encode_module(const Module& module) {
     Json json{{"origin", module.origin}, {"vendor", module.vendor}};
     put_blob(json, "cubin", module.cubin);
+    put_blob(json, "ptx", module.ptx);
     return json;
   }
 
@@ -189,6 +201,7 @@ class IndexWriter {
               {"size_bytes", buffer.size_bytes}};
     put_blob(json, "initial", buffer.initial);
     if (!buffer.name.empty()) json["name"] = buffer.name;
+    if (buffer.offset_bytes) json["offset_bytes"] = *buffer.offset_bytes;
     if (!buffer.relocations.empty()) json["relocations"] = array_of(buffer.relocations, encode_relocation);
     if (buffer.global)
       json["global"] = {{"module", buffer.global->module}, {"symbol", buffer.global->symbol}};

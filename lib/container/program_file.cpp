@@ -32,7 +32,10 @@ void for_each_blob(const Program& program, Visit visit) {
   const auto once = [&](const Blob& blob, uint64_t FileSizes::* use) {
     if (seen.insert(blob.source()).second) visit(blob, use);
   };
-  for (const Module& module : program.modules) once(module.cubin, &FileSizes::code_bytes);
+  for (const Module& module : program.modules) {
+    once(module.cubin, &FileSizes::code_bytes);
+    once(module.ptx, &FileSizes::code_bytes);
+  }
   for (const Region& region : program.regions) {
     for (const Buffer& buffer : region.buffers) once(buffer.initial, &FileSizes::initial_bytes);
     for (const Operation& operation : region.operations) {
@@ -144,6 +147,12 @@ ProgramFile read_program_file(const SharedBytes& file, const std::string& name,
   for_each_blob(result.program,
                 [&](const Blob& blob, uint64_t FileSizes::* use) { result.sizes.*use += stored_size(blob); });
   return result;
+}
+
+Program read_node_program(const SharedBytes& bundle, const std::string& runtime_metadata) {
+  Program program = read_node({runtime_metadata, bundle}, "the node").program;
+  program.regions.front() = with_host_ports(std::move(program.regions.front()));
+  return program;
 }
 
 void verify_blobs(const Program& program) {

@@ -51,6 +51,10 @@ ProgramFile read_program_file(const std::filesystem::path& path);
 ProgramFile read_program_file(const SharedBytes& file, const std::string& name,
                               const std::optional<std::filesystem::path>& folder = {});
 
+/// One node of a model, as a program with the ports that its host sees. Throws Error unless `bundle` is a
+/// sound bundle that `runtime_metadata` describes.
+Program read_node_program(const SharedBytes& bundle, const std::string& runtime_metadata);
+
 /// Reads every blob to its end, in bounded memory, and throws Error if one is damaged. With the checks made
 /// by read_program_file, that covers every byte of a trace or a bundle.
 void verify_blobs(const Program& program);

@@ -39,6 +39,24 @@ HostTensors host_tensors(const Region& region) {
   return tensors;
 }
 
+Region with_host_ports(Region region) {
+  const HostTensors tensors = host_tensors(region);
+  Table<PortId, Port> ports;
+  const auto add = [&](const HostTensor& tensor, PortRole role) {
+    Port port = region.ports[tensor.port];
+    if (port.pruned) return;
+    if (port.role == PortRole::kState && role == PortRole::kOutput) port.buffer = port.next;
+    port.name = tensor.name;
+    port.role = role;
+    ports.add(std::move(port));
+  };
+  for (const HostTensor& tensor : tensors.inputs) add(tensor, PortRole::kInput);
+  for (const HostTensor& tensor : tensors.outputs) add(tensor, PortRole::kOutput);
+  region.ports = std::move(ports);
+  region.cases.clear();
+  return region;
+}
+
 std::string claim_name(const std::string& wanted, std::set<std::string>& taken) {
   std::string name = wanted;
   for (int number = 2; !taken.insert(name).second; ++number) name = wanted + "_" + std::to_string(number);

@@ -24,6 +24,9 @@ struct HostTensors {
 
 HostTensors host_tensors(const Region& region);
 
+/// The region with one input or output for each of those that is not pruned, and no other port.
+Region with_host_ports(Region region);
+
 /// Adds to `taken`, and returns, the first of `wanted`, `wanted_2`, `wanted_3`... that it lacks.
 std::string claim_name(const std::string& wanted, std::set<std::string>& taken);
 

@@ -37,4 +37,17 @@ class CurrentContext {
   bool pushed_ = false;
 };
 
+/// Lets this thread allocate, load and wait while some stream is being captured, which the driver would
+/// otherwise refuse, spoiling that capture. None of that work may be meant for the captured stream.
+class RelaxedCapture {
+ public:
+  RelaxedCapture() { driver().cuThreadExchangeStreamCaptureMode(&mode_); }
+  RelaxedCapture(const RelaxedCapture&) = delete;
+  RelaxedCapture& operator=(const RelaxedCapture&) = delete;
+  ~RelaxedCapture() { driver().cuThreadExchangeStreamCaptureMode(&mode_); }
+
+ private:
+  CUstreamCaptureMode mode_ = CU_STREAM_CAPTURE_MODE_RELAXED;
+};
+
 }  // namespace leapp

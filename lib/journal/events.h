@@ -173,6 +173,7 @@ struct PortMarker {
   Pattern gather;  ///< from the view to the dense value
   Blob value;
   std::vector<AllocationId> reached;
+  PortMeaning meaning;
 };
 
 struct BufferName {

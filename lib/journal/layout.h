@@ -12,11 +12,21 @@
 namespace leapp::journal {
 
 constexpr std::string_view kMagic = "LEAPPJNL";
-constexpr uint32_t kVersion = 1;
+constexpr uint32_t kVersion = 2;
 
 /// The tag of a record whose body is a digest and then the bytes that later events name by it.
 constexpr uint8_t kBlobTag = 255;
 constexpr size_t kRecordHeaderBytes = 9;
+
+/// A member that journals older than `version` lack. Reading one of those leaves it at its default.
+template <typename Member>
+struct Since {
+  uint32_t version;
+  Member& member;
+};
+
+template <typename Member>
+Since(uint32_t, Member&) -> Since<Member>;
 
 // NOLINTBEGIN(bugprone-macro-parentheses)
 #define LEAPP_MEMBERS(Type, ...)                              \
@@ -30,14 +40,14 @@ constexpr size_t kRecordHeaderBytes = 9;
 LEAPP_MEMBERS(Digest, v.high, v.low)
 LEAPP_MEMBERS(Problem, v.code, v.summary, v.cause, v.remedy)
 LEAPP_MEMBERS(Target, v.architecture, v.driver_version, v.device_name)
-LEAPP_MEMBERS(Module, v.cubin, v.origin, v.vendor)
+LEAPP_MEMBERS(Module, v.cubin, v.origin, v.vendor, Since{2, v.ptx})
 LEAPP_MEMBERS(ByteRange, v.offset, v.size_bytes)
 LEAPP_MEMBERS(TensorType, v.dtype, v.shape)
 LEAPP_MEMBERS(Loop, v.count, v.source_stride_bytes, v.target_stride_bytes)
 LEAPP_MEMBERS(Pattern, v.run_bytes, v.loops)
 LEAPP_MEMBERS(Dim3, v[0], v[1], v[2])
 LEAPP_MEMBERS(LaunchShape, v.grid, v.block, v.shared_bytes, v.cluster, v.preferred_cluster, v.cluster_policy,
-              v.shared_carveout, v.cooperative)
+              v.shared_carveout, v.cooperative, Since{2, v.programmatic})
 LEAPP_MEMBERS(Fill, v.value, v.element_bytes, v.columns, v.rows, v.pitch_bytes)
 LEAPP_MEMBERS(Allocation, v.id, v.address, v.size_bytes, v.kind)
 LEAPP_MEMBERS(Start, v.target, v.pools_on)
@@ -56,7 +66,9 @@ LEAPP_MEMBERS(Submission, v.thread, v.stream, v.blocking, v.label, v.logging, v.
 LEAPP_MEMBERS(Ordering, v.earlier, v.later)
 LEAPP_MEMBERS(Unmodelled, v.thread, v.what, v.site)
 LEAPP_MEMBERS(CallBegin, v.region, v.number, v.thread, v.first_fresh, v.is_case)
-LEAPP_MEMBERS(PortMarker, v.region, v.role, v.name, v.type, v.place, v.gather, v.value, v.reached)
+LEAPP_MEMBERS(PortMeaning, v.kind, v.element_names)
+LEAPP_MEMBERS(PortMarker, v.region, v.role, v.name, v.type, v.place, v.gather, v.value, v.reached,
+              Since{2, v.meaning})
 LEAPP_MEMBERS(BufferName, v.allocation, v.name)
 LEAPP_MEMBERS(CallEnd, v.region, v.left)
 LEAPP_MEMBERS(CallDrop, v.region)

@@ -26,10 +26,11 @@ void require_at_most(uint64_t count, uint64_t limit, std::string_view what) {
 
 class Decoder {
  public:
-  Decoder(ByteSpan bytes, const std::map<Digest, Blob>& blobs) : bytes_(bytes), blobs_(blobs) {}
+  Decoder(ByteSpan bytes, uint32_t version, const std::map<Digest, Blob>& blobs)
+      : bytes_(bytes), version_(version), blobs_(blobs) {}
 
   template <typename... Values>
-  void each(Values&... values) {
+  void each(Values&&... values) {
     (get(values), ...);
   }
 
@@ -97,7 +98,13 @@ class Decoder {
     get_alternative(choice, next<uint8_t>());
   }
 
+  template <typename Member>
+  void get(Since<Member>& later) {
+    if (version_ >= later.version) get(later.member);
+  }
+
   ByteSpan bytes_;
+  uint32_t version_;
   const std::map<Digest, Blob>& blobs_;
 };
 
@@ -281,7 +288,8 @@ Journal read_journal(const SharedBytes& file) {
   size_t at = kHeaderBytes;
   require(file.bytes.size() >= at && text_of(file.bytes).starts_with(kMagic), "it is not a leapp journal");
   const auto version = load<uint32_t>(file.bytes, kMagic.size());
-  require(version == kVersion, formatted("it has format {}, and this build reads {}", version, kVersion));
+  require(version >= 1 && version <= kVersion,
+          formatted("it has format {}, and this build reads up to {}", version, kVersion));
 
   std::map<Digest, Blob> blobs{{Blob{}.digest(), Blob{}}};
   Collector collector;
@@ -290,7 +298,7 @@ Journal read_journal(const SharedBytes& file) {
     const auto size = load<uint64_t>(file.bytes, at + 1);
     at += kRecordHeaderBytes;
     if (!fits(at, size, file.bytes.size())) break;
-    Decoder body{file.bytes.subspan(at, size), blobs};
+    Decoder body{file.bytes.subspan(at, size), version, blobs};
     at += size;
     if (tag == kBlobTag) {
       Digest digest;

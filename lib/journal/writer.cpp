@@ -54,6 +54,11 @@ class Encoder {
     if (item) put(*item);
   }
 
+  template <typename Member>
+  void put(const Since<Member>& later) {
+    put(later.member);
+  }
+
   template <typename... Kinds>
   void put(const std::variant<Kinds...>& choice) {
     put(static_cast<uint8_t>(choice.index()));

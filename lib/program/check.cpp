@@ -92,6 +92,13 @@ void check_relocations(const Region& region, const std::vector<Relocation>& relo
   }
 }
 
+void check_place(const Buffer& buffer, uint64_t offset_bytes) {
+  require(buffer.kind == BufferKind::kScratch && !buffer.global && buffer.initial.empty(),
+          "it shares memory, but is not plain scratch");
+  require(offset_bytes % kBufferAlignment == 0 && offset_bytes <= kMaxBufferBytes,
+          "its place is unaligned or too far out");
+}
+
 void check_buffers(const Program& program, const Region& region) {
   std::set<uint32_t> numbers;
   std::set<std::pair<ModuleId, std::string>> globals;
@@ -100,6 +107,7 @@ void check_buffers(const Program& program, const Region& region) {
     require_at_most(buffer.size_bytes, kMaxBufferBytes, "bytes");
     require(buffer.initial.size() <= buffer.size_bytes, "its initial bytes do not fit in it");
     check_relocations(region, buffer.relocations, buffer.initial.size());
+    if (buffer.offset_bytes) check_place(buffer, *buffer.offset_bytes);
     if (!buffer.global) return;
     require(buffer.kind != BufferKind::kPort, "it is both a port and a module's variable");
     require(program.modules.contains(buffer.global->module), "its module does not exist");
@@ -210,6 +218,28 @@ void check_guard(const Region& region, const Guard& guard) {
   require(!guard.lowered || guard.pattern == Pattern{sizeof(GuardVerdict)}, "it does not watch one verdict");
 }
 
+/// Loading and calls stay apart.
+void check_time(const Region& region, OperationId id, const Operation& operation) {
+  const auto is_constant = [&](BufferId buffer) {
+    return region.buffers[buffer].kind == BufferKind::kConstant;
+  };
+  for (const OperationId earlier : operation.after) {
+    require(region.operations[earlier].at_load == operation.at_load, "it joins loading with a call");
+  }
+  if (!operation.at_load)
+    return require(std::ranges::none_of(operation.writes, is_constant), "it writes a constant");
+  require(index_of(id) == 0 || region.operations[static_cast<OperationId>(index_of(id) - 1)].at_load,
+          "it runs at load, but follows an operation that does not");
+  require(!std::holds_alternative<Guard>(operation.action), "it is a guard, and runs at load");
+  bool constants_alone =
+      std::ranges::all_of(operation.reads, is_constant) && std::ranges::all_of(operation.writes, is_constant);
+  if (const auto* launch = std::get_if<Launch>(&operation.action)) {
+    for (const Relocation& pointer : launch->relocations)
+      constants_alone &= is_constant(pointer.target.buffer);
+  }
+  require(constants_alone, "it runs at load, but names a buffer that is no constant");
+}
+
 void check_operation(const Program& program, const Region& region, OperationId id,
                      const Operation& operation) {
   const auto has_effects_of = [&](const Operation& expected) {
@@ -231,11 +261,9 @@ void check_operation(const Program& program, const Region& region, OperationId i
   require(ascend_below(operation.reads, region.buffers.size()) &&
               ascend_below(operation.writes, region.buffers.size()),
           "its effects are out of order, or name a buffer that does not exist");
-  for (const BufferId written : operation.writes) {
-    require(region.buffers[written].kind != BufferKind::kConstant, "it writes a constant");
-  }
   require(ascend_below(operation.after, index_of(id)),
           "its dependencies are out of order, or are not earlier");
+  check_time(region, id, operation);
 }
 
 void check_case(const Region& region, const Case& recorded) {
@@ -290,6 +318,7 @@ void check_all(const Program& program) {
   require_at_most(program.kernels.size(), kMaxKernels, "kernels");
   check_each(program.modules, "module", [](ModuleId, const Module& module) {
     require_at_most(module.cubin.size(), kMaxCubinBytes, "bytes");
+    require_at_most(module.ptx.size(), kMaxCubinBytes, "bytes of PTX");
   });
   std::set<std::pair<ModuleId, std::string_view>> symbols;
   check_each(program.kernels, "kernel", [&](KernelId, const Kernel& kernel) {

@@ -56,6 +56,18 @@ bool covers(const Region& region, const Operation& operation, BufferId buffer) {
   return written == size;
 }
 
+std::set<BufferId> covered_first(const Region& region, std::span<const Operation> operations) {
+  std::set<BufferId> touched;
+  std::set<BufferId> covered;
+  for (const Operation& operation : operations) {
+    touched.insert(operation.reads.begin(), operation.reads.end());
+    for (const BufferId id : operation.writes) {
+      if (touched.insert(id).second && covers(region, operation, id)) covered.insert(id);
+    }
+  }
+  return covered;
+}
+
 bool runs_alone(const Program& program, const Operation& operation) {
   if (std::holds_alternative<Guard>(operation.action)) return true;
   const auto* launch = std::get_if<Launch>(&operation.action);
@@ -66,8 +78,15 @@ void link_operations(const Program& program, Region& region) {
   Table<BufferId, Users> users(region.buffers.size());
   std::set<OperationId> unfollowed;
   std::optional<OperationId> last_alone;
+  bool loading = true;
   for (const OperationId id : region.operations.ids()) {
     Operation& operation = region.operations[id];
+    if (loading && !operation.at_load) {  // loading has ended before any call starts
+      loading = false;
+      std::ranges::fill(users, Users{});
+      unfollowed.clear();
+      last_alone.reset();
+    }
     const bool alone = runs_alone(program, operation);
     std::set<OperationId> needed = alone ? unfollowed : std::set<OperationId>{};
     if (last_alone) needed.insert(*last_alone);
@@ -93,7 +112,7 @@ size_t critical_path_length(const Region& region) {
   for (const Operation& operation : region.operations) {
     size_t depth = 0;
     for (const OperationId earlier : operation.after) depth = std::max(depth, depths[earlier]);
-    depths.add(depth + 1);
+    depths.add(operation.at_load ? 0 : depth + 1);
   }
   return depths.empty() ? 0 : std::ranges::max(depths);
 }

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <optional>
+#include <set>
+#include <span>
 
 #include "program/program.h"
 
@@ -15,13 +17,16 @@ Operation make_operation(const Guard& guard);
 /// a write hides earlier ones.
 bool covers(const Region& region, const Operation& operation, BufferId buffer);
 
+/// The buffers that these first operations of a region cover before any other use.
+std::set<BufferId> covered_first(const Region& region, std::span<const Operation> operations);
+
 /// Whether it must not overlap any other operation: a guard, or a launch whose blocks wait for each other.
 bool runs_alone(const Program& program, const Operation& operation);
 
 /// Sets every operation's `after` from the effects, in the order given.
 void link_operations(const Program& program, Region& region);
 
-/// The number of operations in the longest chain of dependencies.
+/// The number of operations in a call's longest chain of dependencies.
 size_t critical_path_length(const Region& region);
 
 }  // namespace leapp

@@ -10,9 +10,10 @@
 namespace leapp {
 
 struct Module {
-  Blob cubin;
+  Blob cubin;           ///< empty if only `ptx` was exported
   std::string origin;   ///< the file name of the library or program that launched its kernels
   bool vendor = false;  ///< from one of NVIDIA's closed libraries, and so never disassembled
+  Blob ptx;             ///< what the cubin was compiled from, where the program had it
 
   bool operator==(const Module&) const = default;
 };
@@ -65,6 +66,9 @@ struct Kernel {
   std::string symbol;  ///< unique only within its module
   std::vector<ByteRange> parameters;
   Effects effects;
+
+  /// Its code begins by waiting for the launches that it depends on, so it may be started before they end.
+  bool waits_first = false;
 
   bool operator==(const Kernel&) const = default;
 };

@@ -30,8 +30,8 @@ struct Relocation {
 
 using Dim3 = std::array<uint32_t, 3>;
 
-/// Everything about a launch but its kernel and arguments. Attributes that only loosen stream order or
-/// advise the cache are not here: they cannot change a result.
+/// Everything about a launch but its kernel and arguments. Attributes that only advise the scheduler or the
+/// cache are not here: they cannot change a result.
 struct LaunchShape {
   Dim3 grid{1, 1, 1};
   Dim3 block{1, 1, 1};
@@ -41,6 +41,7 @@ struct LaunchShape {
   uint32_t cluster_policy = 0;   ///< a CUclusterSchedulingPolicy
   int32_t shared_carveout = -1;  ///< percent, or -1 for the driver's choice
   bool cooperative = false;
+  bool programmatic = false;  ///< the program let it start before the kernel ahead of it had ended
 
   bool operator==(const LaunchShape&) const = default;
 };
@@ -108,6 +109,10 @@ struct Operation {
 
   /// Earlier operations that must have finished, sorted. Any order that respects these gives one result.
   std::vector<OperationId> after;
+
+  /// It runs once, when the model is loaded, and in no call. Such operations come first in their region,
+  /// touch only constants, and are the only ones that write any. `after` never joins them with the others.
+  bool at_load = false;
 
   bool operator==(const Operation&) const = default;
 };

@@ -17,8 +17,12 @@ namespace leapp {
 /// Replay starts every buffer but a module's variables at a multiple of this, as the driver's allocator does.
 constexpr uint64_t kBufferAlignment = 512;
 
+/// Follows every buffer. Vectorised kernels may read a little past a tensor's end, which the slack of an
+/// allocation hides in eager.
+constexpr uint64_t kBufferPaddingBytes = 128;
+
 enum class BufferKind {
-  kConstant,    ///< nothing writes it, so sessions share it unless it points into a buffer that they do not
+  kConstant,    ///< no call writes it, so sessions share it unless it points into a buffer that they do not
   kPersistent,  ///< private to a session, and keeps its contents from call to call until a reset
   kScratch,     ///< no call relies on what it holds at the start
   kPort,        ///< exactly the dense value of one or more ports
@@ -43,10 +47,22 @@ struct Buffer {
   std::vector<Relocation> relocations;  ///< pointers within `initial`, sorted by position
   std::optional<Global> global;         ///< never set for a kPort
 
+  /// Its place in the memory that the region's planned buffers share: a multiple of kBufferAlignment. Only
+  /// scratch is planned, and two buffers overlap only if `after` puts every use of one before the other's.
+  std::optional<uint64_t> offset_bytes;
+
   bool operator==(const Buffer&) const = default;
 };
 
 enum class PortRole { kInput, kOutput, kState };
+
+/// What a port's values stand for, as its marker said. leapp only carries it along.
+struct PortMeaning {
+  std::string kind;                                     ///< "state/joint/position"; often empty
+  std::vector<std::vector<std::string>> element_names;  ///< none, or a list for each axis that may be empty
+
+  bool operator==(const PortMeaning&) const = default;
+};
 
 /// A port's value is the whole of a kPort buffer. Where the program used a view, a Copy moves the value
 /// between that buffer and the view. A call fills the inputs' buffers, runs the operations, reads the
@@ -66,6 +82,7 @@ struct Port {
   BufferId next{};
 
   bool declared = true;  ///< false for state that leapp found
+  PortMeaning meaning;
 
   bool operator==(const Port&) const = default;
 };
@@ -95,6 +112,15 @@ struct Note {
   bool operator==(const Note&) const = default;
 };
 
+/// An operation that pruning removed, so that a picture can show it.
+struct RemovedOperation {
+  uint32_t number = 0;
+  std::string name;             ///< its kernel's short name, or "copy", "fill" or "guard"
+  std::vector<uint32_t> after;  ///< the numbers of the operations that it followed, removed or not
+
+  bool operator==(const RemovedOperation&) const = default;
+};
+
 struct Region {
   std::string name;
   Table<BufferId, Buffer> buffers;
@@ -105,6 +131,8 @@ struct Region {
 
   /// What eager's buffers held along the way in each case; see program/observations.h. Only a trace has them.
   Blob observations;
+
+  std::vector<RemovedOperation> removed;  ///< only in a trace
 
   bool operator==(const Region&) const = default;
 };

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "base/blob.h"
+#include "cuda/context.h"
 #include "cuda/driver.h"
 #include "program/program.h"
 #include "record/watchdog.h"
@@ -44,19 +45,6 @@ class Gpu {
 
   Watchdog& watchdog_;
   std::map<CUcontext, Access> contexts_;
-};
-
-/// Lets this thread call the driver while another captures a graph in global mode, which would otherwise fail
-/// and spoil that capture.
-class RelaxedCapture {
- public:
-  RelaxedCapture() { driver().cuThreadExchangeStreamCaptureMode(&mode_); }
-  RelaxedCapture(const RelaxedCapture&) = delete;
-  RelaxedCapture& operator=(const RelaxedCapture&) = delete;
-  ~RelaxedCapture() { driver().cuThreadExchangeStreamCaptureMode(&mode_); }
-
- private:
-  CUstreamCaptureMode mode_ = CU_STREAM_CAPTURE_MODE_RELAXED;
 };
 
 bool is_capturing(CUstream stream);

@@ -21,16 +21,10 @@ class Settler {
         series_(draft.series),
         journal_(series_.journal),
         outside_(series_),
-        rebindings_(find_rebindings(series_, draft.usage)) {
+        rebindings_(find_rebindings(series_, draft.usage)),
+        covered_first_(covered_first(draft.region, draft.region.operations)) {
     for (size_t call = 0; call < series_.last(); ++call)
       derived_.push_back(derived_from_inputs(series_.calls()[call]));
-    std::set<BufferId> touched;
-    for (const Operation& operation : draft.region.operations) {
-      touched.insert(operation.reads.begin(), operation.reads.end());
-      for (const BufferId id : operation.writes) {
-        if (touched.insert(id).second && covers(draft.region, operation, id)) covered_first_.insert(id);
-      }
-    }
     for (const StepUsage& step : draft.usage.steps) {
       for (const Reference* reference : step.references()) {
         (follows_moving_port(series_, draft.usage, *reference) ? moving_ : anchored_)

@@ -51,8 +51,10 @@ const Blob& value_in(const RegionCalls& region, const Call& call, const PortMark
 void add_port(const RegionCalls& region, const PortMarker& marker, Ports& found) {
   const Call& captured = region.calls.back();
   if (marker.role != MarkerRole::kNextState) {
-    found.of_marker[&marker] =
-        found.ports.add({port_name(captured, marker), role_of(marker.role), marker.type});
+    found.of_marker[&marker] = found.ports.add({.name = port_name(captured, marker),
+                                                .role = role_of(marker.role),
+                                                .type = marker.type,
+                                                .meaning = marker.meaning});
     if (marker.role != MarkerRole::kState || captured.marker(MarkerRole::kNextState, marker.name) != nullptr)
       return;
   } else if (const auto state = found.of_marker.find(captured.marker(MarkerRole::kState, marker.name));

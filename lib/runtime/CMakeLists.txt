@@ -10,7 +10,7 @@ set_source_files_properties(strided_copy_image.cpp PROPERTIES
   OBJECT_DEPENDS "${fatbin}" COMPILE_DEFINITIONS "LEAPP_STRIDED_COPY_FATBIN=\"${fatbin}\"")
 
 leapp_library(replay
-  SOURCES arena.cpp call_graph.cpp call_plan.cpp guards.cpp launcher.cpp lowering.cpp model.cpp modules.cpp
+  SOURCES arena.cpp call_graph.cpp call_plan.cpp guards.cpp host_memory.cpp launcher.cpp lowering.cpp model.cpp modules.cpp
           session.cpp sharing.cpp storage.cpp strided_copy_image.cpp uploader.cpp work.cpp
   DEPENDS cuda program)
 

@@ -7,9 +7,6 @@
 namespace leapp {
 namespace {
 
-// Vectorised kernels may read a little past a tensor's end, which the slack of an allocation hides in eager.
-constexpr uint64_t kPaddingBytes = 128;
-
 // The driver documents no more alignment than this, though it usually gives kBufferAlignment.
 constexpr uint64_t kDriverAlignment = 256;
 
@@ -33,7 +30,7 @@ DeviceBytes MemoryMeter::read() const {
 
 uint64_t ArenaLayout::place(uint64_t size_bytes) {
   const uint64_t offset = size_bytes_;
-  size_bytes_ += round_up(size_bytes + kPaddingBytes, kBufferAlignment);
+  size_bytes_ += round_up(size_bytes + kBufferPaddingBytes, kBufferAlignment);
   return offset;
 }
 

@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "container/program_file.h"
 #include "program/names.h"
+#include "runtime/host_memory.h"
 #include "runtime/session.h"
 
 struct leapp_model {
@@ -74,9 +75,9 @@ std::span<T> array_of(T* items, size_t count, const char* name) {
   return {count == 0 ? items : required(items, name), count};
 }
 
-leapp_model* load(ProgramFile file, const LoadOptions& options) {
+leapp_model* load(Program source, const LoadOptions& options) {
   auto opened = std::make_unique<leapp_model>();
-  opened->model = std::make_shared<const Model>(std::move(file.program), options);
+  opened->model = std::make_shared<const Model>(std::move(source), options);
   const Program& program = opened->model->program();
   for (const PortRef ref : all_ports(program)) {
     const Port& port = port_at(program, ref);
@@ -90,6 +91,8 @@ leapp_model* load(ProgramFile file, const LoadOptions& options) {
   }
   return opened.release();
 }
+
+int chosen_device(int device) { return device == LEAPP_DEVICE_CURRENT ? current_device() : device; }
 
 Session& session_of(leapp_session* session) { return required(session, "session")->session; }
 
@@ -105,7 +108,7 @@ const char* leapp_last_error() { return last_error.data(); }
 leapp_status leapp_model_open(const char* path, int device, leapp_model** model) {
   return guarded([&] {
     *required(model, "model") = nullptr;
-    *model = load(read_program_file(required(path, "path")), {.device = device});
+    *model = load(read_program_file(required(path, "path")).program, {.device = chosen_device(device)});
   });
 }
 
@@ -113,8 +116,26 @@ leapp_status leapp_model_open_memory(const void* data, size_t size_bytes, int de
   return guarded([&] {
     *required(model, "model") = nullptr;
     const SharedBytes bytes{array_of(static_cast<const std::byte*>(data), size_bytes, "data")};
-    *model = load(read_program_file(bytes, "the model in memory"), {.device = device, .copy_blobs = true});
+    *model = load(read_program_file(bytes, "the model in memory").program,
+                  {.device = chosen_device(device), .copy_blobs = true});
   });
+}
+
+leapp_status leapp_model_open_node(const void* bundle, size_t size_bytes, const char* runtime_metadata,
+                                   int device, leapp_model** model) {
+  return guarded([&] {
+    *required(model, "model") = nullptr;
+    const ByteSpan bytes = array_of(static_cast<const std::byte*>(bundle), size_bytes, "bundle");
+    const std::optional<int> holder = device_holding(bundle);
+    Program program = read_node_program(holder ? download(bytes, *holder) : SharedBytes{bytes},
+                                        required(runtime_metadata, "runtime_metadata"));
+    if (holder && device == LEAPP_DEVICE_CURRENT) device = *holder;
+    *model = load(std::move(program), {.device = chosen_device(device), .copy_blobs = true});
+  });
+}
+
+int leapp_model_device(const leapp_model* model) {
+  return model == nullptr ? -1 : model->model->context().device().index;
 }
 
 void leapp_model_close(leapp_model* model) { delete model; }

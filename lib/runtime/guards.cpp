@@ -17,16 +17,11 @@ constexpr uint64_t kLandingAlignment = 16;
 
 /// The buffers that these first operations of a region may write, and whose old contents may matter later.
 std::set<BufferId> lasting_writes(const Region& region, std::span<const Operation> operations) {
-  std::set<BufferId> touched;
   std::set<BufferId> written;
-  std::set<BufferId> renewed;  // each call sets all of it before any use
   for (const Operation& operation : operations) {
-    touched.insert(operation.reads.begin(), operation.reads.end());
-    for (const BufferId id : operation.writes) {
-      written.insert(id);
-      if (touched.insert(id).second && covers(region, operation, id)) renewed.insert(id);
-    }
+    if (!operation.at_load) written.insert(operation.writes.begin(), operation.writes.end());
   }
+  std::set<BufferId> renewed = covered_first(region, operations);
   for (const Port& port : region.ports) {
     if (!port.pruned && port.role == PortRole::kInput) renewed.insert(port.buffer);
     if (!port.pruned && port.role == PortRole::kState) renewed.erase(port.buffer);  // hosts can read it

@@ -33,6 +33,15 @@ typedef enum leapp_status {
 
 typedef enum leapp_role { LEAPP_ROLE_INPUT = 0, LEAPP_ROLE_OUTPUT = 1, LEAPP_ROLE_STATE = 2 } leapp_role;
 
+/* In place of a GPU's number: the GPU that holds the bundle if one does, else that of the calling thread's
+ * current context, else the first. */
+enum { LEAPP_DEVICE_CURRENT = -1 };
+
+typedef enum leapp_schedule {
+  LEAPP_SCHEDULE_DEFAULT = 0, /* by dependencies, so that independent launches overlap */
+  LEAPP_SCHEDULE_IN_ORDER = 1 /* one chain, in the order of the traced program */
+} leapp_schedule;
+
 /* It belongs to its model, and lasts until that is closed. Members may be added at the end. */
 typedef struct leapp_port {
   const char* name; /* UTF-8; "region/port" in a model with several regions */
@@ -61,8 +70,19 @@ LEAPP_API leapp_status leapp_model_open(const char* path, int device, leapp_mode
 LEAPP_API leapp_status leapp_model_open_memory(const void* data, size_t size_bytes, int device,
                                                leapp_model** model);
 
+/* For a host that runs one WrpRunner node among others. It loads the node's `bundle`, which lies in host or
+ * device memory and may be freed on return, and checks that `runtime_metadata` describes it.
+ *
+ * The model's inputs and outputs are exactly the node's, but for the bundle: nothing pruned is listed, and
+ * there is no state, since state `h` is an input `h_in` and an output `h_out` that the host carries. */
+LEAPP_API leapp_status leapp_model_open_node(const void* bundle, size_t size_bytes,
+                                             const char* runtime_metadata, int device, leapp_model** model);
+
 /* Its sessions go on working, and what they share is freed with the last of them. NULL is ignored. */
 LEAPP_API void leapp_model_close(leapp_model* model);
+
+/* The number of its GPU; -1 for NULL. */
+LEAPP_API int leapp_model_device(const leapp_model* model);
 
 /* Ports are numbered from 0 within each role. An index past the last gives NULL. */
 LEAPP_API size_t leapp_model_port_count(const leapp_model* model, leapp_role role);
@@ -80,8 +100,12 @@ LEAPP_API leapp_status leapp_session_create(const leapp_model* model, leapp_sess
 LEAPP_API void leapp_session_close(leapp_session* session);
 
 /* Runs one call and carries the state on. The arrays hold a pointer for each input and each output, by index;
- * that of a pruned or empty port may be NULL. An output may overlap an input. The stream must not be being
- * captured. A call that is refused leaves the state as it was.
+ * that of a pruned or empty port may be NULL. An output may overlap an input. A call that is refused leaves
+ * the state as it was.
+ *
+ * If the stream is being captured, the call becomes part of that graph, with these pointers. Keep the session
+ * open while the graph is used; its launches are ordered with the session's other work. Pageable memory and
+ * guards need the host, and are then refused.
  *
  * It waits for a model's guards. If one fails the status is LEAPP_CALL_FAILED, no output is written, the
  * state is as it was, and the session can go on: leapp_session_wait gives LEAPP_OK, which it does not after a
@@ -89,6 +113,15 @@ LEAPP_API void leapp_session_close(leapp_session* session);
 LEAPP_API leapp_status leapp_session_run(leapp_session* session, const void* const* inputs,
                                          size_t input_count, void* const* outputs, size_t output_count,
                                          void* stream);
+
+/* Results are the same under every schedule. */
+LEAPP_API leapp_status leapp_session_set_schedule(leapp_session* session, leapp_schedule schedule);
+
+/* Times several schedules on these inputs and keeps the fastest. It takes some hundreds of calls, waits for
+ * them, overwrites the outputs, and ends by resetting the session. The arguments are as for a run. */
+LEAPP_API leapp_status leapp_session_tune(leapp_session* session, const void* const* inputs,
+                                          size_t input_count, void* const* outputs, size_t output_count,
+                                          void* stream);
 
 /* Waits until all the session's work is done. */
 LEAPP_API leapp_status leapp_session_wait(leapp_session* session);
