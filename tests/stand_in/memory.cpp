@@ -27,7 +27,6 @@ void get_attribute(void* value, CUpointer_attribute attribute, CUdeviceptr addre
   const Allocation allocation = found != nullptr ? *found : Allocation{.type = CUmemorytype{}};
   switch (attribute) {
     case CU_POINTER_ATTRIBUTE_MEMORY_TYPE: return put<unsigned int>(value, allocation.type);
-    case CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL: return put(value, 0);
     case CU_POINTER_ATTRIBUTE_BUFFER_ID: return put(value, allocation.id);
     case CU_POINTER_ATTRIBUTE_RANGE_START_ADDR: return put(value, allocation.start);
     case CU_POINTER_ATTRIBUTE_RANGE_SIZE: return put(value, allocation.size_bytes);
