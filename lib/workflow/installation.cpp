@@ -51,6 +51,20 @@ std::optional<fs::path> find_library(const char* title, const char* name, const 
   return std::nullopt;
 }
 
+struct AdapterNames {
+  const char* host;
+  const char* file;
+  const char* override_variable;
+  const char* sdk_root;
+};
+
+AdapterNames names_of(Adapter adapter) {
+  if (adapter == Adapter::kTorch) {
+    return {"PyTorch", "libleapp_torch.so", "LEAPP_WARP_PT2_CUSTOM_OP_LIBRARY", "TORCH_ROOT"};
+  }
+  return {"ONNX Runtime", "libleapp_onnxruntime.so", "LEAPP_WARP_ONNX_CUSTOM_OP_LIBRARY", "ONNXRUNTIME_ROOT"};
+}
+
 }  // namespace
 
 fs::path library_folder() { return fs::read_symlink("/proc/self/exe").parent_path().parent_path() / "lib"; }
@@ -58,6 +72,23 @@ fs::path library_folder() { return fs::read_symlink("/proc/self/exe").parent_pat
 fs::path recorder_path() { return library_folder() / "libleapp_record.so"; }
 
 fs::path python_folder() { return library_folder() / "python"; }
+
+fs::path find_adapter(Adapter adapter) {
+  const AdapterNames names = names_of(adapter);
+  const std::string summary = formatted("cannot find the adapter for {}", names.host);
+  if (const char* chosen = std::getenv(names.override_variable)) {
+    if (is_file(chosen)) return fs::absolute(chosen);
+    throw Error{{.summary = summary,
+                 .cause = formatted("{} is '{}', which is not a file", names.override_variable, chosen),
+                 .remedy = formatted("set it to the path of {}, or unset it", names.file)}};
+  }
+  fs::path installed = library_folder() / names.file;
+  if (is_file(installed)) return installed;
+  throw Error{{.summary = summary,
+               .cause = formatted("there is no '{}'", installed.string()),
+               .remedy = formatted("build leapp again with -D{}=DIR, where DIR holds {}'s headers, or set {}",
+                                   names.sdk_root, names.host, names.override_variable)}};
+}
 
 std::optional<fs::path> find_cupti() {
   return find_library("CUPTI", "libcupti.so.13", journal::kCuptiVariable);

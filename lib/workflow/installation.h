@@ -12,6 +12,14 @@ std::filesystem::path library_folder();
 std::filesystem::path recorder_path();
 std::filesystem::path python_folder();  ///< holds the package `leapp_cuda`
 
+/// A library that lets a host run models.
+enum class Adapter { kOnnxRuntime, kTorch };
+
+/// The adapter's library, as an absolute path: the file that its variable names if that is set
+/// (LEAPP_WARP_ONNX_CUSTOM_OP_LIBRARY, LEAPP_WARP_PT2_CUSTOM_OP_LIBRARY), else the one in `library_folder()`.
+/// Throws Error if it is not there. A wrong value never falls back on the installed library.
+std::filesystem::path find_adapter(Adapter adapter);
+
 /// The CUPTI library that the recorder is to load: LEAPP_CUPTI if set (a wrong value throws), else the first
 /// found on the loader's search path, under CUDA_HOME or CUDA_PATH, in the toolkit that leapp was built with,
 /// and in /usr/local/cuda.
