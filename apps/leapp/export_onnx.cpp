@@ -1,5 +1,6 @@
 #include <memory>
 
+#include "base/text.h"
 #include "command.h"
 #include "workflow/stages.h"
 
@@ -10,10 +11,12 @@ Command export_onnx_command() {
     std::filesystem::path input;
     std::filesystem::path model;
     ModelOptions options;
+    std::vector<std::string> disabled;
   };
   const auto arguments = std::make_shared<Arguments>();
   const auto run = [arguments](const GlobalOptions&, Results& results) {
-    results.publish(export_file(arguments->input, arguments->model, arguments->options));
+    results.publish(export_file(arguments->input, arguments->model, arguments->options,
+                                parse_pass_names(arguments->disabled)));
   };
   return {.name = "export-onnx",
           .summary = "Pack a trace into an ONNX model, with its cases beside it",
@@ -21,7 +24,9 @@ Command export_onnx_command() {
           .options = {path_option("TRACE", "", arguments->input, "The trace (default standard input)"),
                       path_option("-o,--output", "MODEL", arguments->model, "The model to write").mandatory(),
                       flag_option("--external-data", arguments->options.external_data,
-                                  "Keep the bundle in MODEL.data, as is done anyway above 2 GiB")},
+                                  "Keep the bundle in MODEL.data, as is done anyway above 2 GiB"),
+                      list_option("--disable", "PASS,...", arguments->disabled,
+                                  "Switch off these passes, or all: " + joined(optional_pass_names()))},
           .run = run};
 }
 

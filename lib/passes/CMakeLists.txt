@@ -1,5 +1,5 @@
 leapp_library(passes
-  SOURCES explain.cpp export_passes.cpp fold_guards.cpp liveness.cpp lower_guards.cpp prune.cpp roots.cpp
+  SOURCES costs.cpp explain.cpp export_passes.cpp fold_guards.cpp liveness.cpp lower_guards.cpp prune.cpp roots.cpp
           slim.cpp unused.cpp
   DEPENDS container cubin)
 

@@ -1,11 +1,34 @@
 #pragma once
 
+#include <set>
+#include <string>
+#include <vector>
+
+#include "passes/costs.h"
 #include "passes/lower_guards.h"
 
 namespace leapp {
 
+/// The names of some passes.
+using PassNames = std::set<std::string>;
+
+/// The passes that can be switched off, in the order in which they run.
+std::vector<std::string> optional_pass_names();
+
+/// Takes words that are names, lists of them with commas, or "all". Throws Error for any other.
+PassNames parse_pass_names(const std::vector<std::string>& words);
+
+/// What one of the optional passes did.
+struct PassReport {
+  std::string name;
+  bool enabled = true;
+  Table<RegionId, std::vector<CostChange>> changes;
+};
+
 /// Runs, in order, the passes that stand between a trace and its model. Ports and results stay the same.
-/// `compile` is called only if a guard is left that can fail.
-Program run_export_passes(Program program, const Compiler& compile);
+/// `compile` is called only if a guard is left that can fail. Each region gets a note for each optional pass
+/// that changed it or was switched off.
+Program run_export_passes(Program program, const Compiler& compile, const PassNames& disabled = {},
+                          std::vector<PassReport>* reports = nullptr);
 
 }  // namespace leapp

@@ -191,11 +191,24 @@ std::string json_report(const PruneFileReport& report) {
 }
 
 std::string json_report(const ExportReport& report) {
+  const auto pass_json = [&](const PassReport& pass) {
+    Json changes = Json::array();
+    for (const RegionId id : pass.changes.ids()) {
+      for (const CostChange& change : pass.changes[id]) {
+        changes.push_back({{"region", report.program.regions[id].name},
+                           {"cost", name_of(change.cost)},
+                           {"before", change.before},
+                           {"after", change.after}});
+      }
+    }
+    return Json{{"name", pass.name}, {"enabled", pass.enabled}, {"changes", changes}};
+  };
   return document("export-onnx", {{"model", sized_file_json(report.model)},
                                   {"cases", sized_file_json(report.cases)},
                                   {"external_data", or_null(report.external_data, sized_file_json)},
                                   {"initial_values", or_null(report.initial_values, sized_file_json)},
                                   {"model_hash", to_hex(report.model_hash)},
+                                  {"passes", json_array(report.passes, pass_json)},
                                   {"target", target_json(report.program.target)},
                                   {"regions", json_array(report.program.regions, region_json)}});
 }

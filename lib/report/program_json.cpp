@@ -20,6 +20,7 @@ Json buffer_json(const Buffer& buffer) {
           {"kind", word_for(buffer.kind)},
           {"size_bytes", buffer.size_bytes},
           {"initial_bytes", buffer.initial.size()},
+          {"offset_bytes", buffer.offset_bytes ? Json(*buffer.offset_bytes) : Json()},
           {"module", buffer.global ? Json(index_of(buffer.global->module)) : Json()}};
 }
 
@@ -41,6 +42,7 @@ Json operation_json(const Program& program, const Region& region, const Operatio
     json["description"] = guard->description;
     json["lowered"] = guard->lowered;
   }
+  json["at_load"] = operation.at_load;
   json["reads"] = numbers_of(region, operation.reads);
   json["writes"] = numbers_of(region, operation.writes);
   json["after"] = numbers_of(region, operation.after);
@@ -60,6 +62,7 @@ Json whole_region_json(const Program& program, const Region& region) {
   json["operations"] = json_array(region.operations, [&](const Operation& operation) {
     return operation_json(program, region, operation);
   });
+  json["scratch_bytes"] = scratch_bytes(region);
   json["critical_path"] = numbers_of(region, critical_path(region));
   return json;
 }

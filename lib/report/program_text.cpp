@@ -4,6 +4,7 @@
 #include <set>
 
 #include "base/text.h"
+#include "passes/costs.h"
 #include "program/names.h"
 #include "report/columns.h"
 #include "report/escape.h"
@@ -59,7 +60,10 @@ std::string operations_text(const Program& program, const Region& region) {
       const Buffer& buffer = region.buffers[read];
       (buffer.kind == BufferKind::kConstant ? constants : reads).push_back(buffer.number);
     }
-    columns.add({formatted("{}{}", operation.number, critical.contains(id) ? "*" : ""),
+    columns.add({formatted("{}{}", operation.number,
+                           operation.at_load       ? " at load"
+                           : critical.contains(id) ? "*"
+                                                   : ""),
                  launch ? kernel_cell(program, launch->kernel) : std::string{word_for(operation.action)},
                  launch ? shape_text(launch->shape) : size_text(bytes_moved(operation.action)),
                  number_ranges(constants), number_ranges(reads),
@@ -107,6 +111,8 @@ std::string buffers_text(const Region& region) {
                  size_text(buffer.size_bytes), demangled(buffer.name),
                  buffer.global ? formatted("a variable of m{}", index_of(buffer.global->module)) : ""});
   }
+  if (std::ranges::any_of(region.buffers, [](const Buffer& each) { return each.offset_bytes.has_value(); }))
+    kinds.add({"scratch", "as planned", size_text(scratch_bytes(region))});
   return section("buffers", kinds.text()) + section("named and persistent buffers", notable.text());
 }
 

@@ -9,6 +9,7 @@
 
 #include "container/program_file.h"
 #include "cuda/device.h"
+#include "passes/export_passes.h"
 #include "passes/prune.h"
 #include "profile/profile.h"
 #include "program/program.h"
@@ -44,6 +45,7 @@ struct ExportReport {
   SizedFile cases;
   std::optional<SizedFile> external_data;
   std::optional<SizedFile> initial_values;
+  std::vector<PassReport> passes;
 };
 
 struct ValidateReport {

@@ -95,8 +95,10 @@ std::vector<OperationId> critical_path(const Region& region) {
     const std::optional<OperationId> previous = deepest(region.operations[id].after);
     depth[id] = previous ? depth[*previous] + 1 : 0;
   }
+  std::vector<OperationId> in_call = region.operations.ids();
+  std::erase_if(in_call, [&](OperationId id) { return region.operations[id].at_load; });
   std::vector<OperationId> path;
-  for (auto id = deepest(region.operations.ids()); id; id = deepest(region.operations[*id].after)) {
+  for (auto id = deepest(in_call); id; id = deepest(region.operations[*id].after)) {
     path.push_back(*id);
   }
   std::ranges::reverse(path);

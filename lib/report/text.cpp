@@ -35,6 +35,21 @@ std::string names_line(std::string_view heading, std::vector<std::string> names)
   return names.empty() ? "" : formatted("{}: {}\n", heading, joined(names));
 }
 
+std::string passes_text(const ExportReport& report) {
+  const Table<RegionId, Region>& regions = report.program.regions;
+  Columns columns;
+  for (const PassReport& pass : report.passes) {
+    bool changed = false;
+    for (const RegionId id : pass.changes.ids()) {
+      if (pass.changes[id].empty()) continue;
+      const std::string where = regions.size() == 1 ? "" : formatted("in '{}', ", regions[id].name);
+      columns.add({std::exchange(changed, true) ? "" : pass.name, where + describe(pass.changes[id])});
+    }
+    if (!changed) columns.add({pass.name, pass.enabled ? "nothing to gain" : "switched off"});
+  }
+  return "passes\n" + columns.text();
+}
+
 std::string changes_text(const ProgramTotals& before, const ProgramTotals& after) {
   Columns columns;
   columns.add({"", "before", "after"});
@@ -107,6 +122,7 @@ std::string text_report(const ExportReport& report) {
   for (const Region& region : report.program.regions) {
     text += region_line(region) + '\n' + ports_text(region, false);
   }
+  text += passes_text(report);
   text += wrote_line(report.model, "the model");
   if (report.external_data) text += wrote_line(*report.external_data, "its external data");
   if (report.initial_values) text += wrote_line(*report.initial_values, "its initial state");

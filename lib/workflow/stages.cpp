@@ -66,7 +66,8 @@ PruneFileReport prune_file(const fs::path& input, const fs::path& output, const 
           .changes = std::move(result.report)};
 }
 
-ExportReport export_file(const fs::path& input, const fs::path& model, const ModelOptions& options) {
+ExportReport export_file(const fs::path& input, const fs::path& model, const ModelOptions& options,
+                         const PassNames& disabled) {
   for (const fs::path& path : {model, cases_path(model)}) {
     require_not_input(path, input);
     require_writable(path);
@@ -78,9 +79,12 @@ ExportReport export_file(const fs::path& input, const fs::path& model, const Mod
   const auto compile = [](const std::string& source, uint32_t architecture) {
     return Nvrtc{require_nvrtc()}.compile(source, architecture);
   };
-  Program program = run_export_passes(read_trace(input, "export-onnx").file.program, compile);
+  std::vector<PassReport> passes;
+  Program program =
+      run_export_passes(read_trace(input, "export-onnx").file.program, compile, disabled, &passes);
   const WrittenModel written = write_model(program, model, options);
   ExportReport report{std::move(program), written.model_hash, saved(written.model), saved(written.cases)};
+  report.passes = std::move(passes);
   if (written.external_data) report.external_data = saved(*written.external_data);
   if (written.initial_values) report.initial_values = saved(*written.initial_values);
   return report;

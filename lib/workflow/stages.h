@@ -21,7 +21,7 @@ PruneFileReport prune_file(const std::filesystem::path& input, const std::filesy
                            const PruneOptions& options);
 
 ExportReport export_file(const std::filesystem::path& input, const std::filesystem::path& model,
-                         const ModelOptions& options);
+                         const ModelOptions& options, const PassNames& disabled = {});
 
 /// Checks every byte of the file, so that a damaged one is never described as if it were whole.
 InspectReport inspect_file(const std::filesystem::path& input);

@@ -1,0 +1,90 @@
+#include "passes/costs.h"
+
+#include <algorithm>
+#include <array>
+#include <set>
+
+#include "base/text.h"
+#include "program/dependencies.h"
+
+namespace leapp {
+namespace {
+
+struct Spelling {
+  std::string_view name;
+  std::string_view phrase;
+};
+
+/// In the order of Cost.
+constexpr std::array<Spelling, 6> kSpellings{{{"operations", "operations in a call"},
+                                              {"load_operations", "operations at load"},
+                                              {"critical_path", "critical path"},
+                                              {"early_launches", "launches that may start early"},
+                                              {"scratch_bytes", "scratch memory"},
+                                              {"code_bytes", "code"}}};
+
+const Spelling& spelling_of(Cost cost) { return kSpellings.at(static_cast<size_t>(cost)); }
+
+}  // namespace
+
+uint64_t padded_size(const Buffer& buffer) {
+  return round_up(buffer.size_bytes + kBufferPaddingBytes, kBufferAlignment);
+}
+
+uint64_t scratch_bytes(const Region& region) {
+  uint64_t shared = 0;
+  uint64_t apart = 0;
+  for (const Buffer& buffer : region.buffers) {
+    if (buffer.offset_bytes) {
+      shared = std::max(shared, *buffer.offset_bytes + padded_size(buffer));
+    } else if (buffer.kind == BufferKind::kScratch && !buffer.global) {
+      apart += padded_size(buffer);
+    }
+  }
+  return shared + apart;
+}
+
+Costs costs_of(const Program& program, const Region& region) {
+  Costs costs{{Cost::kOperations, 0},
+              {Cost::kLoadOperations, 0},
+              {Cost::kCriticalPath, critical_path_length(region)},
+              {Cost::kEarlyLaunches, 0},
+              {Cost::kScratchBytes, scratch_bytes(region)},
+              {Cost::kCodeBytes, 0}};
+  std::set<ModuleId> modules;
+  for (const Operation& operation : region.operations) {
+    ++costs[operation.at_load ? Cost::kLoadOperations : Cost::kOperations];
+    const auto* launch = std::get_if<Launch>(&operation.action);
+    if (launch == nullptr) continue;
+    const Kernel& kernel = program.kernels[launch->kernel];
+    modules.insert(kernel.module);
+    if (kernel.waits_first && !operation.at_load) ++costs[Cost::kEarlyLaunches];
+  }
+  for (const ModuleId id : modules)
+    costs[Cost::kCodeBytes] += program.modules[id].cubin.size() + program.modules[id].ptx.size();
+  return costs;
+}
+
+std::vector<CostChange> compare(const Costs& before, const Costs& after) {
+  std::vector<CostChange> changes;
+  for (const auto& [cost, value] : before) {
+    if (value != after.at(cost)) changes.push_back({cost, value, after.at(cost)});
+  }
+  return changes;
+}
+
+std::string_view name_of(Cost cost) { return spelling_of(cost).name; }
+
+std::string describe(const std::vector<CostChange>& changes) {
+  std::vector<std::string> parts;
+  for (const CostChange& change : changes) {
+    const auto text = [&](uint64_t value) {
+      return name_of(change.cost).ends_with("_bytes") ? size_text(value) : std::to_string(value);
+    };
+    parts.push_back(formatted("{} from {} to {}", spelling_of(change.cost).phrase, text(change.before),
+                              text(change.after)));
+  }
+  return joined(parts);
+}
+
+}  // namespace leapp
