@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 pytest.register_assert_rewrite("support")
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # or ONNX Runtime reports each session to its makers
 
 from support.tool import Tool  # noqa: E402
 
