@@ -1,5 +1,6 @@
 cmake_minimum_required(VERSION 3.22)
-project(leapp VERSION 0.1.0 LANGUAGES C CXX)
+project(leapp VERSION 0.1.0 LANGUAGES C CXX
+        DESCRIPTION "Turns a region of any CUDA program into an ONNX model")
 
 option(LEAPP_BUILD_TESTS "Build the tests" ON)
 option(LEAPP_BUILD_SAMPLES "Build the samples" ON)
@@ -7,6 +8,10 @@ option(LEAPP_BUILD_FUZZER "Build the libFuzzer program in place of the tests; se
 
 include(cmake/Settings.cmake)
 include(cmake/Dependencies.cmake)
+if(SKBUILD)
+  include(cmake/Pip.cmake)
+endif()
+include(cmake/Toolkit.cmake)
 include(cmake/Targets.cmake)
 
 add_subdirectory(lib)
@@ -20,3 +25,4 @@ elseif(LEAPP_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)
 endif()
+include(cmake/Install.cmake)

@@ -1,20 +1,34 @@
-# Everything comes from the distribution's packages or the CUDA Toolkit; scripts/setup.sh installs both.
+# The distribution's libraries, which scripts/setup.sh installs. All that are missing are named at once, as
+# someone who runs pip has no checkout to run it from.
+set(missing "")
+macro(leapp_need found package)
+  if(NOT ${found})
+    list(APPEND missing ${package})
+  endif()
+endmacro()
+
 find_package(Threads REQUIRED)
-find_package(CLI11 REQUIRED)
-find_package(spdlog REQUIRED)
-find_package(nlohmann_json REQUIRED)
-find_package(Protobuf REQUIRED)  # ONNX's package file expects it to have been found
-find_package(ONNX REQUIRED)
-find_package(CUDAToolkit 13.0 REQUIRED)
+find_package(CLI11 QUIET)
+leapp_need(CLI11_FOUND libcli11-dev)
+find_package(spdlog QUIET)
+leapp_need(spdlog_FOUND libspdlog-dev)
+find_package(nlohmann_json QUIET)
+leapp_need(nlohmann_json_FOUND nlohmann-json3-dev)
+find_package(Protobuf QUIET)  # ONNX's package file expects it to have been found
+leapp_need(Protobuf_FOUND libprotobuf-dev)
+find_package(ONNX QUIET)
+leapp_need(ONNX_FOUND libonnx-dev)
 
 # Libraries that are loaded into other people's processes take these as headers or static archives.
-find_path(LEAPP_FMT_INCLUDE fmt/core.h REQUIRED)
-find_path(LEAPP_XXHASH_INCLUDE xxhash.h REQUIRED)
-find_library(LEAPP_ZSTD_ARCHIVE libzstd.a REQUIRED)
+find_path(LEAPP_FMT_INCLUDE fmt/core.h)
+leapp_need(LEAPP_FMT_INCLUDE libfmt-dev)
+find_path(LEAPP_XXHASH_INCLUDE xxhash.h)
+leapp_need(LEAPP_XXHASH_INCLUDE libxxhash-dev)
+find_library(LEAPP_ZSTD_ARCHIVE libzstd.a)
+leapp_need(LEAPP_ZSTD_ARCHIVE libzstd-dev)
 
-# CUDA's headers alone: its libraries are opened at run time, so that leapp starts without a driver.
-find_path(LEAPP_CUPTI_INCLUDE cupti.h REQUIRED
-          HINTS ${CUDAToolkit_INCLUDE_DIRS} "${CUDAToolkit_BIN_DIR}/../extras/CUPTI/include")
-add_library(leapp_cuda_headers INTERFACE)
-target_include_directories(leapp_cuda_headers SYSTEM INTERFACE ${CUDAToolkit_INCLUDE_DIRS}
-                           "${LEAPP_CUPTI_INCLUDE}")
+if(missing)
+  list(JOIN missing " " missing)
+  message(FATAL_ERROR "Libraries that leapp needs are missing. On Debian 12 or Ubuntu 24.04, run this and try again:\n"
+                      "  sudo apt-get install ${missing}")
+endif()

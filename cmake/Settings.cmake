@@ -14,6 +14,10 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 # Designated initialisers leave members at their defaults on purpose.
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers
                     "-ffile-prefix-map=${PROJECT_SOURCE_DIR}/=")
+cmake_path(IS_PREFIX PROJECT_SOURCE_DIR "${PROJECT_BINARY_DIR}" builds_in_checkout)
+if(NOT builds_in_checkout)
+  add_compile_options("-ffile-prefix-map=${PROJECT_BINARY_DIR}=build")
+endif()
 
 find_program(LEAPP_CCACHE ccache)
 if(LEAPP_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
@@ -22,6 +26,7 @@ endif()
 
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
+set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME core)
 set(CMAKE_INSTALL_RPATH "$ORIGIN/../lib")
 # DT_RPATH, unlike DT_RUNPATH, also serves the dependencies of bundled libraries. LD_LIBRARY_PATH is no
 # alternative, as it would leak into traced programs.

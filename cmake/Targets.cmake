@@ -25,7 +25,7 @@ function(leapp_guest_library target)
   target_link_options(${target} PRIVATE "LINKER:--version-script=${script}" LINKER:--exclude-libs,ALL
                       LINKER:-z,defs LINKER:--as-needed)
   set_target_properties(${target} PROPERTIES LINK_DEPENDS "${script}")
-  install(TARGETS ${target} LIBRARY DESTINATION lib)
+  install(TARGETS ${target} EXPORT ${target} LIBRARY DESTINATION lib)
 endfunction()
 
 # leapp_test(NAME SOURCES ... [DEPENDS ...] [PRIVATE ...])

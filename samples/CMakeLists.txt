@@ -17,11 +17,12 @@ function(leapp_sample name source)
   target_link_libraries(${name} PRIVATE leapp_annotate CUDA::cudart_static ${ARGN})
   set_target_properties(${name} PROPERTIES
                         RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/libexec/leapp/samples"
-                        INSTALL_RPATH "${CUDAToolkit_LIBRARY_DIR};/usr/local/cuda/lib64")
-  install(TARGETS ${name} RUNTIME DESTINATION libexec/leapp/samples)
+                        INSTALL_RPATH "${LEAPP_TOOLKIT_RPATH}")
+  install(TARGETS ${name} RUNTIME DESTINATION libexec/leapp/samples COMPONENT samples)
 endfunction()
 
 leapp_sample(nbody nbody.cu)
 # CUDA::nvrtc would also link the driver, and the program could then not even start without one.
 leapp_sample(nvrtc_cublas nvrtc_cublas.cpp "${CUDA_nvrtc_LIBRARY}" CUDA::cublas)
-install(FILES actor_critic.py fabric.py history.py DESTINATION libexec/leapp/samples)
+install(FILES actor_critic.py fabric.py history.py DESTINATION libexec/leapp/samples COMPONENT samples)
+install(DIRECTORY run_model DESTINATION share/leapp/samples)

@@ -41,6 +41,8 @@ if [[ -z $prefix ]] && has_gpu; then
   prefix=$build_dir/installed
   cmake --install "$build_dir" --prefix "$prefix" >/dev/null
   cmake --install "$build_dir" --prefix "$prefix" --component tests >/dev/null
+  # An installed tree gets no copy of a cuBLAS that lies in the build folder, and a sample needs it.
+  export LD_LIBRARY_PATH=${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}$build_dir/libexec/leapp/cuda/lib
 fi
 
 python=${LEAPP_GPU_PYTHON:-python3}

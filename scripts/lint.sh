@@ -6,6 +6,7 @@ set -euo pipefail
 # shellcheck source=scripts/setup.sh
 source "$(dirname "${BASH_SOURCE[0]}")/setup.sh"
 
+check_roots "$@"
 install_packages clang-format-19 clang-tidy-19 shellcheck
 configure_with_tests "$@"
 cd "$source_dir"
@@ -22,7 +23,7 @@ check clang-format clang-format-19 --dry-run --Werror "${native[@]}"
 check "ruff check" "$test_python" -m ruff check --no-cache lib samples tests
 check "ruff format" "$test_python" -m ruff format --no-cache --diff lib samples tests
 check mypy "$test_python" -m mypy --cache-dir "$build_dir/mypy"
-check shellcheck shellcheck --external-sources scripts/*.sh .ci/run
+check shellcheck shellcheck --external-sources scripts/*.sh .ci/run cmake/debian/prerm
 check clang-tidy run-clang-tidy-19 -quiet -j "$(nproc)" -p "$build_dir" '\.(c|cpp)$'
 
 ((${#failed[@]} == 0)) || fail "these checks failed: $(IFS=, && echo "${failed[*]}")"

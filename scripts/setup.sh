@@ -71,35 +71,60 @@ install_test_python() {
 # shellcheck source=scripts/toolkit.sh
 source "$source_dir/scripts/toolkit.sh"
 
+# The SDKs that the user chose, by the names of their variables.
+declare -A roots=([CUDAToolkit_ROOT]='' [ONNXRUNTIME_ROOT]='' [TORCH_ROOT]='')
+
+# check_roots [CMAKE ARGUMENT...]: fills `roots` from the arguments, or else the environment, and fails on a
+# wrong one. It changes no file.
+check_roots() {
+  local name argument previous=''
+  for name in "${!roots[@]}"; do
+    roots[$name]=${!name:-}
+    for argument; do
+      [[ $previous != -D ]] || argument=-D$argument
+      [[ $argument != -D"$name"[:=]* ]] || roots[$name]=${argument#*=}
+      previous=$argument
+    done
+    [[ -z ${roots[$name]} ]] || roots[$name]=$(realpath -ms -- "${roots[$name]}")
+  done
+  [[ -z ${roots[CUDAToolkit_ROOT]} ]] || require_toolkit "${roots[CUDAToolkit_ROOT]}"
+}
+
+# find_sdks: finds or fetches those that were not chosen, and sets `sdk_options` to CMake's arguments for all.
+find_sdks() {
+  local name
+  mkdir -p "$build_dir"
+  [[ -n ${roots[CUDAToolkit_ROOT]} ]] || find_toolkit 'roots[CUDAToolkit_ROOT]'
+  fetch_nvdisasm "${roots[CUDAToolkit_ROOT]}"
+  sdk_options=()
+  for name in "${!roots[@]}"; do
+    [[ -z ${roots[$name]} ]] || sdk_options+=("-D$name=${roots[$name]}")
+  done
+}
+
 # configure [CMAKE ARGUMENT...]
 configure() {
-  local argument before root=${CUDAToolkit_ROOT:-} generator=()
-  for argument; do
-    [[ $argument != -DCUDAToolkit_ROOT[:=]* ]] || root=${argument#*=}
-  done
-  if [[ -n $root ]]; then
-    require_toolkit "$root"
-    root=$(realpath -s "$root")
-  fi
-
+  local before generator=()
+  check_roots "$@"
   install_packages g++ cmake ninja-build ccache pkg-config libcli11-dev libspdlog-dev libfmt-dev \
     nlohmann-json3-dev libonnx-dev libprotobuf-dev protobuf-compiler doctest-dev libzstd-dev libxxhash-dev \
     python3-venv
-  mkdir -p "$build_dir"
-  [[ -n $root ]] || find_toolkit root
-  link_nvdisasm "$root"
+  find_sdks
 
   say "Configuring in $build_dir"
   before=$(cached CUDAToolkit_BIN_DIR)
-  if [[ -n $before && ! $before -ef $root/bin ]]; then
+  if [[ -n $before && ! $before -ef ${roots[CUDAToolkit_ROOT]}/bin ]]; then
     say "The CUDA Toolkit has changed, so the earlier CMake options are forgotten"
     rm -rf "$build_dir/CMakeCache.txt" "$build_dir/CMakeFiles"
   fi
-  [[ -f $build_dir/CMakeCache.txt ]] || generator=(-G Ninja)
-  cmake -S "$source_dir" -B "$build_dir" "${generator[@]}" "-DCUDAToolkit_ROOT=$root" "$@" >&2
+  [[ -f $build_dir/CMakeCache.txt || " $*" == *" -G"* ]] || generator=(-G Ninja)
+  # The roots come last, as the user's may be relative.
+  cmake -S "$source_dir" -B "$build_dir" "${generator[@]}" "$@" "${sdk_options[@]}" >&2
 }
 
 configure_with_tests() {
+  check_roots "$@"
+  install_packages dpkg-dev file graphviz zsh
   install_test_python
   configure -DLEAPP_BUILD_TESTS=ON "-DLEAPP_TEST_PYTHON=$test_python" "$@"
 }

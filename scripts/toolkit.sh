@@ -94,14 +94,9 @@ find_toolkit() {
   printf -v "$1" %s "$build_dir/cuda"
 }
 
-# link_nvdisasm ROOT: unless nvdisasm is on PATH, puts it where leapp looks next.
-link_nvdisasm() {
-  local link=$build_dir/tools/bin/nvdisasm target=$1/bin/nvdisasm
-  if command -v nvdisasm >/dev/null || [[ -x $link ]]; then return; fi
-  if [[ ! -x $target ]]; then
-    install_wheels "$build_dir/tools/nvdisasm" "$nvdisasm_wheel"
-    target=../nvdisasm/nvidia/cu13/bin/nvdisasm
-  fi
-  mkdir -p "$(dirname "$link")"
-  ln -sfn "$target" "$link"
+# fetch_nvdisasm ROOT: unless the toolkit or PATH has nvdisasm, puts it where cmake/Toolkit.cmake looks next.
+fetch_nvdisasm() {
+  local folder=$build_dir/tools/nvdisasm
+  command -v nvdisasm >/dev/null || [[ -x $1/bin/nvdisasm || -x $folder/nvidia/cu13/bin/nvdisasm ]] ||
+    install_wheels "$folder" "$nvdisasm_wheel"
 }

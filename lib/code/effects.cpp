@@ -10,6 +10,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "base/toolkit.h"
 #include "code/dataflow.h"
 #include "code/sass.h"
 
@@ -84,15 +85,8 @@ std::optional<fs::path> find_nvdisasm() {
   }
   if (auto found = find_on_path("nvdisasm")) return found;
 
-  std::error_code ignored;
-  std::vector<fs::path> roots{fs::read_symlink("/proc/self/exe", ignored).parent_path().parent_path() /
-                              "tools"};
-  for (const char* variable : {"CUDA_HOME", "CUDA_PATH"}) {
-    if (const char* root = std::getenv(variable)) roots.emplace_back(root);
-  }
-  roots.emplace_back("/usr/local/cuda");
-  for (const fs::path& root : roots) {
-    if (root.is_absolute() && is_program(root / "bin/nvdisasm")) return root / "bin/nvdisasm";
+  for (const fs::path& toolkit : toolkit_folders()) {
+    if (is_program(toolkit / "bin/nvdisasm")) return toolkit / "bin/nvdisasm";
   }
   return std::nullopt;
 }

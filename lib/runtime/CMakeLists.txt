@@ -15,7 +15,7 @@ leapp_library(replay
   DEPENDS cuda program)
 
 leapp_guest_library(leapp_runtime EXPORTS runtime.map SOURCES c_api.cpp DEPENDS container replay)
-target_include_directories(leapp_runtime PUBLIC include)
+target_include_directories(leapp_runtime PUBLIC "$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>")
 target_link_libraries(leapp_runtime PUBLIC leapp_annotate)
 target_compile_definitions(leapp_runtime PRIVATE LEAPP_VERSION="${PROJECT_VERSION}")
 install(DIRECTORY include/leapp DESTINATION include)

@@ -1,8 +1,6 @@
 leapp_library(trace
   SOURCES installation.cpp trace.cpp trace_process.cpp trace_recording.cpp
   DEPENDS annotate cuda effects passes recover validate)
-cmake_path(GET CUDAToolkit_BIN_DIR PARENT_PATH toolkit)
-set_property(SOURCE installation.cpp PROPERTY COMPILE_DEFINITIONS LEAPP_TOOLKIT_FOLDER="${toolkit}")
 add_dependencies(leapp_trace leapp_record)
 
 leapp_library(workflow

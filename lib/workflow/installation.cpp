@@ -4,10 +4,10 @@
 #include <link.h>
 
 #include <cstdlib>
-#include <vector>
 
 #include "base/error.h"
 #include "base/text.h"
+#include "base/toolkit.h"
 #include "journal/settings.h"
 
 namespace leapp {
@@ -38,12 +38,7 @@ std::optional<fs::path> find_library(const char* title, const char* name, const 
                  .remedy = formatted("set it to the path of {}, or unset it", name)}};
   }
   if (std::optional<fs::path> path = find_by_loader(name)) return path;
-  std::vector<fs::path> toolkits;
-  for (const char* variable : {"CUDA_HOME", "CUDA_PATH"}) {
-    if (const char* folder = std::getenv(variable)) toolkits.emplace_back(folder);
-  }
-  toolkits.insert(toolkits.end(), {LEAPP_TOOLKIT_FOLDER, "/usr/local/cuda"});
-  for (const fs::path& toolkit : toolkits) {
+  for (const fs::path& toolkit : toolkit_folders()) {
     for (const char* folder : {"lib64", "lib", "extras/CUPTI/lib64"}) {
       if (is_file(toolkit / folder / name)) return fs::absolute(toolkit / folder / name);
     }
@@ -67,7 +62,7 @@ AdapterNames names_of(Adapter adapter) {
 
 }  // namespace
 
-fs::path library_folder() { return fs::read_symlink("/proc/self/exe").parent_path().parent_path() / "lib"; }
+fs::path library_folder() { return own_prefix() / "lib"; }
 
 fs::path recorder_path() { return library_folder() / "libleapp_record.so"; }
 

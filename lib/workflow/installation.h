@@ -21,8 +21,7 @@ enum class Adapter { kOnnxRuntime, kTorch };
 std::filesystem::path find_adapter(Adapter adapter);
 
 /// The CUPTI library that the recorder is to load: LEAPP_CUPTI if set (a wrong value throws), else the first
-/// found on the loader's search path, under CUDA_HOME or CUDA_PATH, in the toolkit that leapp was built with,
-/// and in /usr/local/cuda.
+/// found on the loader's search path or in `toolkit_folders()`.
 std::optional<std::filesystem::path> find_cupti();
 
 /// NVRTC: LEAPP_NVRTC if set, else the first found in the same places. Throws Error if there is none.

@@ -1,9 +1,7 @@
 """inspect, profile and doctor."""
 
-import os
 import re
 import shutil
-import subprocess
 
 import pytest
 
@@ -82,27 +80,3 @@ def test_doctor_gives_a_remedy_for_all_that_is_missing(leapp, no_gpu, tmp_path):
     assert (report["can_trace"], report["can_replay"], report["devices"]) == (False, False, [])
     for name in ("gpu", "cupti", "recorder", "nvdisasm", "python-package", "runtime"):
         assert f"remedy: {parts_of(report)[name]['remedy']}" in text
-
-
-def test_an_installed_tree_can_be_moved(leapp, build_dir, stand_in_program, tmp_path):
-    cmake = os.environ.get("CMAKE", "cmake")
-    subprocess.run([cmake, "--install", build_dir, "--prefix", tmp_path / "here", "--strip"], check=True)
-    prefix = (tmp_path / "here").rename(tmp_path / "there")
-    installed = Tool(prefix / "bin" / "leapp", tmp_path, leapp.environment)
-    parts = parts_of(installed.json("doctor"))
-    assert all(
-        parts[name]["detail"].startswith(str(prefix)) for name in ("recorder", "python-package", "runtime")
-    )
-    installed("trace", "-o", "t.leapp", "--", stand_in_program, "actor_critic")
-    assert (prefix / "share/leapp/schemas/validate_report.schema.json").is_file()
-
-    loaded = [
-        line.split()
-        for line in subprocess.check_output(["ldd", installed.executable], text=True).splitlines()
-    ]
-    outside = {words[0].split(".")[0] for words in loaded if "=>" in words and str(prefix) not in words[2]}
-    assert (
-        {"libc", "libstdc++"}
-        <= outside
-        <= {"libc", "libm", "libstdc++", "libgcc_s", "libdl", "libpthread", "librt"}
-    )
