@@ -25,6 +25,8 @@ std::vector<Option> declare(Arguments& arguments) {
       count_option("--every", options.every, {.least = 1}, "Keep one call in this many"),
       flag_option("--wait", options.wait, "Let the program finish, rather than end it after the last case"),
       flag_option("--keep-allocator", options.keep_allocator, "Leave the frameworks' memory pools on"),
+      flag_option("--blank-kernels", options.blank_kernels,
+                  "Zero the unused kernels in each cubin, rather than remove them"),
       flag_option("--strict", options.strict, "Refuse undeclared state, rather than warn of it"),
       flag_option("--dry-run", options.dry_run, "Only list the regions and their ports")
           .excluding({"--output"}),

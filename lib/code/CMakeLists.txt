@@ -1,5 +1,8 @@
 # Apart from the analysis, because the recorder takes this one into the traced process.
-leapp_library(cubin SOURCES cubin.cpp elf_image.cpp DEPENDS base)
+leapp_library(cubin
+  SOURCES attributes.cpp cubin.cpp cubin_sections.cpp debug_tables.cpp elf_image.cpp elf_writer.cpp
+          remove_kernels.cpp
+  DEPENDS base)
 
 leapp_library(nvrtc SOURCES nvrtc.cpp DEPENDS base PRIVATE leapp_cuda_headers ${CMAKE_DL_LIBS})
 

@@ -44,17 +44,23 @@ ElfImage::ElfImage(ByteSpan image) : image_(image) {
   }
   architecture_ = (header.e_flags >> (header.e_ident[EI_ABIVERSION] <= kLastLowByteAbi ? 0 : 8)) & 0xff;
   read_sections();
-  read_symbols();
+  const auto table = std::ranges::find(sections_, SHT_SYMTAB, &ElfSection::type);
+  if (table != sections_.end()) symbols_ = symbols_in(*table);
 }
 
-std::string_view ElfImage::string_at(ByteSpan table, uint32_t offset) {
+std::string_view string_in(ByteSpan table, uint32_t offset) {
   const std::string_view text = text_of(table);
   const size_t end = text.find('\0', offset);
   if (end == std::string_view::npos) reject_cubin("a name lies outside its string table");
-  name_bytes_ += end - offset;
-  if (name_bytes_ > kMostNameBytesPerByte * image_.size())
-    reject_cubin(formatted("its names add up to more than {} times its size", kMostNameBytesPerByte));
   return text.substr(offset, end - offset);
+}
+
+std::string_view ElfImage::name_at(ByteSpan table, uint32_t offset, uint64_t& total_bytes) const {
+  const std::string_view name = string_in(table, offset);
+  total_bytes += name.size();
+  if (total_bytes > kMostNameBytesPerByte * image_.size())
+    reject_cubin(formatted("its names add up to more than {} times its size", kMostNameBytesPerByte));
+  return name;
 }
 
 void ElfImage::read_sections() {
@@ -66,18 +72,20 @@ void ElfImage::read_sections() {
   const auto first =
       load<Elf64_Shdr>(slice(image_, header.e_shoff, sizeof(Elf64_Shdr), "the section table"), 0);
   const uint64_t count = header.e_shnum == 0 ? first.sh_size : header.e_shnum;
-  const uint32_t names_index = header.e_shstrndx == SHN_XINDEX ? first.sh_link : header.e_shstrndx;
+  names_index_ = header.e_shstrndx == SHN_XINDEX ? first.sh_link : header.e_shstrndx;
   if (count > image_.size()) reject_cubin(formatted("it declares {} sections", count));
-  if (names_index >= count) reject_cubin("it has no table of section names");
+  if (names_index_ >= count) reject_cubin("it has no table of section names");
   const ByteSpan table = slice(image_, header.e_shoff, count * sizeof(Elf64_Shdr), "the section table");
-  const auto names_header = load<Elf64_Shdr>(table, names_index * sizeof(Elf64_Shdr));
+  const auto names_header = load<Elf64_Shdr>(table, names_index_ * sizeof(Elf64_Shdr));
   const ByteSpan names = slice(image_, names_header.sh_offset, names_header.sh_size, "a string table");
 
   sections_.resize(count);
+  uint64_t name_bytes = 0;
   for (size_t index = 1; index < count; ++index) {
     const auto entry = load<Elf64_Shdr>(table, index * sizeof(Elf64_Shdr));
-    sections_[index] = {.name = string_at(names, entry.sh_name),
+    sections_[index] = {.name = name_at(names, entry.sh_name, name_bytes),
                         .type = entry.sh_type,
+                        .flags = entry.sh_flags,
                         .link = entry.sh_link,
                         .info = entry.sh_info,
                         .offset = entry.sh_offset,
@@ -87,17 +95,17 @@ void ElfImage::read_sections() {
   }
 }
 
-void ElfImage::read_symbols() {
-  const auto table = std::ranges::find(sections_, SHT_SYMTAB, &ElfSection::type);
-  if (table == sections_.end()) return;
-  if (table->link >= sections_.size()) reject_cubin("it has no table of symbol names");
-  const ByteSpan entries = contents(*table);
-  const ByteSpan names = contents(sections_[table->link]);
+std::vector<ElfSymbol> ElfImage::symbols_in(const ElfSection& table) const {
+  if (table.link >= sections_.size()) reject_cubin("it has no table of symbol names");
+  const ByteSpan entries = contents(table);
+  const ByteSpan names = contents(sections_[table.link]);
   const auto extension = std::ranges::find_if(sections_, [&](const ElfSection& section) {
-    return section.type == SHT_SYMTAB_SHNDX && section.link == table - sections_.begin();
+    return section.type == SHT_SYMTAB_SHNDX && section.link == &table - sections_.data();
   });
   const ByteSpan wide_indices = extension == sections_.end() ? ByteSpan{} : contents(*extension);
 
+  std::vector<ElfSymbol> symbols;
+  uint64_t name_bytes = 0;
   for (size_t index = 0; index < entries.size() / sizeof(Elf64_Sym); ++index) {
     const auto entry = load<Elf64_Sym>(entries, index * sizeof(Elf64_Sym));
     uint32_t section = entry.st_shndx >= SHN_LORESERVE ? 0 : entry.st_shndx;
@@ -107,14 +115,15 @@ void ElfImage::read_symbols() {
     if (section >= sections_.size())
       reject_cubin(formatted("a symbol is in the missing section {}", section));
     const int type = ELF64_ST_TYPE(entry.st_info);
-    symbols_.push_back({.name = string_at(names, entry.st_name),
-                        .section = section,
-                        .value = entry.st_value,
-                        .size_bytes = entry.st_size,
-                        .function = type == STT_FUNC,
-                        .kernel = type == STT_FUNC && (entry.st_other & kEntryPoint) != 0 && section != 0,
-                        .object = type == STT_OBJECT || type == kCudaObject});
+    symbols.push_back({.name = name_at(names, entry.st_name, name_bytes),
+                       .section = section,
+                       .value = entry.st_value,
+                       .size_bytes = entry.st_size,
+                       .function = type == STT_FUNC,
+                       .kernel = type == STT_FUNC && (entry.st_other & kEntryPoint) != 0 && section != 0,
+                       .object = type == STT_OBJECT || type == kCudaObject});
   }
+  return symbols;
 }
 
 const ElfSection* ElfImage::find_section(std::string_view name) const {

@@ -11,6 +11,7 @@ namespace leapp {
 struct ElfSection {
   std::string_view name;
   uint32_t type = 0;
+  uint64_t flags = 0;
   uint32_t link = 0;
   uint32_t info = 0;
   uint64_t offset = 0;
@@ -42,9 +43,14 @@ class ElfImage {
  public:
   explicit ElfImage(ByteSpan image);
 
+  ByteSpan bytes() const { return image_; }
+  uint32_t names_index() const { return names_index_; }  ///< the section that holds the sections' names
   uint32_t architecture() const { return architecture_; }
   const std::vector<ElfSection>& sections() const { return sections_; }
   const std::vector<ElfSymbol>& symbols() const { return symbols_; }
+
+  /// The entries of a symbol table, which is one of `sections`.
+  std::vector<ElfSymbol> symbols_in(const ElfSection& table) const;
 
   /// Null if there is none of that name.
   const ElfSection* find_section(std::string_view name) const;
@@ -56,16 +62,18 @@ class ElfImage {
   bool is_variable(const ElfSymbol& symbol) const;
 
  private:
-  std::string_view string_at(ByteSpan table, uint32_t offset);
+  std::string_view name_at(ByteSpan table, uint32_t offset, uint64_t& total_bytes) const;
   void read_sections();
-  void read_symbols();
 
   ByteSpan image_;
   uint32_t architecture_ = 0;
-  uint64_t name_bytes_ = 0;
+  uint32_t names_index_ = 0;
   std::vector<ElfSection> sections_;
   std::vector<ElfSymbol> symbols_;
 };
+
+/// The string at `offset` in a string table. Throws Error if it does not end there.
+std::string_view string_in(ByteSpan table, uint32_t offset);
 
 /// Throws the Error for a cubin that is not well formed.
 [[noreturn]] void reject_cubin(std::string cause);

@@ -2,14 +2,12 @@
 
 #include <algorithm>
 
+#include "code/attributes.h"
 #include "code/cubin.h"
 
 namespace leapp {
 namespace {
 
-// A .nv.info section is a list of records: a format byte, an attribute byte, and 16 bits that hold either the
-// value or, in this format, the size of the value that follows.
-constexpr uint8_t kSizedFormat = 4;
 constexpr uint8_t kParameterBank = 0x0a;  // EIATTR_PARAM_CBANK
 constexpr uint8_t kParameter = 0x17;      // EIATTR_KPARAM_INFO
 
@@ -35,22 +33,15 @@ ModuleLayout::ModuleLayout(ByteSpan cubin) : image(cubin) {
 ParameterLayout read_parameter_layout(const ElfImage& image, const std::string& kernel) {
   const ElfSection* section = image.find_section(".nv.info." + kernel);
   if (section == nullptr) reject_cubin("it does not describe the kernel's parameters");
-  const ByteSpan records = image.contents(*section);
   ParameterLayout layout;
-  for (size_t offset = 0; fits(offset, 4, records.size());) {
-    const auto attribute = load<uint8_t>(records, offset + 1);
-    const size_t size =
-        load<uint8_t>(records, offset) == kSizedFormat ? load<uint16_t>(records, offset + 2) : 0;
-    offset += 4;
-    if (!fits(offset, size, records.size())) reject_cubin("an attribute of the kernel is cut short");
-    if (attribute == kParameterBank && size >= 8) {
-      layout.base = load<uint16_t>(records, offset + 4);
-      layout.size_bytes = load<uint16_t>(records, offset + 6);
-    } else if (attribute == kParameter && size >= 12) {
-      layout.parameters.push_back({.offset = load<uint16_t>(records, offset + 6),
-                                   .size_bytes = load<uint32_t>(records, offset + 8) >> 18});
+  for (const auto& [number, record, value] : read_attributes(image.contents(*section))) {
+    if (number == kParameterBank && value.size() >= 8) {
+      layout.base = load<uint16_t>(value, 4);
+      layout.size_bytes = load<uint16_t>(value, 6);
+    } else if (number == kParameter && value.size() >= 12) {
+      layout.parameters.push_back(
+          {.offset = load<uint16_t>(value, 6), .size_bytes = load<uint32_t>(value, 8) >> 18});
     }
-    offset += size;
   }
   std::ranges::sort(layout.parameters);
   // Blocks above 4 KB are described by another attribute. Taking one for a single parameter errs towards

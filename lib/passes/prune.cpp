@@ -76,7 +76,7 @@ void blank_dead_kernels(Program& program, const std::set<KernelId>& dead) {
   }
   for (const auto& [module, symbols] : staying) {
     Blob& cubin = program.modules[module].cubin;
-    if (shrinking.contains(module)) cubin = slim_cubin(cubin, symbols);
+    if (shrinking.contains(module)) cubin = blank_cubin(cubin, symbols);
   }
 }
 

@@ -56,7 +56,7 @@ struct PruneResult {
 
 /// Removes the other outputs, and whatever no kept port needs in this call or a later one. Every guard that
 /// can fail stays, with what it needs: the host may have steered anything by it. A module that loses some of
-/// its kernels is slimmed. Throws Error for an unknown name, and if nothing would be left.
+/// its kernels has their code blanked. Throws Error for an unknown name, and if nothing would be left.
 PruneResult prune(const Program& program, const PruneOptions& options);
 
 }  // namespace leapp

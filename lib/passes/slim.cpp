@@ -1,20 +1,74 @@
 #include "passes/slim.h"
 
+#include <algorithm>
+
+#include "base/text.h"
 #include "code/cubin.h"
+#include "code/remove_kernels.h"
 
 namespace leapp {
+namespace {
 
-Blob slim_cubin(const Blob& cubin, const std::set<std::string>& kernels) {
-  const Blob blanked{blank_other_kernels(cubin.bytes(), kernels)};
-  // The original may still be in its file, compressed, and can then be copied as it is.
-  return blanked == cubin ? cubin : blanked;
+Table<ModuleId, std::set<std::string>> symbols_by_module(size_t count,
+                                                         const Table<KernelId, Kernel>& kernels) {
+  Table<ModuleId, std::set<std::string>> symbols(count);
+  for (const Kernel& kernel : kernels) symbols[kernel.module].insert(kernel.symbol);
+  return symbols;
+}
+
+/// The original may still be in its file, compressed, and can then be copied as it is.
+Blob unless_unchanged(const Blob& original, Bytes bytes) {
+  const Blob changed{std::move(bytes)};
+  return changed == original ? original : changed;
+}
+
+void note_blanking(const Program& program, Region& region, const Table<ModuleId, std::string>& reasons) {
+  std::set<ModuleId> blanked;
+  for (const Operation& operation : region.operations) {
+    const auto* launch = std::get_if<Launch>(&operation.action);
+    if (launch == nullptr) continue;
+    const ModuleId module = program.kernels[launch->kernel].module;
+    if (!reasons[module].empty()) blanked.insert(module);
+  }
+  for (const ModuleId id : blanked) {
+    const Note note{false,
+                    formatted("the unused kernels in a module from '{}' are blanked, not removed, so it "
+                              "loads more slowly: {}",
+                              program.modules[id].origin, reasons[id])};
+    if (std::ranges::count(region.notes, note) == 0) region.notes.push_back(note);
+  }
+}
+
+}  // namespace
+
+Table<ModuleId, std::string> slim_modules(Table<ModuleId, Module>& modules,
+                                          const Table<KernelId, Kernel>& kernels) {
+  const auto used = symbols_by_module(modules.size(), kernels);
+  Table<ModuleId, std::string> reasons(modules.size());
+  for (const ModuleId id : modules.ids()) {
+    Blob& cubin = modules[id].cubin;
+    if (cubin.empty()) continue;
+    SlimCubin slimmed = remove_other_kernels(cubin.bytes(), used[id]);
+    cubin = unless_unchanged(cubin, std::move(slimmed.image));
+    reasons[id] = std::move(slimmed.blanked_because);
+  }
+  return reasons;
 }
 
 Program slim(Program program) {
-  Table<ModuleId, std::set<std::string>> used(program.modules.size());
-  for (const Kernel& kernel : program.kernels) used[kernel.module].insert(kernel.symbol);
+  const Table<ModuleId, std::string> reasons = slim_modules(program.modules, program.kernels);
+  for (Region& region : program.regions) note_blanking(program, region, reasons);
+  return program;
+}
+
+Blob blank_cubin(const Blob& cubin, const std::set<std::string>& kernels) {
+  return cubin.empty() ? cubin : unless_unchanged(cubin, blank_other_kernels(cubin.bytes(), kernels));
+}
+
+Program blank_unlisted_kernels(Program program) {
+  const auto used = symbols_by_module(program.modules.size(), program.kernels);
   for (const ModuleId id : program.modules.ids()) {
-    program.modules[id].cubin = slim_cubin(program.modules[id].cubin, used[id]);
+    program.modules[id].cubin = blank_cubin(program.modules[id].cubin, used[id]);
   }
   return program;
 }

@@ -7,10 +7,18 @@
 
 namespace leapp {
 
-/// Blanks, in every module, the code of the kernels that the program does not list.
+/// Removes from every module the kernels that the program does not list. Where a module can only be blanked,
+/// the regions that launch its kernels get a note that says why.
 Program slim(Program program);
 
-/// The module's cubin with only the code of these kernels.
-Blob slim_cubin(const Blob& cubin, const std::set<std::string>& kernels);
+/// The same for the modules alone. It gives, for each, why it was only blanked, or nothing.
+Table<ModuleId, std::string> slim_modules(Table<ModuleId, Module>& modules,
+                                          const Table<KernelId, Kernel>& kernels);
+
+/// Only zeroes the code of those kernels, which makes a file as small but no quicker to load.
+Program blank_unlisted_kernels(Program program);
+
+/// The cubin with only the code of these kernels, and all its tables as they were.
+Blob blank_cubin(const Blob& cubin, const std::set<std::string>& kernels);
 
 }  // namespace leapp

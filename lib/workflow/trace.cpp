@@ -110,13 +110,15 @@ TraceResult run_trace(const TraceOptions& options) {
   if (journal.failure) throw Error{*journal.failure};
   if (options.dry_run) return {recover::list_regions(journal)};
 
+  // Small modules are quicker to disassemble, and to load for each trial.
+  if (!options.blank_kernels) slim_modules(journal.modules, journal.kernels);
   analyse(journal);
   const bool pools_on = journal.start.pools_on;
   auto [program, findings] = recover::recover_program(std::move(journal));
   check_program(program, "the recovered program");
   for (const RegionId id : program.regions.ids()) find_state(program, id, findings[id], options);
-  // Blanking comes before the proof, so that what is proved is what is written.
-  program = slim(remove_unused(std::move(program)));
+  // Slimming comes before the proof, so that what is proved is what is written.
+  program = (options.blank_kernels ? blank_unlisted_kernels : slim)(remove_unused(std::move(program)));
   check_program(program, "the recovered program");
 
   log(LogLevel::kInfo, "proving by replay");

@@ -12,9 +12,33 @@ foreach(source stores pointers features)
     list(APPEND cubins "${cubin}")
   endforeach()
 endforeach()
+
+# What ptxas makes of one kernel alone is what removing the others should leave.
+function(add_corpus_cubin name architecture)
+  set(cubin "${corpus}/${name}.sm_${architecture}.cubin")
+  add_custom_command(
+    OUTPUT "${cubin}"
+    COMMAND "${CUDAToolkit_NVCC_EXECUTABLE}" -cubin -arch=sm_${architecture} -o "${cubin}" ${ARGN}
+    DEPENDS "${corpus}/neighbours.ptx"
+    VERBATIM)
+  set(cubins ${cubins} "${cubin}" PARENT_SCOPE)
+endfunction()
+add_custom_command(
+  OUTPUT "${corpus}/neighbours.ptx"
+  COMMAND "${CUDAToolkit_NVCC_EXECUTABLE}" -ptx -lineinfo -arch=sm_75 -o "${corpus}/neighbours.ptx"
+          "${CMAKE_CURRENT_SOURCE_DIR}/neighbours.cu"
+  DEPENDS neighbours.cu
+  VERBATIM)
+foreach(architecture 75 80 90 120)
+  add_corpus_cubin(neighbours ${architecture} -lineinfo "${corpus}/neighbours.ptx")
+  add_corpus_cubin(middle ${architecture} -lineinfo -Xptxas --entry=middle "${corpus}/neighbours.ptx")
+  add_corpus_cubin(relocatable ${architecture} -rdc=true "${corpus}/neighbours.ptx")
+endforeach()
 add_custom_target(kernel_corpus DEPENDS ${cubins})
 
-leapp_test(code SOURCES cubin_test.cpp dataflow_test.cpp nvdisasm_test.cpp DEPENDS effects)
+leapp_test(code SOURCES cubin_test.cpp dataflow_test.cpp nvdisasm_test.cpp remove_kernels_test.cpp
+           DEPENDS effects)
+target_compile_definitions(code_test PRIVATE LEAPP_NVCC="${CUDAToolkit_NVCC_EXECUTABLE}")
 leapp_test(effects SOURCES effects_test.cpp DEPENDS effects)
 set_tests_properties(effects PROPERTIES SKIP_RETURN_CODE 77)
 foreach(test code_test effects_test)

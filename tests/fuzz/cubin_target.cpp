@@ -1,5 +1,8 @@
+#include <algorithm>
+
 #include "code/cubin.h"
 #include "code/elf_image.h"
+#include "code/remove_kernels.h"
 #include "fuzz/outcome.h"
 #include "fuzz/targets.h"
 
@@ -14,6 +17,14 @@ void cubin_target(ByteSpan input) {
     expect(read_cubin(blanked).kernels == contents.kernels, "blanking keeps every kernel's symbol");
   };
   expect(succeeds(reads_back), "a blanked cubin can be read");
+
+  const SlimCubin slimmed = remove_other_kernels(input, keep);
+  const auto has_its_kernel = [&] {
+    const CubinContents left = read_cubin(slimmed.image);
+    expect(std::ranges::includes(left.kernels, keep), "removing the others keeps a kernel");
+    expect(std::ranges::includes(contents.kernels, left.kernels), "removing kernels adds none");
+  };
+  expect(succeeds(has_its_kernel), "a cubin can be read once kernels are removed");
 
   // The analysis reads these too.
   const ElfImage image{input};

@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "code/cubin.h"
+#include "code/remove_kernels.h"
 #include "passes/export_passes.h"
 #include "passes/prune.h"
 #include "passes/unused.h"
@@ -29,13 +30,13 @@ struct TwoKernels {
   }
 
   Blob with_only(const std::set<std::string>& kept) const {
-    return Blob{blank_other_kernels(cubin.bytes(), kept)};
+    return Blob{remove_other_kernels(cubin.bytes(), kept).image};
   }
 };
 
 }  // namespace
 
-TEST_CASE_FIXTURE(TwoKernels, "slimming blanks the kernels that the program does not list, once") {
+TEST_CASE_FIXTURE(TwoKernels, "slimming removes the kernels that the program does not list, once") {
   const Program slimmed = slim(program);
   CHECK(slimmed.modules.front().cubin == with_only({first, last}));
   CHECK(slimmed.modules.front().cubin != cubin);
@@ -43,10 +44,21 @@ TEST_CASE_FIXTURE(TwoKernels, "slimming blanks the kernels that the program does
 }
 
 TEST_CASE_FIXTURE(TwoKernels, "pruning blanks a removed kernel in a module that stays") {
-  CHECK(prune(program, {.keep = {"b"}}).program.modules.front().cubin == with_only({last}));
+  CHECK(prune(program, {.keep = {"b"}}).program.modules.front().cubin ==
+        Blob{blank_other_kernels(cubin.bytes(), {last})});
 }
 
-TEST_CASE_FIXTURE(TwoKernels, "export blanks a kernel that is listed but never launched") {
+TEST_CASE_FIXTURE(TwoKernels, "a module that can only be blanked gets one note") {
+  Bytes odd = cubin.bytes();
+  odd[text_of(odd).find(".debug_frame") + 1] = std::byte{'x'};
+  program.modules.front().cubin = Blob{odd};
+  const Program slimmed = slim(slim(program));
+  CHECK(slimmed.modules.front().cubin == blank_unlisted_kernels(program).modules.front().cubin);
+  REQUIRE(slimmed.regions.front().notes.size() == 1);
+  CHECK(slimmed.regions.front().notes.front().text.find("'.xebug_frame'") != std::string::npos);
+}
+
+TEST_CASE_FIXTURE(TwoKernels, "export removes a kernel that is listed but never launched") {
   program.regions.front().operations.pop_back();
   const Program exported = run_export_passes(program, {});
   CHECK(exported.kernels.size() == 1);
