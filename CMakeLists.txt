@@ -12,6 +12,7 @@ if(SKBUILD)
   include(cmake/Pip.cmake)
 endif()
 include(cmake/Toolkit.cmake)
+include(cmake/OnnxRuntime.cmake)
 include(cmake/Targets.cmake)
 
 add_subdirectory(lib)

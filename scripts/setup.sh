@@ -70,6 +70,8 @@ install_test_python() {
 
 # shellcheck source=scripts/toolkit.sh
 source "$source_dir/scripts/toolkit.sh"
+# shellcheck source=scripts/onnxruntime.sh
+source "$source_dir/scripts/onnxruntime.sh"
 
 # The SDKs that the user chose, by the names of their variables.
 declare -A roots=([CUDAToolkit_ROOT]='' [ONNXRUNTIME_ROOT]='' [TORCH_ROOT]='')
@@ -88,6 +90,7 @@ check_roots() {
     [[ -z ${roots[$name]} ]] || roots[$name]=$(realpath -ms -- "${roots[$name]}")
   done
   [[ -z ${roots[CUDAToolkit_ROOT]} ]] || require_toolkit "${roots[CUDAToolkit_ROOT]}"
+  [[ -z ${roots[ONNXRUNTIME_ROOT]} ]] || require_onnxruntime "${roots[ONNXRUNTIME_ROOT]}"
 }
 
 # find_sdks: finds or fetches those that were not chosen, and sets `sdk_options` to CMake's arguments for all.
@@ -96,6 +99,7 @@ find_sdks() {
   mkdir -p "$build_dir"
   [[ -n ${roots[CUDAToolkit_ROOT]} ]] || find_toolkit 'roots[CUDAToolkit_ROOT]'
   fetch_nvdisasm "${roots[CUDAToolkit_ROOT]}"
+  [[ -n ${roots[ONNXRUNTIME_ROOT]}$(cached ONNXRUNTIME_ROOT) ]] || fetch_onnxruntime
   sdk_options=()
   for name in "${!roots[@]}"; do
     [[ -z ${roots[$name]} ]] || sdk_options+=("-D$name=${roots[$name]}")

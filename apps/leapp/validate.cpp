@@ -20,20 +20,32 @@ uint32_t parse_architecture(std::string_view text) {
   return std::stoi(std::string{text});
 }
 
+std::string one_of(const std::string& text, const std::string& first, const std::string& second) {
+  if (text != first && text != second) throw std::invalid_argument{first + " or " + second};
+  return text;
+}
+
 std::vector<Option> declare(Arguments& arguments) {
   ValidateOptions& options = arguments.request.options;
-  return {program_file_option(arguments.request.path),
-          cases_option(arguments.request.cases),
-          path_option("--against", "TRACE", arguments.request.against,
-                      "The trace of a model, to find the first launch that differs"),
-          tolerance_option("--rtol", options.tolerance.rtol, "Relative tolerance"),
-          tolerance_option("--atol", options.tolerance.atol, "Absolute tolerance"),
-          flag_option("--exact", options.tolerance.exact, "Fail on any difference")
-              .excluding({"--rtol", "--atol"}),
-          flag_option("--static", options.static_only, "Check all that needs no GPU, and skip the replays"),
-          {"--arch", "sm_NN", "Also check that the code runs on this architecture",
-           [&options](const std::string& text) { options.architecture = parse_architecture(text); }},
-          path_option("--junit", "FILE", arguments.junit, "Also write a JUnit report, on every exit")};
+  return {
+      program_file_option(arguments.request.path),
+      cases_option(arguments.request.cases),
+      path_option("--against", "TRACE", arguments.request.against,
+                  "The trace of a model, to find the first launch that differs"),
+      tolerance_option("--rtol", options.tolerance.rtol, "Relative tolerance"),
+      tolerance_option("--atol", options.tolerance.atol, "Absolute tolerance"),
+      flag_option("--exact", options.tolerance.exact, "Fail on any difference")
+          .excluding({"--rtol", "--atol"}),
+      flag_option("--static", options.static_only, "Check all that needs no GPU, and skip the replays"),
+      {"--arch", "sm_NN", "Also check that the code runs on this architecture",
+       [&options](const std::string& text) { options.architecture = parse_architecture(text); }},
+      {"--runtime", "NAME", "Replay in leapp (the default) or in onnxruntime",
+       [&arguments](const std::string& text) {
+         arguments.request.in_onnxruntime = one_of(text, "leapp", "onnxruntime") == "onnxruntime";
+       }},
+      {"--provider", "NAME", "ONNX Runtime's provider, cpu or cuda (default cuda, if it has that)",
+       [&arguments](const std::string& text) { arguments.request.provider = one_of(text, "cpu", "cuda"); }},
+      path_option("--junit", "FILE", arguments.junit, "Also write a JUnit report, on every exit")};
 }
 
 }  // namespace
@@ -42,6 +54,9 @@ Command validate_command() {
   const auto arguments = std::make_shared<Arguments>();
   const auto run = [arguments](const GlobalOptions& global, Results& results) {
     arguments->request.options.device = static_cast<int>(global.device);
+    if (!arguments->request.provider.empty() && !arguments->request.in_onnxruntime) {
+      throw usage_error("validate", "--provider needs --runtime onnxruntime");
+    }
     results.divert_kernel_output();
     const ValidateReport report = validate_file(arguments->request);
     const std::optional<Problem> problem = report.validation.problem();

@@ -120,6 +120,11 @@ std::string validation_text(const Validation& validation) {
                 check.problem ? check.problem->cause : check.detail});
   }
   std::string text = "static checks\n" + checks.text();
+  if (const std::optional<HostRuntime>& host = validation.host) {
+    text += printable(formatted("replayed in {} {}, on its {} provider, from '{}'", host->name, host->version,
+                                host->provider, host->library)) +
+            '\n';
+  }
   const std::string* region = nullptr;
   for (const CaseResult& result : validation.cases) {
     if (region == nullptr || *region != result.region) {

@@ -31,15 +31,18 @@ void compare_ports(const Case& expected, const std::vector<PortRef>& ports, Host
   result.outcome = Outcome::kExact;
   for (size_t index = 0; index < ports.size(); ++index) {
     PortResult& port = result.ports[index];
-    const Bytes actual = call.value(ports[index]);
-    port.comparison = compare(port.type, expected.values[ports[index].port].after.bytes(), actual, tolerance);
-    port.digest = digest_of(actual);
-    port.outcome = outcome_of(port.comparison.verdict);
+    compare_port(expected.values[ports[index].port].after, call.value(ports[index]), tolerance, port);
     result.outcome = std::max(result.outcome, port.outcome);
   }
 }
 
 }  // namespace
+
+void compare_port(const Blob& expected, ByteSpan actual, const Tolerance& tolerance, PortResult& port) {
+  port.comparison = compare(port.type, expected.bytes(), actual, tolerance);
+  port.digest = digest_of(actual);
+  port.outcome = outcome_of(port.comparison.verdict);
+}
 
 void load_changed_state(const Region& region, size_t index, const Session& session, HostCall& call) {
   const Case& current = region.cases[index];

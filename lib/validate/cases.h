@@ -11,6 +11,9 @@ namespace leapp {
 
 constexpr std::string_view kAfterFault = "an earlier case faulted, after which the GPU runs nothing more";
 
+/// Fills in how a replayed value compares with eager's.
+void compare_port(const Blob& expected, ByteSpan actual, const Tolerance& tolerance, PortResult& port);
+
 /// Loads the state that the program changed between the previous case and this one.
 void load_changed_state(const Region& region, size_t index, const Session& session, HostCall& call);
 

@@ -54,9 +54,18 @@ struct CaseResult {
   std::optional<Divergence> divergence;  ///< only for the first case that failed, if it could be located
 };
 
+/// Another program's runtime, in which the cases were replayed.
+struct HostRuntime {
+  std::string name;  ///< as --runtime takes it
+  std::string version;
+  std::string provider;
+  std::string library;
+};
+
 struct Validation {
   Tolerance tolerance;
-  std::optional<Device> device;  ///< unset if nothing was replayed
+  std::optional<Device> device;     ///< unset if nothing was replayed
+  std::optional<HostRuntime> host;  ///< unset for leapp's own runtime
   std::vector<StaticCheck> checks;
   std::vector<CaseResult> cases;  ///< by region; each region's last is the one after a reset
 

@@ -8,7 +8,6 @@
 #include "validate/static_checks.h"
 
 namespace leapp {
-namespace {
 
 void locate_first_failure(const Program& program, Locator& locator, Validation& validation) {
   const auto failed = std::ranges::find(validation.cases, Outcome::kFailed, &CaseResult::outcome);
@@ -17,8 +16,6 @@ void locate_first_failure(const Program& program, Locator& locator, Validation& 
       std::ranges::find(program.regions, failed->region, &Region::name) - program.regions.begin());
   failed->divergence = locator.locate(symptom_of(program, region, *failed, validation.tolerance));
 }
-
-}  // namespace
 
 Validation validate(const Program& program, const ValidateOptions& options) {
   Validation validation{.tolerance = options.tolerance,

@@ -22,4 +22,9 @@ struct ValidateOptions {
 /// have initialised CUDA.
 Validation validate(const Program& program, const ValidateOptions& options = {});
 
+class Locator;
+
+/// Gives the first case that failed its divergence, where that can be found.
+void locate_first_failure(const Program& program, Locator& locator, Validation& validation);
+
 }  // namespace leapp

@@ -19,16 +19,6 @@ bool is_file(const fs::path& path) {
   return fs::is_regular_file(path, unknown);
 }
 
-std::optional<fs::path> find_by_loader(const char* name) {
-  void* library = dlopen(name, RTLD_LAZY | RTLD_LOCAL);
-  if (library == nullptr) return std::nullopt;
-  link_map* entry = nullptr;
-  std::optional<fs::path> path;
-  if (dlinfo(library, RTLD_DI_LINKMAP, &entry) == 0) path = fs::absolute(entry->l_name);
-  dlclose(library);
-  return path;
-}
-
 std::optional<fs::path> find_library(const char* title, const char* name, const char* override_variable) {
   if (const char* chosen = std::getenv(override_variable)) {
     if (is_file(chosen)) return fs::absolute(chosen);
@@ -61,6 +51,16 @@ AdapterNames names_of(Adapter adapter) {
 }
 
 }  // namespace
+
+std::optional<fs::path> find_by_loader(const char* name) {
+  void* library = dlopen(name, RTLD_LAZY | RTLD_LOCAL);
+  if (library == nullptr) return std::nullopt;
+  link_map* entry = nullptr;
+  std::optional<fs::path> path;
+  if (dlinfo(library, RTLD_DI_LINKMAP, &entry) == 0) path = fs::absolute(entry->l_name);
+  dlclose(library);
+  return path;
+}
 
 fs::path library_folder() { return own_prefix() / "lib"; }
 

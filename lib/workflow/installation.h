@@ -5,6 +5,9 @@
 
 namespace leapp {
 
+/// Where the dynamic loader finds a library of that name, which it loads to find out.
+std::optional<std::filesystem::path> find_by_loader(const char* name);
+
 /// The `lib` folder beside the executable's `bin`, in a build tree or an installed one.
 std::filesystem::path library_folder();
 

@@ -5,6 +5,7 @@
 #include "onnx/check_model.h"
 #include "validate/against.h"
 #include "workflow/input.h"
+#include "workflow/onnxruntime.h"
 #include "workflow/port_files.h"
 
 namespace leapp {
@@ -36,7 +37,10 @@ ValidateReport validate_file(const ValidateRequest& request) {
   load_cases(input, request.cases);
   std::optional<StaticCheck> lineage;
   if (!request.against.empty()) lineage = load_observations(input, request.against);
-  ValidateReport report{input.path, input.file.kind, validate(input.file.program, request.options),
+  ValidateReport report{input.path, input.file.kind,
+                        request.in_onnxruntime
+                            ? validate_in_onnxruntime(input, request.options, request.provider)
+                            : validate(input.file.program, request.options),
                         lineage.has_value()};
   std::vector<StaticCheck>& checks = report.validation.checks;
   if (lineage) checks.push_back(*lineage);

@@ -19,6 +19,8 @@ struct ValidateRequest {
   std::filesystem::path cases;    ///< a model's cases file; empty for the one beside it
   std::filesystem::path against;  ///< the trace that a model came from; empty for none
   ValidateOptions options;
+  bool in_onnxruntime = false;
+  std::string provider;  ///< ONNX Runtime's: "cpu", "cuda", or empty for CUDA if it has that
 };
 
 /// A difference is a result, not an exception.

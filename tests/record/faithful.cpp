@@ -284,6 +284,30 @@ void aliases(int call) {
   leapp_output("step", "empty", nullptr, LEAPP_FLOAT32, 1, &none, nullptr);
 }
 
+/// Copies an input to an output for each element type. The first is a scalar.
+void every_type(int call) {
+  constexpr std::array kTypes{LEAPP_INT64,  LEAPP_FLOAT32, LEAPP_UINT8,   LEAPP_INT8,    LEAPP_UINT16,
+                              LEAPP_INT16,  LEAPP_INT32,   LEAPP_BOOL,    LEAPP_FLOAT16, LEAPP_FLOAT64,
+                              LEAPP_UINT32, LEAPP_UINT64,  LEAPP_BFLOAT16};
+  constexpr std::array<size_t, kTypes.size()> kSizes{8, 24, 6, 6, 12, 12, 24, 6, 12, 48, 24, 48, 12};
+  constexpr std::array<int64_t, 2> kShape{2, 3};
+  static std::array<std::pair<Buffer, Buffer>, kTypes.size()> buffers{};
+  for (auto& [from, to] : buffers) {
+    if (call == 0) from = allocate(12), to = allocate(12);
+    must(cuMemsetD8(from, call % 2, 48));
+  }
+  const leapp::ScopedCall scope{"step"};
+  for (size_t i = 0; i < kTypes.size(); ++i) {
+    const auto mark_typed = [&](Marker marker, const std::string& prefix, Buffer data) {
+      marker("step", (prefix + std::to_string(kTypes[i])).c_str(), reinterpret_cast<const void*>(data),
+             kTypes[i], i == 0 ? 0 : 2, kShape.data(), nullptr);
+    };
+    mark_typed(leapp_input, "x", buffers[i].first);
+    must(cuMemcpyDtoD(buffers[i].second, buffers[i].first, kSizes[i]));
+    mark_typed(leapp_output, "y", buffers[i].second);
+  }
+}
+
 void nested_regions(int call) {
   static const Buffer kInner = allocate();
   step(next_input(call), [](Buffer x, Buffer y) {
@@ -333,6 +357,7 @@ Scenarios faithful() {
       {"streams_and_threads", streams_and_threads},
       {"logging", logging},
       {"aliases", aliases},
+      {"every_type", every_type},
       {"nested_regions", nested_regions},
   };
 }
