@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 # Each type's value in <leapp/dtype.h>, and its size in bytes.
-_DTYPES = {
+DTYPES = {
     "float32": (1, 4),
     "uint8": (2, 1),
     "int8": (3, 1),
@@ -65,13 +65,13 @@ def _reader_of(value: object) -> Callable[[Any], View] | None:
     return None
 
 
-def _dtype(name: str) -> tuple[int, int]:
-    if name not in _DTYPES:
-        raise UnsupportedError(f"its elements are {name}; convert or view it as one of {', '.join(_DTYPES)}")
-    return _DTYPES[name]
+def dtype_named(name: str) -> tuple[int, int]:
+    if name not in DTYPES:
+        raise UnsupportedError(f"its elements are {name}; convert or view it as one of {', '.join(DTYPES)}")
+    return DTYPES[name]
 
 
-def _in_elements(shape: Sequence[int], strides_bytes: Sequence[int], size_bytes: int) -> tuple[int, ...]:
+def in_elements(shape: Sequence[int], strides_bytes: Sequence[int], size_bytes: int) -> tuple[int, ...]:
     if any(extent > 1 and stride % size_bytes for extent, stride in zip(shape, strides_bytes)):
         raise UnsupportedError(
             f"its strides {tuple(strides_bytes)} are not multiples of its {size_bytes}-byte elements; "
@@ -80,7 +80,7 @@ def _in_elements(shape: Sequence[int], strides_bytes: Sequence[int], size_bytes:
     return tuple(stride // size_bytes for stride in strides_bytes)
 
 
-def _dense_strides(shape: Sequence[int], major_to_minor: Iterable[int]) -> tuple[int, ...]:
+def dense_strides(shape: Sequence[int], major_to_minor: Iterable[int]) -> tuple[int, ...]:
     strides, step = [0] * len(shape), 1
     for axis in reversed(tuple(major_to_minor)):
         strides[axis] = step
@@ -97,7 +97,7 @@ def _read_torch(tensor: Any) -> View:
         raise UnsupportedError(
             "its memory lacks a pending conjugation or negation; pass tensor.resolve_conj().resolve_neg()"
         )
-    dtype, _ = _dtype(str(tensor.dtype).removeprefix("torch."))
+    dtype, _ = dtype_named(str(tensor.dtype).removeprefix("torch."))
     try:
         address = tensor.data_ptr()
     except RuntimeError as error:
@@ -109,17 +109,17 @@ def _read_torch(tensor: Any) -> View:
 
 def _read_warp(array: Any) -> View:
     scalar = getattr(array.dtype, "_wp_scalar_type_", array.dtype)
-    dtype, size_bytes = _dtype(scalar.__name__ if isinstance(scalar, type) else "structs")
+    dtype, size_bytes = dtype_named(scalar.__name__ if isinstance(scalar, type) else "structs")
     inner = tuple(getattr(array.dtype, "_shape_", ()))
-    strides = _in_elements(array.shape, array.strides, size_bytes) + _dense_strides(inner, range(len(inner)))
+    strides = in_elements(array.shape, array.strides, size_bytes) + dense_strides(inner, range(len(inner)))
     return View(array.ptr or 0, dtype, tuple(array.shape) + inner, strides)
 
 
 def _read_like_numpy(array: Any, address: int) -> View:
-    dtype, size_bytes = _dtype(array.dtype.name)
+    dtype, size_bytes = dtype_named(array.dtype.name)
     if not array.dtype.isnative:
         raise UnsupportedError("its byte order is not this machine's; convert it with astype")
-    return View(address, dtype, tuple(array.shape), _in_elements(array.shape, array.strides, size_bytes))
+    return View(address, dtype, tuple(array.shape), in_elements(array.shape, array.strides, size_bytes))
 
 
 def _read_numpy(array: Any) -> View:
@@ -131,7 +131,7 @@ def _read_cupy(array: Any) -> View:
 
 
 def _read_jax(array: Any) -> View:
-    dtype, _ = _dtype(array.dtype.name)
+    dtype, _ = dtype_named(array.dtype.name)
     if not hasattr(array, "block_until_ready"):
         raise UnsupportedError("it is a JAX tracer; keep markers outside jax.jit and other transformations")
     if len(array.devices()) != 1:
@@ -140,7 +140,7 @@ def _read_jax(array: Any) -> View:
     shape = tuple(array.shape)
     layout = getattr(getattr(array, "format", None), "layout", None)  # earlier releases have only row-major
     order = getattr(layout, "major_to_minor", range(len(shape)))
-    return View(array.unsafe_buffer_pointer(), dtype, shape, _dense_strides(shape, order))
+    return View(array.unsafe_buffer_pointer(), dtype, shape, dense_strides(shape, order))
 
 
 _FRAMEWORKS = (

@@ -1,0 +1,105 @@
+"""Checks the caller's arrays against ports, and orders the runtime's work with their frameworks'."""
+
+from __future__ import annotations
+
+import contextlib
+import math
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from . import _driver
+from ._arrays import DTYPES, UnsupportedError, View, dense_strides
+from ._errors import BadInputError
+from ._frameworks import Framework, Frameworks, Warp
+from ._runtime import DTYPE_NAMES, Port, Session
+
+
+class Operand(NamedTuple):
+    framework: Framework
+    array: Any  #: the caller's or a dense copy, which keeps `address` valid
+    address: int
+
+
+def check_names(noun: str, ports: Sequence[Port], given: object, complete: bool) -> None:
+    """Pruned ports may be named or not."""
+    if not isinstance(given, Mapping):
+        raise BadInputError(f"leapp: {noun}s are given as a dict by name, not as a {type(given).__name__}")
+    expected = [port.name for port in ports if not port.pruned]
+    known = {port.name for port in ports}
+    faults = [f"the {noun} {name!r} is missing" for name in expected if complete and name not in given]
+    faults += [f"there is no {noun} {name!r}" for name in given if name not in known]
+    if faults:
+        raise BadInputError(f"leapp: {', and '.join(faults)}. Expected {expected}, but got {list(given)}.")
+
+
+def take(
+    frameworks: Frameworks, noun: str, ports: Iterable[Port], given: Mapping[str, Any], written: bool = False
+) -> dict[str, Operand]:
+    """An operand for each port that is given and was not pruned."""
+    operands = {}
+    for port in (port for port in ports if port.name in given and not port.pruned):
+        try:
+            operands[port.name] = _operand(frameworks, port, given[port.name], written)
+        except UnsupportedError as error:
+            expected = f"{port.dtype}{list(port.shape)}"
+            raise BadInputError(f"leapp: the {noun} {port.name!r} must be {expected}, but {error}") from None
+    return operands
+
+
+def _operand(frameworks: Frameworks, port: Port, value: Any, written: bool) -> Operand:
+    framework, array = frameworks.of(value)
+    dense = framework.dense(array)
+    view = framework.view(dense)
+    is_warp_scalar = isinstance(framework, Warp) and (port.shape, view.shape) == ((), (1,))
+    if DTYPE_NAMES[view.dtype] != port.dtype or (view.shape != port.shape and not is_warp_scalar):
+        raise UnsupportedError(f"it is {DTYPE_NAMES[view.dtype]}{list(view.shape)}")
+    if written and (dense is not array or not _is_dense(view) or not framework.is_writable(array)):
+        raise UnsupportedError("it is strided or read-only; pass a dense array that can be written")
+    if _is_dense(view):
+        return Operand(framework, dense, view.address)
+    gathered = _gathered(framework, view)
+    return Operand(framework, gathered, gathered.ctypes.data)
+
+
+def _is_dense(view: View) -> bool:
+    expected = dense_strides(view.shape, range(len(view.shape)))
+    return 0 in view.shape or all(n == 1 or a == b for n, a, b in zip(view.shape, view.strides, expected))
+
+
+def _gathered(framework: Framework, view: View) -> Any:
+    """A dense copy on the host, for a framework that cannot be asked for one."""
+    import numpy
+
+    size_bytes = DTYPES[DTYPE_NAMES[view.dtype]][1]
+    strides = [stride * size_bytes for stride in view.strides]
+    reaches = [(extent - 1) * stride for extent, stride in zip(view.shape, strides)]
+    below = sum(-reach for reach in reaches if reach < 0)
+    span = numpy.empty(sum(map(abs, reaches)) + size_bytes, numpy.uint8)
+    _driver.copy(framework.device, span.ctypes.data, view.address - below, span.size, framework.stream())
+    strided = numpy.ndarray(view.shape, f"u{size_bytes}", span, below, strides)
+    return strided.reshape(math.prod(view.shape)).copy()
+
+
+def leader(operands: Iterable[Operand]) -> Framework | None:
+    """The framework whose stream a call runs on, and whose arrays it gives: the first on the GPU, if any."""
+    return max((operand.framework for operand in operands), key=lambda one: one.on_gpu, default=None)
+
+
+def must_wait(framework: Framework) -> bool:
+    """Nothing would order the caller's next use of such an array, even if it is pinned."""
+    return not (framework.on_gpu and framework.has_streams)
+
+
+@contextlib.contextmanager
+def ordered(session: Session, lead: Framework, operands: Iterable[Operand]) -> Iterator[int]:
+    """Gives the stream for work that follows all that was done to the operands, and precedes all to come."""
+    stream = lead.stream()
+    frameworks = {lead, *(operand.framework for operand in operands)}
+    others = {framework.stream() for framework in frameworks} - {stream}
+    for other in others:
+        _driver.order(session.device, other, stream)
+    yield stream
+    for other in others:
+        _driver.order(session.device, stream, other)
+    if any(map(must_wait, frameworks)) and not _driver.is_capturing(stream):
+        session.wait()

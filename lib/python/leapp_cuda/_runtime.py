@@ -1,0 +1,128 @@
+"""<leapp/runtime.h>, through ctypes."""
+
+from __future__ import annotations
+
+import ctypes
+import functools
+import os
+import weakref
+from collections.abc import Mapping, Sequence
+from ctypes import c_char_p, c_int, c_int32, c_int64, c_size_t, c_uint64, c_void_p
+from typing import Any, NamedTuple
+
+from . import _libraries
+from ._arrays import DTYPES
+from ._errors import BadInputError, CallFailedError, Error, NoGpuError
+
+CURRENT_DEVICE = -1
+SCHEDULES = {"default": 0, "in_order": 1}
+DTYPE_NAMES = {value: name for name, (value, _) in DTYPES.items()}
+_ERRORS = {1: CallFailedError, 2: BadInputError, 4: NoGpuError}
+
+
+class Port(NamedTuple):
+    name: str
+    dtype: str  #: as NumPy names it
+    shape: tuple[int, ...]
+    size_bytes: int
+    pruned: bool
+
+
+class _Port(ctypes.Structure):
+    _fields_ = (
+        ("name", c_char_p),
+        ("dtype", c_int32),
+        ("rank", c_int32),
+        ("shape", ctypes.POINTER(c_int64)),
+        ("size_bytes", c_uint64),
+        ("pruned", c_int32),
+    )
+
+
+@functools.cache
+def _api() -> ctypes.CDLL:
+    """No function declares its parameters, which would double a call's cost: pass ctypes values."""
+    api = _libraries.load(_libraries.RUNTIME)
+    api.leapp_last_error.restype = c_char_p
+    api.leapp_model_port.restype = ctypes.POINTER(_Port)
+    api.leapp_model_port_count.restype = c_size_t
+    api.leapp_model_close.restype = api.leapp_session_close.restype = None
+    return api
+
+
+def check(status: int) -> None:
+    if status != 0:
+        message = _api().leapp_last_error().decode(errors="replace")
+        raise _ERRORS.get(status, Error)(f"leapp: {message}")
+
+
+def pointers(ports: Sequence[Port], addresses: Mapping[str, int]) -> ctypes.Array[c_void_p]:
+    """The array that a run takes, with null for each port that has no address."""
+    return (c_void_p * len(ports))(*(addresses.get(port.name) for port in ports))
+
+
+class Session:
+    """A model and one session of it. It serves one thread at a time. The ports include pruned ones."""
+
+    def __init__(self, path: str | os.PathLike[str], device: int) -> None:
+        if b"\0" in os.fsencode(path):
+            raise BadInputError(f"leapp: the path {path!r} contains a null character")
+        self._api, self._model, self.handle = _api(), c_void_p(), c_void_p()
+        self.close = weakref.finalize(self, _close, self._api, self._model, self.handle)
+        self.close.atexit = False  # a daemon thread may still be in a call
+        try:
+            check(self._api.leapp_model_open(os.fsencode(path), c_int(device), ctypes.byref(self._model)))
+            check(self._api.leapp_session_create(self._model, ctypes.byref(self.handle)))
+        except BaseException:
+            self.close()
+            raise
+        self.device: int = self._api.leapp_model_device(self._model)
+        self.inputs, self.outputs, self.states = map(self._ports, range(3))
+
+    def _ports(self, role: int) -> list[Port]:
+        count = self._api.leapp_model_port_count(self._model, role)
+        found = [self._api.leapp_model_port(self._model, role, c_size_t(i)).contents for i in range(count)]
+        return [
+            Port(
+                p.name.decode(), DTYPE_NAMES[p.dtype], tuple(p.shape[: p.rank]), p.size_bytes, bool(p.pruned)
+            )
+            for p in found
+        ]
+
+    def prepare(
+        self, inputs: ctypes.Array[c_void_p], outputs: ctypes.Array[c_void_p], stream: c_void_p, tune: bool
+    ) -> functools.partial[Any]:
+        """A function that runs a call with what these then hold, and gives its status."""
+        function = self._api.leapp_session_tune if tune else self._api.leapp_session_run
+        counts = c_size_t(len(inputs)), c_size_t(len(outputs))
+        return functools.partial(function, self.handle, inputs, counts[0], outputs, counts[1], stream)
+
+    def wait(self) -> None:
+        check(self._api.leapp_session_wait(self.handle))
+
+    def set_schedule(self, name: str) -> None:
+        check(self._api.leapp_session_set_schedule(self.handle, SCHEDULES[name]))
+
+    def reset(self, stream: int) -> None:
+        check(self._api.leapp_session_reset(self.handle, c_void_p(stream)))
+
+    def get_state(self, port: Port, address: int, stream: int) -> None:
+        self._copy_state(self._api.leapp_session_get_state, port, address, stream)
+
+    def set_state(self, port: Port, address: int, stream: int) -> None:
+        self._copy_state(self._api.leapp_session_set_state, port, address, stream)
+
+    def _copy_state(self, copy: Any, port: Port, address: int, stream: int) -> None:
+        index = c_size_t(self.states.index(port))
+        check(copy(self.handle, index, c_void_p(address), c_size_t(port.size_bytes), c_void_p(stream)))
+
+    def peak_memory_bytes(self) -> int:
+        peak = c_uint64()
+        check(self._api.leapp_model_memory(self._model, None, ctypes.byref(peak)))
+        return peak.value
+
+
+def _close(api: ctypes.CDLL, model: c_void_p, session: c_void_p) -> None:
+    api.leapp_session_close(session)
+    api.leapp_model_close(model)
+    model.value = session.value = None

@@ -1,0 +1,87 @@
+"""Arrays on the GPU are used where they are, in the order of the caller's stream."""
+
+import gc
+
+import ml_dtypes
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+from manager.device_arrays import Dlpack, Interface
+
+X = np.arange(1, 9, dtype=np.float32)
+VALUES = np.arange(6, dtype=np.float32).reshape(2, 3)
+
+
+def contents(result):
+    """Of a DeviceArray, with no wait."""
+    interface = result.__cuda_array_interface__
+    return np.array(type("Host", (), {"__array_interface__": interface})())
+
+
+def test_calls_follow_the_current_stream_with_no_wait(open_scenario, gpu, driver, full_checks):
+    manager, streams, results = open_scenario("recurrent"), [gpu.stream, gpu.new_stream()], []
+    manager.set_state({"h": 0 * X})
+    manager({"x": gpu.upload(0 * X)})
+    waits = driver.stand_in_call_count(b"cuEventSynchronize")
+    for step in range(9):
+        gpu.stream = streams[step // 3 % 2]
+        results.append(manager({"x": gpu.upload(X)})["y"])
+        assert results[-1].allocated_on == gpu.stream
+    assert driver.stand_in_call_count(b"cuEventSynchronize") == waits and len(full_checks) == 1
+    assert_array_equal([gpu.download(y) for y in results], [2 * step * X for step in range(1, 10)])
+
+
+def test_state_and_mock_inputs_on_the_gpu(open_scenario, gpu):
+    manager = open_scenario("recurrent")
+    manager.set_state({"h": gpu.upload(X)})
+    mock = manager.get_mock_input("cupy")
+    manager(mock)
+    state = manager.get_state("cupy")["h"]
+    assert gpu.download(mock["x"]).all()
+    assert_array_equal(gpu.download(state), X + mock["x"].values)
+
+
+def test_a_pinned_input_may_be_overwritten_on_return(open_echo, gpu):
+    manager, pinned = open_echo("float32:8", "float32:8"), gpu.memory(8, np.float32, pinned=True)
+    results = []
+    for step in range(3):
+        pinned[...] = X + step
+        results.append(manager({"x0": pinned, "x1": gpu.upload(X)})["y0"])
+    pinned[...] = 0
+    assert_array_equal([gpu.download(y) for y in results], [X, X + 1, X + 2])
+
+
+def test_another_framework_on_another_stream_is_ordered(open_echo, gpu):
+    other = gpu.new_stream()
+    inputs = {"x0": Interface(gpu.upload(X, other).values, other), "x1": gpu.upload(-X)}
+    outputs = open_echo("float32:8", "float32:8")(inputs)
+    assert_array_equal([contents(y) for y in outputs.values()], [X, -X])
+
+
+@pytest.mark.parametrize("layout", [np.s_[:2, :], np.s_[::2, :], np.s_[:1:-1, ::-1]])
+def test_the_cuda_array_interface(open_echo, gpu, layout):
+    whole = np.arange(12, dtype=np.float32).reshape(4, 3)
+    halves = gpu.upload(VALUES.astype(ml_dtypes.bfloat16)).values
+    inputs = {
+        "x0": Interface(gpu.upload(whole).values[layout], gpu.stream),
+        "x1": Interface(halves, gpu.stream),
+    }
+    outputs = open_echo("float32:2,3", "bfloat16:2,3")(inputs)
+    assert_array_equal(contents(outputs["y0"]), whole[layout], strict=True)
+    assert contents(outputs["y1"]).tobytes() == halves.tobytes()
+
+
+def test_a_result_is_shared_through_dlpack_and_freed_with_its_last_user(open_echo, gpu, driver):
+    gc.collect()
+    values = [gpu.upload(VALUES.astype(dtype)).values for dtype in (np.float32, ml_dtypes.bfloat16)]
+    before = driver.stand_in_live_objects()
+    with open_echo("float32:2,3", "bfloat16:2,3") as manager:
+        first = manager({f"x{i}": Interface(value, gpu.stream) for i, value in enumerate(values)})
+        second = manager({"x0": Dlpack(first["y0"]), "x1": first["y1"]})
+    assert [contents(y).tobytes() for y in second.values()] == [value.tobytes() for value in values]
+    capsule = first["y0"].__dlpack__()
+    del first, second
+    assert driver.stand_in_live_objects() > before
+    del capsule
+    assert driver.stand_in_live_objects() == before
