@@ -18,10 +18,10 @@ check() {
   "${@:2}" || failed+=("$1")
 }
 
-mapfile -t native < <(find apps lib samples tests -type f -regextype egrep -regex '.*\.(c|cpp|cu|cuh|h)')
+mapfile -t native < <(find apps benchmarks lib samples tests -type f -regextype egrep -regex '.*\.(c|cpp|cu|cuh|h)')
 check clang-format clang-format-19 --dry-run --Werror "${native[@]}"
-check "ruff check" "$test_python" -m ruff check --no-cache lib samples tests
-check "ruff format" "$test_python" -m ruff format --no-cache --diff lib samples tests
+check "ruff check" "$test_python" -m ruff check --no-cache benchmarks lib samples tests
+check "ruff format" "$test_python" -m ruff format --no-cache --diff benchmarks lib samples tests
 check mypy "$test_python" -m mypy --cache-dir "$build_dir/mypy"
 check shellcheck shellcheck --external-sources scripts/*.sh .ci/run cmake/debian/prerm
 check clang-tidy run-clang-tidy-19 -quiet -j "$(nproc)" -p "$build_dir" '\.(c|cpp)$'

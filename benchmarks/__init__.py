@@ -1,0 +1,1 @@
+"""Times leapp beside the other ways to run the same kernels. scripts/benchmark.sh runs it."""
