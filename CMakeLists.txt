@@ -13,6 +13,7 @@ if(SKBUILD)
 endif()
 include(cmake/Toolkit.cmake)
 include(cmake/OnnxRuntime.cmake)
+include(cmake/Torch.cmake)
 include(cmake/Targets.cmake)
 
 add_subdirectory(lib)

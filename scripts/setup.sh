@@ -70,6 +70,8 @@ install_test_python() {
 
 # shellcheck source=scripts/toolkit.sh
 source "$source_dir/scripts/toolkit.sh"
+# shellcheck source=scripts/torch.sh
+source "$source_dir/scripts/torch.sh"
 # shellcheck source=scripts/onnxruntime.sh
 source "$source_dir/scripts/onnxruntime.sh"
 
@@ -90,6 +92,7 @@ check_roots() {
     [[ -z ${roots[$name]} ]] || roots[$name]=$(realpath -ms -- "${roots[$name]}")
   done
   [[ -z ${roots[CUDAToolkit_ROOT]} ]] || require_toolkit "${roots[CUDAToolkit_ROOT]}"
+  [[ -z ${roots[TORCH_ROOT]} ]] || require_torch "${roots[TORCH_ROOT]}"
   [[ -z ${roots[ONNXRUNTIME_ROOT]} ]] || require_onnxruntime "${roots[ONNXRUNTIME_ROOT]}"
 }
 
@@ -99,6 +102,7 @@ find_sdks() {
   mkdir -p "$build_dir"
   [[ -n ${roots[CUDAToolkit_ROOT]} ]] || find_toolkit 'roots[CUDAToolkit_ROOT]'
   fetch_nvdisasm "${roots[CUDAToolkit_ROOT]}"
+  [[ -z ${wants_torch:-} || -n ${roots[TORCH_ROOT]}$(cached TORCH_ROOT) ]] || fetch_torch "${roots[CUDAToolkit_ROOT]}"
   [[ -n ${roots[ONNXRUNTIME_ROOT]}$(cached ONNXRUNTIME_ROOT) ]] || fetch_onnxruntime
   sdk_options=()
   for name in "${!roots[@]}"; do
@@ -130,7 +134,7 @@ configure_with_tests() {
   check_roots "$@"
   install_packages dpkg-dev file graphviz zsh
   install_test_python
-  configure -DLEAPP_BUILD_TESTS=ON "-DLEAPP_TEST_PYTHON=$test_python" "$@"
+  wants_torch=1 configure -DLEAPP_BUILD_TESTS=ON "-DLEAPP_TEST_PYTHON=$test_python" "$@"
 }
 
 # build [CMAKE ARGUMENT...]

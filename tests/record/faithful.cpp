@@ -22,12 +22,12 @@ void two_heads(int call, const char* region, const std::array<const char*, 3>& n
   }
 }
 
-void recurrent(int call) {
+void recurrent(int call, float gain) {
   static const Buffer kH = filled(1);
-  step(next_input(call), [](Buffer x, Buffer y) {
+  step(next_input(call), [&](Buffer x, Buffer y) {
     mark(leapp_state, "h", kH);
     launch("accumulate", x, kH);
-    launch("scale", kH, y, 2.0F);
+    launch("scale", kH, y, gain);
     return y;
   });
 }
@@ -331,7 +331,8 @@ Scenarios faithful() {
        [](int call) {
          two_heads(call, "../a <b> & \"c\"\t\x1b[0m", {"x y/é", "../../'out', \"1\"", "<значение>\n%41"});
        }},
-      {"recurrent", recurrent},
+      {"recurrent", [](int call) { recurrent(call, 2); }},
+      {"recurrent_negated", [](int call) { recurrent(call, -2); }},
       {"episode_reset", episode_reset},
       {"declared_swap", [](int call) { swap(call, true); }},
       {"undeclared_swap", [](int call) { swap(call, false); }},

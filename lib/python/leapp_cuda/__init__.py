@@ -1,5 +1,8 @@
 """Marks regions of a CUDA program for `leapp trace` and ranges for profilers, and runs exported models."""
 
+import importlib
+from types import ModuleType
+
 from . import _pools, annotate
 from ._errors import BadInputError, CallFailedError, Error, NoGpuError
 from ._exchange import DeviceArray
@@ -20,5 +23,13 @@ __all__ = [
     "profiler_start",
     "profiler_stop",
 ]
+
+
+def __getattr__(name: str) -> ModuleType:
+    """`leapp_cuda.torch` is imported on first use, since it imports PyTorch."""
+    if name != "torch":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return importlib.import_module(f"{__name__}.torch")
+
 
 _pools.turn_off_if_asked()

@@ -34,6 +34,7 @@ TORCH = Library(
     "libleapp_torch.so",
     "It is built only where PyTorch is found: `leapp doctor` says how to get it",
     "LEAPP_WARP_PT2_CUSTOM_OP_LIBRARY",
+    "leapp_torch_release",
 )
 
 

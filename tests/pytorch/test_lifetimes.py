@@ -1,0 +1,85 @@
+"""Which model a bundle gets, and when that is loaded and freed."""
+
+import copy
+import gc
+import pickle
+
+import pytest
+import torch
+from accumulator import assert_exact, assert_runs, eager, new_inputs
+
+import leapp_cuda.torch
+
+
+def as_function(model, bundle):
+    metadata = model.regions[0].runtime_metadata
+    return lambda *inputs: torch.ops.leapp.warp_runner(inputs, metadata, bundle)
+
+
+def test_a_bundle_is_loaded_once_and_goes_with_its_module(load, device):
+    model = load(device)
+    assert_runs(model, device)
+    assert leapp_cuda.torch.release() == 1
+    assert_runs(model, device)
+    del model
+    assert leapp_cuda.torch.release() == 0
+
+
+def test_results_outlive_their_module_and_a_module_its_siblings(load, device):
+    first = load(device)
+    siblings = [copy.deepcopy(first), copy.copy(first), pickle.loads(pickle.dumps(first)), load(device)]
+    inputs = new_inputs(device)
+    results = [model(*inputs) for model in [first, *siblings]]
+    del first
+    while siblings:
+        assert_runs(siblings.pop(), device)
+    assert leapp_cuda.torch.release() == 0
+    for result in results:
+        assert_exact(result, eager(*inputs))
+
+
+@pytest.mark.parametrize("in_inference_mode", [False, True])
+def test_a_state_dict_replaces_the_model(load, device, in_inference_mode):
+    with torch.inference_mode(in_inference_mode):
+        model = copy.deepcopy(load(device))
+        assert_runs(model, device)
+        model.load_state_dict(load(device, gain=-2).state_dict())
+        assert_runs(model, device, gain=-2)
+
+
+def test_a_bundle_that_is_damaged_in_place_is_refused(load, device):
+    model = load(device)
+    assert_runs(model, device)
+    model.regions[0].bundle[100] ^= 1
+    with pytest.raises(RuntimeError, match="damaged"):
+        model(*new_inputs(device))
+
+
+def test_a_change_on_the_host_that_pytorch_does_not_count(load):
+    model = load()
+    assert_runs(model)
+    model.regions[0].bundle.numpy()[:] = load(gain=-2).regions[0].bundle.numpy()
+    assert_runs(model, gain=-2)
+
+
+def test_another_bundle_at_the_same_address(load, device):
+    """Each storage is new, and of version 0, but all are over the same memory."""
+    models = {gain: load(device, gain) for gain in (2, -2)}
+    memory = torch.empty_like(models[2].regions[0].bundle)
+    for gain in (2, -2, 2):
+        memory.copy_(models[gain].regions[0].bundle)
+        assert_runs(as_function(models[gain], torch.from_dlpack(memory)), device, gain)
+
+
+def test_1000_rounds_leave_the_gpu_as_it_was(load, device, gpu_usage):
+    assert_runs(load(device), device)  # PyTorch and the driver keep some of what they first allocate
+    before = gpu_usage()
+    gc.disable()  # no reference cycle may delay it
+    try:
+        for _ in range(1000):
+            inputs = new_inputs(device)
+            assert_exact(load(device)(*inputs), eager(*inputs))
+    finally:
+        gc.enable()
+    assert gpu_usage() == before
+    assert leapp_cuda.torch.release() == 0
