@@ -20,6 +20,12 @@ constexpr uint64_t kMaxSteps = 50'000'000;
 constexpr int kReturnValue = kFirstGeneral + 4;
 constexpr const char* kFunctionPointers = "device function pointers";
 
+/// A clock, a performance counter, or the number of the multiprocessor or of the warp's slot in it.
+bool changes_by_itself(const Operand& operand) {
+  const auto is = [&](auto... prefixes) { return (operand.text.starts_with(prefixes) || ...); };
+  return operand.kind == Operand::Kind::kSpecial && is("SR_CLOCK", "SR_GLOBALTIMER", "SR_PM", "SR_VIRT");
+}
+
 /// What can be told without following the code, and so holds even where that fails.
 void scan(const std::vector<Decoded>& code, Findings& findings) {
   for (const Decoded& decoded : code) {
@@ -28,6 +34,7 @@ void scan(const std::vector<Decoded>& code, Findings& findings) {
       findings.give_up(formatted("{} at {:#x} is an instruction, or a form of one, that leapp does not know",
                                  instruction.name, instruction.address));
     }
+    findings.reads_clock |= std::ranges::any_of(decoded.sources, changes_by_itself);
     if (decoded.role == Role::kTexture) findings.refuse("texture objects");
     if (decoded.role == Role::kSurface) findings.refuse("surface objects");
     if (decoded.role == Role::kCall && instruction.has("REL") &&

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "code/clock.h"
+
 namespace leapp {
 namespace {
 
@@ -90,8 +92,10 @@ Effects summarise(const Findings& findings, const OriginTable& table, const Modu
   if (!findings.unknown_because.empty()) {
     return {.unknown_because = findings.unknown_because, .unsupported = findings.unsupported};
   }
+  Access reads = access_through(with_stored_pointers(findings.read, findings, table), module);
+  if (findings.reads_clock) reads.direct.globals.insert(kClockVariable);
   return {.unknown_because = "",
-          .reads = access_through(with_stored_pointers(findings.read, findings, table), module),
+          .reads = std::move(reads),
           .writes = access_through(with_stored_pointers(findings.written, findings, table), module),
           .loaded = merged_ranges(findings.loaded, parameters),
           .adds_floats_atomically = findings.adds_floats_atomically};

@@ -18,6 +18,7 @@ struct Findings {
   Origins descriptors = Origins::kNone;  ///< of the addresses of tensor maps
   std::set<uint32_t> retries;            ///< compare-and-swap instructions that expect what they last saw
   bool adds_floats_atomically = false;
+  bool reads_clock = false;
   std::string unknown_because;
   std::string unsupported;
 

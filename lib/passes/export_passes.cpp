@@ -5,7 +5,9 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "passes/copies.h"
 #include "passes/fold_guards.h"
+#include "passes/rename.h"
 #include "passes/slim.h"
 #include "passes/unused.h"
 
@@ -20,6 +22,8 @@ struct Pass {
 /// docs/optimisation.md describes each one that has a name.
 std::vector<Pass> export_passes(const Compiler& compile) {
   return {
+      {"rename", rename_scratch},
+      {"copies", simplify_copies},
       {"guards", fold_guards},
       {"", remove_unused},
       {"slim", slim},

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "code/clock.h"
 #include "program/dependencies.h"
-#include "program/names.h"
 
 namespace leapp {
 namespace {
@@ -24,12 +24,14 @@ std::set<BufferId> varying_at_start(const Region& region) {
   return varying;
 }
 
-std::set<OperationId> fallible_guards_of(const Region& region) {
+std::set<OperationId> fallible_guards_of(const Program& program, const Region& region) {
   std::set<OperationId> guards;
   std::set<BufferId> varying = varying_at_start(region);
   for (const OperationId id : region.operations.ids()) {
     const Operation& operation = region.operations[id];
+    const auto* launch = std::get_if<Launch>(&operation.action);
     const bool varies =
+        (launch != nullptr && reads_clock(program.kernels[launch->kernel].effects)) ||
         std::ranges::any_of(operation.reads, [&](BufferId read) { return varying.contains(read); });
     if (varies && is_guard(operation)) guards.insert(id);
     for (const BufferId written : operation.writes) {
@@ -54,20 +56,11 @@ OperationSets all_guards(const Program& program) {
   return guards;
 }
 
-std::set<PortRef> results_of(const Program& program) {
-  std::set<PortRef> results;
-  for (const PortRef ref : all_ports(program)) {
-    const Port& port = port_at(program, ref);
-    if (!port.pruned && port.role != PortRole::kInput) results.insert(ref);
-  }
-  return results;
-}
-
 }  // namespace
 
 OperationSets fallible_guards(const Program& program) {
   OperationSets guards;
-  for (const Region& region : program.regions) guards.add(fallible_guards_of(region));
+  for (const Region& region : program.regions) guards.add(fallible_guards_of(program, region));
   return guards;
 }
 

@@ -4,8 +4,8 @@
 
 namespace leapp {
 
-/// The guards that may depend on an input or on an earlier call. Any other sees the same bytes in every call,
-/// and tracing has shown that they are the expected ones.
+/// The guards that may depend on an input, a clock or an earlier call. Any other sees the same bytes in every
+/// call, and tracing has shown that they are the expected ones.
 OperationSets fallible_guards(const Program& program);
 
 /// Removes the other guards, and the work that only they need. Their buffers and kernels are left unused.

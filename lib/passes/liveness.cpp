@@ -102,6 +102,15 @@ class LivenessFinder {
 
 }  // namespace
 
+std::set<PortRef> results_of(const Program& program) {
+  std::set<PortRef> results;
+  for (const PortRef ref : all_ports(program)) {
+    const Port& port = port_at(program, ref);
+    if (!port.pruned && port.role != PortRole::kInput) results.insert(ref);
+  }
+  return results;
+}
+
 Table<RegionId, RegionLiveness> find_liveness(const Program& program, const std::set<PortRef>& roots,
                                               const OperationSets& pinned) {
   return LivenessFinder{program}.find(roots, pinned);

@@ -37,6 +37,9 @@ struct RegionLiveness {
 /// Some operations of each region.
 using OperationSets = Table<RegionId, std::set<OperationId>>;
 
+/// Every output and state that is not pruned.
+std::set<PortRef> results_of(const Program& program);
+
 /// `roots` are outputs and state, none of them pruned. The `pinned` operations are live too.
 Table<RegionId, RegionLiveness> find_liveness(const Program& program, const std::set<PortRef>& roots,
                                               const OperationSets& pinned);

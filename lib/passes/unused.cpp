@@ -1,6 +1,6 @@
 #include "passes/unused.h"
 
-#include "base/overloaded.h"
+#include "passes/uses.h"
 
 namespace leapp {
 namespace {
@@ -12,20 +12,7 @@ void visit_buffer_uses(Region& region, Visit visit) {
     if (!port.pruned) visit(port.buffer);
     if (!port.pruned && port.role == PortRole::kState) visit(port.next);
   }
-  for (Operation& operation : region.operations) {
-    for (BufferId& id : operation.reads) visit(id);
-    for (BufferId& id : operation.writes) visit(id);
-    std::visit(Overloaded{[&](Launch& launch) {
-                            for (Relocation& relocation : launch.relocations) visit(relocation.target.buffer);
-                          },
-                          [&](Copy& copy) {
-                            visit(copy.source.buffer);
-                            visit(copy.target.buffer);
-                          },
-                          [&](Fill& fill) { visit(fill.target.buffer); },
-                          [&](Guard& guard) { visit(guard.source.buffer); }},
-               operation.action);
-  }
+  for (Operation& operation : region.operations) visit_buffers(operation, visit);
 }
 
 /// Keeps the `used` items, in order, and returns the new id of each by its old one.

@@ -75,6 +75,7 @@ bool runs_alone(const Program& program, const Operation& operation) {
 }
 
 void link_operations(const Program& program, Region& region) {
+  for (Buffer& buffer : region.buffers) buffer.offset_bytes.reset();  // a plan rests on the old order
   Table<BufferId, Users> users(region.buffers.size());
   std::set<OperationId> unfollowed;
   std::optional<OperationId> last_alone;

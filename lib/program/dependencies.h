@@ -23,7 +23,7 @@ std::set<BufferId> covered_first(const Region& region, std::span<const Operation
 /// Whether it must not overlap any other operation: a guard, or a launch whose blocks wait for each other.
 bool runs_alone(const Program& program, const Operation& operation);
 
-/// Sets every operation's `after` from the effects, in the order given.
+/// Sets every operation's `after` from the effects, in the order given. It drops any plan of memory.
 void link_operations(const Program& program, Region& region);
 
 /// The number of operations in a call's longest chain of dependencies.

@@ -265,13 +265,13 @@ void Session::end_call(std::span<void* const> outputs, CUstream stream) {
   parts_->launcher.end_work(stream);
 }
 
-void Session::clear_buffer(RegionId region, BufferId buffer, CUstream stream) {
+void Session::clear_buffer(RegionId region, BufferId buffer, CUstream stream, uint8_t value) {
   const Buffer& cleared = parts_->program.regions[region].buffers[buffer];
   assert(cleared.kind != BufferKind::kConstant);
   if (cleared.size_bytes == 0) return;
   const CurrentContext current{model_->context()};
   parts_->launcher.begin_work(stream);
-  check(driver().cuMemsetD8Async(parts_->address(region, buffer), 0, cleared.size_bytes, stream),
+  check(driver().cuMemsetD8Async(parts_->address(region, buffer), value, cleared.size_bytes, stream),
         "clear a buffer");
   parts_->launcher.end_work(stream);
 }

@@ -68,8 +68,8 @@ class Session {
   /// What a buffer holds once all work so far is done, that of a call in slow motion on `stream` included.
   Bytes read_buffer(RegionId region, BufferId buffer, CUstream stream);
 
-  /// Sets a buffer that is not a constant to zeros, between calls.
-  void clear_buffer(RegionId region, BufferId buffer, CUstream stream);
+  /// Sets a buffer that is not a constant to zeros or another byte, between calls.
+  void clear_buffer(RegionId region, BufferId buffer, CUstream stream, uint8_t value = 0);
 
  private:
   struct Parts;

@@ -1,7 +1,8 @@
 leapp_library(validate
   SOURCES against.cpp blame.cpp cases.cpp divergence.cpp host_call.cpp locate.cpp proof.cpp replay.cpp
           result.cpp slow_motion.cpp standby.cpp static_checks.cpp trial.cpp validate.cpp
-  DEPENDS container cubin replay)
+          new_memory.cpp substitutes.cpp
+  DEPENDS container cubin passes replay)
 
 leapp_library(hosts SOURCES host.cpp DEPENDS onnx validate PRIVATE ${CMAKE_DL_LIBS})
 if(TARGET leapp_onnxruntime_headers)

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "program/names.h"
+#include "validate/substitutes.h"
 
 namespace leapp {
 namespace {
@@ -46,11 +47,14 @@ std::optional<std::string> find_missing_work(const Program& model, const Region&
     if (found == operations.end() || describe(trace, *found->second) != describe(model, operation))
       return describe(model, operation);
   }
+  const Substitutes substitutes = find_substitutes(exported, traced);
   std::map<uint32_t, uint64_t> sizes;
   for (const Buffer& buffer : traced.buffers) sizes.emplace(buffer.number, buffer.size_bytes);
   for (const Buffer& buffer : exported.buffers) {
     if (buffer.number >= kFirstAdded) continue;
-    const auto found = sizes.find(buffer.number);
+    const auto substitute = substitutes.find(buffer.number);
+    const auto found =
+        sizes.find(substitute != substitutes.end() ? substitute->second.begin()->first : buffer.number);
     if (found == sizes.end() || found->second != buffer.size_bytes) return describe(buffer);
   }
   return std::nullopt;
@@ -81,7 +85,7 @@ void adopt_observations(Program& model, const Program& trace, const std::string&
       missing = find_missing_work(model, region, trace, *traced);
       if (!missing) missing = find_missing_values(region, *traced);
       if (!missing) {
-        region.observations = traced->observations;
+        region.observations = observations_for(region, *traced);
         continue;
       }
     }

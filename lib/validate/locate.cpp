@@ -4,6 +4,8 @@
 
 #include "base/log.h"
 #include "base/text.h"
+#include "passes/fold.h"
+#include "passes/plan_memory.h"
 #include "program/names.h"
 #include "validate/blame.h"
 #include "validate/cases.h"
@@ -141,11 +143,11 @@ struct Locator::Exchange {
 };
 
 Locator::Locator(const Program& program, int device, std::chrono::milliseconds time_limit)
-    : program_(program),
+    : program_(unfold(drop_plan(program))),
       exchange_(make_shared_with_children<Exchange>()),
       standby_(
           [&] {
-            Search search{program, device, exchange_->symptom, exchange_->blame};
+            Search search{program_, device, exchange_->symptom, exchange_->blame};
             exchange_->symptom.fault ? search.find_fault() : search.find_difference();
           },
           time_limit) {}

@@ -1,12 +1,14 @@
 #include "validate/proof.h"
 
 #include <algorithm>
+#include <array>
 #include <optional>
 
 #include "base/child.h"
 #include "base/text.h"
 #include "validate/cases.h"
 #include "validate/locate.h"
+#include "validate/new_memory.h"
 
 namespace leapp {
 namespace {
@@ -62,8 +64,7 @@ RegionProof judge(const Program& program, const Results& results, std::optional<
 }
 
 /// `program` has one region.
-RegionProof prove_here(const Program& program, int device, std::optional<Symptom>& symptom) {
-  Session session{std::make_shared<const Model>(program, LoadOptions{.device = device})};
+RegionProof prove_here(const Program& program, Session& session, std::optional<Symptom>& symptom) {
   const Results results = replay_cases(program, kRegion, session, {});
   RegionProof proof = judge(program, results, symptom);
   if (worst_of(results).outcome != Outcome::kWithinTolerance) return proof;
@@ -85,20 +86,35 @@ RegionProof prove_here(const Program& program, int device, std::optional<Symptom
   return proof;
 }
 
+struct Findings {
+  std::optional<ProofOutcome> outcome;
+  std::array<char, 65'536> detail{};
+  bool needs_clean_memory = false;
+};
+
 RegionProof prove_in_child(const Program& program, const ProofOptions& options,
                            std::optional<Symptom>& symptom) {
   if (program.regions.front().cases.empty()) return {ProofOutcome::kFailed, "there is no case to replay"};
+  // The last step may take the child with it, so the proof's result is kept where that leaves it.
+  const auto findings = make_shared_with_children<Findings>();
   const auto work = [&] {
-    const RegionProof proof = prove_here(program, options.device, symptom);
-    return static_cast<char>(proof.outcome) + proof.detail;
+    Session session{std::make_shared<const Model>(program, LoadOptions{.device = options.device})};
+    const RegionProof proof = prove_here(program, session, symptom);
+    proof.detail.copy(findings->detail.data(), findings->detail.size() - 1);
+    findings->outcome = proof.outcome;
+    if (!proof.holds()) return std::string{};
+    findings->needs_clean_memory = true;
+    findings->needs_clean_memory =
+        needs_clean_memory(program, session, proof.outcome == ProofOutcome::kExact);
+    return std::string{};
   };
   try {
     const ChildResult child = run_forked(work, options.time_limit);
-    if (!child.succeeded() || child.output.empty()) {
+    if (!findings->outcome) {
       if (!child.timed_out) symptom = {.after_reset = true, .fault = true};
       return {ProofOutcome::kFailed, "the process that replayed it " + child.ending()};
     }
-    return {static_cast<ProofOutcome>(child.output.front()), child.output.substr(1)};
+    return {*findings->outcome, findings->detail.data(), std::nullopt, findings->needs_clean_memory};
   } catch (const Error& error) {
     if (error.problem().code == ExitCode::kNoGpu) throw;
     return {ProofOutcome::kFailed, formatted("{}: {}", error.problem().summary, error.problem().cause)};

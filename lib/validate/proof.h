@@ -30,6 +30,9 @@ struct RegionProof {
 
   std::optional<Divergence> divergence;  ///< where a proof that does not hold went wrong, if that was found
 
+  /// It holds, but only while scratch starts as zeros: the program reads new memory that it has not written.
+  bool needs_clean_memory = false;
+
   bool holds() const { return outcome == ProofOutcome::kExact || outcome == ProofOutcome::kTolerated; }
 };
 

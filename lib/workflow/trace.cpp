@@ -12,6 +12,7 @@
 #include "program/names.h"
 #include "recover/refusal.h"
 #include "recover/state.h"
+#include "validate/new_memory.h"
 #include "validate/trial.h"
 #include "workflow/trace_recording.h"
 
@@ -127,6 +128,7 @@ TraceResult run_trace(const TraceOptions& options) {
   for (const RegionId id : proofs.ids()) {
     Region& region = result.program.regions[id];
     if (!proofs[id].holds()) throw unproved(region, proofs[id], findings[id], pools_on);
+    if (proofs[id].needs_clean_memory) keep_scratch_apart(region);
     if (proofs[id].outcome != ProofOutcome::kExact)
       region.notes.push_back({true, "replay is within tolerance, not exact: " + proofs[id].detail});
     for (const std::string& doubt : findings[id].doubts)

@@ -50,6 +50,12 @@ void check_effects(const Expected& expected, uint32_t first_architecture = 0) {
   }
 }
 
+TEST_CASE("what the GPU changes by itself is read as a variable") {
+  check_effects({{"stamps_time", "writes 0; reads %clock"},
+                 {"stamps_global_time", "writes 0; reads %clock"},
+                 {"stamps_place", "writes 0; reads %clock"}});
+}
+
 TEST_CASE("a store counts however seldom it is taken, and a load does not") {
   check_effects({{"add", "writes 0; reads 8 16"},
                  {"clamp_in_place", "writes 0; reads 0"},

@@ -88,3 +88,11 @@ KERNEL sums_tensor(const CUtensorMap* out) {
       "r"(blockIdx.x), "r"(shared_address(tile)));
 }
 #endif
+
+extern "C" __global__ void stamps_time(long long* y) { *y = clock64(); }
+
+extern "C" __global__ void stamps_global_time(unsigned long long* y) {
+  asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(*y));
+}
+
+extern "C" __global__ void stamps_place(unsigned int* y) { asm volatile("mov.u32 %0, %%smid;" : "=r"(*y)); }

@@ -16,14 +16,19 @@ class Inventor {
   }
 
   Program program() {
-    for (size_t left = 4 + below(20); left > 0; --left) add_operation();
+    for (size_t left = 4 + below(30); left > 0; --left) add_operation();
     for (int call = 0; call < kCalls; ++call) {
       std::map<std::string, PortValues> ports;
       for (const Port& port : builder_.region().ports)
         ports[port.name].before = port.role == PortRole::kInput ? values() : Blob{};
       builder_.add_case(ports);
     }
-    return builder_.build();
+    Program built = builder_.build();
+    for (Kernel& kernel : built.kernels) {
+      kernel.effects = {.unknown_because = ""};
+      if (kernel.symbol == "gather") kernel.effects.reads.indirect.words = {0};
+    }
+    return built;
   }
 
  private:
@@ -32,9 +37,15 @@ class Inventor {
   Blob values() { return blob_of(Floats{small(), small(), small(), small()}); }
   BufferId one_of(const std::vector<BufferId>& ids) { return ids[below(ids.size())]; }
 
+  BufferId new_scratch() { return scratch_.emplace_back(builder_.scratch("scratch")); }
+  BufferId writable() { return one_of(scratch_.empty() || below(3) != 0 ? lasting_ : scratch_); }
+
+  /// Mostly what was made last, so that there are chains.
+  BufferId readable() { return below(3) == 0 ? readable_.back() : one_of(readable_); }
+
   /// Somewhere for a write of every byte. No call may rely on what scratch held, so only then is it read.
   BufferId target_other_than(BufferId source) {
-    const BufferId target = below(3) == 0 ? builder_.scratch("scratch") : one_of(lasting_);
+    const BufferId target = below(3) == 0 ? new_scratch() : writable();
     if (target == source) return target_other_than(source);
     if (std::ranges::count(readable_, target) == 0) readable_.push_back(target);
     return target;
@@ -63,11 +74,43 @@ class Inventor {
     add_effect(added.writes, counter_);
   }
 
+  /// A copy or a fill in two halves, either first, between which other work may come.
+  void transfer_in_halves(BufferId source, BufferId target) {
+    const bool copies = source != target && below(2) == 0;
+    const auto first = static_cast<int64_t>(8 * below(2));
+    for (const int64_t offset : {first, 8 - first}) {
+      builder_.add(copies ? make_operation(Copy{{source, offset}, {target, offset}, {8}})
+                          : make_operation(Fill{.target = {target, offset}, .value = 0x3F, .columns = 8}));
+      if (below(3) == 0) add_operation();
+    }
+  }
+
+  /// The work that a lasting buffer, or scratch, gets from constants alone.
+  void derive_from_weights() {
+    const BufferId target = below(3) == 0 ? builder_.persistent("table", values()) : new_scratch();
+    if (below(4) == 0) builder_.each("accumulate", {.reads = {weights_}, .updates = {writable_or(target)}});
+    builder_.scale(weights_, target, small());
+    readable_.push_back(target);
+  }
+
+  /// Scratch is not read before it is written.
+  BufferId writable_or(BufferId target) {
+    return builder_.region().buffers[target].kind == BufferKind::kScratch ? one_of(lasting_) : target;
+  }
+
   void add_operation() {
-    const BufferId source = one_of(readable_);
+    const BufferId source = readable();
     const BufferId other = one_of(readable_);
-    const BufferId updated = one_of(lasting_);
-    switch (below(10)) {
+    const BufferId updated = writable();
+    switch (below(15)) {
+      case 9: transfer_in_halves(source, updated); break;
+      case 10: derive_from_weights(); break;
+      case 11: builder_.copy(source, readable_.emplace_back(new_scratch())); break;
+      case 12: {
+        const BufferId result = builder_.output("r" + std::to_string(builder_.region().ports.size()));
+        builder_.copy(source, readable_.emplace_back(result));
+        break;
+      }
       case 0: builder_.fill(target_other_than(source), below(2) * 0x3F); break;
       case 1: builder_.copy(source, target_other_than(source)); break;
       case 2:
@@ -97,6 +140,7 @@ class Inventor {
                                  builder_.state("h", floats(kCount), values()),
                                  builder_.rebind("h"),
                                  builder_.persistent("p", values())};
+  std::vector<BufferId> scratch_;
   std::vector<BufferId> readable_ = lasting_;
   BufferId weights_ = builder_.constant("weights", values());
   BufferId gain_ = builder_.variable("gain", BufferKind::kConstant, blob_of(Floats{small()}));

@@ -109,6 +109,42 @@ void layers(int call) {
   });
 }
 
+/// It adds into new memory and takes that out again, so that every call finds the zeros that the first did.
+void left_as_zeros(int call) {
+  step(next_input(call), [](Buffer x, Buffer y) {
+    const Buffer early = allocate();
+    const Buffer late = allocate();
+    const Buffer total = allocate();
+    launch("scale", x, early, 2.0F);
+    launch("scale", early, late, 2.0F);
+    launch("accumulate", late, total);
+    launch("scale", total, y, 1.0F);
+    launch("scale", y, total, 0.0F);
+    return y;
+  });
+}
+
+/// Each of export's passes finds something here. Launch 1 folds.
+void optimisable(int call) {
+  static const Buffer kWeights = filled(3);
+  step(next_input(call), [](Buffer x, Buffer y) {
+    Buffer value = allocate();
+    const Buffer prepared = allocate();
+    const Buffer total = allocate();
+    launch("scale", x, value, 2.0F);
+    launch("scale", kWeights, prepared, 0.5F);
+    for (int layer = 0; layer < 3; ++layer) {
+      const Buffer next = allocate();
+      must(cuMemcpyDtoD(total, value, kBytes));
+      launch("accumulate", prepared, total);
+      launch("scale", total, next, 2.0F);
+      value = next;
+    }
+    must(cuMemcpyDtoD(y, value, kBytes));
+    return y;
+  });
+}
+
 }  // namespace
 
 Scenarios diverging() {
@@ -120,6 +156,8 @@ Scenarios diverging() {
       {"summed", [](int call) { summed(call, 1); }},
       {"slightly_summed", [](int call) { summed(call, 1e-5F); }},
       {"jitter", jitter},
+      {"left_as_zeros", left_as_zeros},
+      {"optimisable", optimisable},
       {"never_cleared", never_cleared},
       {"layers", layers},
   };

@@ -1,0 +1,175 @@
+// Everything is taken to fold until something stops it. A buffer that cannot be a constant keeps every
+// operation that names it in the call, and an operation of the call keeps what it writes from being a
+// constant. Each is followed once, so the cost is linear.
+
+#include "passes/fold.h"
+
+#include <algorithm>
+#include <map>
+
+#include "code/clock.h"
+#include "passes/unused.h"
+#include "passes/uses.h"
+#include "program/dependencies.h"
+#include "program/observations.h"
+
+namespace leapp {
+namespace {
+
+/// Whether one run can stand for all. Nothing says so of unread code, unless it is one of NVIDIA's libraries.
+bool is_repeatable(const Program& program, const Operation& operation) {
+  if (runs_alone(program, operation)) return false;
+  const auto* launch = std::get_if<Launch>(&operation.action);
+  if (launch == nullptr) return true;
+  const Kernel& kernel = program.kernels[launch->kernel];
+  if (!kernel.effects.analysed()) return program.modules[kernel.module].vendor;
+  return !kernel.effects.adds_floats_atomically && !reads_clock(kernel.effects);
+}
+
+/// A buffer that lasts is as good as scratch if all its writes come before any read, so that no call sees an
+/// earlier one's.
+bool can_be_constant(const Buffer& buffer, const Uses& uses) {
+  if (buffer.kind == BufferKind::kConstant) return true;
+  if (buffer.kind == BufferKind::kPort || buffer.global) return false;
+  return buffer.kind == BufferKind::kScratch || uses.readers.empty() || uses.writers.empty() ||
+         uses.writers.back() < uses.readers.front();
+}
+
+class Folder {
+ public:
+  Folder(const Program& program, const Region& region)
+      : program_(program),
+        region_(region),
+        uses_(find_uses(region)),
+        holders_(region.buffers.size()),
+        varies_(region.buffers.size()),
+        folds_(region.operations.size(), 1) {
+    for (const BufferId id : region.buffers.ids()) {
+      const Buffer& buffer = region.buffers[id];
+      for (const Relocation& pointer : buffer.relocations) holders_[pointer.target.buffer].push_back(id);
+      if (buffer.global) modules_[buffer.global->module].variables.push_back(id);
+    }
+    for (const OperationId id : region.operations.ids()) {
+      if (const auto* launch = std::get_if<Launch>(&region.operations[id].action))
+        modules_[program.kernels[launch->kernel].module].launches.push_back(id);
+    }
+  }
+
+  Table<OperationId, uint8_t> find_folding() && {
+    for (const BufferId id : region_.buffers.ids()) {
+      if (!can_be_constant(region_.buffers[id], uses_[id])) keep_varying(id);
+    }
+    for (const OperationId id : region_.operations.ids()) {
+      if (!is_repeatable(program_, region_.operations[id])) keep_in_call(id);
+    }
+    while (!pending_.empty()) {
+      const BufferId id = pending_.back();
+      pending_.pop_back();
+      follow(id);
+    }
+    return std::move(folds_);
+  }
+
+ private:
+  struct ModuleParts {
+    std::vector<BufferId> variables;
+    std::vector<OperationId> launches;
+  };
+
+  void keep_varying(BufferId id) {
+    if (std::exchange(varies_[id], 1) == 0) pending_.push_back(id);
+  }
+
+  void keep_in_call(OperationId id) {
+    if (std::exchange(folds_[id], 0) == 0) return;
+    for (const BufferId written : region_.operations[id].writes) keep_varying(written);
+    // A constant holds only its last value, and this operation wants an earlier one.
+    for (const BufferId read : region_.operations[id].reads) {
+      if (!uses_[read].writers.empty() && uses_[read].writers.back() > id) keep_varying(read);
+    }
+  }
+
+  /// Each session has its own copy of what points into such a buffer, and of its module, so loading has none.
+  void follow(BufferId id) {
+    for (const OperationId user : uses_[id].all) keep_in_call(user);
+    for (const BufferId holder : holders_[id]) keep_varying(holder);
+    if (const std::optional<Global>& global = region_.buffers[id].global) {
+      const ModuleParts parts = std::exchange(modules_[global->module], {});
+      for (const BufferId variable : parts.variables) keep_varying(variable);
+      for (const OperationId launch : parts.launches) keep_in_call(launch);
+    }
+  }
+
+  const Program& program_;
+  const Region& region_;
+  Table<BufferId, Uses> uses_;
+  Table<BufferId, std::vector<BufferId>> holders_;  ///< whose initial bytes point into it
+  std::map<ModuleId, ModuleParts> modules_;
+  Table<BufferId, uint8_t> varies_;
+  Table<OperationId, uint8_t> folds_;
+  std::vector<BufferId> pending_;
+};
+
+void fold_region(const Program& program, Region& region) {
+  const Table<OperationId, uint8_t> folds = Folder{program, region}.find_folding();
+  if (std::ranges::count(folds, 1) == 0) return;
+  std::set<BufferId> named;
+  for (const OperationId id : region.operations.ids()) {
+    if (folds[id] == 0) continue;
+    region.operations[id].at_load = true;
+    visit_buffers(region.operations[id], [&](BufferId buffer) { named.insert(buffer); });
+  }
+  for (const BufferId id : with_pointees(region, std::move(named)))
+    region.buffers[id].kind = BufferKind::kConstant;
+  std::ranges::stable_partition(region.operations, &Operation::at_load);
+  link_operations(program, region);
+}
+
+void unfold_region(const Program& program, Region& region) {
+  const Table<BufferId, Uses> uses = find_uses(region);
+  Table<OperationId, Operation> merged;
+  const auto loading = static_cast<size_t>(std::ranges::count(region.operations, true, &Operation::at_load));
+  // Only the numbers of eager's own operations tell their order.
+  const uint32_t eager = decode_observations(region).eager_operations;
+  const auto came_before = [eager](const Operation& folded, const Operation& other) {
+    return folded.number >= eager || (other.number < eager && folded.number < other.number);
+  };
+  size_t moved = 0;
+  const auto move_up_to = [&](size_t end) {
+    for (; moved < end; ++moved) merged.add(region.operations.at(moved));
+  };
+  for (const Operation& operation : std::span{region.operations}.subspan(loading)) {
+    while (moved < loading && came_before(region.operations.at(moved), operation)) move_up_to(moved + 1);
+    for (const BufferId read : operation.reads) {
+      if (region.buffers[read].kind == BufferKind::kConstant && !uses[read].writers.empty())
+        move_up_to(index_of(uses[read].writers.back()) + 1);
+    }
+    merged.add(operation);
+  }
+  move_up_to(loading);
+  region.operations = std::move(merged);
+  for (Operation& operation : region.operations) {
+    if (!std::exchange(operation.at_load, false)) continue;
+    for (const BufferId id : operation.writes) {
+      Buffer& buffer = region.buffers[id];
+      buffer.kind = buffer.initial.empty() ? BufferKind::kScratch : BufferKind::kPersistent;
+    }
+  }
+  link_operations(program, region);
+}
+
+}  // namespace
+
+Program fold(Program program) {
+  for (Region& region : program.regions) fold_region(program, region);
+  return program;
+}
+
+Program unfold(Program program) {
+  for (Region& region : program.regions) {
+    if (std::ranges::any_of(region.operations, &Operation::at_load)) unfold_region(program, region);
+  }
+  return program;
+}
+
+}  // namespace leapp

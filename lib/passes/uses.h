@@ -1,0 +1,54 @@
+#pragma once
+
+// Where a region names its buffers.
+
+#include <set>
+#include <vector>
+
+#include "program/program.h"
+
+namespace leapp {
+
+/// Calls `visit` with each BufferId in the operation, which may be const. One buffer may come many times.
+template <typename AnyOperation, typename Visit>
+void visit_buffers(AnyOperation& operation, Visit visit) {
+  for (auto& id : operation.reads) visit(id);
+  for (auto& id : operation.writes) visit(id);
+  if (auto* launch = std::get_if<Launch>(&operation.action)) {
+    for (auto& relocation : launch->relocations) visit(relocation.target.buffer);
+  } else if (auto* copy = std::get_if<Copy>(&operation.action)) {
+    visit(copy->source.buffer);
+    visit(copy->target.buffer);
+  } else if (auto* fill = std::get_if<Fill>(&operation.action)) {
+    visit(fill->target.buffer);
+  } else {
+    visit(std::get<Guard>(operation.action).source.buffer);
+  }
+}
+
+/// What it reads, what it writes, and what it only has the address of. Sorted.
+std::vector<BufferId> buffers_named(const Operation& operation);
+
+/// Has the operation use `replacements[id]` wherever it named `id`.
+void replace_buffers(Operation& operation, const Table<BufferId, BufferId>& replacements);
+
+/// A table in which each buffer stands for itself.
+Table<BufferId, BufferId> no_replacements(const Region& region);
+
+/// The operations of one buffer, each list in the region's order.
+struct Uses {
+  std::vector<OperationId> all;  ///< those that only have its address too
+  std::vector<OperationId> readers;
+  std::vector<OperationId> writers;
+};
+
+Table<BufferId, Uses> find_uses(const Region& region);
+
+/// Whether it is scratch and nothing more: no module's variable, and with no bytes of its own at load.
+bool is_plain_scratch(const Buffer& buffer);
+
+/// The buffers that are known to have their address in device memory: initial bytes point into them, or a
+/// launch reaches them with no parameter that does.
+std::set<BufferId> reached_through_memory(const Region& region);
+
+}  // namespace leapp

@@ -1,0 +1,109 @@
+#include "passes/fold.h"
+
+#include <doctest/doctest.h>
+
+#include "code/clock.h"
+#include "passes/analysed.h"
+#include "passes/export_passes.h"
+#include "passes/fold_guards.h"
+
+namespace leapp {
+namespace {
+
+Numbers folded(const Program& program) { return numbers_of_operations(fold(program), true); }
+
+TEST_CASE_FIXTURE(Analysed, "a chain from constants runs at load, and its buffers become constants") {
+  map(x, y);
+  map(weights, t);
+  fill(u);
+  launch("add", {.reads = {t}, .updates = {u}});
+  join(x, u, y);
+  CHECK(folded(program()) == Numbers{1, 2, 3});
+  const Region result = checked(fold(program()));
+  CHECK(result.buffers[u].kind == BufferKind::kConstant);
+  CHECK(critical_path_length(result) == 2);
+  CHECK(checked(unfold(fold(program()))).buffers == region().buffers);
+}
+
+TEST_CASE_FIXTURE(Analysed, "a launch folds only if every writer of its buffers does") {
+  map(weights, t);
+  SUBCASE("a later one") { map(x, t); }
+  SUBCASE("one that reads a constant's value too early") {
+    join(x, t, u);
+    launch("double", {.updates = {t}});
+  }
+  join(t, u, y);
+  CHECK(folded(program()).empty());
+}
+
+TEST_CASE_FIXTURE(Analysed, "what writes a port, or has the address of what varies, stays in the call") {
+  SUBCASE("an output") { map(weights, y); }
+  SUBCASE("state") { map(weights, state("h")); }
+  SUBCASE("a parameter") { launch("note", {.reads = {weights}, .writes = {t}, .holds = {x}}); }
+  SUBCASE("a table") {
+    const BufferId table = constant("table", Blob{Bytes(8)});
+    region().buffers[table].relocations = {{0, {x}}};
+    map(table, t);
+  }
+  CHECK(folded(program()).empty());
+}
+
+TEST_CASE_FIXTURE(Analysed, "a lasting buffer folds unless a call reads what an earlier one wrote") {
+  const BufferId kept = persistent("kept", blob_of<float>({5, 6, 7, 8}));
+  Numbers expected;
+  SUBCASE("written first") { expected = {index_of(map(weights, kept))}; }
+  SUBCASE("added to") { launch("add", {.reads = {weights}, .updates = {kept}}); }
+  SUBCASE("read first") {
+    join(x, kept, t);
+    map(weights, kept);
+  }
+  join(x, kept, y);
+  CHECK(folded(program()) == expected);
+}
+
+TEST_CASE_FIXTURE(Analysed, "nothing folds in a module of which each session has its own copy") {
+  const ModuleId module = use_module(Blob{Bytes(4)});
+  const BufferId counter = persistent("counter", Blob{Bytes(4)});
+  region().buffers[counter].global = Global{module, "counter"};
+  map(weights, t);
+  launch("count", {.reads = {t}, .writes = {y}, .updates = {counter}});
+  CHECK(folded(program()).empty());
+}
+
+TEST_CASE_FIXTURE(Analysed, "a kernel whose result may vary from run to run does not fold") {
+  map(weights, t);
+  join(x, t, y);
+  Program built = program();
+  Effects& effects = built.kernels.front().effects;
+  SUBCASE("a clock") { effects.reads.direct.globals = {kClockVariable}; }
+  SUBCASE("atomic additions") { effects.adds_floats_atomically = true; }
+  SUBCASE("polling") { effects.polls = true; }
+  SUBCASE("unread code") { effects = {}; }
+  CHECK(folded(built).empty());
+}
+
+TEST_CASE_FIXTURE(Analysed, "a vendor's kernel folds unless it shares a workspace with the call") {
+  const BufferId workspace = persistent("workspace", Blob{Bytes(16)});
+  const BufferId own = scratch("own");
+  launch("unread", {.reads = {weights}, .updates = {t, own}});
+  launch("unread", {.reads = {weights}, .updates = {u, workspace}});
+  launch("unread", {.reads = {x}, .updates = {y, workspace}});
+  Program built = program();
+  built.modules.front().vendor = true;
+  CHECK(folded(built) == Numbers{0});
+}
+
+TEST_CASE_FIXTURE(Analysed, "a guard on what has folded goes, and one on a clock stays") {
+  const BufferId flag = persistent("flag", Blob{Bytes(4)});
+  map(x, y);
+  launch("test", {.reads = {weights}, .writes = {flag}});
+  guard(flag, Blob{Bytes(4)});
+  Program built = program();
+  CHECK(checked(fold_guards(fold(built))).operations.size() == 1);
+  built.regions.front().buffers[flag] = {.number = index_of(flag), .size_bytes = 4};
+  built.kernels.back().effects.reads.direct.globals = {kClockVariable};
+  CHECK(fallible_guards(built).front().size() == 1);
+}
+
+}  // namespace
+}  // namespace leapp
