@@ -24,10 +24,13 @@ install(RUNTIME_DEPENDENCY_SET leapp_dependencies
   PRE_EXCLUDE_REGEXES "^ld-linux" "^lib(c|m|dl|rt|pthread|stdc\\+\\+|gcc_s)\\.so" "^lib(cuda|cupti|nvrtc)"
   LIBRARY DESTINATION lib/leapp COMPONENT dependencies)
 
-# Only the .deb puts the Python package on the system's path.
+# Only the .deb has links from where Debian's Python and zsh look.
 file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/cmake")
 file(CREATE_LINK ../../python/leapp_cuda "${PROJECT_BINARY_DIR}/cmake/leapp_cuda" SYMBOLIC)
 install(FILES "${PROJECT_BINARY_DIR}/cmake/leapp_cuda" DESTINATION lib/python3/dist-packages
+        COMPONENT debian EXCLUDE_FROM_ALL)
+file(CREATE_LINK ../site-functions/_leapp "${PROJECT_BINARY_DIR}/cmake/_leapp" SYMBOLIC)
+install(FILES "${PROJECT_BINARY_DIR}/cmake/_leapp" DESTINATION share/zsh/vendor-completions
         COMPONENT debian EXCLUDE_FROM_ALL)
 
 set(CPACK_GENERATOR TGZ DEB)

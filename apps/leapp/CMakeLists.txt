@@ -1,9 +1,20 @@
 add_executable(leapp
-  main.cpp logging.cpp option.cpp parser.cpp results.cpp signals.cpp
-  doctor.cpp export_onnx.cpp inspect.cpp profile.cpp prune.cpp replay.cpp trace.cpp validate.cpp)
+  main.cpp command.cpp completion_scripts.cpp logging.cpp option.cpp parser.cpp results.cpp signals.cpp
+  status_line.cpp
+  completion.cpp doctor.cpp export_onnx.cpp inspect.cpp profile.cpp prune.cpp replay.cpp trace.cpp validate.cpp)
 target_link_libraries(leapp PRIVATE leapp_workflow CLI11::CLI11 spdlog::spdlog)
 # Optimising CLI11 takes longer than it could ever save.
 set_source_files_properties(parser.cpp PROPERTIES COMPILE_OPTIONS -O0)
 
 set_property(TARGET leapp APPEND PROPERTY INSTALL_RPATH "$ORIGIN/../lib/leapp")
 install(TARGETS leapp RUNTIME_DEPENDENCY_SET leapp_dependencies RUNTIME DESTINATION bin)
+
+# Each shell looks in these folders of a prefix such as /usr/local.
+function(leapp_completion shell folder name)
+  set(script "${PROJECT_BINARY_DIR}/${folder}/${name}")
+  file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/${folder}")
+  add_custom_command(TARGET leapp POST_BUILD COMMAND leapp completion ${shell} > "${script}" BYPRODUCTS "${script}" VERBATIM)
+  install(FILES "${script}" DESTINATION ${folder})
+endfunction()
+leapp_completion(bash share/bash-completion/completions leapp)
+leapp_completion(zsh share/zsh/site-functions _leapp)

@@ -17,6 +17,8 @@ struct GlobalOptions {
   uint64_t device = 0;
 };
 
+std::vector<Option> global_options(GlobalOptions& global);
+
 /// A subcommand. Its functions share the values that its options set.
 struct Command {
   std::string name;
@@ -41,5 +43,9 @@ Command replay_command();
 Command profile_command();
 Command inspect_command();
 Command doctor_command();
+Command completion_command();
+
+/// In the order of the help.
+std::vector<Command> all_commands();
 
 }  // namespace leapp

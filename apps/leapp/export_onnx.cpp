@@ -26,7 +26,8 @@ Command export_onnx_command() {
                       flag_option("--external-data", arguments->options.external_data,
                                   "Keep the bundle in MODEL.data, as is done anyway above 2 GiB"),
                       list_option("--disable", "PASS,...", arguments->disabled,
-                                  "Switch off these passes, or all: " + joined(optional_pass_names()))},
+                                  "Switch off these passes, or all: " + joined(optional_pass_names()))
+                          .offering(optional_pass_names())},
           .run = run};
 }
 

@@ -9,6 +9,7 @@
 
 #include "base/log.h"
 #include "report/escape.h"
+#include "status_line.h"
 
 namespace leapp {
 namespace {
@@ -28,6 +29,7 @@ spdlog::logger& logger() {
 void show(spdlog::level::level_enum level, std::string_view message) {
   if (!logger().should_log(level)) return;
   const std::string text = printable_lines(message, "  ");
+  erase_status_line();
   logger().log(level, spdlog::string_view_t{text});
 }
 
@@ -46,6 +48,7 @@ void start_logging(bool verbose, bool quiet) {
   logger().set_pattern("%n: %^%l%$: %v");
   logger().set_level(quiet ? spdlog::level::err : verbose ? spdlog::level::debug : spdlog::level::info);
   set_log_sink([](LogLevel level, std::string_view message) { show(level_of(level), message); });
+  if (!quiet) start_status_line();
 }
 
 void log_report(const std::string& text) { std::fputs(text.c_str(), stderr); }

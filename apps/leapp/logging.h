@@ -6,7 +6,8 @@
 
 namespace leapp {
 
-/// Sends base/log.h to standard error, in colour on a terminal unless NO_COLOR is set. Quiet wins.
+/// Sends base/log.h and progress to standard error, in colour on a terminal unless NO_COLOR is set. Quiet
+/// wins.
 void start_logging(bool verbose, bool quiet);
 
 /// Writes a report's lines to standard error as they are. Like any log, it may be lost.

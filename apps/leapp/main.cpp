@@ -18,8 +18,7 @@ void reserve_standard_streams() {
 }
 
 ExitCode run(std::vector<std::string> words) {
-  const std::vector commands{trace_command(),  prune_command(),   export_onnx_command(), validate_command(),
-                             replay_command(), profile_command(), inspect_command(),     doctor_command()};
+  const std::vector<Command> commands = all_commands();
   const Invocation invocation = parse_command_line(std::move(words), commands);
   const GlobalOptions& global = invocation.global;
   start_logging(global.verbose, global.quiet);

@@ -1,5 +1,6 @@
 #include "option.h"
 
+#include <algorithm>
 #include <charconv>
 #include <cmath>
 #include <stdexcept>
@@ -36,6 +37,11 @@ Option&& Option::excluding(std::vector<std::string> others) && {
   return std::move(*this);
 }
 
+Option&& Option::offering(std::vector<std::string> values) && {
+  choices = std::move(values);
+  return std::move(*this);
+}
+
 Option flag_option(std::string names, bool& target, std::string help) {
   return {.names = std::move(names), .help = std::move(help), .set = [&target](const std::string&) {
             target = true;
@@ -59,6 +65,15 @@ Option list_option(std::string names, std::string value_name, std::vector<std::s
     target.push_back(text);
   };
   return {std::move(names), std::move(value_name), std::move(help), set, true};
+}
+
+Option choice_option(std::string names, std::string value_name, const std::vector<std::string>& choices,
+                     std::function<void(const std::string&)> take, std::string help) {
+  const auto set = [choices, take = std::move(take)](const std::string& text) {
+    if (std::ranges::count(choices, text) == 0) throw std::invalid_argument{joined(choices, " or ")};
+    take(text);
+  };
+  return Option{std::move(names), std::move(value_name), std::move(help), set}.offering(choices);
 }
 
 Option count_option(std::string names, uint64_t& target, CountRange range, const std::string& help) {

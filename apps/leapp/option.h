@@ -24,11 +24,13 @@ struct Option {
   bool repeats = false;
   bool required = false;
   std::vector<std::string> excludes;  ///< options, declared before this one, that cannot be given with it
+  std::vector<std::string> choices;   ///< the values that a shell offers; `set` still checks
 
   bool positional() const { return !names.starts_with('-'); }
 
   Option&& mandatory() &&;
   Option&& excluding(std::vector<std::string> others) &&;
+  Option&& offering(std::vector<std::string> values) &&;
 };
 
 // Each of these stores into `target`, which must outlive the option.
@@ -38,6 +40,10 @@ Option path_option(std::string names, std::string value_name, std::filesystem::p
                    std::string help);
 Option list_option(std::string names, std::string value_name, std::vector<std::string>& target,
                    std::string help);
+
+/// Passes a value on to `take` only if it is one of `choices`.
+Option choice_option(std::string names, std::string value_name, const std::vector<std::string>& choices,
+                     std::function<void(const std::string&)> take, std::string help);
 
 struct CountRange {
   uint64_t least = 0;

@@ -31,13 +31,6 @@ Exit codes:
   5    the traced program failed
   130  interrupted)";
 
-std::vector<Option> global_options(GlobalOptions& global) {
-  return {flag_option("--json", global.json, "Print the report, or the error, as JSON"),
-          count_option("--device", global.device, {.most = 1023}, "The GPU to replay on"),
-          flag_option("-v,--verbose", global.verbose, "Log each step"),
-          flag_option("-q,--quiet", global.quiet, "Log nothing but errors")};
-}
-
 /// CLI11 never sees the words after `--`, so it cannot know that they belong in the usage line.
 class ProgramFormatter : public CLI::Formatter {
  public:

@@ -4,7 +4,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <utility>
 
 #include "base/file.h"
@@ -22,18 +21,6 @@ namespace {
 bool is_pipe(int descriptor) {
   struct stat status{};
   return fstat(descriptor, &status) == 0 && (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode));
-}
-
-/// `validate --junit policy.onnx`, with the report's name forgotten, must not cost the model. Traces, models
-/// and cases all start with bytes that no text has.
-void require_no_binary_file(const std::filesystem::path& path) {
-  if (access(path.c_str(), R_OK) != 0) return;
-  const SharedBytes file = map_file(path);
-  const ByteSpan start = file.bytes.first(std::min<size_t>(file.bytes.size(), 256));
-  if (std::ranges::all_of(start, [](std::byte byte) { return byte >= std::byte{'\t'}; })) return;
-  throw Error{{.summary = formatted("will not replace '{}' with a JUnit report", path.string()),
-               .cause = "it holds binary data, and may be an input",
-               .remedy = "give --junit the name of the report"}};
 }
 
 }  // namespace
@@ -71,8 +58,7 @@ void Results::publish_junit(const ValidateReport& report) {
 
 void Results::write_junit(const std::string& document) const {
   if (destinations_.junit.empty()) return;
-  require_writable(destinations_.junit);
-  require_no_binary_file(destinations_.junit);
+  require_text_output(destinations_.junit, "--junit");
   write_file(destinations_.junit, bytes_of(document));
 }
 

@@ -37,6 +37,9 @@ class Results {
     print(json_ ? json_report(report) : text_report(report), code);
   }
 
+  /// For a result that is no report, such as a picture.
+  void publish_text(const std::string& text) { print(text, ExitCode::kSuccess); }
+
   /// Logs the problem, and reports it wherever no result has gone yet. `passed_on` is for one that an earlier
   /// stage of the pipeline has explained.
   void fail(const Problem& problem, bool passed_on);

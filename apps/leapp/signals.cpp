@@ -13,6 +13,8 @@
 #include <string_view>
 #include <tuple>
 
+#include "status_line.h"
+
 namespace leapp {
 namespace {
 
@@ -47,6 +49,7 @@ void remove_unfinished_files() {
 
 void on_interruption(int /*signal*/) {
   remove_unfinished_files();
+  erase_status_line();
   if (const LastWords* words = last_words.exchange(nullptr)) say(words->descriptor, words->bytes);
   if (exit_code == ExitCode::kInterrupted) say(STDERR_FILENO, "leapp: interrupted\n");
   _exit(static_cast<int>(exit_code.load()));

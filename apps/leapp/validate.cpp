@@ -20,11 +20,6 @@ uint32_t parse_architecture(std::string_view text) {
   return std::stoi(std::string{text});
 }
 
-std::string one_of(const std::string& text, const std::string& first, const std::string& second) {
-  if (text != first && text != second) throw std::invalid_argument{first + " or " + second};
-  return text;
-}
-
 std::vector<Option> declare(Arguments& arguments) {
   ValidateOptions& options = arguments.request.options;
   return {
@@ -39,12 +34,14 @@ std::vector<Option> declare(Arguments& arguments) {
       flag_option("--static", options.static_only, "Check all that needs no GPU, and skip the replays"),
       {"--arch", "sm_NN", "Also check that the code runs on this architecture",
        [&options](const std::string& text) { options.architecture = parse_architecture(text); }},
-      {"--runtime", "NAME", "Replay in leapp (the default) or in onnxruntime",
-       [&arguments](const std::string& text) {
-         arguments.request.in_onnxruntime = one_of(text, "leapp", "onnxruntime") == "onnxruntime";
-       }},
-      {"--provider", "NAME", "ONNX Runtime's provider, cpu or cuda (default cuda, if it has that)",
-       [&arguments](const std::string& text) { arguments.request.provider = one_of(text, "cpu", "cuda"); }},
+      choice_option(
+          "--runtime", "NAME", {"leapp", "onnxruntime"},
+          [&arguments](const std::string& name) { arguments.request.in_onnxruntime = name == "onnxruntime"; },
+          "Replay in leapp (the default) or in onnxruntime"),
+      choice_option(
+          "--provider", "NAME", {"cpu", "cuda"},
+          [&arguments](const std::string& name) { arguments.request.provider = name; },
+          "ONNX Runtime's provider, cpu or cuda (default cuda, if it has that)"),
       path_option("--junit", "FILE", arguments.junit, "Also write a JUnit report, on every exit")};
 }
 

@@ -1,3 +1,3 @@
 leapp_library(base
-  SOURCES blob.cpp child.cpp digest.cpp error.cpp file.cpp log.cpp text.cpp toolkit.cpp
+  SOURCES blob.cpp child.cpp digest.cpp error.cpp file.cpp log.cpp progress.cpp text.cpp toolkit.cpp
   PRIVATE ${CMAKE_DL_LIBS} Threads::Threads)

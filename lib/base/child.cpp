@@ -14,6 +14,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/progress.h"
 #include "base/text.h"
 
 namespace leapp {
@@ -47,7 +48,8 @@ bool collect(const std::array<Pipe, 2>& pipes, std::array<std::string, 2>& texts
   while (open[0].fd >= 0 || open[1].fd >= 0) {
     const int64_t left_ms = std::chrono::ceil<std::chrono::milliseconds>(deadline - Clock::now()).count();
     if (left_ms <= 0) return false;
-    if (poll(open.data(), open.size(), static_cast<int>(std::min<int64_t>(left_ms, 60000))) <= 0) continue;
+    refresh_progress();
+    if (poll(open.data(), open.size(), static_cast<int>(std::min<int64_t>(left_ms, 250))) <= 0) continue;
     for (size_t i = 0; i < open.size(); ++i) {
       if (open[i].revents == 0) continue;
       const ssize_t count = read(open[i].fd, piece.data(), piece.size());

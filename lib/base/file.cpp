@@ -10,6 +10,7 @@
 #include <random>
 
 #include "base/error.h"
+#include "base/progress.h"
 #include "base/text.h"
 
 namespace leapp {
@@ -58,6 +59,7 @@ void write_all(int descriptor, ByteSpan bytes, const std::string& name) {
     if (count < 0 && errno != EINTR) throw write_error(name);
     if (count > 0) bytes = bytes.subspan(count);
   }
+  refresh_progress();
 }
 
 SharedBytes map_file(const fs::path& path) {

@@ -9,6 +9,7 @@
 #include "base/child.h"
 #include "base/error.h"
 #include "base/file.h"
+#include "base/progress.h"
 #include "base/text.h"
 #include "base/toolkit.h"
 #include "code/dataflow.h"
@@ -109,6 +110,7 @@ void analyse_kernels(const Table<ModuleId, Module>& modules, Table<KernelId, Ker
   // The largest go first, so that none is left to run alone at the end.
   std::ranges::sort(queue, std::greater{}, [&](ModuleId id) { return modules[id].cubin.size(); });
 
+  Progress progress{"analysing modules", queue.size()};
   std::atomic<size_t> next = 0;
   const auto work = [&] {
     for (size_t place = next++; place < queue.size(); place = next++) {
@@ -119,6 +121,7 @@ void analyse_kernels(const Table<ModuleId, Module>& modules, Table<KernelId, Ker
         const Problem problem = current_problem();
         give_up(used, formatted("{}: {}", problem.summary, problem.cause));
       }
+      progress.advance();
     }
   };
   std::vector<std::jthread> threads;

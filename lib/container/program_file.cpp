@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "base/progress.h"
 #include "base/text.h"
 #include "container/blob_section.h"
 #include "container/frame.h"
@@ -156,7 +157,11 @@ Program read_node_program(const SharedBytes& bundle, const std::string& runtime_
 }
 
 void verify_blobs(const Program& program) {
-  for_each_blob(program, [](const Blob& blob, uint64_t FileSizes::*) { verify_stored(blob); });
+  const Progress progress{"checking the stored bytes"};
+  for_each_blob(program, [](const Blob& blob, uint64_t FileSizes::*) {
+    verify_stored(blob);
+    refresh_progress();
+  });
 }
 
 void write_trace(const Program& program, const ByteSink& sink) { write_archive(program, std::nullopt, sink); }

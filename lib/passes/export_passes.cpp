@@ -4,9 +4,11 @@
 #include <sstream>
 
 #include "base/error.h"
+#include "base/progress.h"
 #include "base/text.h"
 #include "passes/copies.h"
 #include "passes/fold_guards.h"
+#include "passes/removed.h"
 #include "passes/rename.h"
 #include "passes/slim.h"
 #include "passes/unused.h"
@@ -22,6 +24,7 @@ struct Pass {
 /// docs/optimisation.md describes each one that has a name.
 std::vector<Pass> export_passes(const Compiler& compile) {
   return {
+      {"", forget_removed},
       {"rename", rename_scratch},
       {"copies", simplify_copies},
       {"guards", fold_guards},
@@ -38,6 +41,7 @@ Table<RegionId, Costs> costs_by_region(const Program& program) {
 }
 
 PassReport run_and_measure(const Pass& pass, bool enabled, Program& program) {
+  const Progress progress{pass.name.empty() ? "optimising" : "optimising: " + pass.name};
   PassReport report{pass.name, enabled};
   const Table<RegionId, Costs> before = costs_by_region(program);
   if (enabled) program = pass.run(std::move(program));

@@ -7,6 +7,7 @@
 #include "passes/explain.h"
 #include "passes/fold_guards.h"
 #include "passes/liveness.h"
+#include "passes/removed.h"
 #include "passes/roots.h"
 #include "passes/slim.h"
 #include "passes/unused.h"
@@ -52,6 +53,7 @@ void settle_buffers(Region& region, const RegionLiveness& live) {
 }
 
 void prune_region(const Program& program, Region& region, const RegionLiveness& live) {
+  note_removed(program, region, live);
   keep_live_operations(program, region, live);
   prune_ports(region, live);
   settle_buffers(region, live);

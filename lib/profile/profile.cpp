@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "base/error.h"
+#include "base/progress.h"
 #include "base/text.h"
 #include "profile/profiler_range.h"
 #include "program/names.h"
@@ -16,10 +17,29 @@ namespace {
 using Clock = std::chrono::steady_clock;
 
 constexpr uint64_t kMaxPasses = 100;
+constexpr uint64_t kMaxTimelineCalls = 10'000;
 
 double microseconds_since(Clock::time_point start) {
   return std::chrono::duration<double, std::micro>(Clock::now() - start).count();
 }
+
+/// Notes what the host does, if a timeline is wanted.
+class HostTrack {
+ public:
+  explicit HostTrack(Profile& profile) : profile_(profile) {}
+
+  double now_us() const { return microseconds_since(origin_); }
+
+  /// Something that ends now.
+  void add(const char* name, double duration_us) const {
+    const double end_us = now_us();
+    if (profile_.options.timeline) profile_.host_spans.push_back({name, {end_us - duration_us, end_us}});
+  }
+
+ private:
+  Profile& profile_;
+  Clock::time_point origin_ = Clock::now();
+};
 
 /// The caller's side of a session's ports, in device memory.
 class DevicePorts {
@@ -84,13 +104,28 @@ double time_call(Session& session, const DevicePorts& ports) {
   });
 }
 
-Timing time_calls(Session& session, const DevicePorts& ports, uint64_t iterations) {
+void warm_up(Session& session, const DevicePorts& ports, uint64_t calls, const HostTrack& track) {
+  Progress progress{"warming up", calls};
+  const Clock::time_point start = Clock::now();
+  for (uint64_t call = 0; call < calls; ++call) {
+    time_call(session, ports);
+    progress.advance();
+  }
+  track.add("warm-up", microseconds_since(start));
+}
+
+Timing time_calls(Session& session, const DevicePorts& ports, uint64_t iterations, const HostTrack& track) {
   const std::string name = "call";
   std::vector<double> samples_us(iterations);
+  Progress progress{"timing calls", iterations};
   const NvtxRange all{"leapp profile"};
-  for (double& sample_us : samples_us) {
-    const NvtxRange one{name};
-    sample_us = time_call(session, ports);
+  for (uint64_t call = 0; call < iterations; ++call) {
+    {
+      const NvtxRange one{name};
+      samples_us[call] = time_call(session, ports);
+    }
+    if (call < kMaxTimelineCalls) track.add("call", samples_us[call]);
+    progress.advance();
   }
   return summarise(std::move(samples_us));
 }
@@ -143,6 +178,33 @@ void time_operations(Session& session, const DevicePorts& ports, std::vector<Pro
   }
 }
 
+/// The GPU's clock is not the host's, so the first operation is put at the start of its pass.
+void place_last_pass(std::vector<Probe>& probes, double pass_start_us) {
+  const auto time_of = [&](const GpuEvent& event) {
+    float elapsed_ms = 0;
+    check(driver().cuEventElapsedTime(&elapsed_ms, probes.front().start.get(), event.get()),
+          "time the operations");
+    return pass_start_us + 1000.0 * elapsed_ms;
+  };
+  for (Probe& probe : probes) probe.result.last_pass = {time_of(probe.start), time_of(probe.stop)};
+}
+
+/// Gives the time at which the last one started.
+double run_passes(Session& session, const DevicePorts& ports, std::vector<Probe>& probes, uint64_t passes,
+                  const HostTrack& track) {
+  Progress progress{"timing operations", passes};
+  double start_us = 0;
+  for (uint64_t pass = 0; pass < passes; ++pass) {
+    restarting(session, [&] {
+      start_us = track.now_us();
+      time_operations(session, ports, probes);
+    });
+    track.add("one operation at a time", track.now_us() - start_us);
+    progress.advance();
+  }
+  return start_us;
+}
+
 void require_iterations(uint64_t iterations) {
   if (iterations >= 1 && iterations <= kMaxProfileIterations) return;
   throw Error{{.summary = "cannot profile",
@@ -167,10 +229,12 @@ void profile(const Program& program, const ProfileOptions& options,
              const std::function<void(const Profile&)>& report) {
   require_iterations(options.iterations);
   Profile result{.options = options};
+  const HostTrack track{result};
   Clock::time_point start = Clock::now();
   const Context context{result.device = find_device(options.device)};
   const CurrentContext current{context};
   result.context_ms = microseconds_since(start) / 1000;
+  track.add("context", 1000 * result.context_ms);
 
   start = Clock::now();
   const auto model = std::make_shared<const Model>(program, LoadOptions{.device = options.device});
@@ -178,6 +242,7 @@ void profile(const Program& program, const ProfileOptions& options,
   const DevicePorts ports{program, session};
   session.prepare(ports.inputs(), ports.outputs());
   result.load_ms = microseconds_since(start) / 1000;
+  track.add("load", 1000 * result.load_ms);
 
   ports.fill_inputs(program, session);
   result.inputs_from_case =
@@ -185,13 +250,12 @@ void profile(const Program& program, const ProfileOptions& options,
   for (const Region& region : program.regions) result.operation_count += region.operations.size();
   std::vector<Probe> probes = options.per_launch ? make_probes(program) : std::vector<Probe>{};
   result.per_launch_passes = options.per_launch ? std::min(options.iterations, kMaxPasses) : 0;
-  for (uint64_t call = 0; call < options.warmup; ++call) time_call(session, ports);
+  warm_up(session, ports, options.warmup, track);
 
   const ProfilerRange range;
-  result.call = time_calls(session, ports, options.iterations);
-  for (uint64_t pass = 0; pass < result.per_launch_passes; ++pass) {
-    restarting(session, [&] { time_operations(session, ports, probes); });
-  }
+  result.call = time_calls(session, ports, options.iterations, track);
+  const double last_pass_us = run_passes(session, ports, probes, result.per_launch_passes, track);
+  if (options.timeline) place_last_pass(probes, last_pass_us);
   for (Probe& probe : probes) {
     probe.result.timing = summarise(std::move(probe.samples_us));
     result.operations.push_back(std::move(probe.result));

@@ -19,6 +19,7 @@ struct ProfileOptions {
   uint64_t iterations = 100;  ///< from 1 to kMaxProfileIterations
   bool per_launch = false;    ///< then issue the operations one at a time too, in up to 100 passes
   bool serial = false;        ///< run the operations in one chain, not by their dependencies
+  bool timeline = false;      ///< note when the host did what
 };
 
 /// The 99th percentile is the nearest rank.
@@ -33,6 +34,12 @@ struct Timing {
 /// `samples_us` must not be empty.
 Timing summarise(std::vector<double> samples_us);
 
+/// Times since `profile` was called.
+struct TimeSpan {
+  double start_us = 0;
+  double end_us = 0;
+};
+
 /// One operation's time on the GPU, between two events.
 struct OperationTiming {
   std::string region;
@@ -40,6 +47,7 @@ struct OperationTiming {
   std::string description;  ///< "launch 12 (scale_rows)"
   std::string label;        ///< from the markers; often empty
   Timing timing;
+  TimeSpan last_pass;  ///< set only for a timeline
 };
 
 struct Profile {
@@ -53,6 +61,8 @@ struct Profile {
   uint64_t operation_count = 0;
   uint64_t per_launch_passes = 0;
   std::vector<OperationTiming> operations;  ///< in the program's order; empty without `per_launch`
+  std::vector<std::pair<std::string, TimeSpan>>
+      host_spans;  ///< only for a timeline, and only its first calls
 };
 
 /// Loads the program, warms it up, and times calls between cuProfilerStart and cuProfilerStop, each in an

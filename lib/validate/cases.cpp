@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <chrono>
 
+#include "base/progress.h"
 #include "program/names.h"
 
 namespace leapp {
@@ -76,6 +77,7 @@ std::vector<CaseResult> replay_cases(const Program& program, RegionId region, Se
   const std::vector<PortRef> ports = compared_ports(program, region);
   std::vector<CaseResult> results = skip_cases(program, region, std::string{kAfterFault});
   HostCall call{program, session};
+  Progress progress{"replaying cases", results.size()};
   for (CaseResult& result : results) {
     const auto start = std::chrono::steady_clock::now();
     result.skipped_because.clear();
@@ -97,6 +99,7 @@ std::vector<CaseResult> replay_cases(const Program& program, RegionId region, Se
     }
     result.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
     if (result.faulted) break;
+    progress.advance();
   }
   return results;
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/progress.h"
 #include "base/text.h"
 #include "program/names.h"
 #include "validate/host_call.h"
@@ -104,10 +105,12 @@ void run_steps(const Program& program, const Session& session, const Feeds& feed
     if (feed->second.steps) step_bytes[slot] = port_at(program, feed->first).type.size_bytes();
   }
   std::vector<const void*> inputs(values.size());
+  Progress progress{"running steps", steps};
   for (uint64_t step = 0; step < steps; ++step) {
     for (size_t slot = 0; slot < values.size(); ++slot)
       inputs[slot] = values[slot].data() + step * step_bytes[slot];
     call.run(inputs);
+    progress.advance();
   }
 }
 

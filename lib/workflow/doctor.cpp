@@ -1,18 +1,22 @@
 #include "workflow/doctor.h"
 
 #include <dlfcn.h>
+#include <elf.h>
 
 #include <algorithm>
 #include <functional>
 
 #include "base/child.h"
 #include "base/error.h"
+#include "base/file.h"
 #include "base/text.h"
 #include "code/effects.h"
 #include "code/nvrtc.h"
 #include "cuda/driver.h"
 #include "report/summary.h"
 #include "workflow/installation.h"
+#include "workflow/onnxruntime.h"
+#include "workflow/pictures.h"
 
 namespace leapp {
 namespace fs = std::filesystem;
@@ -73,6 +77,30 @@ std::string nvrtc_detail() {
   return path.string();
 }
 
+/// It is not loaded, as PyTorch's needs its host for that.
+std::string adapter_detail(Adapter adapter) {
+  const fs::path path = find_adapter(adapter);
+  if (text_of(map_file(path).bytes).starts_with(ELFMAG)) return path.string();
+  throw missing(formatted("'{}' is not a library", path.string()),
+                "correct or unset the variable that names it, or install leapp again");
+}
+
+std::string torch_detail() {
+  // It does not import the package, which takes seconds, nor anything from the working folder.
+  constexpr const char* kScript = R"(
+import sys
+sys.path[:] = filter(None, sys.path)
+import importlib.metadata
+release = importlib.metadata.version("torch")
+print(release, "in", sys.executable, end="")
+sys.exit(tuple(map(int, release.split(".")[:2])) < (2, 10))
+)";
+  const ChildResult result = run_tool({"python3", "-c", kScript}, std::chrono::seconds{30});
+  if (result.succeeded()) return result.output;
+  throw missing(result.output.empty() ? "no python3 on PATH has it" : result.output + " is too old",
+                "run `pip install 'torch>=2.10'`");
+}
+
 }  // namespace
 
 DoctorReport examine_installation() {
@@ -82,6 +110,7 @@ DoctorReport examine_installation() {
     return counted(report.devices.size(), "GPU");
   };
   constexpr const char* kRunning = "trace, validate, replay and profile";
+  constexpr const char* kInTorch = "running models in PyTorch and in .pt2 files";
   const Finding driver = look_for("driver", kRunning, driver_detail);
   const Finding gpu = look_for("gpu", kRunning, gpu_detail);
   const Finding cupti = look_for("cupti", "trace", cupti_detail);
@@ -98,7 +127,13 @@ DoctorReport examine_installation() {
       look_for("python-package", "tracing Python programs",
                [] { return own_file(python_folder() / "leapp_cuda" / "__init__.py"); }),
       look_for("runtime", "running models through <leapp/runtime.h>",
-               [] { return own_file(library_folder() / "libleapp_runtime.so"); })};
+               [] { return own_file(library_folder() / "libleapp_runtime.so"); }),
+      look_for("onnxruntime-adapter", "running models in ONNX Runtime and Triton",
+               [] { return adapter_detail(Adapter::kOnnxRuntime); }),
+      look_for("onnxruntime", "validate --runtime onnxruntime", [] { return find_onnxruntime().string(); }),
+      look_for("torch-adapter", kInTorch, [] { return adapter_detail(Adapter::kTorch); }),
+      look_for("torch", kInTorch, torch_detail),
+      look_for("graphviz", "inspect --svg", [] { return require_graphviz().string(); })};
   return report;
 }
 

@@ -40,14 +40,16 @@ struct AdapterNames {
   const char* host;
   const char* file;
   const char* override_variable;
-  const char* sdk_root;
+  const char* how_to_build;
 };
 
 AdapterNames names_of(Adapter adapter) {
   if (adapter == Adapter::kTorch) {
-    return {"PyTorch", "libleapp_torch.so", "LEAPP_WARP_PT2_CUSTOM_OP_LIBRARY", "TORCH_ROOT"};
+    return {"PyTorch", "libleapp_torch.so", "LEAPP_WARP_PT2_CUSTOM_OP_LIBRARY",
+            "run `pip install 'torch>=2.10'` or set TORCH_ROOT"};
   }
-  return {"ONNX Runtime", "libleapp_onnxruntime.so", "LEAPP_WARP_ONNX_CUSTOM_OP_LIBRARY", "ONNXRUNTIME_ROOT"};
+  return {"ONNX Runtime", "libleapp_onnxruntime.so", "LEAPP_WARP_ONNX_CUSTOM_OP_LIBRARY",
+          "set ONNXRUNTIME_ROOT to a release of ONNX Runtime or let scripts/setup.sh fetch its headers"};
 }
 
 }  // namespace
@@ -81,8 +83,8 @@ fs::path find_adapter(Adapter adapter) {
   if (is_file(installed)) return installed;
   throw Error{{.summary = summary,
                .cause = formatted("there is no '{}'", installed.string()),
-               .remedy = formatted("build leapp again with -D{}=DIR, where DIR holds {}'s headers, or set {}",
-                                   names.sdk_root, names.host, names.override_variable)}};
+               .remedy = formatted("{}, then build and install leapp again; or set {}", names.how_to_build,
+                                   names.override_variable)}};
 }
 
 std::optional<fs::path> find_cupti() {

@@ -3,7 +3,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "base/error.h"
+#include "base/progress.h"
 #include "base/text.h"
 #include "container/program_file.h"
 #include "workflow/input.h"
@@ -58,6 +61,19 @@ void require_writable(const fs::path& path) {
   const AtomicFile never_committed{path};
 }
 
+// `validate --junit policy.onnx`, with the report's name forgotten, must not cost the model. Traces, models
+// and cases all start with bytes that no text has.
+void require_text_output(const fs::path& path, const std::string& option) {
+  require_writable(path);
+  if (access(path.c_str(), R_OK) != 0) return;
+  const SharedBytes file = map_file(path);
+  const ByteSpan start = file.bytes.first(std::min<size_t>(file.bytes.size(), 256));
+  if (std::ranges::all_of(start, [](std::byte byte) { return byte >= std::byte{'\t'}; })) return;
+  throw Error{{.summary = formatted("will not replace '{}' with a report", path.string()),
+               .cause = "it holds binary data, and may be an input",
+               .remedy = formatted("give {} the name of the report", option)}};
+}
+
 TraceOutput::TraceOutput(const fs::path& path) {
   if (!is_standard_output(path)) {
     path_ = path;
@@ -71,6 +87,7 @@ TraceOutput::TraceOutput(const fs::path& path) {
 }
 
 SizedFile TraceOutput::write(const Program& program) {
+  const Progress progress{"writing the trace"};
   SizedFile saved{.path = path_};
   write_trace(program, [&](ByteSpan piece) {
     if (file_) {

@@ -21,6 +21,9 @@ void require_not_input(const std::filesystem::path& output, const std::filesyste
 /// Throws Error unless a regular file can be made at `path`. It changes nothing.
 void require_writable(const std::filesystem::path& path);
 
+/// The same for a report that `option` names, which must not replace a binary file either.
+void require_text_output(const std::filesystem::path& path, const std::string& option);
+
 /// Where a trace goes: a file, which appears whole or not at all, or standard output.
 class TraceOutput {
  public:

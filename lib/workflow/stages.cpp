@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "base/progress.h"
 #include "code/nvrtc.h"
 #include "container/cases_file.h"
 #include "passes/export_passes.h"
@@ -58,6 +59,7 @@ TraceReport trace_to_file(const TraceOptions& options, const fs::path& output) {
 PruneFileReport prune_file(const fs::path& input, const fs::path& output, const PruneOptions& options) {
   TraceOutput destination{output};
   const Input trace = read_trace(input, "prune");
+  const Progress progress{"pruning"};
   const Program& program = trace.file.program;
   PruneResult result =
       prune(program, {split_names(program, options.keep), split_names(program, options.drop)});
@@ -82,6 +84,7 @@ ExportReport export_file(const fs::path& input, const fs::path& model, const Mod
   std::vector<PassReport> passes;
   Program program =
       run_export_passes(read_trace(input, "export-onnx").file.program, compile, disabled, &passes);
+  const Progress progress{"writing the model"};
   const WrittenModel written = write_model(program, model, options);
   ExportReport report{std::move(program), written.model_hash, saved(written.model), saved(written.cases)};
   report.passes = std::move(passes);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/log.h"
+#include "base/progress.h"
 #include "base/text.h"
 #include "code/effects.h"
 #include "passes/slim.h"
@@ -58,6 +59,7 @@ void find_state(Program& program, RegionId id, const recover::Findings& findings
   if (findings.carried.empty() && findings.residues.empty()) return;
   Region& region = program.regions[id];
   log(LogLevel::kInfo, formatted("looking for undeclared state in '{}'", region.name));
+  const Progress progress{"looking for undeclared state"};
   const auto [trial, suspects] = prepare_trial(program, id, findings);
   const ProofOptions replay{.device = options.device};
   const std::optional<std::vector<PortId>> influential = find_influential(trial, suspects, replay);
@@ -113,6 +115,7 @@ TraceResult run_trace(const TraceOptions& options) {
 
   // Small modules are quicker to disassemble, and to load for each trial.
   if (!options.blank_kernels) slim_modules(journal.modules, journal.kernels);
+  const Progress recovering{"recovering the program"};
   analyse(journal);
   const bool pools_on = journal.start.pools_on;
   auto [program, findings] = recover::recover_program(std::move(journal));
@@ -123,6 +126,7 @@ TraceResult run_trace(const TraceOptions& options) {
   check_program(program, "the recovered program");
 
   log(LogLevel::kInfo, "proving by replay");
+  const Progress proving{"proving by replay"};
   const Table<RegionId, RegionProof> proofs = prove(program, {.device = options.device});
   TraceResult result{std::move(program)};
   for (const RegionId id : proofs.ids()) {

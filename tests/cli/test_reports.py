@@ -74,9 +74,36 @@ def test_doctor_finds_the_installation(leapp):
 
 def test_doctor_gives_a_remedy_for_all_that_is_missing(leapp, no_gpu, tmp_path):
     (tmp_path / "bin").mkdir()
-    environment = leapp.environment | no_gpu | {"LEAPP_CUPTI": "absent.so", "LEAPP_NVDISASM": ""}
+    environment = leapp.environment | no_gpu | {"LEAPP_CUPTI": "absent.so", "LEAPP_NVDISASM": "", "PATH": ""}
     alone = Tool(shutil.copy(leapp.executable, tmp_path / "bin"), tmp_path, environment)
     report, text = alone.json("doctor"), alone("doctor").text
     assert (report["can_trace"], report["can_replay"], report["devices"]) == (False, False, [])
-    for name in ("gpu", "cupti", "recorder", "nvdisasm", "python-package", "runtime"):
+    for name in ("gpu", "cupti", "recorder", "nvdisasm", "python-package", "runtime", "torch", "graphviz"):
         assert f"remedy: {parts_of(report)[name]['remedy']}" in text
+    assert "ONNXRUNTIME_ROOT" in parts_of(report)["onnxruntime-adapter"]["remedy"]
+    assert "TORCH_ROOT" in parts_of(report)["torch-adapter"]["remedy"]
+
+
+@pytest.mark.parametrize(
+    ("part", "variable"),
+    [
+        ("onnxruntime-adapter", "LEAPP_WARP_ONNX_CUSTOM_OP_LIBRARY"),
+        ("torch-adapter", "LEAPP_WARP_PT2_CUSTOM_OP_LIBRARY"),
+    ],
+)
+def test_doctor_takes_an_adapters_variable_as_final(leapp, build_dir, tmp_path, part, variable):
+    library = str(build_dir / "lib" / "libleapp_runtime.so")
+    assert parts_of(leapp.json("doctor", env={variable: library}))[part]["detail"] == library
+    (tmp_path / "text.so").write_text("text")
+    for value in ("", "absent.so", "text.so"):
+        finding = parts_of(leapp.json("doctor", env={variable: value}))[part]
+        assert not finding["found"]
+        assert f"{value}'" in finding["detail"]
+
+
+@pytest.mark.parametrize(("release", "found"), [("2.11.0+cu130", True), ("2.9.1", False)])
+def test_doctor_reads_pytorchs_release(leapp, tmp_path, release, found):
+    (tmp_path / "torch.dist-info").mkdir()
+    (tmp_path / "torch.dist-info/METADATA").write_text(f"Name: torch\nVersion: {release}\n")
+    finding = parts_of(leapp.json("doctor", env={"PYTHONPATH": str(tmp_path)}))["torch"]
+    assert (finding["found"], finding["detail"].split()[0]) == (found, release)

@@ -7,7 +7,17 @@ from pathlib import Path
 
 import pytest
 
-COMMANDS = ["trace", "prune", "export-onnx", "validate", "replay", "profile", "inspect", "doctor"]
+COMMANDS = [
+    "trace",
+    "prune",
+    "export-onnx",
+    "validate",
+    "replay",
+    "profile",
+    "inspect",
+    "doctor",
+    "completion",
+]
 
 
 def test_version_and_help_need_no_driver(leapp, no_gpu):

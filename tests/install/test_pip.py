@@ -2,6 +2,7 @@
 
 import shutil
 import sys
+import sysconfig
 
 import pytest
 from trees import SYSTEM_LIBRARIES, check_no_build_path, check_works, libraries_from_outside, run
@@ -50,6 +51,21 @@ def test_it_gives_the_command(build, environment, site, tmp_path):
     check_no_build_path(build, site)
     assert libraries_from_outside(prefix) <= SYSTEM_LIBRARIES
     assert "no command 'nothing'" in run(environment / "bin/leapp", "nothing", code=2)
+
+
+def test_it_gives_the_package(build, environment, site, recorded):
+    assert {path.name.split("-")[0] for path in site.iterdir()} == {"leapp_cuda"}
+    script = f"""
+import sys
+sys.path.append({sysconfig.get_path("purelib")!r})  # for NumPy
+import leapp_cuda
+model = leapp_cuda.InferenceManager(sys.argv[1])
+print(sorted(model.run_policy(model.get_mock_input())))
+print(*{{line.split(None, 5)[5] for line in open("/proc/self/maps") if "libleapp" in line}}, end="")
+"""
+    model = recorded("actor_critic") / "m.onnx"
+    lines = run(environment / "bin/python", "-I", "-c", script, model, env=build.environment).splitlines()
+    assert lines == ["['action', 'value']", str(site / "leapp_cuda/_native/lib/libleapp_runtime.so")]
 
 
 def test_the_command_finds_nvidias_wheels_beside_it(build, environment, site):

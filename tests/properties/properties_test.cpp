@@ -119,6 +119,7 @@ TEST_CASE("a trace and a bundle round-trip, whole or pruned") {
     const std::string bundle = written_by([&](const ByteSink& sink) { write_bundle(program, {1, 2}, sink); });
     program.regions[kRegion].cases.clear();
     program.regions[kRegion].observations = {};
+    program.regions[kRegion].removed.clear();
     CHECK(read_program_file(file_of(bundle), "the bundle").program == program);
   });
 }
