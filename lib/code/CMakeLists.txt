@@ -1,6 +1,6 @@
 # Apart from the analysis, because the recorder takes this one into the traced process.
 leapp_library(cubin
-  SOURCES attributes.cpp cubin.cpp cubin_sections.cpp debug_tables.cpp elf_image.cpp elf_writer.cpp
+  SOURCES attributes.cpp cubin.cpp cubin_sections.cpp debug_tables.cpp elf_image.cpp entry_wait.cpp elf_writer.cpp
           remove_kernels.cpp
   DEPENDS base)
 

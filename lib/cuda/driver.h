@@ -16,8 +16,7 @@
   X(cuCtxGetCurrent) X(cuCtxGetDevice) X(cuCtxPushCurrent) X(cuCtxPopCurrent) X(cuCtxSynchronize) \
   X(cuMemAlloc) X(cuMemFree) X(cuMemHostAlloc) X(cuMemFreeHost) \
   X(cuPointerGetAttribute) X(cuPointerGetAttributes) \
-  X(cuMemcpyAsync) X(cuMemcpyHtoDAsync) X(cuMemcpyDtoHAsync) X(cuMemcpy3DAsync) \
-  X(cuMemsetD8Async) X(cuMemsetD2D8Async) X(cuMemsetD2D16Async) X(cuMemsetD2D32Async) \
+  X(cuMemcpyAsync) X(cuMemcpyHtoDAsync) X(cuMemcpyDtoHAsync) X(cuMemsetD8Async) \
   X(cuStreamCreate) X(cuStreamDestroy) X(cuStreamSynchronize) X(cuStreamQuery) X(cuStreamWaitEvent) \
   X(cuStreamIsCapturing) X(cuStreamGetFlags) X(cuThreadExchangeStreamCaptureMode) \
   X(cuEventCreate) X(cuEventDestroy) X(cuEventRecord) X(cuEventSynchronize) X(cuEventElapsedTime) \
@@ -25,9 +24,10 @@
   X(cuLibraryGetModule) X(cuKernelGetFunction) X(cuLaunchKernelEx) \
   X(cuFuncLoad) X(cuFuncGetModule) X(cuFuncGetName) X(cuFuncGetParamInfo) \
   X(cuFuncGetAttribute) X(cuFuncSetAttribute) \
-  X(cuGraphCreate) X(cuGraphDestroy) X(cuGraphAddEmptyNode) X(cuGraphAddKernelNode) X(cuGraphAddMemcpyNode) \
-  X(cuGraphAddMemsetNode) X(cuGraphKernelNodeSetAttribute) X(cuGraphInstantiate) X(cuGraphExecDestroy) \
-  X(cuGraphExecMemcpyNodeSetParams) X(cuGraphLaunch) \
+  X(cuGraphCreate) X(cuGraphDestroy) X(cuGraphAddEmptyNode) X(cuGraphAddKernelNode) X(cuGraphAddDependencies) \
+  X(cuGraphKernelNodeSetAttribute) X(cuGraphInstantiate) X(cuGraphExecDestroy) \
+  X(cuGraphExecKernelNodeSetParams) X(cuGraphLaunch) \
+  X(cuStreamGetCaptureInfo) X(cuStreamUpdateCaptureDependencies) X(cuEventRecordWithFlags) \
   X(cuProfilerStart) X(cuProfilerStop)
 // clang-format on
 

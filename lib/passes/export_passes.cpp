@@ -7,6 +7,7 @@
 #include "base/progress.h"
 #include "base/text.h"
 #include "passes/copies.h"
+#include "passes/early_start.h"
 #include "passes/fold_guards.h"
 #include "passes/removed.h"
 #include "passes/rename.h"
@@ -31,6 +32,7 @@ std::vector<Pass> export_passes(const Compiler& compile) {
       {"", remove_unused},
       {"slim", slim},
       {"", [compile](Program program) { return lower_guards(std::move(program), compile); }},
+      {"early-start", allow_early_starts},
   };
 }
 

@@ -12,6 +12,7 @@
 #include "program/names.h"
 #include "runtime/host_memory.h"
 #include "runtime/session.h"
+#include "runtime/tuning.h"
 
 struct leapp_model {
   std::shared_ptr<const leapp::Model> model;
@@ -171,6 +172,25 @@ leapp_status leapp_session_run(leapp_session* session, const void* const* inputs
   return guarded([&] {
     session_of(session).run(array_of(inputs, input_count, "inputs"),
                             array_of(outputs, output_count, "outputs"), static_cast<CUstream>(stream));
+  });
+}
+
+leapp_status leapp_session_set_schedule(leapp_session* session, leapp_schedule schedule) {
+  return guarded([&] {
+    if (schedule != LEAPP_SCHEDULE_DEFAULT && schedule != LEAPP_SCHEDULE_IN_ORDER) {
+      throw Error{{.summary = "cannot use the arguments given",
+                   .cause = formatted("there is no schedule {}", static_cast<int>(schedule)),
+                   .remedy = "pass a value of `leapp_schedule`"}};
+    }
+    session_of(session).set_schedule(schedule == LEAPP_SCHEDULE_IN_ORDER ? kInOrder : Schedule{});
+  });
+}
+
+leapp_status leapp_session_tune(leapp_session* session, const void* const* inputs, size_t input_count,
+                                void* const* outputs, size_t output_count, void* stream) {
+  return guarded([&] {
+    tune(session_of(session), array_of(inputs, input_count, "inputs"),
+         array_of(outputs, output_count, "outputs"), static_cast<CUstream>(stream));
   });
 }
 

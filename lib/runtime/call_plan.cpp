@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "program/names.h"
+#include "runtime/transfer_kernels.h"
 
 namespace leapp {
 namespace {
@@ -20,20 +21,26 @@ Positions concatenated(Positions first, const Positions& second) {
 /// Adds no dependency that others imply: each would cost the driver a wait between its internal streams.
 class Planner {
  public:
-  Planner(const Program& program, std::span<const RegionId> regions) : program_(program), regions_(regions) {}
+  Planner(const Program& program, std::span<const RegionId> regions, const std::set<PortRef>& in_place)
+      : program_(program), regions_(regions), in_place_(in_place) {}
 
   std::vector<CallStep> plan() && {
-    for (const PortRef port : copied_ports(PortRole::kInput)) inputs_.push_back(add({PortStep{port}}));
+    for (PortStep& copy : copies(PortRole::kInput)) inputs_.push_back(add({std::move(copy)}));
     for (const RegionId region : regions_) add_operations(region);
     for (const size_t input : inputs_) precede_users(input);
-    for (const PortRef port : copied_ports(PortRole::kOutput)) {
-      Users& users = users_[{port.region, port_at(program_, port).buffer}];
-      users.all.push_back(add({PortStep{port}, latest_of(concatenated(inputs_, users.writers))}));
+    for (const PortStep& copy : copies(PortRole::kOutput)) {
+      Positions needed = concatenated(inputs_, guards_);
+      for (const PortRef port : copy.ports) needed = concatenated(std::move(needed), users_of(port).writers);
+      const size_t position = add({copy, latest_of(needed)});
+      for (const PortRef port : copy.ports) users_of(port).all.push_back(position);
     }
-    for (const PortRef port : copied_ports(PortRole::kState)) {
-      const Port& state = port_at(program_, port);
-      add({PortStep{port}, latest_of(concatenated(users_[{port.region, state.next}].writers,
-                                                  users_[{port.region, state.buffer}].all))});
+    for (const PortStep& copy : copies(PortRole::kState)) {
+      Positions needed = guards_;
+      for (const PortRef port : copy.ports) {
+        needed = concatenated(std::move(needed), users_[{port.region, port_at(program_, port).next}].writers);
+        needed = concatenated(std::move(needed), users_of(port).all);
+      }
+      add({copy, latest_of(needed)});
     }
     return std::move(steps_);
   }
@@ -49,28 +56,29 @@ class Planner {
     return steps_.size() - 1;
   }
 
-  std::vector<PortRef> copied_ports(PortRole role) const {
-    std::vector<PortRef> ports;
-    for (const RegionId region : regions_) {
-      for (const PortId id : program_.regions[region].ports.ids()) {
-        const Port& port = program_.regions[region].ports[id];
-        const bool in_place = role == PortRole::kState && port.next == port.buffer;
-        if (port.role == role && !port.pruned && !in_place && port.type.size_bytes() != 0) {
-          ports.push_back({region, id});
-        }
-      }
+  Users& users_of(PortRef port) { return users_[{port.region, port_at(program_, port).buffer}]; }
+
+  std::vector<PortStep> copies(PortRole role) const {
+    std::vector<PortStep> steps;
+    for (const PortRef port : ports_with_bytes(program_, regions_, role)) {
+      if (in_place_.contains(port)) continue;
+      if (steps.empty() || steps.back().ports.size() == LinearCopies::kMaxPieces) steps.emplace_back();
+      steps.back().ports.push_back(port);
     }
-    return ports;
+    return steps;
   }
 
   void add_operations(RegionId region) {
     const Positions earlier_regions = latest_of(operations_);
-    const size_t first = steps_.size();
     for (const OperationId id : program_.regions[region].operations.ids()) {
       const Operation& operation = program_.regions[region].operations[id];
+      if (operation.at_load) continue;
       Positions after = operation.after.empty() ? earlier_regions : Positions{};
-      for (const OperationId earlier : operation.after) after.push_back(first + index_of(earlier));
+      for (const OperationId earlier : operation.after) {
+        after.push_back(steps_.size() - (index_of(id) - index_of(earlier)));
+      }
       const size_t position = operations_.emplace_back(add({OperationStep{region, id}, std::move(after)}));
+      if (std::holds_alternative<Guard>(operation.action)) guards_.push_back(position);
       for (const BufferId buffer : operation.reads) users_[{region, buffer}].all.push_back(position);
       for (const BufferId buffer : operation.writes) {
         users_[{region, buffer}].all.push_back(position);
@@ -80,17 +88,19 @@ class Planner {
   }
 
   void precede_users(size_t input) {
-    const PortRef port = std::get<PortStep>(steps_[input].task).port;
-    Users& users = users_[{port.region, port_at(program_, port).buffer}];
+    std::vector<bool> uses(steps_.size());
+    for (const PortRef port : std::get<PortStep>(steps_[input].task).ports) {
+      for (const size_t position : users_of(port).all) uses[position] = true;
+      users_of(port).writers.push_back(input);
+    }
     std::vector<bool> follows(steps_.size());
     for (const size_t position : operations_) {
       Positions& after = steps_[position].after;
       follows[position] = std::ranges::any_of(after, [&](size_t earlier) { return follows[earlier]; });
-      if (follows[position] || !std::ranges::binary_search(users.all, position)) continue;
+      if (follows[position] || !uses[position]) continue;
       after.push_back(input);
       follows[position] = true;
     }
-    users.writers.push_back(input);
   }
 
   /// Those of `wanted` that no other of them follows.
@@ -110,7 +120,9 @@ class Planner {
 
   const Program& program_;
   std::span<const RegionId> regions_;
+  const std::set<PortRef>& in_place_;
   std::vector<CallStep> steps_;
+  Positions guards_;
   Positions inputs_;
   Positions operations_;
   std::map<std::pair<RegionId, BufferId>, Users> users_;
@@ -118,32 +130,48 @@ class Planner {
 
 }  // namespace
 
-std::vector<CallStep> plan_call(const Program& program, std::span<const RegionId> regions, bool serial) {
-  std::vector<CallStep> steps = Planner{program, regions}.plan();
-  for (size_t position = 1; serial && position < steps.size(); ++position)
-    steps[position].after = {position - 1};
-  return steps;
+std::vector<PortRef> ports_with_bytes(const Program& program, std::span<const RegionId> regions,
+                                      PortRole role) {
+  std::vector<PortRef> ports;
+  for (const RegionId region : regions) {
+    for (const PortId id : program.regions[region].ports.ids()) {
+      const Port& port = program.regions[region].ports[id];
+      const bool stays = role == PortRole::kState && port.next == port.buffer;
+      if (port.role == role && !port.pruned && !stays && port.type.size_bytes() != 0)
+        ports.push_back({region, id});
+    }
+  }
+  return ports;
+}
+
+std::vector<CallStep> plan_call(const Program& program, std::span<const RegionId> regions,
+                                const std::set<PortRef>& in_place) {
+  return Planner{program, regions, in_place}.plan();
 }
 
 std::vector<Cut> find_cuts(const Program& program, std::span<const CallStep> steps) {
   std::vector<Cut> cuts;
   for (size_t position = 0; position < steps.size(); ++position) {
-    const auto* task = std::get_if<OperationStep>(&steps[position].task);
-    if (task == nullptr) continue;
-    if (!std::holds_alternative<Guard>(program.regions[task->region].operations[task->operation].action))
-      continue;
+    const Operation* operation = operation_of(program, steps[position]);
+    if (operation == nullptr || !std::holds_alternative<Guard>(operation->action)) continue;
     if (cuts.empty() || cuts.back().end != position) cuts.push_back({position});
     cuts.back().end = position + 1;
   }
   return cuts;
 }
 
+const Operation* operation_of(const Program& program, const CallStep& step) {
+  const auto* task = std::get_if<OperationStep>(&step.task);
+  return task == nullptr ? nullptr : &program.regions[task->region].operations[task->operation];
+}
+
 std::string describe(const Program& program, const CallStep& step) {
-  if (const auto* copy = std::get_if<PortStep>(&step.task)) {
-    return formatted("the copy of '{}'", full_name(program, copy->port));
+  if (const Operation* operation = operation_of(program, step)) return describe(program, *operation);
+  std::vector<std::string> names;
+  for (const PortRef port : std::get<PortStep>(step.task).ports) {
+    names.push_back(formatted("'{}'", full_name(program, port)));
   }
-  const auto& [region, operation] = std::get<OperationStep>(step.task);
-  return describe(program, program.regions[region].operations[operation]);
+  return "the copy of " + joined(names, ", ");
 }
 
 }  // namespace leapp

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <variant>
@@ -9,9 +11,9 @@
 
 namespace leapp {
 
-/// Copies an input from the caller, an output to the caller, or a state's `next` to its `buffer`.
+/// Copies inputs from the caller, outputs to the caller, or states' `next` to their `buffer`.
 struct PortStep {
-  PortRef port;
+  std::vector<PortRef> ports;  ///< of one role, and no more than one launch can copy
 
   bool operator==(const PortStep&) const = default;
 };
@@ -27,15 +29,25 @@ struct CallStep {
   std::variant<PortStep, OperationStep> task;
   std::vector<size_t> after;  ///< positions of earlier steps, each at most once
 
+  /// A schedule sets these.
+  std::optional<size_t> starts_during;  ///< the one of `after` that need not have ended when this starts
+  bool urgent = false;
+
   bool operator==(const CallStep&) const = default;
 };
 
-/// All that one call of these regions does: inputs, each region's operations, outputs, then state. A port
-/// with nothing to copy has no step.
+/// The ports of these regions that have the role and something to copy.
+std::vector<PortRef> ports_with_bytes(const Program& program, std::span<const RegionId> regions,
+                                      PortRole role);
+
+/// All that one call of these regions does: inputs, each region's operations, outputs, then state. The ports
+/// `in_place` need no copy.
 ///
 /// An input precedes only the users of its buffer, but every output follows every input, as the caller's
-/// tensors may overlap. Each region's operations follow those of the one before. `serial` makes one chain.
-std::vector<CallStep> plan_call(const Program& program, std::span<const RegionId> regions, bool serial);
+/// tensors may overlap. Outputs and state follow every guard, and each region's operations those of the one
+/// before.
+std::vector<CallStep> plan_call(const Program& program, std::span<const RegionId> regions,
+                                const std::set<PortRef>& in_place);
 
 /// Adjacent steps that are all guards. No later step may start until the host has checked them.
 struct Cut {
@@ -46,6 +58,9 @@ struct Cut {
 };
 
 std::vector<Cut> find_cuts(const Program& program, std::span<const CallStep> steps);
+
+/// Null for a step that copies ports.
+const Operation* operation_of(const Program& program, const CallStep& step);
 
 /// For messages: "launch 12 (scale_rows)", "the copy of 'obs'".
 std::string describe(const Program& program, const CallStep& step);

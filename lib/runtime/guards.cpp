@@ -69,8 +69,7 @@ GuardFailure failure_of(const Program& program, OperationStep task, ByteSpan fou
 
 }  // namespace
 
-Guards::Guards(const Model& model, const std::map<RegionId, RegionStorage>& storages)
-    : program_(model.program()) {
+Guards::Guards(const Model& model, const Storages& storages) : program_(model.program()) {
   uint64_t total_bytes = 0;
   for (const auto& [region, storage] : storages) {
     const auto& operations = program_.regions[region].operations;
@@ -86,7 +85,7 @@ Guards::Guards(const Model& model, const std::map<RegionId, RegionStorage>& stor
   place_backups(storages, model.meter());
 }
 
-void Guards::place_backups(const std::map<RegionId, RegionStorage>& storages, MemoryMeter& meter) {
+void Guards::place_backups(const Storages& storages, MemoryMeter& meter) {
   const OperationStep last = watches_.rbegin()->first;
   ArenaLayout layout;
   for (const auto& [id, storage] : storages) {

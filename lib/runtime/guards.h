@@ -19,7 +19,9 @@ namespace leapp {
 class Guards {
  public:
   /// `storages` has the session's regions. It and `model` must outlive this.
-  Guards(const Model& model, const std::map<RegionId, RegionStorage>& storages);
+  Guards(const Model& model, const Storages& storages);
+
+  bool empty() const { return watches_.empty(); }
 
   /// The pinned memory to which a guard copies what it watches. Null for any other operation.
   std::byte* landing(OperationStep task) const;
@@ -43,7 +45,7 @@ class Guards {
     uint64_t size_bytes = 0;
   };
 
-  void place_backups(const std::map<RegionId, RegionStorage>& storages, MemoryMeter& meter);
+  void place_backups(const Storages& storages, MemoryMeter& meter);
 
   const Program& program_;
   std::map<OperationStep, Watch> watches_;

@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/text.h"
+#include "program/names.h"
 
 namespace leapp {
 namespace {
@@ -10,110 +12,140 @@ namespace {
 constexpr std::string_view kAction = "run the model";
 constexpr size_t kMaxGraphs = 4;
 
-void require_not_capturing(CUstream stream) {
+bool is_capturing(CUstream stream) {
   CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
   check(driver().cuStreamIsCapturing(stream, &status), "use the stream");
-  if (status == CU_STREAM_CAPTURE_STATUS_NONE) return;
-  throw Error{{.summary = "cannot use the stream",
-               .cause = "it is being captured into a graph",
-               .remedy = "use the session outside the capture; each call is already one graph"}};
+  return status != CU_STREAM_CAPTURE_STATUS_NONE;
+}
+
+Error not_capturable(const std::string& because, std::string remedy) {
+  return Error{{.summary = "cannot use the stream",
+                .cause = "it is being captured into a graph, and " + because,
+                .remedy = std::move(remedy)}};
+}
+
+/// Whether a graph that binds the ports `built` in place serves a call that allows those `allowed`.
+bool serves(const Placement& built, const Placement& allowed) {
+  return std::ranges::equal(built, allowed, std::less_equal{});
 }
 
 }  // namespace
 
-Launcher::Launcher(const LoweredCall& call, const Guards& guards, const Program& program, CUcontext context)
-    : call_(call),
-      guards_(guards),
-      program_(program),
-      context_(context),
-      staging_(call.bindings.size()),
-      endpoints_(call.bindings.size()),
-      done_(make_event()) {}
+Launcher::Launcher(const LoweredCall& call, const Guards& guards, const Schedule& schedule)
+    : call_(call), guards_(guards), schedule_(schedule), binder_(call), done_(make_event()) {}
 
-void Launcher::locate_ports(std::span<const void* const> inputs, std::span<void* const> outputs) {
-  for (size_t index = 0; index < endpoints_.size(); ++index) {
-    const PortBinding& binding = call_.bindings[index];
-    const std::optional<Endpoint> known =
-        locate(binding.is_input ? inputs[binding.slot] : outputs[binding.slot]);
-    Staging& staging = staging_[index];
-    staging.in_use = !known;
-    if (staging.in_use && !staging.memory) staging.memory = allocate_pinned(binding.size_bytes);
-    endpoints_[index] =
-        known.value_or(Endpoint{.address = address_of(staging.memory.get()), .on_host = true});
-  }
+// The driver lets a graph that is running be destroyed.
+void Launcher::set_schedule(const Schedule& schedule) {
+  schedule_ = schedule;
+  last_launched_ = nullptr;
+  graphs_.clear();
 }
 
-CallGraph& Launcher::prepare(std::span<const void* const> inputs, std::span<void* const> outputs) {
-  locate_ports(inputs, outputs);
-  const auto found =
-      std::ranges::find_if(graphs_, [&](const auto& graph) { return graph->suits(endpoints_); });
-  if (found != graphs_.end() && (*found)->rebind(endpoints_)) return **found;
+/// Placements beyond the first few make do with more copies, so that no caller keeps graphs being built.
+CallGraph& Launcher::bound_graph() {
+  const Placement& allowed = binder_.placement();
+  auto found =
+      std::ranges::find_if(graphs_, [&](const auto& graph) { return graph->placement() == allowed; });
+  const bool full = found == graphs_.end() && graphs_.size() >= kMaxGraphs;
+  if (full)
+    found =
+        std::ranges::find_if(graphs_, [&](const auto& graph) { return serves(graph->placement(), allowed); });
+  if (found != graphs_.end() && (*found)->rebind(binder_.addresses())) return **found;
 
-  // The driver lets a graph that is running be destroyed.
+  const RelaxedCapture relaxed;
   last_launched_ = nullptr;
   if (found != graphs_.end()) graphs_.erase(found);
-  if (graphs_.size() == kMaxGraphs) graphs_.erase(graphs_.begin());
-  return *graphs_.emplace_back(std::make_unique<CallGraph>(call_, endpoints_, program_, context_));
+  return *graphs_.emplace_back(std::make_unique<CallGraph>(
+      call_, schedule_, full ? Placement(allowed.size()) : allowed, binder_.addresses()));
 }
 
-bool Launcher::stages(bool inputs) const {
-  for (size_t index = 0; index < staging_.size(); ++index) {
-    if (staging_[index].in_use && call_.bindings[index].is_input == inputs) return true;
-  }
-  return false;
+void Launcher::prepare(const Tensors& tensors) {
+  binder_.bind(tensors, schedule_);
+  bound_graph();
 }
 
 /// Runs every segment but the last.
 void Launcher::pass_guards(const CallGraph& graph, CUstream stream) {
-  begin_work(stream);
+  const RelaxedCapture relaxed;
+  follow_earlier_work(stream);
   guards_.back_up(stream);
-  for (size_t index = 0; index < call_.cuts.size(); ++index) {
-    const Cut& cut = call_.cuts[index];
-    check(driver().cuGraphLaunch(graph.segment(index), stream), kAction);
-    guards_.enforce(std::span{call_.steps}.subspan(cut.begin, cut.end - cut.begin), stream);
+  for (size_t cut = 0; cut < graph.cut_count(); ++cut) {
+    check(driver().cuGraphLaunch(graph.segment(cut), stream), kAction);
+    guards_.enforce(graph.guards(cut), stream);
   }
 }
 
-void Launcher::launch(std::span<const void* const> inputs, std::span<void* const> outputs, CUstream stream) {
-  require_not_capturing(stream);
-  const CallGraph& graph = prepare(inputs, outputs);
-  if (stages(true)) {
+void Launcher::launch(const Tensors& tensors, CUstream stream) {
+  binder_.bind(tensors, schedule_);
+  if (is_capturing(stream)) return join_capture(stream);
+  const CallGraph& graph = bound_graph();
+  if (binder_.staged(true) != nullptr) {
     if (staging_is_read_) wait();
     staging_is_read_ = true;
-    for (size_t index = 0; index < staging_.size(); ++index) {
-      const PortBinding& binding = call_.bindings[index];
-      if (!staging_[index].in_use || !binding.is_input) continue;
-      std::memcpy(staging_[index].memory.get(), inputs[binding.slot], binding.size_bytes);
-    }
+    binder_.stage_inputs(tensors);
   }
-  if (!call_.cuts.empty()) {
+  if (graph.cut_count() != 0) {
     pass_guards(graph, stream);
-  } else if (&graph != last_launched_) {
+  } else if (captured_ || &graph != last_launched_) {
     // The driver orders the launches of one graph itself, on whichever streams they are.
-    begin_work(stream);
+    follow_earlier_work(stream);
   }
-  check(driver().cuGraphLaunch(graph.segment(call_.cuts.size()), stream), kAction);
+  check(driver().cuGraphLaunch(graph.segment(graph.cut_count()), stream), kAction);
   end_work(stream);
   last_launched_ = &graph;
-  if (!stages(false)) return;
+  if (binder_.staged(false) == nullptr) return;
   wait();
-  for (size_t index = 0; index < staging_.size(); ++index) {
-    const PortBinding& binding = call_.bindings[index];
-    if (!staging_[index].in_use || binding.is_input) continue;
-    std::memcpy(outputs[binding.slot], staging_[index].memory.get(), binding.size_bytes);
+  binder_.deliver_outputs(tensors);
+}
+
+/// A graph cannot be launched into a capture, so its nodes are added one by one. The event before and after
+/// them is an external one, which each launch of the caller's graph waits for and records anew.
+void Launcher::join_capture(CUstream stream) {
+  constexpr std::string_view kJoining = "add the call to the graph that is being captured";
+  if (!guards_.empty()) {
+    throw not_capturable("the model has guards, which the host must check during each call",
+                         "run the model outside the capture; `leapp inspect` lists its guards");
   }
+  for (const bool inputs : {true, false}) {
+    const CallPort* port = binder_.staged(inputs);
+    if (port == nullptr) continue;
+    throw not_capturable(formatted("'{}' is in pageable memory", full_name(call_.program(), port->ref)),
+                         "pass device or pinned memory");
+  }
+  CallNodes nodes{call_, schedule_, binder_.placement()};
+  nodes.bind(binder_.addresses());
+  captured_ = true;
+  check(driver().cuStreamWaitEvent(stream, done_.get(), CU_EVENT_WAIT_EXTERNAL), kJoining);
+  CUstreamCaptureStatus status{};
+  CUgraph graph = nullptr;
+  const CUgraphNode* after = nullptr;
+  size_t count = 0;
+  check(driver().cuStreamGetCaptureInfo(stream, &status, nullptr, &graph, &after, nullptr, &count), kJoining);
+  std::vector<CUgraphNode> last =
+      nodes.add_to(graph, 0, nodes.steps().size(), std::vector(after, after + count));
+  if (!last.empty()) {
+    check(driver().cuStreamUpdateCaptureDependencies(stream, last.data(), nullptr, last.size(),
+                                                     CU_STREAM_SET_CAPTURE_DEPENDENCIES),
+          kJoining);
+  }
+  check(driver().cuEventRecordWithFlags(done_.get(), stream, CU_EVENT_RECORD_EXTERNAL), kJoining);
+}
+
+void Launcher::follow_earlier_work(CUstream stream) {
+  last_launched_ = nullptr;
+  check(driver().cuStreamWaitEvent(stream, done_.get(), 0), kAction);
 }
 
 void Launcher::begin_work(CUstream stream) {
-  require_not_capturing(stream);
-  last_launched_ = nullptr;
-  check(driver().cuStreamWaitEvent(stream, done_.get(), 0), kAction);
+  if (is_capturing(stream)) throw not_capturable("only calls can be", "do this outside the capture");
+  follow_earlier_work(stream);
 }
 
 // An event for each call is the price of never using the caller's stream again, which it may have destroyed.
 void Launcher::end_work(CUstream stream) { check(driver().cuEventRecord(done_.get(), stream), kAction); }
 
 void Launcher::wait() {
+  const RelaxedCapture relaxed;
   check(driver().cuEventSynchronize(done_.get()), kAction);
   staging_is_read_ = false;
 }

@@ -1,11 +1,9 @@
 #pragma once
 
 #include <memory>
-#include <span>
 #include <vector>
 
 #include "runtime/call_graph.h"
-#include "runtime/guards.h"
 
 namespace leapp {
 
@@ -13,40 +11,38 @@ namespace leapp {
 /// streams. Its context must be current whenever it is used or destroyed.
 class Launcher {
  public:
-  /// `call`, `guards` and `program` must outlive this.
-  Launcher(const LoweredCall& call, const Guards& guards, const Program& program, CUcontext context);
+  /// `call` and `guards` must outlive this.
+  Launcher(const LoweredCall& call, const Guards& guards, const Schedule& schedule);
 
-  /// Gives the graph for these pointers, none of which is null where a binding needs it.
-  CallGraph& prepare(std::span<const void* const> inputs, std::span<void* const> outputs);
+  const Schedule& schedule() const { return schedule_; }
+  void set_schedule(const Schedule& schedule);
 
-  void launch(std::span<const void* const> inputs, std::span<void* const> outputs, CUstream stream);
+  /// Builds the graph for these pointers.
+  void prepare(const Tensors& tensors);
 
-  /// Other work on the session's buffers goes between these two.
+  /// On a stream that is being captured, it adds the call to that graph.
+  void launch(const Tensors& tensors, CUstream stream);
+
+  /// Other work on the session's buffers goes between these two, and cannot be captured.
   void begin_work(CUstream stream);
   void end_work(CUstream stream);
 
   void wait();
 
  private:
-  /// Pinned memory that stands in for a binding's pageable memory.
-  struct Staging {
-    PinnedMemory memory;
-    bool in_use = false;  ///< by the call being launched
-  };
-
-  void locate_ports(std::span<const void* const> inputs, std::span<void* const> outputs);
+  CallGraph& bound_graph();
+  void follow_earlier_work(CUstream stream);
   void pass_guards(const CallGraph& graph, CUstream stream);
-  bool stages(bool inputs) const;
+  void join_capture(CUstream stream);
 
   const LoweredCall& call_;
   const Guards& guards_;
-  const Program& program_;
-  CUcontext context_;
-  std::vector<Staging> staging_;
-  std::vector<Endpoint> endpoints_;
+  Schedule schedule_;
+  Binder binder_;
   std::vector<std::unique_ptr<CallGraph>> graphs_;  ///< one for each placement of the ports, oldest first
   GpuEvent done_;                                   ///< recorded after all work so far
   const CallGraph* last_launched_ = nullptr;        ///< null if other work came last
+  bool captured_ = false;                           ///< so the caller may have launched a call at any time
   bool staging_is_read_ = false;                    ///< by a call that may not have finished
 };
 

@@ -1,14 +1,40 @@
 #pragma once
 
-#include "runtime/model.h"
+#include <span>
+
+#include "runtime/storage.h"
+#include "runtime/transfer_kernels.h"
 #include "runtime/work.h"
 
 namespace leapp {
 
-/// The work that does an operation on the buffers of `storage`. A copy or a fill is the driver's own where
-/// the driver accepts it, and otherwise a launch of the strided-copy kernel. The model's context must be
-/// current. A guard only copies the bytes that it watches to `landing`, which is pinned memory.
-GpuWork lower(const Operation& operation, const RegionStorage& storage, const Model& model,
-              std::byte* landing);
+/// Turns operations into work. Its context must be current when it is made and destroyed.
+class Lowering {
+ public:
+  /// Loads the kernels for copies and fills.
+  explicit Lowering(const Device& device);
+
+  /// The work that does an operation on the buffers of `storage`. A guard only copies the bytes that it
+  /// watches to `landing`, which is pinned memory.
+  Work lower(const Program& program, const Operation& operation, const RegionStorage& storage,
+             std::byte* landing = nullptr) const;
+
+  /// One launch for at most LinearCopies::kMaxPieces copies, none empty. It sets their `end_block`.
+  Work linear_copies(std::span<const LinearCopies::Piece> pieces) const;
+
+ private:
+  Work lower_copy(Copy copy, CUdeviceptr target, const RegionStorage& storage) const;
+  Work lower_fill(const Fill& fill, const RegionStorage& storage) const;
+  Work strided_copy(CUdeviceptr source, uint32_t value, CUdeviceptr target, const Pattern& pattern) const;
+
+  LoadedModule module_;
+  CUfunction strided_copy_;
+  CUfunction linear_copies_;
+  bool waits_first_;
+};
+
+/// Where a piece's two addresses are among the parameters of `linear_copies`.
+constexpr uint64_t source_word(size_t piece) { return piece * sizeof(LinearCopies::Piece); }
+constexpr uint64_t target_word(size_t piece) { return source_word(piece) + sizeof(CUdeviceptr); }
 
 }  // namespace leapp

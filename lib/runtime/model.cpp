@@ -1,12 +1,11 @@
 #include "runtime/model.h"
 
+#include <future>
 #include <set>
 #include <utility>
 
 #include "program/names.h"
 #include "runtime/modules.h"
-#include "runtime/strided_copy.h"
-#include "runtime/strided_copy_image.h"
 
 namespace leapp {
 namespace {
@@ -41,27 +40,63 @@ std::vector<PortRef> ports_with_role(const Program& program, PortRole role) {
 Model::Model(Program program, const LoadOptions& options)
     : program_(std::move(program)), context_(suitable_device(program_, options.device)) {
   const CurrentContext current{context_};
-  // A local, so that a failure frees it while the context is still current.
-  Table<RegionId, RegionStorage> shared;
-  uint64_t upload_bytes = 0;
-  for (const Region& region : program_.regions) {
-    Sharing sharing = divide_region(program_, region);
-    shared.emplace_back(program_, region, std::move(sharing.shared), nullptr, context_.device(), meter_);
-    upload_bytes += shared.back().upload_bytes();
-    private_parts_.add(std::move(sharing.per_session));
+  const RelaxedCapture relaxed;
+  try {
+    load_shared_parts();
+    keep_only_private_blobs(options.copy_blobs);
+  } catch (...) {
+    unload();  // while the context is still current
+    throw;
   }
-  Uploader uploader{upload_bytes};
-  const Stream stream = make_stream();
-  for (const RegionStorage& storage : shared) storage.initialise(uploader, stream.get());
-  check(driver().cuStreamSynchronize(stream.get()), "copy constants to the GPU");
-  keep_only_private_blobs(options.copy_blobs);
-  shared_ = std::move(shared);
 }
 
 Model::~Model() {
   const CurrentContext current{context_};
-  strided_copy_module_.reset();
+  const RelaxedCapture relaxed;
+  unload();
+}
+
+void Model::unload() {
+  lowering_.reset();
   shared_.clear();
+}
+
+void Model::load_shared_parts() {
+  uint64_t upload_bytes = 0;
+  for (const Region& region : program_.regions) {
+    Sharing sharing = divide_region(program_, region);
+    shared_.emplace_back(program_, region, std::move(sharing.shared), nullptr, meter_);
+    upload_bytes += shared_.back().upload_bytes();
+    private_parts_.add(std::move(sharing.per_session));
+  }
+  const Stream stream = make_stream();
+  std::optional<Uploader> uploader;
+  // Constants stream in while the modules load. A few bytes are not worth a thread.
+  constexpr uint64_t kBytesWorthAThread = uint64_t{256} << 10;
+  auto streaming =
+      std::async(upload_bytes < kBytesWorthAThread ? std::launch::deferred : std::launch::async, [&] {
+        const CurrentContext current{context_};
+        const RelaxedCapture relaxed;
+        uploader.emplace(upload_bytes);
+        for (const RegionStorage& storage : shared_) storage.upload_plain(*uploader, stream.get());
+      });
+  lowering_ = std::make_unique<Lowering>(context_.device());
+  for (RegionStorage& storage : shared_) storage.load_code(program_, context_.device());
+  streaming.get();
+  for (const RegionStorage& storage : shared_) {
+    storage.upload_linked(*uploader, stream.get());
+    issue_load_operations(storage, stream.get());
+  }
+  check(driver().cuStreamSynchronize(stream.get()), "prepare the constants on the GPU");
+  for (RegionStorage& storage : shared_) storage.end_loading();
+}
+
+void Model::issue_load_operations(const RegionStorage& storage, CUstream stream) const {
+  for (const OperationId id : storage.parts().load_operations) {
+    const Operation& operation = storage.region().operations[id];
+    const CUresult result = issue_work(lowering_->lower(program_, operation, storage), stream);
+    if (result != CUDA_SUCCESS) check_work(result, describe(program_, operation));
+  }
 }
 
 void Model::keep_only_private_blobs(bool copy) {
@@ -83,16 +118,6 @@ void Model::keep_only_private_blobs(bool copy) {
   for (const ModuleId id : program_.modules.ids()) {
     keep_or_drop(program_.modules[id].cubin, modules.contains(id), copy);
   }
-}
-
-CUfunction Model::strided_copy_kernel() const {
-  const std::lock_guard lock{strided_copy_mutex_};
-  if (!strided_copy_module_) {
-    CUmodule module = nullptr;
-    check(driver().cuModuleLoadData(&module, strided_copy_image()), "load the kernel for strided copies");
-    strided_copy_module_.reset(module);
-  }
-  return find_function(strided_copy_module_.get(), kStridedCopySymbol);
 }
 
 }  // namespace leapp

@@ -1,12 +1,12 @@
 #pragma once
 
 #include <memory>
-#include <mutex>
 #include <vector>
 
 #include "cuda/context.h"
 #include "program/program.h"
 #include "runtime/arena.h"
+#include "runtime/lowering.h"
 #include "runtime/sharing.h"
 #include "runtime/storage.h"
 
@@ -47,9 +47,14 @@ class Model {
   const RegionParts& private_parts(RegionId region) const { return private_parts_[region]; }
   const RegionStorage& shared_storage(RegionId region) const { return shared_[region]; }
   MemoryMeter& meter() const { return meter_; }
-  CUfunction strided_copy_kernel() const;  ///< loaded on first use
+  const Lowering& lowering() const { return *lowering_; }
+
+  /// Issues the load-time operations that belong to `storage`, whose buffers have their initial bytes.
+  void issue_load_operations(const RegionStorage& storage, CUstream stream) const;
 
  private:
+  void load_shared_parts();
+  void unload();
   void keep_only_private_blobs(bool copy);
 
   Program program_;
@@ -57,8 +62,7 @@ class Model {
   mutable MemoryMeter meter_;
   Table<RegionId, RegionParts> private_parts_;
   Table<RegionId, RegionStorage> shared_;
-  mutable std::mutex strided_copy_mutex_;
-  mutable LoadedModule strided_copy_module_;
+  std::unique_ptr<Lowering> lowering_;
 };
 
 }  // namespace leapp

@@ -7,12 +7,13 @@
 
 #include "runtime/guard_failure.h"
 #include "runtime/model.h"
+#include "runtime/schedule.h"
 
 namespace leapp {
 
 struct SessionOptions {
   std::optional<RegionId> region;  ///< run only this one; otherwise all of them, in order
-  bool serial = false;             ///< one chain of work, rather than the operations' dependencies
+  bool serial = false;             ///< start with the schedule kInOrder
 };
 
 /// One running copy of a model: its state, and every other buffer that a call changes.
@@ -35,11 +36,17 @@ class Session {
   const std::vector<PortRef>& outputs() const;
   const std::vector<PortRef>& states() const;
 
+  const Model& model() const { return *model_; }
+
+  const Schedule& schedule() const;
+  void set_schedule(const Schedule& schedule);
+
   /// A stream of its own, for callers that have none.
   CUstream stream() const;
 
   /// Runs one call as one CUDA graph. There is a pointer for each port; that of a pruned or empty one is
-  /// ignored. The graph is built by the first call, and again when a port moves between host and device.
+  /// ignored. The graph is built by the first call, and again for each new set of ports that it
+  /// can bind in place. On a stream that is being captured, the call joins that graph instead.
   ///
   /// With guards there is a graph for each stretch between them, and it waits for the last guard. If one
   /// fails it throws GuardFailure, with no output written and the session as it was.
@@ -59,8 +66,8 @@ class Session {
   void reset(CUstream stream);
 
   /// A call in slow motion: `begin_call`, then `issue` for each operation in the program's order, then
-  /// `end_call`, all on one stream. Issuing a guard waits for it, and a GuardFailure ends the call as in
-  /// `run`.
+  /// `end_call`, all on one stream. What ran at load is not run again. Issuing a guard waits for it, and a
+  /// GuardFailure ends the call as in `run`.
   void begin_call(std::span<const void* const> inputs, CUstream stream);
   void issue(RegionId region, OperationId operation, CUstream stream);
   void end_call(std::span<void* const> outputs, CUstream stream);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "program/program.h"
 
 namespace leapp {
@@ -8,6 +10,7 @@ namespace leapp {
 struct RegionParts {
   std::vector<BufferId> buffers;
   std::vector<ModuleId> modules;
+  std::vector<OperationId> load_operations;  ///< those that touch these buffers
 
   bool operator==(const RegionParts&) const = default;
 };
@@ -18,7 +21,11 @@ struct Sharing {
 };
 
 /// Divides a region between its model and each session. A session has its own copy of whatever may be
-/// written, of whatever points into that at any depth, and of each module that has such a variable.
+/// written, of whatever points into that at any depth, and of each module that has such a variable. What runs
+/// at load goes with all that it names.
 Sharing divide_region(const Program& program, const Region& region);
+
+/// The constants that are of no use once the load-time operations have run.
+std::set<BufferId> used_only_at_load(const Region& region);
 
 }  // namespace leapp

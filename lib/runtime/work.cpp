@@ -1,20 +1,9 @@
 #include "runtime/work.h"
 
 #include "base/error.h"
-#include "base/overloaded.h"
 
 namespace leapp {
 namespace {
-
-// One pointer for each parameter, rather than the block as a whole, which cooperative launches do not take.
-std::vector<void*> arguments_of(const KernelWork& work) {
-  std::vector<void*> arguments;
-  arguments.reserve(work.layout.size());
-  for (const ByteRange& range : work.layout) {
-    arguments.push_back(const_cast<std::byte*>(work.parameters.data()) + range.offset);
-  }
-  return arguments;
-}
 
 std::vector<CUlaunchAttribute> attributes_of(const LaunchShape& shape) {
   std::vector<CUlaunchAttribute> attributes;
@@ -55,22 +44,60 @@ Config config_of(const LaunchShape& shape) {
           .sharedMemBytes = shape.shared_bytes};
 }
 
-CUresult add_kernel_node(const KernelWork& work, CUgraph graph, std::span<const CUgraphNode> after,
-                         CUgraphNode& node) {
-  std::vector<void*> arguments = arguments_of(work);
+CUDA_KERNEL_NODE_PARAMS node_parameters(const Work& work, void** arguments) {
   auto config = config_of<CUDA_KERNEL_NODE_PARAMS>(work.shape);
   config.func = work.function;
-  config.kernelParams = arguments.data();
-  const CUresult added = driver().cuGraphAddKernelNode(&node, graph, after.data(), after.size(), &config);
+  config.kernelParams = arguments;
+  return config;
+}
+
+CUresult add_kernel_node(const Work& work, CUgraph graph, bool urgent, CUgraphNode& node) {
+  std::vector<void*> arguments = arguments_of(work);
+  const CUDA_KERNEL_NODE_PARAMS config = node_parameters(work, arguments.data());
+  const CUresult added = driver().cuGraphAddKernelNode(&node, graph, nullptr, 0, &config);
   if (added != CUDA_SUCCESS) return added;
-  for (const CUlaunchAttribute& attribute : attributes_of(work.shape)) {
+  std::vector<CUlaunchAttribute> attributes = attributes_of(work.shape);
+  if (urgent) attributes.push_back({.id = CU_LAUNCH_ATTRIBUTE_PRIORITY, .value = {.priority = -1}});
+  for (const CUlaunchAttribute& attribute : attributes) {
     const CUresult set = driver().cuGraphKernelNodeSetAttribute(node, attribute.id, &attribute.value);
     if (set != CUDA_SUCCESS && is_binding(attribute.id)) return set;
   }
   return CUDA_SUCCESS;
 }
 
-CUresult issue_kernel(const KernelWork& work, CUstream stream) {
+}  // namespace
+
+// One pointer for each parameter, rather than the block as a whole, which cooperative launches do not take.
+std::vector<void*> arguments_of(const Work& work) {
+  std::vector<void*> arguments;
+  arguments.reserve(work.layout.size());
+  for (const ByteRange& range : work.layout) {
+    arguments.push_back(const_cast<std::byte*>(work.parameters.data()) + range.offset);
+  }
+  return arguments;
+}
+
+CUresult add_node(const Work& work, CUgraph graph, std::span<const Dependency> after, bool urgent,
+                  CUgraphNode& node) {
+  constexpr CUgraphEdgeData kEarly{.from_port = CU_GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC,
+                                   .type = CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC};
+  CUresult result = work.function == nullptr ? driver().cuGraphAddEmptyNode(&node, graph, nullptr, 0)
+                                             : add_kernel_node(work, graph, urgent, node);
+  for (const Dependency& earlier : after) {
+    if (result != CUDA_SUCCESS) break;
+    result =
+        driver().cuGraphAddDependencies(graph, &earlier.node, &node, earlier.early ? &kEarly : nullptr, 1);
+  }
+  return result;
+}
+
+CUresult update_node(const Work& work, void** arguments, CUgraphExec graph, CUgraphNode node) {
+  const CUDA_KERNEL_NODE_PARAMS config = node_parameters(work, arguments);
+  return driver().cuGraphExecKernelNodeSetParams(graph, node, &config);
+}
+
+CUresult issue_work(const Work& work, CUstream stream) {
+  if (work.function == nullptr) return CUDA_SUCCESS;
   std::vector<void*> arguments = arguments_of(work);
   std::vector<CUlaunchAttribute> attributes = attributes_of(work.shape);
   auto config = config_of<CUlaunchConfig>(work.shape);
@@ -78,60 +105,6 @@ CUresult issue_kernel(const KernelWork& work, CUstream stream) {
   config.attrs = attributes.data();
   config.numAttrs = attributes.size();
   return driver().cuLaunchKernelEx(&config, work.function, arguments.data(), nullptr);
-}
-
-CUresult issue_fill(const CUDA_MEMSET_NODE_PARAMS& fill, CUstream stream) {
-  const size_t pitch = fill.height == 1 ? fill.width * fill.elementSize : fill.pitch;
-  const Driver& cuda = driver();
-  switch (fill.elementSize) {
-    case 1: return cuda.cuMemsetD2D8Async(fill.dst, pitch, fill.value, fill.width, fill.height, stream);
-    case 2: return cuda.cuMemsetD2D16Async(fill.dst, pitch, fill.value, fill.width, fill.height, stream);
-    default: return cuda.cuMemsetD2D32Async(fill.dst, pitch, fill.value, fill.width, fill.height, stream);
-  }
-}
-
-CUresult issue_copy(const CUDA_MEMCPY3D& copy, CUstream stream) {
-  if (copy.Height * copy.Depth != 1) return driver().cuMemcpy3DAsync(&copy, stream);
-  if (copy.dstMemoryType == CU_MEMORYTYPE_HOST) {
-    return driver().cuMemcpyDtoHAsync(copy.dstHost, copy.srcDevice, copy.WidthInBytes, stream);
-  }
-  return driver().cuMemcpyAsync(copy.dstDevice, copy.srcDevice, copy.WidthInBytes, stream);
-}
-
-}  // namespace
-
-CUDA_MEMCPY3D linear_copy(CUdeviceptr source, CUdeviceptr target, uint64_t size_bytes) {
-  return {.srcMemoryType = CU_MEMORYTYPE_DEVICE,
-          .srcDevice = source,
-          .dstMemoryType = CU_MEMORYTYPE_DEVICE,
-          .dstDevice = target,
-          .WidthInBytes = size_bytes,
-          .Height = 1,
-          .Depth = 1};
-}
-
-CUresult add_node(const GpuWork& work, CUgraph graph, std::span<const CUgraphNode> after, CUcontext context,
-                  CUgraphNode& node) {
-  const Driver& cuda = driver();
-  if (after.empty()) after = {};  // the driver may refuse a list that is not null but has no entry
-  return std::visit(
-      Overloaded{[&](NoWork) { return cuda.cuGraphAddEmptyNode(&node, graph, after.data(), after.size()); },
-                 [&](const KernelWork& kernel) { return add_kernel_node(kernel, graph, after, node); },
-                 [&](const CUDA_MEMCPY3D& copy) {
-                   return cuda.cuGraphAddMemcpyNode(&node, graph, after.data(), after.size(), &copy, context);
-                 },
-                 [&](const CUDA_MEMSET_NODE_PARAMS& fill) {
-                   return cuda.cuGraphAddMemsetNode(&node, graph, after.data(), after.size(), &fill, context);
-                 }},
-      work);
-}
-
-CUresult issue_work(const GpuWork& work, CUstream stream) {
-  return std::visit(Overloaded{[](NoWork) { return CUDA_SUCCESS; },
-                               [&](const KernelWork& kernel) { return issue_kernel(kernel, stream); },
-                               [&](const CUDA_MEMCPY3D& copy) { return issue_copy(copy, stream); },
-                               [&](const CUDA_MEMSET_NODE_PARAMS& fill) { return issue_fill(fill, stream); }},
-                    work);
 }
 
 void check_work(CUresult result, const std::string& what) {

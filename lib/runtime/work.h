@@ -1,7 +1,6 @@
 #pragma once
 
 #include <span>
-#include <variant>
 #include <vector>
 
 #include "cuda/driver.h"
@@ -10,26 +9,33 @@
 
 namespace leapp {
 
-struct KernelWork {
-  CUfunction function = nullptr;
+/// The first architecture on which a kernel can start before the one that it depends on has ended.
+constexpr uint32_t kFirstArchitectureWithEarlyStarts = 90;
+
+/// An operation in the driver's terms, with real addresses. It can be a node of a graph, or go on a stream.
+struct Work {
+  CUfunction function = nullptr;  ///< null for a copy or a fill of no bytes
   LaunchShape shape;
   Bytes parameters;
   std::vector<ByteRange> layout;
+  std::vector<Relocation> port_pointers;  ///< the words of `parameters` that point into a port's buffer
+  bool waits_first = false;               ///< as Kernel::waits_first, for the code that was loaded
 };
 
-/// A copy or a fill of no bytes, which the driver would refuse.
-struct NoWork {};
+/// A pointer to each parameter, which lasts as long as `work.parameters` stays where it is.
+std::vector<void*> arguments_of(const Work& work);
 
-/// An operation in the driver's terms, with real addresses. It can be a node of a graph, or go on a stream.
-using GpuWork = std::variant<NoWork, KernelWork, CUDA_MEMCPY3D, CUDA_MEMSET_NODE_PARAMS>;
+/// An edge into a node.
+struct Dependency {
+  CUgraphNode node = nullptr;
+  bool early = false;  ///< the later kernel may start while this one runs, and waits for it by itself
+};
 
-/// From device memory to device memory.
-CUDA_MEMCPY3D linear_copy(CUdeviceptr source, CUdeviceptr target, uint64_t size_bytes);
-
-/// These return the driver's result, so that the caller can say what the work was. `context` must be current.
-CUresult add_node(const GpuWork& work, CUgraph graph, std::span<const CUgraphNode> after, CUcontext context,
+/// These return the driver's result, so that the caller can say what the work was.
+CUresult add_node(const Work& work, CUgraph graph, std::span<const Dependency> after, bool urgent,
                   CUgraphNode& node);
-CUresult issue_work(const GpuWork& work, CUstream stream);
+CUresult update_node(const Work& work, void** arguments, CUgraphExec graph, CUgraphNode node);
+CUresult issue_work(const Work& work, CUstream stream);
 
 /// As `check`, except that arguments which the driver refuses are bad input rather than a bad GPU.
 void check_work(CUresult result, const std::string& what);

@@ -68,7 +68,7 @@ TEST_CASE_FIXTURE(Running, "work keeps its order across streams, even ones that 
 TEST_CASE_FIXTURE(Running,
                   "a steady call allocates nothing, and updates only the nodes whose memory changed") {
   Memory first{Place::kDevice, 1};
-  auto second = std::make_unique<Memory>(Place::kDevice, 2);
+  Memory second{Place::kDevice, 2};
   Memory y{Place::kDevice};
   run(session, first, y, nullptr);
   const auto driver_calls = [&](Memory& x) {
@@ -78,14 +78,8 @@ TEST_CASE_FIXTURE(Running,
   };
   // The context, the stream's state, a query for each port, the launch and an event.
   CHECK(driver_calls(first) == 6);
-  CHECK(driver_calls(*second) == 7);
-
-  const float* address = second->data();
-  second.reset();
-  Memory reallocated{Place::kDevice, 4};
-  REQUIRE(reallocated.data() == address);
-  CHECK(driver_calls(reallocated) == 7);
-  CHECK(state_of(session) == Floats(4, 108));
+  CHECK(driver_calls(second) == 7);
+  CHECK(state_of(session) == Floats(4, 104));
 }
 
 TEST_CASE_FIXTURE(Running, "the graph is rebuilt when the driver refuses an update") {
@@ -108,10 +102,7 @@ TEST_CASE_FIXTURE(Running, "a refused call says why and leaves the state as it w
   };
   refused("it has 1 input, but 2 pointers were given", {x.data(), x.data()});
   refused("the pointer for input 'x' is null", {nullptr});
-  refused("the copy of 'x'", {x.data() + 1});
-  stand_in_set_capturing(nullptr, true);
-  refused("being captured", {x.data()});
-  stand_in_set_capturing(nullptr, false);
+  refused("input 'x' is too near the end of its allocation", {x.data() + 1});
   check_fails(ExitCode::kBadInput, "float32[4] of 16 bytes, but the memory given has 3",
               [&] { session.set_state(0, Bytes(3), nullptr); });
   check_fails(ExitCode::kBadInput, "has 1 state port", [&] { session.set_state(1, Bytes(16), nullptr); });

@@ -6,6 +6,9 @@
 #include <sstream>
 
 #include "base/child.h"
+#include "container/model_nodes.h"
+#include "cuda/context.h"
+#include "cuda/handles.h"
 #include "onnx/write_model.h"
 #include "runtime/c_client.h"
 #include "stand_in/fixture.h"
@@ -90,6 +93,37 @@ TEST_CASE("a model opened from memory no longer needs that memory") {
   CHECK(leapp_model_memory(model, &current, &peak) == LEAPP_OK);
   CHECK(current < peak);
   leapp_model_close(model);
+}
+
+TEST_CASE("a node's bundle opens from host or device memory, with its state as an input and an output") {
+  const Exported exported;
+  const ModelNode node = find_model_nodes(map_file(exported.path), "the model", {}).front();
+  const ByteSpan bundle = node.bundle.bytes;
+  const Context context{find_device(0)};
+  const CurrentContext current{context};
+  const DeviceMemory on_device = allocate_device(bundle.size());
+  std::memcpy(on_device.get(), bundle.data(), bundle.size());
+  leapp_model* model = nullptr;
+  check_status(leapp_model_open_node(bundle.data(), bundle.size(), "{}", 0, &model), LEAPP_BAD_INPUT,
+               "does not describe its bundle");
+  for (const void* source : std::array<const void*, 2>{bundle.data(), on_device.get()}) {
+    REQUIRE(leapp_model_open_node(source, bundle.size(), node.runtime_metadata.c_str(), LEAPP_DEVICE_CURRENT,
+                                  &model) == LEAPP_OK);
+    CHECK(leapp_model_device(model) == 0);
+    CHECK(leapp_model_port_count(model, LEAPP_ROLE_STATE) == 0);
+    CHECK(std::string{leapp_model_port(model, LEAPP_ROLE_OUTPUT, 0)->name} == "total_out");
+    leapp_session* session = nullptr;
+    REQUIRE(leapp_session_create(model, &session) == LEAPP_OK);
+    CHECK(leapp_session_set_schedule(session, LEAPP_SCHEDULE_IN_ORDER) == LEAPP_OK);
+    Floats total(4, 10);
+    Floats y(4);
+    const std::array<const void*, 2> inputs{kX.data(), total.data()};
+    const std::array<void*, 2> outputs{total.data(), y.data()};
+    CHECK(leapp_session_run(session, inputs.data(), 2, outputs.data(), 2, nullptr) == LEAPP_OK);
+    CHECK(std::vector{total, y} == std::vector{Floats{11, 12, 13, 14}, Floats{22, 24, 26, 28}});
+    leapp_session_close(session);
+    leapp_model_close(model);
+  }
 }
 
 TEST_CASE("a failed guard is a status, after which the state is as it was and the session goes on") {

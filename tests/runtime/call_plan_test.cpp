@@ -9,9 +9,10 @@ namespace {
 
 using Edges = std::vector<std::vector<size_t>>;
 
-Edges edges_of(const Program& program, bool serial = false) {
+Edges edges_of(const Program& program, const std::set<PortRef>& in_place = {}) {
   Edges edges;
-  for (const CallStep& step : plan_call(program, program.regions.ids(), serial)) edges.push_back(step.after);
+  for (const CallStep& step : plan_call(program, program.regions.ids(), in_place))
+    edges.push_back(step.after);
   return edges;
 }
 
@@ -27,12 +28,21 @@ Program two_branches() {
   return builder.build();
 }
 
-TEST_CASE("an input precedes only the first users of its buffer, and no edge is implied by others") {
-  CHECK(edges_of(two_branches()) == Edges{{}, {}, {0}, {1}, {2, 3}, {4}});
+TEST_CASE("the inputs precede only the first users of their buffers, and no edge is implied by others") {
+  CHECK(edges_of(two_branches()) == Edges{{}, {0}, {0}, {1, 2}, {3}});
 }
 
-TEST_CASE("a serial plan is one chain") {
-  CHECK(edges_of(two_branches(), true) == Edges{{}, {0}, {1}, {2}, {3}, {4}});
+TEST_CASE("a port in place has no step") {
+  CHECK(edges_of(two_branches(), {{{}, PortId{0}}, {{}, PortId{2}}}) == Edges{{}, {}, {0}, {1, 2}});
+}
+
+TEST_CASE("outputs and state follow a guard that they do not depend on") {
+  ProgramBuilder builder;
+  builder.fill(builder.output("y"));
+  builder.state("h");
+  builder.fill(builder.rebind("h"));
+  builder.guard(builder.persistent("flag", blob_of<float>({1})), blob_of<float>({1}));
+  CHECK(edges_of(builder.build()) == Edges{{}, {}, {0, 1}, {2}, {2}});
 }
 
 TEST_CASE("an output follows an input that it does not depend on, as their memory may overlap") {

@@ -109,7 +109,7 @@ TEST_CASE("adjacent guards share a cut, and the first that fails is named") {
   builder.guard(x, blob_of(Floats{1, 2}));
   builder.copy(x, builder.output("y"));
   for_each_form(builder, [](Session& session, const Program& program) {
-    CHECK(find_cuts(program, plan_call(program, program.regions.ids(), false)).size() == 1);
+    CHECK(find_cuts(program, plan_call(program, program.regions.ids(), {})).size() == 1);
     check_guard_fails(session, {kStrays}, "guard 0");
     check_guard_fails(session, {{1, 0, 0, 0}}, "guard 1");
     CHECK(call(session, {kHolds})[0] == kHolds);

@@ -145,7 +145,7 @@ TEST_CASE("a module whose variables never change is loaded once, and they lose t
   Session first{model};
   Session second{model};
   CHECK(call(second, {kX})[0] == Floats(4, 0));
-  CHECK(stand_in_call_count("cuModuleLoadData") == loads + 1);
+  CHECK(stand_in_call_count("cuModuleLoadData") == loads + 2);  // with the runtime's own
 }
 
 TEST_CASE("regions that set one variable differently each keep their value, together or alone") {

@@ -12,21 +12,18 @@ constexpr int64_t kMiddle = kSize / 2;
 constexpr BufferId kSource{0};
 constexpr BufferId kTarget{1};
 
-enum class Means { kDriver, kKernel };
-
 Bytes numbered(int step) {
   Bytes bytes(kSize);
   for (size_t i = 0; i < bytes.size(); ++i) bytes[i] = static_cast<std::byte>(i * step % 251);
   return bytes;
 }
 
-/// Runs the operation in a graph and then alone on a stream, and gives what did the work.
-Means check_operation(const Operation& operation, const Bytes& expected) {
+/// Runs the operation in a graph and then alone on a stream.
+void check_operation(const Operation& operation, const Bytes& expected) {
   ProgramBuilder builder;
   builder.constant("source", Blob{numbered(1)});
   builder.persistent("target", Blob{numbered(7)});
   const OperationId id = builder.add(operation);
-  const uint64_t loads = stand_in_call_count("cuModuleLoadData");
   Session session{load_model(builder.build())};
   session.run({}, {}, nullptr);
   CHECK(session.read_buffer({}, kTarget, nullptr) == expected);
@@ -35,44 +32,45 @@ Means check_operation(const Operation& operation, const Bytes& expected) {
   session.issue({}, id, nullptr);
   session.end_call({}, nullptr);
   CHECK(session.read_buffer({}, kTarget, nullptr) == expected);
-  return stand_in_call_count("cuModuleLoadData") == loads ? Means::kDriver : Means::kKernel;
 }
 
-Means check_copy(const Pattern& pattern, int64_t source = kMiddle, int64_t target = kMiddle) {
+void check_copy(const Pattern& pattern, int64_t source = kMiddle, int64_t target = kMiddle) {
   Bytes expected = numbered(7);
   transfer(pattern, numbered(1).data() + source, expected.data() + target);
-  return check_operation(make_operation(Copy{{kSource, source}, {kTarget, target}, pattern}), expected);
+  check_operation(make_operation(Copy{{kSource, source}, {kTarget, target}, pattern}), expected);
 }
 
-Means check_fill(int64_t offset, uint32_t element_bytes, uint64_t columns, uint64_t rows = 1,
-                 uint64_t pitch = 0) {
+void check_fill(int64_t offset, uint32_t element_bytes, uint64_t columns, uint64_t rows = 1,
+                uint64_t pitch = 0) {
   const uint32_t value = 0xA1B2C3D4 >> (32 - 8 * element_bytes);
   Bytes expected = numbered(7);
   for (uint64_t i = 0; i < rows * columns; ++i) {
     std::memcpy(&expected[offset + i / columns * pitch + i % columns * element_bytes], &value, element_bytes);
   }
-  return check_operation(make_operation(Fill{{kTarget, offset}, value, element_bytes, columns, rows, pitch}),
-                         expected);
+  check_operation(make_operation(Fill{{kTarget, offset}, value, element_bytes, columns, rows, pitch}),
+                  expected);
 }
 
-TEST_CASE("linear, 2D and 3D copies are the driver's own") {
-  CHECK(check_copy({0}) == Means::kDriver);
-  CHECK(check_copy({101}, 3, 5) == Means::kDriver);
-  CHECK(check_copy({12, {{5, 40, 12}}}) == Means::kDriver);
-  CHECK(check_copy({6, {{3, 10, 8}, {4, 50, 24}}}) == Means::kDriver);
-  CHECK(check_copy({4, {{2, 4, 4}, {2, 8, 8}, {2, 16, 16}, {2, 32, 32}}}) == Means::kDriver);
+TEST_CASE("linear, 2D and 3D copies") {
+  check_copy({0});
+  check_copy({101}, 3, 5);
+  check_copy({103}, 4, 8);
+  check_copy({8191}, 0, 0);
+  check_copy({12, {{5, 40, 12}}});
+  check_copy({6, {{3, 10, 8}, {4, 50, 24}}});
+  check_copy({4, {{2, 4, 4}, {2, 8, 8}, {2, 16, 16}, {2, 32, 32}}});
 }
 
-TEST_CASE("any other copy is a kernel") {
-  CHECK(check_copy({4, {{5, 12, 4}, {3, 4, 20}}}) == Means::kKernel);                 // a transpose
-  CHECK(check_copy({16, {{300, 0, 16}}}, 0, 0) == Means::kKernel);                    // a broadcast
-  CHECK(check_copy({8, {{9, -8, 8}}}) == Means::kKernel);                             // a flip
-  CHECK(check_copy({6, {{3, 10, 6}, {2, 34, 18}}}) == Means::kKernel);                // slices between rows
-  CHECK(check_copy({3, {{2, 4, 3}, {2, 16, 6}, {2, 64, 12}}}, 1) == Means::kKernel);  // three loops
+TEST_CASE("copies that no pitch describes") {
+  check_copy({4, {{5, 12, 4}, {3, 4, 20}}});                 // a transpose
+  check_copy({16, {{300, 0, 16}}}, 0, 0);                    // a broadcast
+  check_copy({8, {{9, -8, 8}}});                             // a flip
+  check_copy({6, {{3, 10, 6}, {2, 34, 18}}});                // slices between rows
+  check_copy({3, {{2, 4, 3}, {2, 16, 6}, {2, 64, 12}}}, 1);  // three loops
 }
 
 TEST_CASE("the last value wins where a copy writes one place repeatedly") {
-  CHECK(check_copy({4, {{3, 4, 0}, {2, 100, 8}}}) == Means::kDriver);
+  check_copy({4, {{3, 4, 0}, {2, 100, 8}}});
 }
 
 TEST_CASE("random views are copied as on the host") {
@@ -91,15 +89,17 @@ TEST_CASE("random views are copied as on the host") {
   }
 }
 
-TEST_CASE("a fill is the driver's own unless it is misaligned") {
+TEST_CASE("fills of every width and alignment") {
   for (const uint32_t element : {1, 2, 4}) {
-    CHECK(check_fill(8, element, 0) == Means::kDriver);
-    CHECK(check_fill(8, element, 33) == Means::kDriver);
-    CHECK(check_fill(8, element, 5, 3, 5 * element) == Means::kDriver);
-    CHECK(check_fill(8, element, 5, 3, 44) == Means::kDriver);
+    check_fill(8, element, 0);
+    check_fill(8, element, 33);
+    check_fill(16, element, 1600);
+    check_fill(8, element, 5, 3, 5 * element);
+    check_fill(8, element, 5, 3, 44);
   }
-  CHECK(check_fill(3, 4, 100) == Means::kKernel);
-  CHECK(check_fill(8, 2, 5, 3, 13) == Means::kKernel);
+  check_fill(3, 4, 100);
+  check_fill(2, 4, 100);
+  check_fill(8, 2, 5, 3, 13);
 }
 
 }  // namespace

@@ -1,3 +1,5 @@
+#include "graphs.h"
+
 #include <algorithm>
 #include <deque>
 #include <map>
@@ -5,28 +7,36 @@
 
 #include "memory.h"
 #include "modules.h"
+#include "stand_in.h"
 
 struct CUgraphNode_st {
   size_t index = 0;
   std::set<size_t> after;
   stand_in::Action action;
   std::optional<CUDA_KERNEL_NODE_PARAMS> launch;
-  std::optional<CUDA_MEMCPY3D> copy;
 };
 
 struct CUgraph_st {
   std::deque<CUgraphNode_st> nodes;
+  std::vector<CUevent> awaited;
+  std::vector<CUevent> recorded;
 };
 
 struct CUgraphExec_st {
   CUgraph graph = nullptr;
   std::vector<stand_in::Action> actions;  ///< by node
   std::vector<size_t> order;
+  std::vector<CUevent> awaited;
+  std::vector<CUevent> recorded;
   std::shared_ptr<stand_in::Task> last_launch;
 };
 
 namespace stand_in {
 namespace {
+
+struct EarlyEdges {
+  uint64_t count = 0;
+};
 
 using Graphs = Handles<CUgraph_st>;
 using Executables = Handles<CUgraphExec_st>;
@@ -64,12 +74,18 @@ std::vector<size_t> newest_first(const CUgraph_st& graph) {
   return order;
 }
 
-bool can_replace(const CUDA_MEMCPY3D& old, const CUDA_MEMCPY3D& next) {
-  return old.Height * old.Depth == 1 && next.Height * next.Depth == 1 &&
-         old.srcMemoryType == next.srcMemoryType && old.dstMemoryType == next.dstMemoryType;
+}  // namespace
+
+CUgraph new_graph() { return Graphs::add({}); }
+
+CUgraphNode add_action_node(CUgraph graph, std::span<const CUgraphNode> after, Action action) {
+  return add_node(graph, after.data(), after.size(), {.action = std::move(action)});
 }
 
-}  // namespace
+CUgraphNode add_event_node(CUgraph graph, std::span<const CUgraphNode> after, CUevent event, bool records) {
+  (records ? Graphs::at(graph).recorded : Graphs::at(graph).awaited).push_back(event);
+  return add_action_node(graph, after, [] {});
+}
 
 uint64_t live_graphs() { return Graphs::all().size() + Executables::all().size(); }
 
@@ -77,8 +93,10 @@ uint64_t live_graphs() { return Graphs::all().size() + Executables::all().size()
 
 using namespace stand_in;
 
+uint64_t stand_in_early_edges() { return lasting<EarlyEdges>().count; }
+
 CUresult cuGraphCreate(CUgraph* graph, unsigned int flags) {
-  return STAND_IN_ANYWHERE(cuGraphCreate, graph, flags)([&] { *graph = Graphs::add({}); });
+  return STAND_IN_ANYWHERE(cuGraphCreate, graph, flags)([&] { *graph = new_graph(); });
 }
 
 CUresult cuGraphDestroy(CUgraph graph) {
@@ -96,16 +114,17 @@ CUresult cuGraphAddKernelNode(CUgraphNode* node, CUgraph graph, const CUgraphNod
       [&] { *node = add_node(graph, after, count, {.action = launch_action(*launch), .launch = *launch}); });
 }
 
-CUresult cuGraphAddMemcpyNode(CUgraphNode* node, CUgraph graph, const CUgraphNode* after, size_t count,
-                              const CUDA_MEMCPY3D* copy, CUcontext context) {
-  return STAND_IN(cuGraphAddMemcpyNode, node, graph, after, count, copy, context)(
-      [&] { *node = add_node(graph, after, count, {.action = copy_action(*copy), .copy = *copy}); });
-}
-
-CUresult cuGraphAddMemsetNode(CUgraphNode* node, CUgraph graph, const CUgraphNode* after, size_t count,
-                              const CUDA_MEMSET_NODE_PARAMS* fill, CUcontext context) {
-  return STAND_IN(cuGraphAddMemsetNode, node, graph, after, count, fill,
-                  context)([&] { *node = add_node(graph, after, count, {.action = fill_action(*fill)}); });
+CUresult cuGraphAddDependencies(CUgraph graph, const CUgraphNode* from, const CUgraphNode* to,
+                                const CUgraphEdgeData* edges, size_t count) {
+  return STAND_IN(cuGraphAddDependencies, graph, from, to, edges, count)([&] {
+    for (size_t i = 0; i < count; ++i) {
+      require(holds(Graphs::at(graph), from[i]) && holds(*graph, to[i]) && from[i]->index < to[i]->index);
+      require(to[i]->after.insert(from[i]->index).second);
+      if (edges == nullptr || edges[i].type == CU_GRAPH_DEPENDENCY_TYPE_DEFAULT) continue;
+      require(from[i]->launch && to[i]->launch);
+      ++lasting<EarlyEdges>().count;
+    }
+  });
 }
 
 CUresult cuGraphKernelNodeSetAttribute(CUgraphNode node, CUkernelNodeAttrID id,
@@ -118,7 +137,10 @@ CUresult cuGraphKernelNodeSetAttribute(CUgraphNode node, CUkernelNodeAttrID id,
 
 CUresult cuGraphInstantiate(CUgraphExec* executable, CUgraph graph, unsigned long long flags) {
   return STAND_IN(cuGraphInstantiate, executable, graph, flags)([&] {
-    *executable = Executables::add({.graph = graph, .order = newest_first(Graphs::at(graph))});
+    *executable = Executables::add({.graph = graph,
+                                    .order = newest_first(Graphs::at(graph)),
+                                    .awaited = graph->awaited,
+                                    .recorded = graph->recorded});
     for (const CUgraphNode_st& node : graph->nodes) (*executable)->actions.push_back(node.action);
   });
 }
@@ -127,12 +149,12 @@ CUresult cuGraphExecDestroy(CUgraphExec executable) {
   return STAND_IN_ANYWHERE(cuGraphExecDestroy, executable)([&] { Executables::remove(executable); });
 }
 
-CUresult cuGraphExecMemcpyNodeSetParams(CUgraphExec executable, CUgraphNode node, const CUDA_MEMCPY3D* copy,
-                                        CUcontext context) {
-  return STAND_IN(cuGraphExecMemcpyNodeSetParams, executable, node, copy, context)([&] {
-    require(holds(Graphs::at(Executables::at(executable).graph), node) && node->copy);
-    require(can_replace(*node->copy, *copy) && !is_set("LEAPP_STAND_IN_NO_UPDATES"));
-    executable->actions[node->index] = copy_action(*copy);
+CUresult cuGraphExecKernelNodeSetParams(CUgraphExec executable, CUgraphNode node,
+                                        const CUDA_KERNEL_NODE_PARAMS* launch) {
+  return STAND_IN(cuGraphExecKernelNodeSetParams, executable, node, launch)([&] {
+    require(holds(Graphs::at(Executables::at(executable).graph), node) && node->launch);
+    require(!is_set("LEAPP_STAND_IN_NO_UPDATES"));
+    executable->actions[node->index] = launch_action(*launch);
   });
 }
 
@@ -142,6 +164,9 @@ CUresult cuGraphLaunch(CUgraphExec executable, CUstream stream) {
     const auto run = [actions = state.actions, order = state.order] {
       for (const size_t node : order) actions[node]();
     };
+    require(!is_captured(stream), CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
+    for (CUevent event : state.awaited) wait_for_event(stream, event);
     state.last_launch = enqueue(stream, run, state.last_launch);
+    for (CUevent event : state.recorded) record_event(event, stream);
   });
 }

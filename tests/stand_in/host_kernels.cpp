@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "program/guard_layout.h"
-#include "runtime/strided_copy.h"
+#include "runtime/transfer_kernels.h"
 
 namespace stand_in {
 namespace {
@@ -47,6 +47,10 @@ void strided_copy(leapp::StridedCopy copy) {  // NOLINT(performance-unnecessary-
   leapp::copy_units(copy, element(), uint64_t{gridDim.x} * blockDim.x);
 }
 
+void linear_copies(leapp::LinearCopies copies) {  // NOLINT(performance-unnecessary-value-param)
+  leapp::copy_pieces(copies, blockIdx.x, threadIdx.x);
+}
+
 template <typename... Arguments>
 HostKernel host_kernel(void (*kernel)(Arguments...)) {
   std::vector<HostKernel::Parameter> layout;
@@ -70,14 +74,22 @@ HostKernel host_kernel(void (*kernel)(Arguments...)) {
 
 const HostKernel* find_host_kernel(const std::string& symbol) {
 #define STAND_IN_KERNEL(name) {#name, host_kernel(name)}
-  static const auto* kernels = new std::map<std::string, HostKernel>{
-      STAND_IN_KERNEL(scale),          STAND_IN_KERNEL(add),
-      STAND_IN_KERNEL(accumulate),     STAND_IN_KERNEL(sum_atomically),
-      STAND_IN_KERNEL(clamp_in_place), STAND_IN_KERNEL(gather),
-      STAND_IN_KERNEL(apply_gain),     STAND_IN_KERNEL(count_calls),
-      STAND_IN_KERNEL(add_noise),      STAND_IN_KERNEL(add_jitter),
-      STAND_IN_KERNEL(leapp_compare),  STAND_IN_KERNEL(perturb),
-      STAND_IN_KERNEL(wait_for),       {leapp::kStridedCopySymbol, host_kernel(strided_copy)}};
+  static const auto* kernels =
+      new std::map<std::string, HostKernel>{STAND_IN_KERNEL(scale),
+                                            STAND_IN_KERNEL(add),
+                                            STAND_IN_KERNEL(accumulate),
+                                            STAND_IN_KERNEL(sum_atomically),
+                                            STAND_IN_KERNEL(clamp_in_place),
+                                            STAND_IN_KERNEL(gather),
+                                            STAND_IN_KERNEL(apply_gain),
+                                            STAND_IN_KERNEL(count_calls),
+                                            STAND_IN_KERNEL(add_noise),
+                                            STAND_IN_KERNEL(add_jitter),
+                                            STAND_IN_KERNEL(leapp_compare),
+                                            STAND_IN_KERNEL(perturb),
+                                            STAND_IN_KERNEL(wait_for),
+                                            {leapp::kStridedCopySymbol, host_kernel(strided_copy)},
+                                            {leapp::kLinearCopiesSymbol, host_kernel(linear_copies)}};
   const auto found = kernels->find(symbol);
   return found == kernels->end() ? nullptr : &found->second;
 }

@@ -42,6 +42,7 @@ void get_attribute(void* value, CUpointer_attribute attribute, CUdeviceptr addre
 }  // namespace
 
 CUdeviceptr allocate(uint64_t size_bytes, CUmemorytype type) {
+  require_no_capture();
   auto& heap = lasting<Heap>();
   require(size_bytes != 0);
   require(heap.base != MAP_FAILED, CUDA_ERROR_OUT_OF_MEMORY);
@@ -58,6 +59,7 @@ CUdeviceptr allocate(uint64_t size_bytes, CUmemorytype type) {
 }
 
 void release(CUdeviceptr start, CUmemorytype type) {
+  require_no_capture();
   const Allocation* allocation = find_allocation(start);
   require(allocation != nullptr && allocation->start == start && allocation->type == type);
   finish_all();

@@ -13,7 +13,7 @@
 #include "cuda/device.h"
 #include "host_kernels.h"
 #include "memory.h"
-#include "runtime/strided_copy.h"
+#include "runtime/transfer_kernels.h"
 
 struct CUfunc_st {
   CUmodule module = nullptr;
@@ -61,7 +61,9 @@ leapp::Bytes copy_cubin(const void* image) {
 
 /// The only fat binary that the stand-in meets is the runtime's own.
 leapp::CubinContents contents_of(const leapp::Bytes& cubin) {
-  if (cubin.empty()) return {.architecture = kArchitecture, .kernels = {leapp::kStridedCopySymbol}};
+  if (cubin.empty())
+    return {.architecture = kArchitecture,
+            .kernels = {leapp::kStridedCopySymbol, leapp::kLinearCopiesSymbol}};
   try {
     return leapp::read_cubin(cubin);
   } catch (const leapp::Error&) {
@@ -144,6 +146,11 @@ Action launch_action(const CUDA_KERNEL_NODE_PARAMS& launch) {
                               function.attributes[CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES]));
   return
       [&function, &kernel, launch, parameters = copy_parameters(kernel, launch.kernelParams, launch.extra)] {
+        // The runtime's own kernels stand for copies and fills, which are neither counted nor logged.
+        if (function.symbol == leapp::kStridedCopySymbol || function.symbol == leapp::kLinearCopiesSymbol) {
+          if (context_fault() == CUDA_SUCCESS) kernel.run(parameters, launch.gridDimX, launch.blockDimX);
+          return;
+        }
         if (!may_run_kernel()) return;
         write_log("launch " + function.symbol);
         swap_variables(Modules::at(Functions::at(&function).module));

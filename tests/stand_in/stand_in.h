@@ -9,11 +9,11 @@
 // first.
 //
 // The environment, which is read at each use:
-//   LEAPP_STAND_IN_LOG=FILE        appends "cuProfilerStart", "cuProfilerStop", and "launch SYMBOL" as it
-//   runs LEAPP_STAND_IN_NO_DEVICE=1     cuInit finds no GPU LEAPP_STAND_IN_FAIL_LAUNCH=N   the context's Nth
-//   kernel faults; it stays broken until it is released LEAPP_STAND_IN_NO_UPDATES=1    an executable graph's
-//   nodes cannot be updated LEAPP_STAND_IN_CUPTI_TAKEN=1   CUPTI has a subscriber already, called "another
-//   profiler"
+// - LEAPP_STAND_IN_LOG=FILE appends "cuProfilerStart", "cuProfilerStop", and "launch SYMBOL" as it runs.
+// - LEAPP_STAND_IN_NO_DEVICE=1: cuInit finds no GPU.
+// - LEAPP_STAND_IN_FAIL_LAUNCH=N: the context's Nth kernel faults; it stays broken until it is released.
+// - LEAPP_STAND_IN_NO_UPDATES=1: an executable graph's nodes cannot be updated.
+// - LEAPP_STAND_IN_CUPTI_TAKEN=1: CUPTI has a subscriber already, called "another profiler".
 
 #include <cuda.h>
 
@@ -26,6 +26,9 @@ uint64_t stand_in_call_count(const char* name);
 
 /// How many allocations, modules, streams, events, graphs and shares in the context are held.
 uint64_t stand_in_live_objects();
+
+/// How many edges that let a kernel start early have been added to graphs. The stand-in still waits.
+uint64_t stand_in_early_edges();
 
 /// What cuStreamIsCapturing says of the stream. Nothing is really captured.
 void stand_in_set_capturing(CUstream stream, bool capturing);

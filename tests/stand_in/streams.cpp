@@ -1,8 +1,10 @@
 #include "streams.h"
 
+#include <algorithm>
 #include <chrono>
 #include <utility>
 
+#include "graphs.h"
 #include "stand_in.h"
 
 using Clock = std::chrono::steady_clock;
@@ -11,6 +13,8 @@ struct CUstream_st {
   unsigned int flags = 0;
   bool capturing = false;
   std::shared_ptr<stand_in::Task> last;
+  CUgraph capture = nullptr;
+  std::vector<CUgraphNode> captured_last;
 };
 
 struct CUevent_st {
@@ -34,7 +38,17 @@ CUstream_st& stream_at(CUstream handle) {
   return is_default ? lasting<CUstream_st>() : Streams::at(handle);
 }
 
+thread_local CUstreamCaptureMode capture_mode = CU_STREAM_CAPTURE_MODE_GLOBAL;
+
+/// An event of the capture itself would join other streams to it, which the stand-in cannot do.
+void capture_event(CUstream_st& stream, CUevent event, bool records, bool external) {
+  require(external, CUDA_ERROR_STREAM_CAPTURE_ISOLATION);
+  stream.captured_last = {add_event_node(stream.capture, stream.captured_last, event, records)};
+}
+
 void finish_stream(CUstream stream) {
+  require(!is_captured(stream), CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
+  require_no_capture();
   finish(enqueue(stream, [] {}));
 }
 
@@ -42,6 +56,10 @@ void finish_stream(CUstream stream) {
 
 std::shared_ptr<Task> enqueue(CUstream handle, Action action, std::shared_ptr<Task> also_after) {
   CUstream_st& stream = stream_at(handle);
+  if (stream.capture != nullptr) {
+    stream.captured_last = {add_action_node(stream.capture, stream.captured_last, std::move(action))};
+    return {};
+  }
   CUstream_st& legacy = stream_at(nullptr);
   auto task = std::make_shared<Task>(Task{std::move(action), {stream.last, std::move(also_after)}});
   if (&stream == &legacy) {
@@ -52,6 +70,23 @@ std::shared_ptr<Task> enqueue(CUstream handle, Action action, std::shared_ptr<Ta
     task->after.push_back(legacy.last);
   }
   return stream.last = task;
+}
+
+void wait_for_event(CUstream stream, CUevent event) {
+  enqueue(stream, [] {}, Events::at(event).task);
+}
+
+void record_event(CUevent event, CUstream stream) {
+  CUevent_st& state = Events::at(event);
+  state.time = std::make_shared<Clock::time_point>();
+  state.task = enqueue(stream, [time = state.time] { *time = Clock::now(); });
+}
+
+bool is_captured(CUstream stream) { return stream_at(stream).capture != nullptr; }
+
+void require_no_capture() {
+  require(capture_mode == CU_STREAM_CAPTURE_MODE_RELAXED || std::ranges::none_of(Streams::all(), is_captured),
+          CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
 }
 
 // Not recursive, as a stream may hold any number of tasks.
@@ -111,18 +146,51 @@ CUresult cuStreamGetFlags(CUstream stream, unsigned int* flags) {
 
 CUresult cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus* status) {
   return STAND_IN(cuStreamIsCapturing, stream, status)([&] {
-    *status = stream_at(stream).capturing ? CU_STREAM_CAPTURE_STATUS_ACTIVE : CU_STREAM_CAPTURE_STATUS_NONE;
+    *status = stream_at(stream).capturing || is_captured(stream) ? CU_STREAM_CAPTURE_STATUS_ACTIVE
+                                                                 : CU_STREAM_CAPTURE_STATUS_NONE;
   });
 }
 
 CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode* mode) {
-  thread_local CUstreamCaptureMode current = CU_STREAM_CAPTURE_MODE_GLOBAL;
-  return STAND_IN_ANYWHERE(cuThreadExchangeStreamCaptureMode, mode)([&] { std::swap(*mode, current); });
+  return STAND_IN_ANYWHERE(cuThreadExchangeStreamCaptureMode, mode)([&] { std::swap(*mode, capture_mode); });
+}
+
+CUresult cuStreamBeginCapture(CUstream stream, CUstreamCaptureMode mode) {
+  return STAND_IN(cuStreamBeginCapture, stream, mode)([&] { Streams::at(stream).capture = new_graph(); });
+}
+
+CUresult cuStreamEndCapture(CUstream stream, CUgraph* graph) {
+  return STAND_IN(cuStreamEndCapture, stream, graph)([&] {
+    *graph = std::exchange(Streams::at(stream).capture, nullptr);
+    stream->captured_last.clear();
+  });
+}
+
+CUresult cuStreamGetCaptureInfo(CUstream stream, CUstreamCaptureStatus* status, cuuint64_t* id,
+                                CUgraph* graph, const CUgraphNode** last, const CUgraphEdgeData** edges,
+                                size_t* count) {
+  return STAND_IN(cuStreamGetCaptureInfo, stream, status, id, graph, last, edges, count)([&] {
+    require(is_captured(stream) && id == nullptr && edges == nullptr, CUDA_ERROR_NOT_SUPPORTED);
+    *status = CU_STREAM_CAPTURE_STATUS_ACTIVE;
+    *graph = stream->capture;
+    *last = stream->captured_last.data();
+    *count = stream->captured_last.size();
+  });
+}
+
+CUresult cuStreamUpdateCaptureDependencies(CUstream stream, CUgraphNode* last, const CUgraphEdgeData* edges,
+                                           size_t count, unsigned int flags) {
+  return STAND_IN(cuStreamUpdateCaptureDependencies, stream, last, edges, count, flags)([&] {
+    require(is_captured(stream) && flags == CU_STREAM_SET_CAPTURE_DEPENDENCIES, CUDA_ERROR_NOT_SUPPORTED);
+    stream->captured_last.assign(last, last + count);
+  });
 }
 
 CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned int flags) {
-  return STAND_IN(cuStreamWaitEvent, stream, event,
-                  flags)([&] { enqueue(stream, [] {}, Events::at(event).task); });
+  return STAND_IN(cuStreamWaitEvent, stream, event, flags)([&] {
+    if (!is_captured(stream)) return wait_for_event(stream, event);
+    capture_event(*stream, event, false, flags == CU_EVENT_WAIT_EXTERNAL);
+  });
 }
 
 CUresult cuEventCreate(CUevent* event, unsigned int flags) {
@@ -135,14 +203,23 @@ CUresult cuEventDestroy(CUevent event) {
 
 CUresult cuEventRecord(CUevent event, CUstream stream) {
   return STAND_IN(cuEventRecord, event, stream)([&] {
-    CUevent_st& state = Events::at(event);
-    state.time = std::make_shared<Clock::time_point>();
-    state.task = enqueue(stream, [time = state.time] { *time = Clock::now(); });
+    require(!is_captured(stream), CUDA_ERROR_NOT_SUPPORTED);
+    record_event(event, stream);
+  });
+}
+
+CUresult cuEventRecordWithFlags(CUevent event, CUstream stream, unsigned int flags) {
+  return STAND_IN(cuEventRecordWithFlags, event, stream, flags)([&] {
+    if (!is_captured(stream)) return record_event(event, stream);
+    capture_event(*stream, event, true, flags == CU_EVENT_RECORD_EXTERNAL);
   });
 }
 
 CUresult cuEventSynchronize(CUevent event) {
-  return STAND_IN(cuEventSynchronize, event)([&] { finish(Events::at(event).task); });
+  return STAND_IN(cuEventSynchronize, event)([&] {
+    require_no_capture();
+    finish(Events::at(event).task);
+  });
 }
 
 CUresult cuEventQuery(CUevent event) {

@@ -1,0 +1,143 @@
+#include "runtime/call_nodes.h"
+
+#include "program/dependencies.h"
+#include "program/names.h"
+
+namespace leapp {
+
+CallNodes::CallNodes(const LoweredCall& call, const Schedule& schedule, const Placement& placement)
+    : call_(call), uses_(call.ports.size()), addresses_(call.ports.size()) {
+  std::set<PortRef> in_place;
+  std::map<PortRef, size_t> positions;
+  BoundBuffers bound;
+  for (size_t index = 0; index < call.ports.size(); ++index) {
+    const PortRef ref = call.ports[index].ref;
+    positions[ref] = index;
+    if (!placement[index]) continue;
+    in_place.insert(ref);
+    bound[{ref.region, port_at(call.program(), ref).buffer}] = index;
+  }
+  steps_ =
+      arrange(plan_call(call.program(), call.regions, in_place), schedule,
+              [&](const CallStep& earlier, const CallStep& later) { return may_overlap(earlier, later); });
+  nodes_.resize(steps_.size());
+  for (size_t step = 0; step < steps_.size(); ++step) {
+    if (std::holds_alternative<PortStep>(steps_[step].task)) {
+      adopt_copies(step, bound, positions);
+    } else {
+      adopt_operation(step, bound);
+    }
+  }
+  for (auto& [step, own] : own_) own.arguments = arguments_of(own.work);
+  changed_.reserve(own_.size());
+}
+
+/// A kernel that waits first may start during any other. A vendor's, which is never changed, may start only
+/// where its library asked for that: during the kernel that came just before it in the traced program.
+bool CallNodes::may_overlap(const CallStep& earlier, const CallStep& later) const {
+  const Program& program = call_.program();
+  if (call_.model.context().device().architecture < kFirstArchitectureWithEarlyStarts) return false;
+  for (const CallStep* step : {&earlier, &later}) {
+    const auto* task = std::get_if<OperationStep>(&step->task);
+    if (task == nullptr) continue;
+    if (call_.work(*task).function == nullptr || runs_alone(program, *operation_of(program, *step)))
+      return false;
+  }
+  const auto* second = std::get_if<OperationStep>(&later.task);
+  if (second == nullptr || call_.work(*second).waits_first) return true;
+  const auto* first = std::get_if<OperationStep>(&earlier.task);
+  if (first == nullptr || first->region != second->region) return false;
+  const Operation& before = *operation_of(program, earlier);
+  const Operation& operation = *operation_of(program, later);
+  const Launch& launch = std::get<Launch>(operation.action);
+  return launch.shape.programmatic && program.modules[program.kernels[launch.kernel].module].vendor &&
+         before.number + 1 == operation.number && std::holds_alternative<Launch>(before.action);
+}
+
+void CallNodes::adopt_operation(size_t step, const BoundBuffers& bound) {
+  const auto task = std::get<OperationStep>(steps_[step].task);
+  for (const Relocation& pointer : call_.work(task).port_pointers) {
+    const auto port = bound.find({task.region, pointer.target.buffer});
+    if (port == bound.end()) continue;
+    OwnWork& own = own_.try_emplace(step, OwnWork{call_.work(task)}).first->second;
+    uses_[port->second].push_back({step, &own, pointer.at, pointer.target.offset_bytes});
+  }
+}
+
+void CallNodes::adopt_copies(size_t step, const BoundBuffers& bound,
+                             const std::map<PortRef, size_t>& positions) {
+  OwnWork& own = own_[step];
+  std::vector<LinearCopies::Piece> pieces;
+  for (const PortRef ref : std::get<PortStep>(steps_[step].task).ports) {
+    const Port& port = port_at(call_.program(), ref);
+    const auto callers = [&](size_t position, uint64_t word) {
+      uses_[position].push_back({step, &own, word});
+      return CUdeviceptr{0};
+    };
+    // What an output or a state is copied from may itself be a port in place.
+    const auto source = [&](BufferId buffer) {
+      const auto other = bound.find({ref.region, buffer});
+      return other == bound.end() ? call_.address(ref.region, buffer)
+                                  : callers(other->second, source_word(pieces.size()));
+    };
+    LinearCopies::Piece piece{.size_bytes = port.type.size_bytes()};
+    piece.source = port.role == PortRole::kInput    ? callers(positions.at(ref), source_word(pieces.size()))
+                   : port.role == PortRole::kOutput ? source(port.buffer)
+                                                    : source(port.next);
+    piece.target = port.role == PortRole::kOutput ? callers(positions.at(ref), target_word(pieces.size()))
+                                                  : call_.address(ref.region, port.buffer);
+    pieces.push_back(piece);
+  }
+  own.work = call_.model.lowering().linear_copies(pieces);
+}
+
+const Work& CallNodes::work_of(size_t step) const {
+  const auto own = own_.find(step);
+  return own != own_.end() ? own->second.work : call_.work(std::get<OperationStep>(steps_[step].task));
+}
+
+std::span<const size_t> CallNodes::bind(std::span<const CUdeviceptr> addresses) {
+  for (const size_t step : changed_) own_.at(step).changed = false;
+  changed_.clear();
+  for (size_t port = 0; port < addresses.size(); ++port) {
+    if (std::exchange(addresses_[port], addresses[port]) == addresses[port]) continue;
+    for (const Use& use : uses_[port]) {
+      store(use.own->work.parameters, use.at, CUdeviceptr{addresses[port] + use.offset_bytes});
+      if (!std::exchange(use.own->changed, true)) changed_.push_back(use.step);
+    }
+  }
+  return changed_;
+}
+
+std::vector<CUgraphNode> CallNodes::add_to(CUgraph graph, size_t begin, size_t end,
+                                           std::span<const CUgraphNode> after) {
+  std::vector<bool> followed(end - begin);
+  std::vector<Dependency> edges;
+  for (size_t position = begin; position < end; ++position) {
+    const CallStep& step = steps_[position];
+    edges.clear();
+    for (const size_t earlier : step.after) {
+      if (earlier < begin) continue;  // earlier segments have finished
+      followed[earlier - begin] = true;
+      const bool early = step.starts_during == earlier;
+      edges.insert(early ? edges.begin() : edges.end(), {nodes_[earlier], early});
+    }
+    if (edges.empty()) {
+      for (CUgraphNode node : after) edges.push_back({node});
+    }
+    const CUresult result = add_node(work_of(position), graph, edges, step.urgent, nodes_[position]);
+    if (result != CUDA_SUCCESS) check_work(result, describe(call_.program(), step));
+  }
+  std::vector<CUgraphNode> last;
+  for (size_t position = begin; position < end; ++position) {
+    if (!followed[position - begin]) last.push_back(nodes_[position]);
+  }
+  return last;
+}
+
+CUresult CallNodes::update(size_t step, CUgraphExec executable) {
+  OwnWork& own = own_.at(step);
+  return update_node(own.work, own.arguments.data(), executable, nodes_[step]);
+}
+
+}  // namespace leapp

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <map>
+#include <span>
+#include <vector>
+
+#include "runtime/binder.h"
+
+namespace leapp {
+
+/// A call's steps under one schedule and one placement of its ports, ready to become the nodes of a graph.
+class CallNodes {
+ public:
+  /// `call` must outlive this.
+  CallNodes(const LoweredCall& call, const Schedule& schedule, const Placement& placement);
+
+  std::span<const CallStep> steps() const { return steps_; }
+
+  /// Points the work at the caller's memory, and gives the steps whose work that changed.
+  std::span<const size_t> bind(std::span<const CUdeviceptr> addresses);
+
+  /// Adds the steps from `begin` to `end` behind `after`, and gives the nodes that none of them follows.
+  std::vector<CUgraphNode> add_to(CUgraph graph, size_t begin, size_t end,
+                                  std::span<const CUgraphNode> after);
+
+  /// Gives an added step's work to an executable of that graph.
+  CUresult update(size_t step, CUgraphExec executable);
+
+ private:
+  /// Work that names the caller's memory.
+  struct OwnWork {
+    Work work;
+    std::vector<void*> arguments;
+    bool changed = false;
+  };
+
+  /// A word that points into a port.
+  struct Use {
+    size_t step = 0;
+    OwnWork* own = nullptr;
+    uint64_t at = 0;
+    int64_t offset_bytes = 0;
+  };
+
+  using BoundBuffers = std::map<std::pair<RegionId, BufferId>, size_t>;  ///< to a position among the ports
+
+  bool may_overlap(const CallStep& earlier, const CallStep& later) const;
+  void adopt_operation(size_t step, const BoundBuffers& bound);
+  void adopt_copies(size_t step, const BoundBuffers& bound, const std::map<PortRef, size_t>& positions);
+  const Work& work_of(size_t step) const;
+
+  const LoweredCall& call_;
+  std::vector<CallStep> steps_;
+  std::vector<CUgraphNode> nodes_;
+  std::map<size_t, OwnWork> own_;       ///< by step
+  std::vector<std::vector<Use>> uses_;  ///< by port
+  std::vector<CUdeviceptr> addresses_;  ///< by port
+  std::vector<size_t> changed_;
+};
+
+}  // namespace leapp

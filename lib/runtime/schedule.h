@@ -1,0 +1,38 @@
+#pragma once
+
+// The driver runs a graph on a few internal streams, and a dependency between two of those costs more than
+// one within a stream. So steps are dealt into chains, the longest path first, and it is along a chain that
+// a kernel may start early.
+
+#include <functional>
+
+#include "runtime/call_plan.h"
+
+namespace leapp {
+
+/// How a call becomes a graph. Every choice gives the same results.
+struct Schedule {
+  static constexpr uint32_t kMaxLanes = 8;
+
+  bool in_order = false;     ///< one chain in the program's order; `lanes` and `priorities` are then ignored
+  uint32_t lanes = 0;        ///< at most this many chains; 0 for as many as the dependencies allow
+  bool early_starts = true;  ///< start a kernel during the one before it in its chain, where that is safe
+  bool priorities = false;   ///< let the critical path go first when the GPU is full
+  bool inputs_in_place = true;  ///< where they can be; one launch that copies them all may cost less
+  bool outputs_in_place = true;
+
+  bool operator==(const Schedule&) const = default;
+};
+
+/// What the traced program did, with nothing rearranged.
+constexpr Schedule kInOrder{
+    .in_order = true, .early_starts = false, .inputs_in_place = false, .outputs_in_place = false};
+
+/// Whether `later` may start before `earlier` has ended, which it depends on.
+using MayOverlap = std::function<bool(const CallStep& earlier, const CallStep& later)>;
+
+/// The same steps, in an order and with dependencies that imply the given ones.
+std::vector<CallStep> arrange(std::vector<CallStep> steps, const Schedule& schedule,
+                              const MayOverlap& may_overlap);
+
+}  // namespace leapp

@@ -1,0 +1,124 @@
+#include "runtime/tuning.h"
+
+#include <algorithm>
+#include <chrono>
+
+#include "program/names.h"
+#include "runtime/host_memory.h"
+
+namespace leapp {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+using Microseconds = std::chrono::duration<double, std::micro>;
+
+constexpr std::string_view kAction = "tune the model";
+constexpr size_t kWarmUpCalls = 4;
+constexpr size_t kMinCalls = 5;
+constexpr size_t kMaxCalls = 60;
+constexpr Microseconds kTimeForOneSchedule{30'000};
+
+/// A change is kept only if it gains more than the measurement's noise.
+constexpr double kWorthwhileRatio = 0.995;
+
+class Tuner {
+ public:
+  Tuner(Session& session, std::span<const void* const> inputs, std::span<void* const> outputs,
+        CUstream stream)
+      : session_(session), stream_(stream), inputs_(inputs), outputs_(outputs) {
+    session.reset(stream);
+    session.prepare(inputs, outputs);
+    for (size_t slot = 0; slot < inputs.size(); ++slot)
+      other_inputs_.push_back(twin(session.inputs()[slot], inputs[slot]));
+    for (size_t slot = 0; slot < outputs.size(); ++slot)
+      other_outputs_.push_back(twin(session.outputs()[slot], outputs[slot]));
+  }
+
+  /// Tries one change at a time, and builds on each that gains.
+  Schedule search() {
+    best_us_ = median_us(best_);
+    consider(&Schedule::inputs_in_place, {false});
+    consider(&Schedule::lanes, {0U, 1U, 2U, 3U, 4U, 6U, 8U});
+    consider(&Schedule::early_starts, {false});
+    consider(&Schedule::priorities, {true});
+    consider(&Schedule::outputs_in_place, {false});
+    consider(&Schedule::in_order, {true});
+    return best_;
+  }
+
+ private:
+  /// A copy of a tensor that is on the GPU. Any other is used as it is.
+  void* twin(PortRef ref, const void* tensor) {
+    const Port& port = port_at(session_.model().program(), ref);
+    const uint64_t size_bytes = port.pruned ? 0 : port.type.size_bytes();
+    if (size_bytes == 0 || !device_holding(tensor)) return const_cast<void*>(tensor);
+    void* copy = memory_.emplace_back(allocate_device(size_bytes)).get();
+    check(driver().cuMemcpyAsync(address_of(copy), address_of(tensor), size_bytes, stream_), kAction);
+    return copy;
+  }
+
+  template <typename Value>
+  void consider(Value Schedule::* choice, std::initializer_list<Value> values) {
+    const Schedule start = best_;
+    for (const Value value : values) {
+      Schedule candidate = start;
+      if (std::exchange(candidate.*choice, value) == value) continue;
+      if (const double time_us = median_us(candidate); time_us < best_us_ * kWorthwhileRatio) {
+        best_ = candidate;
+        best_us_ = time_us;
+      }
+    }
+  }
+
+  Microseconds time_call(bool other) {
+    // The same inputs over and over could take the state to where the program never goes.
+    if (!session_.states().empty()) session_.reset(stream_);
+    check(driver().cuStreamSynchronize(stream_), kAction);
+    const Clock::time_point start = Clock::now();
+    session_.run(other ? other_inputs_ : inputs_, other ? other_outputs_ : outputs_, stream_);
+    check(driver().cuStreamSynchronize(stream_), kAction);
+    return Clock::now() - start;
+  }
+
+  double median_us(const Schedule& schedule) {
+    session_.set_schedule(schedule);
+    for (size_t call = 0; call < kWarmUpCalls; ++call) time_call(call % 2 != 0);
+    std::vector<Microseconds> times;
+    Microseconds total{0};
+    while (times.size() < kMinCalls || (times.size() < kMaxCalls && total < kTimeForOneSchedule)) {
+      total += times.emplace_back(time_call(times.size() % 2 != 0));
+    }
+    std::ranges::sort(times);
+    return times[times.size() / 2].count();
+  }
+
+  Session& session_;
+  CUstream stream_;
+  std::span<const void* const> inputs_;
+  std::span<void* const> outputs_;
+  std::vector<DeviceMemory> memory_;
+  std::vector<const void*> other_inputs_;
+  std::vector<void*> other_outputs_;
+  Schedule best_;
+  double best_us_ = 0;
+};
+
+}  // namespace
+
+Schedule tune(Session& session, std::span<const void* const> inputs, std::span<void* const> outputs,
+              CUstream stream) {
+  const CurrentContext current{session.model().context()};
+  const RelaxedCapture relaxed;
+  const Schedule before = session.schedule();
+  try {
+    session.set_schedule(Tuner{session, inputs, outputs, stream}.search());
+  } catch (...) {
+    session.set_schedule(before);
+    throw;
+  }
+  session.reset(stream);
+  session.wait();
+  return session.schedule();
+}
+
+}  // namespace leapp

@@ -1,0 +1,71 @@
+// A call that joins a graph which its caller is capturing.
+
+#include "runtime/harness.h"
+#include "support/problem.h"
+
+namespace leapp {
+namespace {
+
+struct Capturing {
+  void begin() const {
+    REQUIRE(cuStreamBeginCapture(stream.get(), CU_STREAM_CAPTURE_MODE_GLOBAL) == CUDA_SUCCESS);
+  }
+
+  ExecutableGraph end() const {
+    CUgraph captured = nullptr;
+    REQUIRE(cuStreamEndCapture(stream.get(), &captured) == CUDA_SUCCESS);
+    const Graph graph{captured};
+    CUgraphExec executable = nullptr;
+    REQUIRE(cuGraphInstantiate(&executable, captured, 0) == CUDA_SUCCESS);
+    return ExecutableGraph{executable};
+  }
+
+  Context context{find_device(0)};
+  CurrentContext current{context};
+  Stream stream = make_stream();
+  Memory x{Place::kDevice, 1};
+  Memory y{Place::kPinned};
+};
+
+TEST_CASE_FIXTURE(Capturing, "captured calls run with each launch, in order with the session's other work") {
+  Memory source{Place::kDevice, 10};
+  begin();
+  Session session{load_model(running_total().build())};
+  REQUIRE(cuMemcpyAsync(address_of(x.data()), address_of(source.data()), 16, stream.get()) == CUDA_SUCCESS);
+  run(session, x, y, stream.get());
+  run(session, x, y, stream.get());
+  const ExecutableGraph graph = end();
+  CHECK(state_of(session) == Floats(4, 100));
+
+  Memory one{Place::kDevice, 1};
+  Memory last{Place::kDevice};
+  for (int round = 0; round < 2; ++round) {
+    run(session, one, last, session.stream());
+    REQUIRE(cuGraphLaunch(graph.get(), stream.get()) == CUDA_SUCCESS);
+    run(session, one, last, session.stream());
+  }
+  session.wait();
+  CHECK(y.get() == Floats(4, 2 * 143));
+  CHECK(last.get() == Floats(4, 2 * 144));
+}
+
+TEST_CASE_FIXTURE(Capturing, "what needs the host is refused, and the capture goes on") {
+  Session session{load_model(running_total().build())};
+  Memory pageable{Place::kPageable};
+  begin();
+  {
+    Session guarded{load_model(guarded_total().build())};
+    check_fails(ExitCode::kBadInput, "the model has guards", [&] { run(guarded, x, y, stream.get()); });
+  }
+  check_fails(ExitCode::kBadInput, "'x' is in pageable memory",
+              [&] { run(session, pageable, y, stream.get()); });
+  check_fails(ExitCode::kBadInput, "'y' is in pageable memory",
+              [&] { run(session, x, pageable, stream.get()); });
+  check_fails(ExitCode::kBadInput, "only calls can be", [&] { session.reset(stream.get()); });
+  run(session, x, y, stream.get());
+  REQUIRE(cuGraphLaunch(end().get(), stream.get()) == CUDA_SUCCESS);
+  CHECK(state_of(session) == Floats(4, 101));
+}
+
+}  // namespace
+}  // namespace leapp

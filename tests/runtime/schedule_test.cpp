@@ -1,0 +1,126 @@
+#include "runtime/schedule.h"
+
+#include <random>
+
+#include "runtime/harness.h"
+#include "runtime/tuning.h"
+
+namespace leapp {
+namespace {
+
+using Steps = std::vector<CallStep>;
+constexpr size_t kSteps = 40;
+
+size_t name_of(const CallStep& step) { return index_of(std::get<OperationStep>(step.task).operation); }
+
+Steps random_steps(std::mt19937& random) {
+  Steps steps;
+  for (size_t position = 0; position < kSteps; ++position) {
+    CallStep& step =
+        steps.emplace_back(CallStep{OperationStep{.operation = static_cast<OperationId>(position)}});
+    for (size_t earlier = 0; earlier < position; ++earlier) {
+      if (random() % position == 0) step.after.push_back(earlier);
+    }
+  }
+  return steps;
+}
+
+/// For each step's name, the names of all that precede it, as bits.
+std::vector<uint64_t> ancestors_of(const Steps& steps) {
+  std::vector<uint64_t> ancestors(steps.size());
+  for (const CallStep& step : steps) {
+    for (const size_t earlier : step.after) {
+      REQUIRE(&steps[earlier] < &step);
+      ancestors[name_of(step)] |= ancestors[name_of(steps[earlier])] | uint64_t{1} << name_of(steps[earlier]);
+    }
+  }
+  return ancestors;
+}
+
+TEST_CASE("every schedule keeps every dependency, and starts a step early only during one of them") {
+  std::mt19937 random{1};
+  const auto later_is_even = [](const CallStep&, const CallStep& later) { return name_of(later) % 2 == 0; };
+  for (uint32_t round = 0; round < 90; ++round) {
+    const Steps given = random_steps(random);
+    const Schedule schedule{.in_order = round % 10 == 0, .lanes = round % 9, .priorities = round % 2 == 0};
+    const Steps arranged = arrange(given, schedule, later_is_even);
+    const std::vector<uint64_t> needed = ancestors_of(given);
+    const std::vector<uint64_t> kept = ancestors_of(arranged);
+    std::set<size_t> continued;
+    for (const CallStep& step : arranged) {
+      const size_t name = name_of(step);
+      CHECK((kept[name] & needed[name]) == needed[name]);
+      if (!schedule.in_order && schedule.lanes == 0) CHECK(kept[name] == needed[name]);
+      if (!step.starts_during) continue;
+      CHECK((name % 2 == 0 && std::ranges::count(step.after, *step.starts_during) == 1));
+      CHECK(continued.insert(*step.starts_during).second);
+    }
+  }
+}
+
+TEST_CASE("the longest path goes first, and is the urgent one") {
+  const auto step = [](uint32_t name, std::vector<size_t> after) {
+    return CallStep{OperationStep{.operation = OperationId{name}}, std::move(after)};
+  };
+  const Steps arranged = arrange({step(0, {}), step(1, {}), step(2, {1}), step(3, {0, 2})},
+                                 {.priorities = true}, [](const CallStep&, const CallStep&) { return true; });
+  CHECK(name_of(arranged[0]) == 1);
+  for (const CallStep& each : arranged) CHECK(each.urgent == (name_of(each) != 0));
+  CHECK(name_of(arranged[arranged[3].starts_during.value_or(3)]) == 2);
+}
+
+/// How many launches of a chain of three start early.
+uint64_t early_starts(const std::function<void(Program&)>& change, const Schedule& schedule = {}) {
+  KernelBuilder builder;
+  const BufferId total = builder.persistent("total", blob_of(Floats(4, 1)));
+  for (int launch = 0; launch < 3; ++launch)
+    builder.each("accumulate", {.reads = {total}, .updates = {total}});
+  Program program = builder.build();
+  change(program);
+  Session session{load_model(program)};
+  session.set_schedule(schedule);
+  const uint64_t before = stand_in_early_edges();
+  call(session);
+  return stand_in_early_edges() - before;
+}
+
+TEST_CASE("a launch starts early only if its kernel waits first, or its vendor asked for that") {
+  const auto waits = [](Program& program) { program.kernels.front().waits_first = true; };
+  const auto asked = [](Program& program) {
+    for (Operation& each : program.regions.front().operations)
+      std::get<Launch>(each.action).shape.programmatic = true;
+  };
+  const auto vendor_asked = [&](Program& program) {
+    asked(program);
+    program.modules.front().vendor = true;
+  };
+  CHECK(early_starts(waits) == 2);
+  CHECK(early_starts(waits, kInOrder) == 0);
+  CHECK(early_starts(asked) == 0);
+  CHECK(early_starts(vendor_asked) == 2);
+  CHECK(early_starts([&](Program& program) {
+          vendor_asked(program);
+          program.regions.front().operations.back().number += 1;  // another launch came between
+        }) == 1);
+  CHECK(early_starts([&](Program& program) {
+          waits(program);
+          program.kernels.front().effects.polls = true;
+        }) == 0);
+}
+
+TEST_CASE("tuning tries several graphs, and leaves the session as new") {
+  const auto model = load_model(running_total().build());
+  const CurrentContext current{model->context()};
+  Session session{model};
+  Memory x{Place::kDevice, 1};
+  Memory y{Place::kDevice};
+  const uint64_t graphs = stand_in_call_count("cuGraphInstantiateWithFlags");
+  const Schedule chosen =
+      tune(session, std::vector<const void*>{x.data()}, std::vector<void*>{y.data()}, nullptr);
+  CHECK(stand_in_call_count("cuGraphInstantiateWithFlags") > graphs + 5);
+  CHECK(session.schedule() == chosen);
+  CHECK(call(session, {Floats(4, 3)})[0] == Floats(4, 206));
+}
+
+}  // namespace
+}  // namespace leapp

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <span>
+
+#include "streams.h"
+
+namespace stand_in {
+
+/// For stream capture: a node that does nothing but wait for an event, or record it, at each launch.
+CUgraphNode add_event_node(CUgraph graph, std::span<const CUgraphNode> after, CUevent event, bool records);
+
+/// For stream capture: a node for any other work.
+CUgraphNode add_action_node(CUgraph graph, std::span<const CUgraphNode> after, Action action);
+
+CUgraph new_graph();
+
+}  // namespace stand_in
