@@ -23,24 +23,44 @@ size_t HostCall::state_index(PortRef port) const {
   return std::ranges::lower_bound(session_.states(), port) - session_.states().begin();
 }
 
-void HostCall::with_inputs(const Case& values,
-                           const std::function<void(std::span<const void* const>)>& use) const {
+void HostCall::run(const Case& values) {
+  constexpr std::string_view kAction = "run the model";
+  const CurrentContext current{session_.model().context()};
+  CUstream stream = session_.stream();
+  std::vector<DeviceMemory> memory;
+  std::vector<const void*> inputs;
+  std::vector<void*> outputs;
+  for (const PortRef input : session_.inputs()) {
+    const Bytes value = values.values[input.port].before.bytes();
+    inputs.push_back(memory.emplace_back(allocate_device(value.size())).get());
+    if (value.empty()) continue;
+    check(driver().cuMemcpyHtoDAsync(address_of(inputs.back()), value.data(), value.size(), stream), kAction);
+    check(driver().cuStreamSynchronize(stream), kAction);
+  }
+  for (const auto& [port, value] : outputs_) {
+    outputs.push_back(memory.emplace_back(allocate_device(value.size())).get());
+    // Bytes that no operation writes were zeros in the traced program too.
+    if (!value.empty())
+      check(driver().cuMemsetD8Async(address_of(outputs.back()), 0, value.size(), stream), kAction);
+  }
+  session_.run(inputs, outputs, stream);
+  auto output = outputs.begin();
+  for (auto& [port, value] : outputs_) {
+    const CUdeviceptr source = address_of(*output++);
+    if (!value.empty())
+      check(driver().cuMemcpyDtoHAsync(value.data(), source, value.size(), stream), kAction);
+  }
+  check(driver().cuStreamSynchronize(stream), kAction);
+}
+
+void HostCall::begin_slowly(const Case& values) {
   std::vector<Bytes> bytes;
   std::vector<const void*> inputs;
   bytes.reserve(session_.inputs().size());
   for (const PortRef input : session_.inputs()) {
     inputs.push_back(bytes.emplace_back(values.values[input.port].before.bytes()).data());
   }
-  use(inputs);
-}
-
-void HostCall::run(const Case& values) {
-  with_inputs(values, [&](std::span<const void* const> inputs) { run(inputs); });
-}
-
-void HostCall::begin_slowly(const Case& values) {
-  with_inputs(values,
-              [&](std::span<const void* const> inputs) { session_.begin_call(inputs, session_.stream()); });
+  session_.begin_call(inputs, session_.stream());
 }
 
 void HostCall::end_slowly() {

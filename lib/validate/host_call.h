@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <map>
 #include <vector>
 
@@ -17,7 +16,8 @@ class HostCall {
   /// `inputs` has a pointer for each of the session's inputs. It returns when the call has finished.
   void run(std::span<const void* const> inputs);
 
-  /// The same with a case's inputs, for a session of that case's region.
+  /// The same with a case's inputs, for a session of that case's region. The tensors pass through device
+  /// memory, so that what is checked is the call that binds them in place.
   void run(const Case& values);
 
   /// The two ends of a call in slow motion, between which the caller issues the operations.
@@ -30,7 +30,6 @@ class HostCall {
   Bytes value(PortRef port);
 
  private:
-  void with_inputs(const Case& values, const std::function<void(std::span<const void* const>)>& use) const;
   size_t state_index(PortRef port) const;
 
   const Program& program_;
