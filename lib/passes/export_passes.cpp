@@ -8,7 +8,9 @@
 #include "base/text.h"
 #include "passes/copies.h"
 #include "passes/early_start.h"
+#include "passes/fold.h"
 #include "passes/fold_guards.h"
+#include "passes/plan_memory.h"
 #include "passes/removed.h"
 #include "passes/rename.h"
 #include "passes/slim.h"
@@ -28,11 +30,13 @@ std::vector<Pass> export_passes(const Compiler& compile) {
       {"", forget_removed},
       {"rename", rename_scratch},
       {"copies", simplify_copies},
+      {"fold", fold},
       {"guards", fold_guards},
       {"", remove_unused},
       {"slim", slim},
       {"", [compile](Program program) { return lower_guards(std::move(program), compile); }},
       {"early-start", allow_early_starts},
+      {"plan", plan_memory},
   };
 }
 

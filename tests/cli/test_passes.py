@@ -21,3 +21,34 @@ def test_an_unknown_pass_is_refused_with_the_known_ones(leapp, policy, listing):
     assert error["summary"] == "cannot switch off 'fast'"
     assert "guards" in error["remedy"]
     assert listing() == before
+
+
+def test_a_program_that_relies_on_new_memory_being_zero_shares_none(leapp, stand_in_program):
+    trace = leapp("trace", "-o", "t.leapp", "--", stand_in_program, "left_as_zeros")
+    assert "reads new memory before writing it" in trace.stderr + trace.text
+    export(leapp)
+    leapp("validate", "m.onnx", "--exact")
+    assert leapp.json("inspect", "m.onnx")["regions"][0]["scratch_bytes"] == 0
+
+
+def test_inspect_shows_what_runs_at_load_and_what_shares_memory(leapp, use):
+    use("optimisable")
+    changed = {each["name"] for each in export(leapp)["passes"] if each["changes"]}
+    assert changed >= {"rename", "copies", "fold", "plan"}
+    (region,) = leapp.json("inspect", "m.onnx")["regions"]
+    assert [each["number"] for each in region["operations"] if each["at_load"]] == [1]
+    places = [each["offset_bytes"] for each in region["buffers"] if each["kind"] == "scratch"]
+    assert region["scratch_bytes"] == 512 * len(set(places)) < 512 * len(places)
+    text = leapp("inspect", "m.onnx").text
+    assert "1 at load" in text
+    assert "as planned" in text
+    leapp("validate", "m.onnx", "--exact", "--against", "t.leapp")
+
+
+def test_a_changed_constant_is_located_though_its_reader_runs_at_load(leapp, use, file_tool):
+    use("optimisable")
+    file_tool("change-constant", "m.onnx", "changed.onnx")
+    cases = leapp.json("validate", "changed.onnx", "--against", "t.leapp", code=1)["cases"]
+    (found,) = (case["divergence"] for case in cases if case["divergence"])
+    assert (found["operation"]["number"], found["likely_cause"]) == (1, "changed_constant")
+    assert (found["confirmed"], found["unchecked"]) == (True, 0)

@@ -49,6 +49,12 @@ PRUNED = {
 POOLED = ["pooled_tensors", "torch_graph"]
 UNDECLARED_STATE = ["accumulator_never_zeroed", "swapped_buffers", "rebound_state"]
 SHARED_SCRATCH = ["gemm_workspace", "constant_per_call"]
+#: The passes of export that must find something to do in each program. No other of these may.
+OPTIMISED = {
+    "folded_constants": {"fold"},
+    "clock_in_kernel": set(),
+    "reused_scratch": {"rename", "copies", "plan"},
+}
 GUARDED = ["steady_branch", "nan_check", "steady_mask"]
 
 CHANGING = r"a parameter changes between calls.*operation \d+"
@@ -90,6 +96,7 @@ FOLLOWED = [
     *POOLED,
     *UNDECLARED_STATE,
     *SHARED_SCRATCH,
+    *OPTIMISED,
     *GUARDED,
     "frozen_command",
     "long_warm_up",
@@ -180,6 +187,17 @@ def test_two_sessions_and_one_is_closed(hazard):
     hazard.follow("m.onnx", "--sibling")
     for session in ("beside", "sibling", "survivor"):
         hazard.check_followed(session)
+
+
+@each(OPTIMISED)
+def test_passes_keep_every_bit(hazard):
+    hazard.trace()
+    hazard.check_follows_eager()
+    passes = hazard.leapp.json("export-onnx", "t.leapp", "-o", "m.onnx")["passes"]
+    changed = {each["name"] for each in passes if each["changes"]}
+    assert changed & {"rename", "copies", "fold", "plan"} == OPTIMISED[hazard.name], passes
+    folded = [each["number"] for each in hazard.region("m.onnx")["operations"] if each["at_load"]]
+    assert folded == ([0, 1, 2] if "fold" in changed else [])
 
 
 @each(GUARDED)

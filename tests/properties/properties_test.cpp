@@ -8,6 +8,8 @@
 #include "container/program_file.h"
 #include "onnx/write_model.h"
 #include "passes/export_passes.h"
+#include "passes/fold.h"
+#include "passes/plan_memory.h"
 #include "passes/prune.h"
 #include "passes/slim.h"
 #include "passes/unused.h"
@@ -104,6 +106,34 @@ TEST_CASE("each other pass keeps every output and state") {
     check_results(remove_unused(program));
     check_results(run_export_passes(program, {}));
     check_results(run_export_passes(prune(program, {.keep = some_results(program, random)}).program, {}));
+  });
+}
+
+TEST_CASE("export gives the same bits with each pass on alone, and with each off alone") {
+  const std::vector<std::string> names = optional_pass_names();
+  std::map<std::string, int> effective;
+  for_each_seed(60, [&](const Program& program, std::mt19937_64&) {
+    for (const std::string& name : names) {
+      CAPTURE(name);
+      PassNames others{names.begin(), names.end()};
+      others.erase(name);
+      const Program alone = run_export_passes(program, {}, others);
+      check_results(alone);
+      check_results(run_export_passes(program, {}, {name}));
+      // The others leave a note each that they were off.
+      effective[name] += alone.regions[kRegion].notes.size() == names.size() ? 1 : 0;
+    }
+  });
+  for (const char* name : {"rename", "copies", "fold", "guards", "plan"})
+    CHECK_MESSAGE(effective[name] >= 10, name);
+}
+
+TEST_CASE("the passes are safe on their own result, and it can be taken apart again") {
+  for_each_seed(60, [](const Program& program, std::mt19937_64&) {
+    const Program exported = run_export_passes(program, {});
+    CHECK(run_export_passes(program, {}) == exported);
+    check_results(run_export_passes(exported, {}));
+    check_results(unfold(drop_plan(exported)));
   });
 }
 
