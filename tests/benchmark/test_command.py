@@ -3,6 +3,7 @@
 import json
 import sys
 from pathlib import Path
+from xml.etree import ElementTree
 
 import pytest
 
@@ -32,6 +33,22 @@ def benchmark(build_dir, stand_in_environment, tmp_path):
 
 def results_in(folder):
     return json.loads((folder / "out" / "results.json").read_text())
+
+
+def test_each_failure_has_its_reason_and_loses_nothing_else(benchmark, tmp_path):
+    shown = benchmark(code=1).text
+    results = results_in(tmp_path)
+    cells = {name: record["columns"] for name, record in results["workloads"].items()}
+    for column in LEAPP:
+        assert cells["policy"][column]["exact"] and cells["policy"][column]["calls"] >= 12
+        assert "differ from eager's" in cells["unfaithful"][column]["reason"]
+        assert "there is no model: it ended with exit code 5" in cells["untraceable"][column]["reason"]
+    assert all("median_us" in cells[name]["eager"] for name in ("policy", "unfaithful", "untraceable"))
+    assert "exit code 9" in cells["crashing"]["eager"]["reason"]
+    assert not cells["policy"]["compile"]["applies"]
+    assert "beyond_context_ms" in results["first_result"] and "traced_s" in results["tracing"]
+    assert shown.strip() == (tmp_path / "out" / "results.md").read_text().strip()
+    ElementTree.parse(tmp_path / "out" / "chart.svg")
 
 
 def test_traces_and_models_are_reused(benchmark, tmp_path):

@@ -1,8 +1,10 @@
-"""A C program, built against the installed tree, follows eager at every step wherever its ports are."""
+"""Programs that use the installed C API get exact results, wherever their ports are."""
 
 import itertools
+import os
 
 import numpy as np
+import pytest
 
 from harness import FOLDER
 from tensors import assert_same_bits, load_tensors
@@ -23,3 +25,31 @@ def test_every_opening_and_memory(nbody):
         name = f"{opening}-{memory}.bin"
         forces = np.fromfile(nbody.folder / name, np.float32).reshape(eager["force"].shape)
         assert_same_bits(forces, eager["force"], name)
+
+
+@pytest.fixture(scope="module")
+def scenario(new_workspace):
+    """Runs one of those in programs/sessions.cpp."""
+    leapp = new_workspace(f"test_c_api-{os.environ.get('LEAPP_GPU_PHASE', 'all')}")
+    leapp.export([leapp.compile(FOLDER / "programs" / "mixer.cu")], keep=["y", "z"])
+    program = leapp.prefix / "libexec" / "leapp" / "tests" / "leapp_sessions"
+    return lambda name: leapp.run(program, "m.onnx", name, name=name)
+
+
+@pytest.mark.slow
+@pytest.mark.xdist_group("sessions")
+@pytest.mark.parametrize(
+    "name", ["placements", "misaligned", "overlapping", "stream_order", "capture", "schedules", "lifetimes"]
+)
+def test_sessions(scenario, name):
+    scenario(name)
+
+
+@pytest.mark.alone
+def test_eight_threads_make_10000_calls(scenario):
+    scenario("threads")
+
+
+@pytest.mark.alone
+def test_1000_rounds_leave_device_memory_level(scenario):
+    scenario("rounds")

@@ -73,7 +73,10 @@ class Gpu:
 
     def memory(self, shape, dtype, pinned=False):
         address, size_bytes = c_void_p(), np.empty(shape, dtype).nbytes
+        mode = ctypes.c_int(2)  # relaxed, which lets a framework allocate during a capture
+        self.call("cuThreadExchangeStreamCaptureMode", byref(mode))
         self.call("cuMemHostAlloc" if pinned else "cuMemAlloc_v2", byref(address), c_size_t(size_bytes), 0)
+        self.call("cuThreadExchangeStreamCaptureMode", byref(mode))
         self._clean_up.callback(self.call, "cuMemFreeHost" if pinned else "cuMemFree_v2", address)
         return np.ndarray(shape, dtype, (ctypes.c_byte * size_bytes).from_address(address.value))
 

@@ -34,6 +34,15 @@ def test_state_is_carried_copied_and_reset(open_scenario):
     assert_array_equal(manager({"x": X})["y"], 2 * (initial + X))
 
 
+@pytest.mark.parametrize("schedule", ["default", "in_order"])
+def test_tuning_resets_and_changes_no_result(open_scenario, schedule):
+    manager = open_scenario("recurrent", schedule=schedule)
+    first = open_scenario("recurrent")({"x": X})["y"]
+    assert_array_equal(manager({"x": X})["y"], first)
+    manager.tune(manager.get_mock_input())
+    assert_array_equal(manager({"x": X})["y"], first)
+
+
 def test_pruned_ports_are_not_listed_and_their_inputs_are_ignored(leapp_cuda, leapp, echo, tmp_path):
     leapp("prune", echo("float32:8", "int32:2") / "t.leapp", "--keep", "y1", "-o", "t.leapp")
     leapp("export-onnx", "t.leapp", "-o", "m.onnx")

@@ -1,13 +1,15 @@
 """Arrays on the GPU are used where they are, in the order of the caller's stream."""
 
+import ctypes
 import gc
+import weakref
 
 import ml_dtypes
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from manager.device_arrays import Dlpack, Interface
+from manager.device_arrays import Array, Dlpack, Interface
 
 X = np.arange(1, 9, dtype=np.float32)
 VALUES = np.arange(6, dtype=np.float32).reshape(2, 3)
@@ -85,3 +87,24 @@ def test_a_result_is_shared_through_dlpack_and_freed_with_its_last_user(open_ech
     assert driver.stand_in_live_objects() > before
     del capsule
     assert driver.stand_in_live_objects() == before
+
+
+def test_an_output_from_before_a_capture_lasts_as_long_as_the_manager(open_scenario, gpu):
+    manager, x, stream = open_scenario("actor_critic"), gpu.upload(X), ctypes.c_void_p(gpu.stream)
+    for _ in range(2):
+        manager({"obs": x})
+    graph, executable = ctypes.c_void_p(), ctypes.c_void_p()
+    gpu.call("cuStreamBeginCapture_v2", stream, 2)
+    dropped = weakref.ref(manager({"obs": x})["action"])
+    results = manager({"obs": manager({"obs": x})["value"]})
+    gpu.call("cuStreamEndCapture", stream, ctypes.byref(graph))
+    gpu.call("cuGraphInstantiateWithFlags", ctypes.byref(executable), graph, ctypes.c_uint64(0))
+    gpu.download(x)
+    x.values[...] = 10 * X
+    gpu.call("cuGraphLaunch", executable, stream)
+    assert_array_equal(gpu.download(results["value"]), 10 * X - 6)
+    assert isinstance(dropped(), Array)
+    gpu.call("cuGraphExecDestroy", executable)
+    gpu.call("cuGraphDestroy", graph)
+    manager.close()
+    assert dropped() is None
