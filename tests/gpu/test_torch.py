@@ -39,8 +39,9 @@ def run_suite(leapp, files, selection, models=MODELS):
         ("compile", ""),
         ("export", "not onnx"),
         ("export", "onnx"),
-        ("calls lifetimes", f"not {ROUNDS}"),
+        ("calls", ""),
         ("streams", ""),
+        ("lifetimes", f"not {ROUNDS}"),
     ],
 )
 def test_pytorch(leapp, files, selection):

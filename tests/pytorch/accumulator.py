@@ -1,5 +1,7 @@
 """What the tests know about their model, which takes `x` and `h_in` and gives `h_out` and `y`."""
 
+import ctypes
+
 import torch
 
 COUNT = 8
@@ -27,6 +29,15 @@ def assert_runs(function, device="cpu", gain=2, reference=eager):
         results = function(*inputs)
         assert_exact(results, reference(*inputs, gain))
         assert {result.device.type for result in results} == {device}
+
+
+def gpu_usage():
+    """The bytes in use on the whole GPU, or the number of objects that the stand-in driver holds."""
+    if not torch.cuda.is_available():
+        return ctypes.CDLL("libcuda.so.1").stand_in_live_objects()
+    torch.cuda.synchronize()
+    free, total = torch.cuda.mem_get_info()
+    return total - free
 
 
 class Wrapped(torch.nn.Module):

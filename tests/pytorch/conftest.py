@@ -6,7 +6,6 @@ LEAPP_TEST_PACKAGES  the folder that holds the package torch, if this Python has
 LEAPP_TEST_MODELS    on a GPU: a folder with the models of accumulator.cu; the tree is then LEAPP_PREFIX
 """
 
-import ctypes
 import gc
 import os
 import subprocess
@@ -66,21 +65,6 @@ def load(model_path):
     import leapp_cuda.torch
 
     return lambda device="cpu", gain=2: leapp_cuda.torch.load(model_path(gain), device)
-
-
-@pytest.fixture
-def gpu_usage():
-    """Gives the bytes in use on the whole GPU, or the number of objects that the stand-in driver holds."""
-    import torch
-
-    def usage():
-        if not MODELS:
-            return ctypes.CDLL("libcuda.so.1").stand_in_live_objects()
-        torch.cuda.synchronize()
-        free, total = torch.cuda.mem_get_info()
-        return total - free
-
-    return usage
 
 
 @pytest.fixture

@@ -38,7 +38,7 @@ def assert_printed(printed, gains, reference):
     for index, line in enumerate(calls):
         x, h, *results = torch.tensor(list(map(float.fromhex, line.split()))).split(COUNT)
         assert_exact(results, reference(x, h, gains[index // 3]))
-    assert 1 <= int(loaded) <= len(gains)  # a bundle that takes the address of an earlier one replaces it
+    assert 1 <= int(loaded) <= len(gains)  # a bundle at the address of an earlier one replaces it
 
 
 def test_nativert(program, load, device, run, tmp_path):

@@ -3,10 +3,12 @@
 import copy
 import gc
 import pickle
+import sys
+from pathlib import Path
 
 import pytest
 import torch
-from accumulator import assert_exact, assert_runs, eager, new_inputs
+from accumulator import assert_exact, assert_runs, eager, gpu_usage, new_inputs
 
 import leapp_cuda.torch
 
@@ -71,7 +73,21 @@ def test_another_bundle_at_the_same_address(load, device):
         assert_runs(as_function(models[gain], torch.from_dlpack(memory)), device, gain)
 
 
-def test_1000_rounds_leave_the_gpu_as_it_was(load, device, gpu_usage):
+def test_the_library_alone(load, device, run, tree, tmp_path):
+    regions = {gain: load(device, gain).regions[0] for gain in (2, -2)}
+    torch.save(
+        {gain: (region.runtime_metadata, region.bundle) for gain, region in regions.items()},
+        tmp_path / "nodes",
+    )
+    run(
+        sys.executable,
+        Path(__file__).with_name("library_alone.py"),
+        tree / "lib" / "libleapp_torch.so",
+        "nodes",
+    )
+
+
+def test_1000_rounds_leave_the_gpu_as_it_was(load, device):
     assert_runs(load(device), device)  # PyTorch and the driver keep some of what they first allocate
     before = gpu_usage()
     gc.disable()  # no reference cycle may delay it

@@ -12,6 +12,9 @@
 namespace leapp {
 namespace {
 
+/// The most copies of one unwatched bundle that are remembered. A call with an older one reads it again.
+constexpr size_t kMaxCopies = 8;
+
 /// What tells two bundles at one address apart.
 struct Fingerprint {
   int64_t size_bytes = 0;
@@ -29,14 +32,20 @@ Fingerprint fingerprint_of(const TorchTensor& bundle) {
   return print;
 }
 
+struct Models {
+  std::mutex loading;
+  std::vector<std::shared_ptr<LoadedModel>> on_each_gpu;
+};
+
 struct Entry {
   int64_t number = 0;
   Fingerprint fingerprint;
   std::string runtime_metadata;
-  std::optional<TorchTensor> held;  ///< if nothing watches it
+  std::shared_ptr<Models> models = std::make_shared<Models>();
 
-  std::mutex loading;
-  std::vector<std::shared_ptr<LoadedModel>> models;  ///< one for each GPU
+  // Only if nothing watches it:
+  std::optional<TorchTensor> held;  ///< on a GPU
+  std::optional<Digest> digest;     ///< unless it was first seen in a capture
 };
 
 /// Nothing is freed and no operator is called under `mutex`: either may run a finalizer, which comes back
@@ -75,28 +84,6 @@ void announce(const TorchTensor& bundle, int64_t number) {
   TORCH_ERROR_CODE_CHECK(torch_call_dispatcher("leapp::_watch_bundle", "", stack.data(), TORCH_ABI_VERSION));
 }
 
-std::shared_ptr<Entry> entry_for(const TorchTensor& bundle, const std::string& runtime_metadata) {
-  const void* address = bundle.const_data_ptr();
-  const Fingerprint fingerprint = fingerprint_of(bundle);
-  while (true) {
-    std::shared_ptr<Entry> old = entry_at(address);
-    if (old && old->fingerprint == fingerprint && old->runtime_metadata == runtime_metadata &&
-        (!old->held || is_same_view(*old->held, bundle))) {
-      return old;
-    }
-    auto entry = std::make_shared<Entry>();
-    entry->number = ++cache().last_number;
-    entry->fingerprint = fingerprint;
-    entry->runtime_metadata = runtime_metadata;
-    if (cache().announces) {
-      announce(bundle, entry->number);
-    } else {
-      entry->held = bundle;
-    }
-    if (replace(address, old, entry)) return entry;
-  }
-}
-
 template <typename Predicate>
 size_t retire_if(const Predicate& is_done) {
   const std::scoped_lock lock{cache().mutex};
@@ -106,16 +93,55 @@ size_t retire_if(const Predicate& is_done) {
   return std::erase_if(cache().entries, [](const auto& item) { return !item.second; });
 }
 
+void share_with_copies(Entry& entry) {
+  std::vector<int64_t> copies;
+  {
+    const std::scoped_lock lock{cache().mutex};
+    for (const auto& [address, other] : cache().entries) {
+      if (other->digest != entry.digest || other->runtime_metadata != entry.runtime_metadata) continue;
+      if (copies.empty()) entry.models = other->models;
+      copies.push_back(other->number);
+    }
+  }
+  if (copies.size() >= kMaxCopies) retire_bundle(std::ranges::min(copies));
+}
+
+std::shared_ptr<Entry> entry_for(const TorchTensor& bundle, const std::string& runtime_metadata,
+                                 const Placement& placement) {
+  const void* address = bundle.const_data_ptr();
+  const Fingerprint fingerprint = fingerprint_of(bundle);
+  while (true) {
+    std::shared_ptr<Entry> old = entry_at(address);
+    if (old && old->fingerprint == fingerprint && old->runtime_metadata == runtime_metadata &&
+        (!old->held || is_same_view(*old->held, bundle))) {
+      return old;
+    }
+    auto entry = std::make_shared<Entry>(Entry{
+        .number = ++cache().last_number, .fingerprint = fingerprint, .runtime_metadata = runtime_metadata});
+    if (cache().announces) {
+      announce(bundle, entry->number);
+    } else {
+      if (bundle.is_cuda()) entry->held = bundle;
+      if (placement.capture == nullptr) entry->digest = digest_of_contents(bundle);
+      if (entry->digest) share_with_copies(*entry);
+    }
+    if (!replace(address, old, entry)) continue;
+    old.reset();
+    if (placement.capture == nullptr) free_retired();
+    return entry;
+  }
+}
+
 std::shared_ptr<LoadedModel> model_for(Entry& entry, const TorchTensor& bundle, const Placement& placement) {
-  const std::scoped_lock lock{entry.loading};
-  for (const std::shared_ptr<LoadedModel>& model : entry.models) {
+  const std::scoped_lock lock{entry.models->loading};
+  std::vector<std::shared_ptr<LoadedModel>>& models = entry.models->on_each_gpu;
+  for (const std::shared_ptr<LoadedModel>& model : models) {
     if (placement.device == kOnHost || placement.device == model->device()) return model;
   }
   try {
-    return entry.models.emplace_back(
-        std::make_shared<LoadedModel>(bundle, entry.runtime_metadata, placement));
+    return models.emplace_back(std::make_shared<LoadedModel>(bundle, entry.runtime_metadata, placement));
   } catch (...) {
-    if (entry.models.empty()) retire_bundle(entry.number);
+    if (models.empty()) retire_bundle(entry.number);
     throw;
   }
 }
@@ -125,7 +151,7 @@ std::shared_ptr<LoadedModel> model_for(Entry& entry, const TorchTensor& bundle, 
 std::shared_ptr<LoadedModel> find_or_load(const TorchTensor& bundle, const std::string& runtime_metadata,
                                           const Placement& placement) {
   require_bundle(bundle);
-  return model_for(*entry_for(bundle, runtime_metadata), bundle, placement);
+  return model_for(*entry_for(bundle, runtime_metadata, placement), bundle, placement);
 }
 
 void announce_bundles() { cache().announces = true; }

@@ -4,12 +4,12 @@
 // gigabytes, or lie on a GPU whose stream is being captured. So a model belongs to the memory that it was
 // loaded from, and is dropped when that may hold another bundle:
 //
-// - Freed and reused. With Python, a finalizer on the storage reports that, and the model goes with it.
-//   Without, the cache holds the tensor, so that no other can have its storage.
 // - Written in place, which changes the tensor's version. On the host the bundle's header is compared too. It
-//   has a checksum of the digests of all the rest, and so shows writes that PyTorch does not count.
+//   has a checksum of the digests of all the rest, and so shows every other bundle, however that got there.
+// - Freed and reused. With Python, a finalizer on the storage reports that, and the model goes with it.
 //
-// Copies of a bundle do not share a model: the second could only be trusted after reading all of it.
+// Without Python nothing reports it. The cache then holds a tensor that is on a GPU, so that no other can
+// have its storage. Equal bundles share their models, or a program that reloads a file would fill the GPU.
 
 #include "adapters/torch/loaded_model.h"
 

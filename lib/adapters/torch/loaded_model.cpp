@@ -29,11 +29,8 @@ void require_input_count(const leapp_model* model, size_t given) {
 
 LoadedModel::LoadedModel(const TorchTensor& bundle, const std::string& runtime_metadata,
                          const Placement& placement) {
-  if (placement.capture == nullptr) {
-    free_retired();
-    // The runtime reads the bundle on a stream of its own, and a copy into it may still be queued.
-    if (bundle.is_cuda()) synchronize(placement.stream, placement.device);
-  }
+  // The runtime reads the bundle on a stream of its own, and a copy into it may still be queued.
+  if (bundle.is_cuda() && placement.capture == nullptr) synchronize(placement.stream, placement.device);
   leapp_model* model = nullptr;
   require_ok(leapp_model_open_node(bundle.const_data_ptr(), bundle.numel(), runtime_metadata.c_str(),
                                    placement.device, &model));

@@ -39,7 +39,9 @@ void warp_runner(StableIValue* stack, uint64_t /*argument_count*/, uint64_t /*re
 
 }  // namespace
 
-STABLE_TORCH_LIBRARY(leapp, library) {
+// NVIDIA's LEAPP defines the same operator when it is imported. PyTorch then logs that this is the second
+// definition, and uses these kernels.
+STABLE_TORCH_LIBRARY_FRAGMENT(leapp, library) {
   library.def("warp_runner(Tensor[] inputs, str runtime_metadata, Tensor bundle) -> Tensor[]");
   library.def("_watch_bundle(Tensor bundle, int number) -> ()");
 }

@@ -121,6 +121,18 @@ TorchTensor new_output(const leapp_port& port, int device) {
   return TorchTensor{handle};
 }
 
+Digest digest_of_contents(TorchTensor bundle) {
+  constexpr int64_t kPieceBytes = int64_t{64} << 20;
+  Hasher hasher;
+  for (int64_t offset = 0; offset < bundle.numel(); offset += kPieceBytes) {
+    const int64_t size_bytes = std::min(kPieceBytes, bundle.numel() - offset);
+    const TorchTensor piece = torch::stable::to(torch::stable::narrow(bundle, 0, offset, size_bytes),
+                                                torch::stable::Device{torch::stable::DeviceType::CPU});
+    hasher.add({static_cast<const std::byte*>(piece.const_data_ptr()), static_cast<size_t>(size_bytes)});
+  }
+  return hasher.digest();
+}
+
 int64_t version_of(const TorchTensor& tensor) {
   if (call_operator<bool>("aten::is_inference", tensor)) return 0;
   return call_operator<int64_t>("aten::_version", tensor);

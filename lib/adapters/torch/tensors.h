@@ -7,6 +7,8 @@
 
 #include <span>
 
+#include "base/digest.h"
+
 namespace leapp {
 
 using TorchTensor = torch::stable::Tensor;
@@ -24,6 +26,9 @@ void require_bundle(const TorchTensor& bundle);
 TorchTensor dense_input(const TorchTensor& tensor, const leapp_port& port);
 
 TorchTensor new_output(const leapp_port& port, int device);
+
+/// Of a bundle on any device. It waits for the current stream.
+Digest digest_of_contents(TorchTensor bundle);
 
 /// A number that PyTorch changes when the tensor is written in place. An inference tensor's stays 0.
 int64_t version_of(const TorchTensor& tensor);

@@ -76,7 +76,7 @@ def _functionalize(mode: Any, operator: Any, types: Any, arguments: Any, options
 
 
 _library = torch.library.Library("leapp", "FRAGMENT")
-torch.library.register_fake("leapp::warp_runner", _fake, lib=_library)
+torch.library.register_fake("leapp::warp_runner", _fake, lib=_library, allow_override=True)
 torch.library.register_torch_dispatch(
     "leapp::warp_runner", FunctionalTensorMode, _functionalize, lib=_library
 )
