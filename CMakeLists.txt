@@ -8,6 +8,7 @@ option(LEAPP_BUILD_FUZZER "Build the libFuzzer program in place of the tests; se
 
 include(cmake/Settings.cmake)
 include(cmake/Dependencies.cmake)
+include(cmake/Roots.cmake)
 if(SKBUILD)
   include(cmake/Pip.cmake)
 endif()

@@ -2,10 +2,7 @@
 # ONNXRUNTIME_ROOT, a CMake or environment variable, chooses the SDK: a release archive, a conda prefix or a
 # source tree. scripts/onnxruntime.sh looks in the same folders.
 function(leapp_find_onnxruntime)
-  set(root "${ONNXRUNTIME_ROOT}")
-  if(root STREQUAL "")
-    set(root "$ENV{ONNXRUNTIME_ROOT}")
-  endif()
+  leapp_chosen_root(ONNXRUNTIME_ROOT root)
   set(folders include include/onnxruntime include/onnxruntime/core/session)
   if(root STREQUAL "")
     find_path(found onnxruntime_c_api.h HINTS "${PROJECT_BINARY_DIR}/onnxruntime/include"
@@ -27,8 +24,7 @@ function(leapp_find_onnxruntime)
     message(STATUS "Skipping the ONNX Runtime adapter: no headers of release 1.17 or later were found; "
                    "set ONNXRUNTIME_ROOT to choose some")
   else()
-    message(FATAL_ERROR "ONNXRUNTIME_ROOT is '${root}', which has no onnxruntime_c_api.h of release 1.17 or "
-                        "later under include/")
+    leapp_reject_root(ONNXRUNTIME_ROOT "which has no onnxruntime_c_api.h of release 1.17 or later under include/")
   endif()
 endfunction()
 

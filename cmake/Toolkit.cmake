@@ -2,21 +2,17 @@
 # in: they are linked from libexec/leapp/cuda, which lib/base/toolkit.h searches.
 
 # By itself, CMake would fall back on another toolkit, or keep the one that it found before.
-set(chosen "${CUDAToolkit_ROOT}")
-if(chosen STREQUAL "")
-  set(chosen "$ENV{CUDAToolkit_ROOT}")
-endif()
+leapp_chosen_root(CUDAToolkit_ROOT chosen)
 if(NOT chosen STREQUAL "")
   if(NOT EXISTS "${chosen}/bin/nvcc")
-    message(FATAL_ERROR "CUDAToolkit_ROOT is '${chosen}', which has no bin/nvcc. Set it to the folder of "
-                        "CUDA Toolkit 13, or unset it.")
+    leapp_reject_root(CUDAToolkit_ROOT "which has no bin/nvcc. Name CUDA Toolkit 13, or leave it out.")
   endif()
   if(CUDAToolkit_BIN_DIR)
     file(REAL_PATH "${chosen}/bin" wanted)
     file(REAL_PATH "${CUDAToolkit_BIN_DIR}" earlier)
     if(NOT wanted STREQUAL earlier)
-      message(FATAL_ERROR "CUDAToolkit_ROOT is '${chosen}', but this build folder uses '${earlier}'. Use "
-                          "another build folder, or scripts/setup.sh, which starts afresh.")
+      leapp_reject_root(CUDAToolkit_ROOT "but this build folder uses '${earlier}'. Use another build folder, or "
+                        "scripts/setup.sh, which starts afresh.")
     endif()
   endif()
 endif()

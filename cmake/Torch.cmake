@@ -3,7 +3,6 @@
 # TORCH_ROOT, a CMake or an environment variable, names libtorch or the package folder `torch`. Without it, the
 # package is the one that scripts/torch.sh fetched, or else that of the Python in use. PyTorch's own CMake package
 # is not used: the adapter needs only headers and one library, and that package demands a CUDA Toolkit to match.
-set(TORCH_ROOT "" CACHE PATH "libtorch, or the folder of the Python package torch")
 
 # Sets VARIABLE to what is wrong with ROOT, or to nothing.
 function(leapp_torch_fault root variable)
@@ -31,18 +30,11 @@ function(leapp_torch_of_python variable)
 endfunction()
 
 function(leapp_find_torch)
-  set(root "${TORCH_ROOT}")
-  if(root STREQUAL "")
-    set(root "$ENV{TORCH_ROOT}")
-    # A later run of CMake, which the build may start, need not have this environment.
-    set(TORCH_ROOT "${root}" CACHE PATH "libtorch, or the folder of the Python package torch" FORCE)
-  endif()
+  leapp_chosen_root(TORCH_ROOT root)
   if(NOT root STREQUAL "")
-    get_filename_component(root "${root}" ABSOLUTE)
     leapp_torch_fault("${root}" fault)
     if(fault)
-      unset(TORCH_ROOT CACHE)
-      message(FATAL_ERROR "TORCH_ROOT is '${root}', which ${fault}. Name libtorch or the package folder `torch`.")
+      leapp_reject_root(TORCH_ROOT "which ${fault}. Name libtorch or the package folder `torch`.")
     endif()
   else()
     set(root "${PROJECT_BINARY_DIR}/torch/torch")

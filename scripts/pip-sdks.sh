@@ -3,8 +3,6 @@
 # Run by CMake under `pip install`. Finds or fetches the SDKs, and prints the options that name them.
 set -euo pipefail
 
-# pip hides the packages of its Python through these.
-unset PYTHONPATH PYTHONNOUSERSITE
 PATH=$(dirname "$1"):$PATH
 
 # shellcheck source=scripts/setup.sh

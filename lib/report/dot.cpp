@@ -151,10 +151,10 @@ class RegionWriter {
   }
 
   std::string title() const {
-    return formatted(R"(<b>{} </b><br/><font point-size="10" color="{}">{}, {} on the critical path</font>)",
-                     text(region_.name), kFaint,
-                     counted(region_.operations.size() - picture_.at_load.size(), "operation"),
-                     critical_path_length(region_));
+    return formatted(
+        R"(<b>{} </b><br align="left"/><font point-size="10" color="{}">{}, {} on the critical path</font><br align="left"/>)",
+        text(region_.name), kFaint, counted(region_.operations.size() - picture_.at_load.size(), "operation"),
+        critical_path_length(region_));
   }
 
   std::string node(size_t index) const {

@@ -37,4 +37,7 @@ def test_the_deb_names_its_dependencies_and_keeps_to_its_own_files(build, tmp_pa
     for library in re.findall(r"NEEDED.*\[(.+)\]", run("readelf", "--dynamic", root / "usr/bin/leapp")):
         if not (root / "usr/lib" / library).exists():
             owners = {line.split(":")[0] for line in run("dpkg", "--search", f"*/{library}").splitlines()}
+            owners |= set(
+                run("dpkg-query", "--show", "--showformat=${Provides} ", *owners).replace(",", " ").split()
+            )
             assert owners & depends, f"nothing in {depends} has {library}"

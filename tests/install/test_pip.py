@@ -19,7 +19,10 @@ SETTINGS = (
 
 def make_wheel(build, folder, build_folder, code=0, **defines):
     defines = {name: build.cache[name] for name in SETTINGS if build.cache.get(name)} | defines
-    defines.setdefault("CUDAToolkit_ROOT", build.cache["CUDAToolkit_BIN_DIR"].removesuffix("/bin"))
+    defines["CUDAToolkit_ROOT"] = build.toolkit
+    for name, fetched in (("ONNXRUNTIME_ROOT", "onnxruntime"), ("TORCH_ROOT", "torch/torch")):
+        if (build.folder / fetched).is_dir():
+            defines.setdefault(name, build.folder / fetched)
     settings = [f"build-dir={build_folder}", f"cmake.build-type={build.cache['CMAKE_BUILD_TYPE']}"]
     settings += [f"cmake.define.{name}={value}" for name, value in defines.items()]
     words = ["wheel", "--no-deps", "--no-build-isolation", "--no-index", "-w", folder, build.source]

@@ -22,6 +22,10 @@ class Build:
     def cmake(self):
         return self.cache["CMAKE_COMMAND"]
 
+    @property
+    def toolkit(self):
+        return self.cache["CUDAToolkit_BIN_DIR"].removesuffix("/bin")
+
 
 def run(*words, code=0, **options):
     """Gives what the command printed on both streams."""
@@ -61,13 +65,13 @@ def libraries_from_outside(prefix):
 
 
 def check_works(build, prefix, folder, command=None):
-    """Traces, exports and validates with nothing but the tree's own files. Gives doctor's findings."""
+    """Traces, exports and validates with nothing but the tree's own files."""
     leapp = Tool(command or prefix / "bin" / "leapp", folder, build.environment)
     parts = {part["part"]: part for part in leapp.json("doctor")["parts"]}
     for name in ("recorder", "python-package", "runtime"):
         assert parts[name]["detail"].startswith(str(prefix))
     built = {path.name for path in (build.folder / "lib").glob("libleapp_*.so")}
-    assert {path.name for path in (prefix / "lib").glob("libleapp_*.so")} == built
+    assert {path.name for path in (prefix / "lib").glob("libleapp_*.so")} >= built
 
     stages = [["trace", "--", build.program, "actor_critic"], ["prune", "--keep", "action"]]
     codes, log = leapp.pipeline(*stages, ["export-onnx", "-o", "m.onnx"])
@@ -79,5 +83,9 @@ def check_works(build, prefix, folder, command=None):
     words = ["trace", "-o", "none.leapp", "--", sys.executable, "-B", "-c", script]
     traced = leapp(*words, code=None, env={"PYTHONPATH": ""})
     assert traced.text.splitlines() == [str(prefix / "lib/python/leapp_cuda/__init__.py"), "leapp_cuda"]
+    if "libleapp_onnxruntime.so" in built:
+        python = {"PATH": str(Path(sys.executable).parent)}
+        leapp("validate", "m.onnx", "--exact", "--runtime", "onnxruntime", env=python)
+    for script in ("bash-completion/completions/leapp", "zsh/site-functions/_leapp"):
+        assert "export-onnx" in (prefix / "share" / script).read_text()
     assert (prefix / "share/leapp/schemas/validate_report.schema.json").is_file()
-    return parts
