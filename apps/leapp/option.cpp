@@ -105,6 +105,11 @@ Option cases_option(std::filesystem::path& target) {
   return path_option("--cases", "FILE", target, "A model's cases (default <stem>.cases.safetensors)");
 }
 
+Option port_option(std::vector<std::string>& target) {
+  return list_option("--port", "OLD=NAME[:TYPE]", target,
+                     "Rename a port, or type it, as in in0=obs:float32[4,3]");
+}
+
 Error usage_error(const std::string& command, std::string cause) {
   const std::string words = command.empty() ? "leapp" : "leapp " + command;
   return Error{{.summary = formatted("bad usage of '{}'", words),

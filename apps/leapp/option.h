@@ -61,6 +61,9 @@ Option tolerance_option(std::string names, double& target, const std::string& he
 Option program_file_option(std::filesystem::path& target);
 Option cases_option(std::filesystem::path& target);
 
+/// --port, of `trace` and `prune`.
+Option port_option(std::vector<std::string>& target);
+
 /// An Error that points to the help of `command`, or to the overall help if that is empty.
 Error usage_error(const std::string& command, std::string cause);
 

@@ -11,11 +11,13 @@ Command prune_command() {
     std::filesystem::path input;
     std::filesystem::path output;
     PruneOptions options;
+    std::vector<std::string> ports;
     bool explain = false;
   };
   const auto arguments = std::make_shared<Arguments>();
   const auto run = [arguments](const GlobalOptions&, Results& results) {
-    PruneFileReport report = prune_file(arguments->input, arguments->output, arguments->options);
+    PruneFileReport report = prune_file(arguments->input, arguments->output, arguments->options,
+                                        parse_port_changes(arguments->ports));
     report.explain = arguments->explain;
     results.publish(report);
   };
@@ -28,6 +30,7 @@ Command prune_command() {
                       list_option("--keep", "A,B", arguments->options.keep, "The outputs to keep"),
                       list_option("--drop", "C,D", arguments->options.drop, "The outputs to remove")
                           .excluding({"--keep"}),
+                      port_option(arguments->ports),
                       flag_option("--explain", arguments->explain, "Say why each operation stayed or went")},
           .destinations = [arguments] { return Destinations{is_standard_output(arguments->output)}; },
           .run = run};

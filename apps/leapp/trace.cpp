@@ -11,6 +11,7 @@ namespace {
 struct Arguments {
   TraceOptions options;
   std::filesystem::path output;
+  std::vector<std::string> ports;
 
   bool trace_on_stdout() const { return !options.dry_run && is_standard_output(output); }
 };
@@ -20,6 +21,13 @@ std::vector<Option> declare(Arguments& arguments) {
   return {
       path_option("-o,--output", "FILE", arguments.output,
                   "Where to write the trace (default standard output)"),
+      {.names = "--region",
+       .value_name = "WHAT",
+       .help = "What makes a call: nvtx:NAME, profiler, kernel:NAME, or a marked region's name",
+       .set =
+           [&options](const std::string& text) { options.regions.push_back(journal::parse_selector(text)); },
+       .repeats = true},
+      port_option(arguments.ports),
       count_option("--skip", options.skip, {}, "Calls of each region to ignore first"),
       count_option("--calls", options.calls, {2, kMaxCases}, "Calls to keep as cases"),
       count_option("--every", options.every, {.least = 1}, "Keep one call in this many"),
@@ -36,7 +44,8 @@ std::vector<Option> declare(Arguments& arguments) {
                   "Keep the raw recording, even if it is refused"),
       path_option("--from-journal", "FILE", options.from_journal,
                   "Recover a saved recording, instead of running a program")
-          .excluding({"--save-journal", "--skip", "--calls", "--every", "--wait", "--keep-allocator"})};
+          .excluding(
+              {"--save-journal", "--region", "--skip", "--calls", "--every", "--wait", "--keep-allocator"})};
 }
 
 }  // namespace
@@ -49,6 +58,7 @@ Command trace_command() {
       throw usage_error("trace", options.command.empty() ? "there is no program after --"
                                                          : "--from-journal takes the place of a program");
     }
+    options.ports = parse_port_changes(arguments->ports);
     options.device = static_cast<int>(global.device);
     options.divert_output = global.json || arguments->trace_on_stdout();
     results.publish(trace_to_file(options, arguments->output));

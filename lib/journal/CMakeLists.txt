@@ -1,1 +1,3 @@
-leapp_library(journal SOURCES allocation_map.cpp reader.cpp settings.cpp writer.cpp DEPENDS program)
+leapp_library(journal
+  SOURCES allocation_map.cpp reader.cpp selector.cpp settings.cpp survey.cpp writer.cpp
+  DEPENDS program)

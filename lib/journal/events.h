@@ -61,7 +61,8 @@ struct KernelSeen {
   std::vector<ByteRange> parameters;
 };
 
-/// An allocation's bytes when a call first reaches it. Empty bytes stand for zeros.
+/// An allocation's bytes when a call first reaches it. Empty bytes stand for zeros. Within a call that a
+/// launch ends, they are also written before each upload or fill.
 struct Contents {
   AllocationId allocation{};
   Blob bytes;
@@ -109,6 +110,13 @@ struct Work {
   std::vector<AllocationId> reached;
 };
 
+/// The target of an upload or a fill. Null for other work.
+inline const Place* set_by_host(const Work& work) {
+  if (const auto* fill = std::get_if<FillWork>(&work.action)) return &fill->target;
+  const auto* copy = std::get_if<CopyWork>(&work.action);
+  return copy != nullptr && !copy->source.allocation ? &copy->target : nullptr;
+}
+
 /// Where the program made a driver call.
 struct Site {
   std::string source_line;       ///< "policy.py:12", where the markers' binding can tell
@@ -150,6 +158,13 @@ struct Unmodelled {
   Site site;
 };
 
+/// What starts and ends a region's calls. Only markers declare ports; the others leave them to be inferred.
+enum class Boundary : uint8_t {
+  kMarkers,
+  kRange,   ///< an NVTX range, or the profiler's start and stop
+  kLaunch,  ///< each launch of a kernel ends one call and starts the next
+};
+
 /// Starts a call that is kept in full.
 struct CallBegin {
   std::string region;
@@ -160,6 +175,7 @@ struct CallBegin {
   /// False for the call right after the last case when no two cases adjoin. It shows what happens between
   /// calls.
   bool is_case = true;
+  Boundary boundary = Boundary::kMarkers;
 };
 
 enum class MarkerRole : uint8_t { kInput, kOutput, kState, kNextState };
@@ -175,6 +191,11 @@ struct PortMarker {
   std::vector<AllocationId> reached;
   PortMeaning meaning;
 };
+
+/// Whether the marker gives the call a value, as an input's or a state's does, rather than takes one from it.
+inline bool enters(const PortMarker& marker) {
+  return marker.role == MarkerRole::kInput || marker.role == MarkerRole::kState;
+}
 
 struct BufferName {
   AllocationId allocation{};
@@ -206,9 +227,14 @@ struct Failure {
 /// Every region seen has all the calls that were asked for.
 struct Complete {};
 
+/// Between calls, the host read from a buffer of theirs. Written only for an unmarked program.
+struct Readback {
+  AllocationId allocation{};
+};
+
 /// A record's tag is its position here, so new kinds go at the end.
 using Event =
     std::variant<Start, Allocation, ModuleSeen, KernelSeen, Contents, Submission, Ordering, Unmodelled,
-                 CallBegin, PortMarker, BufferName, CallEnd, CallDrop, Glimpse, Failure, Complete>;
+                 CallBegin, PortMarker, BufferName, CallEnd, CallDrop, Glimpse, Failure, Complete, Readback>;
 
 }  // namespace leapp::journal

@@ -65,7 +65,7 @@ LEAPP_MEMBERS(Site, v.source_line, v.object, v.frames)
 LEAPP_MEMBERS(Submission, v.thread, v.stream, v.blocking, v.label, v.logging, v.site, v.work, v.changes)
 LEAPP_MEMBERS(Ordering, v.earlier, v.later)
 LEAPP_MEMBERS(Unmodelled, v.thread, v.what, v.site)
-LEAPP_MEMBERS(CallBegin, v.region, v.number, v.thread, v.first_fresh, v.is_case)
+LEAPP_MEMBERS(CallBegin, v.region, v.number, v.thread, v.first_fresh, v.is_case, Since{2, v.boundary})
 LEAPP_MEMBERS(PortMeaning, v.kind, v.element_names)
 LEAPP_MEMBERS(PortMarker, v.region, v.role, v.name, v.type, v.place, v.gather, v.value, v.reached,
               Since{2, v.meaning})
@@ -75,6 +75,7 @@ LEAPP_MEMBERS(CallDrop, v.region)
 LEAPP_MEMBERS(Glimpse, v.region, v.number, v.own, v.others)
 LEAPP_MEMBERS(Failure, v.problem)
 LEAPP_MEMBERS(Complete)
+LEAPP_MEMBERS(Readback, v.allocation)
 
 #undef LEAPP_MEMBERS
 

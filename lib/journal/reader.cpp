@@ -265,7 +265,12 @@ class Collector {
             "a port's value is not of its size");
   }
 
-  void check(const CallBegin& begin) { calls_of(begin.region); }
+  void check(const CallBegin& begin) {
+    require(begin.boundary <= Boundary::kLaunch, "a call has an unknown boundary");
+    calls_of(begin.region);
+  }
+
+  void check(const Readback& readback) const { check(readback.allocation); }
   void check(const Glimpse& glimpse) { calls_of(glimpse.region); }
 
   void check(const CallEnd& end) {

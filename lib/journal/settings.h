@@ -4,6 +4,10 @@
 #include <filesystem>
 #include <optional>
 #include <string>
+#include <vector>
+
+#include "base/error.h"
+#include "journal/selector.h"
 
 namespace leapp::journal {
 
@@ -16,8 +20,12 @@ struct Settings {
   bool wait = false;
   bool pools_on = false;
   std::filesystem::path folder;
+  std::vector<Selector> regions;  ///< none stands for every marked region
 
-  /// Created by the first process that places a marker; no other is recorded.
+  /// Whether some region is to be found without markers.
+  bool infers_ports() const;
+
+  /// Created by the first process that begins a call; no other is recorded.
   std::filesystem::path journal_path() const { return folder / "journal"; }
 
   /// Created when the recorder wants the program ended.
@@ -33,6 +41,9 @@ struct Settings {
 
 constexpr const char* kSettingsVariable = "LEAPP_RECORDING";
 constexpr const char* kCuptiVariable = "LEAPP_CUPTI";
+
+/// For `leapp trace` and the recorder alike.
+Error cannot_record(std::string cause, std::string remedy);
 
 std::string encode(const Settings& settings);
 std::optional<Settings> decode_settings(const std::string& text);

@@ -1,5 +1,7 @@
 #include "program/names.h"
 
+#include <set>
+
 #include "base/text.h"
 
 namespace leapp {
@@ -15,6 +17,17 @@ std::vector<PortRef> all_ports(const Program& program) {
     for (const PortId port : program.regions[region].ports.ids()) ports.push_back({region, port});
   }
   return ports;
+}
+
+std::optional<std::string> clashing_name(const Table<PortId, Port>& ports) {
+  std::set<std::string> taken;
+  for (const Port& port : ports) {
+    for (const char* suffix : {"", "_in", "_out"}) {
+      if (*suffix != '\0' && port.role != PortRole::kState) continue;
+      if (!taken.insert(port.name + suffix).second) return port.name + suffix;
+    }
+  }
+  return std::nullopt;
 }
 
 std::string describe(const Program& program, const Operation& operation) {

@@ -16,6 +16,10 @@ inline const Port& port_at(const Program& program, PortRef port) {
   return program.regions[port.region].ports[port.port];
 }
 
+/// A name that two of a region's ports would have, given that state also takes `_in` and `_out` after its
+/// own.
+std::optional<std::string> clashing_name(const Table<PortId, Port>& ports);
+
 /// For messages: "launch 12 (scale_rows)", "copy 3", "guard 5 (a download of 4 B at policy.py:12)".
 std::string describe(const Program& program, const Operation& operation);
 

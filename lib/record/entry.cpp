@@ -1,10 +1,11 @@
-// What the driver and the markers call. Both find this library through the environment, in either order.
+// What the driver, NVTX and the markers call. All find this library through the environment, in any order.
 #include <dlfcn.h>
 #include <pthread.h>
 
 #include <array>
 
 #include "base/text.h"
+#include "record/nvtx.h"
 #include "record/recorder.h"
 
 namespace leapp::record {
@@ -39,11 +40,8 @@ void CUPTIAPI on_callback(void* /*user*/, CUpti_CallbackDomain domain, CUpti_Cal
   }
 }
 
-Error no_cupti(std::string cause, std::string remedy = "run `leapp doctor` to check the driver and CUPTI") {
-  return Error{{.code = ExitCode::kNoGpu,
-                .summary = "cannot record through CUPTI",
-                .cause = std::move(cause),
-                .remedy = std::move(remedy)}};
+Error no_cupti(std::string cause) {
+  return journal::cannot_record(std::move(cause), "run `leapp doctor` to check the driver and CUPTI");
 }
 
 class Cupti {
@@ -82,7 +80,7 @@ void subscribe() {
       &subscriber, on_callback, nullptr, &parameters);
   if (result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED) {
     holder.back() = '\0';
-    throw no_cupti(
+    throw journal::cannot_record(
         formatted("another tool, such as torch.profiler, nsys or ncu, already holds it: '{}'", holder.data()),
         "record and profile in separate runs");
   }
@@ -113,6 +111,12 @@ __attribute__((visibility("default"))) int InitializeInjection() {
     recorder()->set_subscription(leapp::current_problem());
   }
   return 1;
+}
+
+/// Each copy of NVTX calls this on its first use. Zero leaves that copy doing nothing.
+__attribute__((visibility("default"))) int InitializeInjectionNvtx2(NvtxGetExportTableFunc_t export_table) {
+  using namespace leapp::record;
+  return recorder() != nullptr && attach_to_nvtx(*recorder(), export_table) ? 1 : 0;
 }
 
 __attribute__((visibility("default"))) void leapp_record_marker(const leapp_marker* marker) {

@@ -12,7 +12,7 @@
 namespace leapp::record {
 namespace {
 
-constexpr size_t kLongestName = 256;
+using journal::kLongestName;
 
 Error misuse(std::string cause, std::string remedy) {
   return Error{{.code = ExitCode::kRefused,
@@ -63,11 +63,24 @@ Digest digest_of(const journal::Glimpse& glimpse) {
 }  // namespace
 
 void Recorder::mark(const leapp_marker& marker) noexcept {
-  if (inert_ || this_thread().inside) return;
+  if (marker.region != nullptr && !settings_.regions.empty()) {
+    const journal::Selector region{.name = marker.region};
+    if (marker.kind == LEAPP_MARKER_BEGIN) survey(region);
+    if (marker.kind < LEAPP_MARKER_LOGGING_BEGIN && !is_selected(region)) return;
+  }
+  at_boundary([&] {
+    if (!handle_scope(marker)) handle(marker);
+  });
+}
+
+/// Takes a step that may begin or end a call, and ends the program if that was the last.
+void Recorder::at_boundary(const std::function<void()>& step) noexcept {
+  if (inert_ || this_thread().inside || this_thread().holds_work) return;
   guarded([&] {
     const Turn turn{*this};
-    if (inert_ || !claim_journal() || handle_scope(marker)) return;
-    handle(marker);
+    if (inert_ || !claim_journal()) return;
+    step();
+    schedule_has_every_region_ = schedule_.has_every_region();
     attention_ = schedule_.attention();
     if (schedule_.complete() && !std::exchange(complete_, true)) scribe_->writer().write(journal::Complete{});
     watching_ = !watched_.empty() && !complete_;
@@ -97,7 +110,7 @@ bool Recorder::claim_journal() {
 void Recorder::handle(const leapp_marker& marker) {
   const std::string region = name_in(marker.region, "region");
   switch (marker.kind) {
-    case LEAPP_MARKER_BEGIN: return begin_call(region);
+    case LEAPP_MARKER_BEGIN: return begin_call(region, journal::Boundary::kMarkers);
     case LEAPP_MARKER_END: return end_call(region);
     case LEAPP_MARKER_DROP: return drop_call(region);
     case LEAPP_MARKER_INPUT:
@@ -135,25 +148,30 @@ void Recorder::require_callbacks() {
     if (!this_thread().heard)
       cause = "CUPTI's callbacks have stopped, as they do when torch.profiler takes CUPTI";
   }
-  if (cause.empty()) return;
-  throw Error{{.code = ExitCode::kNoGpu,
-               .summary = "cannot record through CUPTI",
-               .cause = cause,
-               .remedy = "record and profile in separate runs"}};
+  if (!cause.empty()) throw journal::cannot_record(cause, "record and profile in separate runs");
 }
 
-void Recorder::begin_call(const std::string& region) {
+/// Before the values of a kept call are read. `relaxed` must last until they have been.
+void Recorder::prepare_to_read(std::optional<RelaxedCapture>& relaxed) {
+  require_callbacks();
+  if (captures_ > 0) relaxed.emplace();
+  // All work was waited for within its callback. A case's values do not rest on that alone.
+  if (captures_ == 0) gpu_.wait_for_all();
+}
+
+void Recorder::begin_call(const std::string& region, journal::Boundary boundary) {
   drop_call(region);
   this_thread().marks = true;
   // A call made while a graph is being captured does not run, and the context must not be waited for.
-  const OpenCall& call = schedule_.begin(region, gettid(), captures_ > 0);
+  OpenCall& call = schedule_.begin(region, gettid(), captures_ > 0);
+  call.boundary = boundary;
   unmodelled_.clear();
   if (call.attention != Attention::kFull) return;
   require_callbacks();
   gpu_.wait_for_all();
   scribe_->observer().start_over();
-  scribe_->writer().write(
-      journal::CallBegin{region, call.glimpse.number, call.thread, memory_.next_id(), call.is_case});
+  scribe_->writer().write(journal::CallBegin{region, call.glimpse.number, call.thread, memory_.next_id(),
+                                             call.is_case, boundary});
 }
 
 void Recorder::end_call(const std::string& region) {
@@ -166,9 +184,8 @@ void Recorder::end_call(const std::string& region) {
     scribe_->writer().write(call.glimpse);
   }
   if (call.attention != Attention::kFull) return;
-  require_callbacks();
   std::optional<RelaxedCapture> relaxed;
-  if (captures_ > 0) relaxed.emplace();
+  prepare_to_read(relaxed);
   for (auto& [name, state] : call.in_place) {
     if (state.place.allocation && memory_.find(*state.place.allocation) == nullptr) {
       throw misuse(formatted("state '{}' of region '{}' was freed during the call", name, region),
@@ -198,17 +215,13 @@ void Recorder::mark_port(const leapp_marker& marker) {
                  "open each call with `leapp_begin` or `input_tensors`, and check the region's name");
   }
   if (call->attention != Attention::kFull) return;
-  require_callbacks();
   std::optional<RelaxedCapture> relaxed;
-  if (captures_ > 0) relaxed.emplace();
-  // All work was waited for within its callback. A case's values do not rest on that alone.
-  if (captures_ == 0) gpu_.wait_for_all();
+  prepare_to_read(relaxed);
   journal::PortMarker port = scribe_->describe_port(marker);
   for (auto& [region, open] : schedule_.open_calls())
     open.reached.insert(port.reached.begin(), port.reached.end());
   scribe_->writer().write(port);
-  const bool enters = marker.kind == LEAPP_MARKER_INPUT || marker.kind == LEAPP_MARKER_STATE;
-  if (enters && port.place.allocation) call->entries.insert(*port.place.allocation);
+  if (enters(port) && port.place.allocation) call->entries.insert(*port.place.allocation);
   if (port.role == journal::MarkerRole::kState) call->in_place[name] = std::move(port);
   if (marker.kind == LEAPP_MARKER_UPDATE_STATE) call->in_place.erase(name);
 }

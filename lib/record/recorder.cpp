@@ -74,6 +74,7 @@ void Recorder::enter(const ApiCall& call) noexcept {
   ThreadState& thread = this_thread();
   thread.heard = true;
   if (inert_ || thread.inside || thread.holds_work) return;
+  look_for_boundary(call);
   guarded([&] {
     if (Modules::has_arrivals()) {
       const Turn turn{*this};
@@ -142,7 +143,8 @@ void Recorder::after_other(const ApiCall& call) {
   const std::optional<NewMemory> fresh = memory_.after(call);
   if (call.context != nullptr) gpu_.device_of(call.context);
   // New memory holds whatever was there, old pointers included. Zeros keep those out of the recording.
-  if (fresh && attention_ == Attention::kFull) {
+  // Without markers, such bytes in a result that is allocated before its call would also look like an input.
+  if (fresh && (attention_ == Attention::kFull || settings_.infers_ports())) {
     const RelaxedCapture relaxed;
     gpu_.zero(call.context, fresh->address, fresh->size_bytes, fresh->stream);
   }
@@ -173,6 +175,7 @@ void Recorder::enter_work(const ApiCall& call) {
   // Captured work does not run now. It is recorded if its graph is launched.
   if (captures_ > 0 && is_capturing(work.batch.stream)) return;
   if (attention_ == Attention::kNone) {
+    if (settings_.infers_ports()) note_readbacks(work.batch);
     return scribe_->note_between_calls(std::move(work.batch), call.context, watched_, noted_between_calls_);
   }
   add_graph_memory(work.memory, call.context);
@@ -183,6 +186,7 @@ void Recorder::enter_work(const ApiCall& call) {
                               attention_ == Attention::kFull ? Detail::kContents : Detail::kSignature);
   pending_graph_memory_ = std::move(work.memory);
   journal::Submission& submission = pending_->submission;
+  save_before_preparation(submission);
   submission.thread = gettid();
   submission.logging = thread.logging > 0;
   submission.site = std::move(site);

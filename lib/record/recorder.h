@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "journal/settings.h"
+#include "journal/survey.h"
 #include "record/graphs.h"
 #include "record/schedule.h"
 #include "record/scribe.h"
@@ -30,6 +31,11 @@ class Recorder {
   void announce_cubin(ByteSpan image) noexcept;
   void announce_context_end(CUcontext context) noexcept;
 
+  /// For NVTX. The token, which `close_range` takes, is zero unless the range began a call.
+  using RangeToken = uint16_t;
+  RangeToken open_range(const std::string& message) noexcept;
+  void close_range(RangeToken token) noexcept;
+
   /// In the child of a fork, which must leave its parent's journal alone.
   void forked() noexcept;
 
@@ -40,13 +46,27 @@ class Recorder {
   void guarded(Step step) noexcept;
 
   // markers.cpp
+  void at_boundary(const std::function<void()>& step) noexcept;
   bool claim_journal();
   void handle(const leapp_marker& marker);
-  void begin_call(const std::string& region);
+  void begin_call(const std::string& region, journal::Boundary boundary);
   void end_call(const std::string& region);
   void drop_call(const std::string& region);
   void mark_port(const leapp_marker& marker);
   void require_callbacks();
+  void prepare_to_read(std::optional<RelaxedCapture>& relaxed);
+
+  // unmarked.cpp
+  bool surveys() const;
+  bool selects(journal::Selector::Kind kind) const;
+  bool is_selected(const journal::Selector& selector) const;
+  void survey(const journal::Selector& selector) noexcept;
+  RangeToken open_range(const journal::Selector& selector) noexcept;
+  void close_if_open(const journal::Selector& selector) noexcept;
+  void look_for_boundary(const ApiCall& call) noexcept;
+  std::set<journal::Selector> selected_kernels(const ApiCall& call);
+  void save_before_preparation(const journal::Submission& submission);
+  void note_readbacks(const Batch& batch);
 
   // recorder.cpp
   void enter_work(const ApiCall& call);
@@ -74,6 +94,10 @@ class Recorder {
   Graphs graphs_{modules_};
   Schedule schedule_;
   std::optional<Scribe> scribe_;
+
+  journal::SurveyWriter survey_{settings_.folder};
+  std::atomic<bool> schedule_has_every_region_ = false;
+  std::map<std::string, std::set<journal::Selector>> selectors_of_kernel_;  ///< by symbol
 
   int captures_ = 0;  ///< streams being captured now
   bool complete_ = false;

@@ -55,7 +55,7 @@ Attention Schedule::attention() const {
 }
 
 bool Schedule::complete() const {
-  return !progress_.empty() &&
+  return has_every_region() &&
          std::ranges::all_of(progress_, [&](const auto& entry) { return entry.second.kept == wanted(); });
 }
 

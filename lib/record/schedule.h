@@ -18,6 +18,7 @@ enum class Attention {
 struct OpenCall {
   Attention attention = Attention::kNone;
   bool is_case = false;
+  journal::Boundary boundary = journal::Boundary::kMarkers;
   uint64_t thread = 0;
   journal::Glimpse glimpse;                             ///< its region and number are set for every call
   std::set<journal::AllocationId> reached;              ///< kFull only
@@ -44,7 +45,10 @@ class Schedule {
   /// The most that any open call asks for.
   Attention attention() const;
 
-  /// Every region seen has all its cases.
+  /// Some region has begun a call, and so has each that was asked for.
+  bool has_every_region() const { return progress_.size() >= std::max<size_t>(settings_.regions.size(), 1); }
+
+  /// Every region that was seen or asked for has all its cases.
   bool complete() const;
 
   /// Waiting longer is unlikely to complete the recording: a region never closes, or one has run on for very

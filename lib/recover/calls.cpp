@@ -108,23 +108,6 @@ void drop_superseded(Call& call) {
   });
 }
 
-void summarise(Call& call) {
-  for (const auto& [id, contents] : call.found)
-    call.targets[id].insert(contents->targets.begin(), contents->targets.end());
-  for (const auto& [id, contents] : call.left) {
-    if (call.found.contains(id) && call.found.at(id)->bytes != contents->bytes) call.changed.insert(id);
-    call.targets[id].insert(contents->targets.begin(), contents->targets.end());
-  }
-  for (const Step& step : call.steps) {
-    if (step.marker != nullptr) call.markers[{step.marker->role, step.marker->name}] = step.marker;
-    if (step.work == nullptr || step.work != step.submission->work.data()) continue;
-    for (const journal::Change& change : step.submission->changes) {
-      call.changed.insert(change.allocation);
-      call.targets[change.allocation].insert(change.targets.begin(), change.targets.end());
-    }
-  }
-}
-
 Call read_call(const Journal& journal, std::span<const journal::Event> events) {
   const auto& begin = std::get<journal::CallBegin>(events.front());
   Call call{begin.number, begin.is_case, begin.thread, begin.first_fresh, events};
@@ -139,8 +122,7 @@ Call read_call(const Journal& journal, std::span<const journal::Event> events) {
               }
             },
             [&](const journal::PortMarker& marker) {
-              if (marker.region == begin.region)
-                call.steps.push_back({.marker = &marker, .signature = signature_of(marker)});
+              if (marker.region == begin.region) call.steps.push_back(step_of(marker));
             },
             [](const auto&) {},
         },
@@ -163,6 +145,27 @@ const journal::PortMarker* Call::marker(MarkerRole role, const std::string& name
   return entry != markers.end() ? entry->second : nullptr;
 }
 
+Step step_of(const journal::PortMarker& marker) {
+  return {.marker = &marker, .signature = signature_of(marker)};
+}
+
+void summarise(Call& call) {
+  for (const auto& [id, contents] : call.found)
+    call.targets[id].insert(contents->targets.begin(), contents->targets.end());
+  for (const auto& [id, contents] : call.left) {
+    if (call.found.contains(id) && call.found.at(id)->bytes != contents->bytes) call.changed.insert(id);
+    call.targets[id].insert(contents->targets.begin(), contents->targets.end());
+  }
+  for (const Step& step : call.steps) {
+    if (step.marker != nullptr) call.markers[{step.marker->role, step.marker->name}] = step.marker;
+    if (step.work == nullptr || step.work != step.submission->work.data()) continue;
+    for (const journal::Change& change : step.submission->changes) {
+      call.changed.insert(change.allocation);
+      call.targets[change.allocation].insert(change.targets.begin(), change.targets.end());
+    }
+  }
+}
+
 bool is_fresh(const Journal& journal, const Call& call, AllocationId id) {
   // A variable is numbered when the recorder first meets it, but is as old as its module.
   return id >= call.first_fresh && journal.allocations.at(id).kind != journal::MemoryKind::kVariable;
@@ -177,7 +180,9 @@ std::vector<RegionCalls> split_calls(const Journal& journal) {
   std::map<std::string, const journal::Event*> open;
   for (const journal::Event& event : journal.events) {
     if (const auto* begin = std::get_if<journal::CallBegin>(&event)) {
-      ++region_named(begin->region).unfinished;
+      RegionCalls& region = region_named(begin->region);
+      ++region.unfinished;
+      region.boundary = begin->boundary;
       open[begin->region] = &event;
     } else if (const auto* drop = std::get_if<journal::CallDrop>(&event)) {
       open.erase(drop->region);

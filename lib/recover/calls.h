@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <set>
 #include <span>
 
@@ -12,7 +13,8 @@ using journal::AllocationId;
 using journal::Journal;
 using Allocations = std::set<AllocationId>;
 
-/// One piece of work, or one port's marker.
+/// One piece of work, or one port's marker. An inferred marker that stands for an upload or a download keeps
+/// that one's submission.
 struct Step {
   const journal::Submission* submission = nullptr;
   const journal::Work* work = nullptr;
@@ -60,10 +62,17 @@ struct RegionCalls {
   std::vector<Call> calls;
   std::vector<const journal::Glimpse*> glimpses;
   size_t unfinished = 0;  ///< calls that were dropped or never closed
+  journal::Boundary boundary = journal::Boundary::kMarkers;
+  std::vector<std::shared_ptr<const journal::PortMarker>> inferred;  ///< markers that the journal lacks
 };
 
 /// In the order in which the regions first began.
 std::vector<RegionCalls> split_calls(const Journal& journal);
+
+Step step_of(const journal::PortMarker& marker);
+
+/// Adds to the call's `changed`, `targets` and `markers` what its steps and contents show.
+void summarise(Call& call);
 
 /// Whether the call itself allocated it.
 bool is_fresh(const Journal& journal, const Call& call, AllocationId id);

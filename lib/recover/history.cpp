@@ -3,13 +3,10 @@
 #include <algorithm>
 
 namespace leapp::recover {
-namespace {
 
 bool same_bytes(const journal::Contents* one, const journal::Contents* other) {
   return one != nullptr && other != nullptr && one->bytes == other->bytes;
 }
-
-}  // namespace
 
 const journal::Contents* History::look_up(const std::map<AllocationId, const journal::Contents*>& contents,
                                           size_t call) const {

@@ -4,6 +4,9 @@
 
 namespace leapp::recover {
 
+/// False if either is null.
+bool same_bytes(const journal::Contents* one, const journal::Contents* other);
+
 /// What one slot held over the calls.
 class History {
  public:

@@ -14,10 +14,6 @@ using journal::CopyWork;
 using journal::MarkerRole;
 using journal::PortMarker;
 
-bool enters(const PortMarker& marker) {
-  return marker.role == MarkerRole::kInput || marker.role == MarkerRole::kState;
-}
-
 struct HostRange {
   uint64_t begin = 0;
   uint64_t end = 0;

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "program/dependencies.h"
+#include "program/names.h"
 #include "recover/refusal.h"
 
 namespace leapp::recover {
@@ -26,16 +27,11 @@ std::string port_name(const Call& call, const PortMarker& marker) {
 }
 
 void require_distinct_names(const RegionCalls& region, const Ports& found) {
-  std::set<std::string> taken;
-  for (const Port& port : found.ports) {
-    for (const char* suffix : {"", "_in", "_out"}) {
-      if (*suffix != '\0' && port.role != PortRole::kState) continue;
-      if (taken.insert(port.name + suffix).second) continue;
-      throw refusal(region.name, formatted("two of its ports would be called '{}{}'", port.name, suffix),
-                    "mark each port once in a call, under a name of its own; state NAME also takes NAME_in "
-                    "and NAME_out");
-    }
-  }
+  const std::optional<std::string> name = clashing_name(found.ports);
+  if (!name) return;
+  throw refusal(region.name, formatted("two of its ports would be called '{}'", *name),
+                "mark each port once in a call, under a name of its own; state NAME also takes NAME_in "
+                "and NAME_out");
 }
 
 const Blob& value_in(const RegionCalls& region, const Call& call, const PortMarker& model) {
@@ -103,8 +99,8 @@ Ports find_ports(const RegionCalls& region) {
     }
     Case& values = found.cases.emplace_back(Case{call.number, Table<PortId, PortValues>(found.ports.size())});
     for (const auto& [marker, port] : found.of_marker) {
-      const bool before = marker->role == MarkerRole::kInput || marker->role == MarkerRole::kState;
-      (before ? values.values[port].before : values.values[port].after) = value_in(region, call, *marker);
+      (enters(*marker) ? values.values[port].before : values.values[port].after) =
+          value_in(region, call, *marker);
     }
   }
   return found;

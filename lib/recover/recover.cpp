@@ -11,6 +11,7 @@
 #include "recover/operations.h"
 #include "recover/races.h"
 #include "recover/state_checks.h"
+#include "recover/unmarked.h"
 #include "recover/variation.h"
 
 namespace leapp::recover {
@@ -122,6 +123,7 @@ void recover_region(const Journal& journal, const RegionCalls& calls, std::vecto
   const Ports ports = find_ports(calls);
   Draft draft{series, find_usage(series)};
   draft.region.notes = std::move(notes);
+  draft.findings.marked = calls.boundary == journal::Boundary::kMarkers;
   // A download explains a changing parameter better than the parameter itself does, so it is met first.
   add_operations(draft, ports);
   check_variation(series, draft.usage);
@@ -142,10 +144,11 @@ void recover_region(const Journal& journal, const RegionCalls& calls, std::vecto
 }  // namespace
 
 Recovered recover_program(Journal journal) {
-  const std::vector<RegionCalls> regions = require_regions(journal);
+  std::vector<RegionCalls> regions = require_regions(journal);
   std::vector<std::vector<Note>> notes;
   notes.reserve(regions.size());
   for (const RegionCalls& region : regions) notes.push_back(cross_check(journal, region));
+  for (size_t i = 0; i < regions.size(); ++i) infer_markers(journal, regions[i], notes[i]);
   Recovered result{{journal.start.target, journal.modules, journal.kernels}};
   for (size_t i = 0; i < regions.size(); ++i)
     recover_region(journal, regions[i], std::move(notes[i]), result);
@@ -158,6 +161,12 @@ Program list_regions(const Journal& journal) {
     Region& region = program.regions.emplace_back(Region{calls.name});
     region.notes.push_back({false, formatted("{} recorded", counted(calls.calls.size(), "call"))});
     if (calls.calls.empty()) continue;
+    try {
+      infer_markers(journal, calls, region.notes);
+    } catch (const Error& error) {
+      region.notes.push_back({true, "its ports cannot be inferred: " + error.problem().cause});
+      continue;
+    }
     calls.calls.erase(calls.calls.begin(), calls.calls.end() - 1);
     region.ports = find_ports(calls).ports;
     for (Port& port : region.ports) {

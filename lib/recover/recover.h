@@ -25,6 +25,7 @@ struct Findings {
   std::vector<Carried> carried;
   std::vector<Residue> residues;
   std::vector<std::string> doubts;  ///< the likely causes, should replay differ
+  bool marked = true;  ///< otherwise its ports were inferred, and finding more state is no surprise
 };
 
 struct Recovered {
@@ -36,7 +37,8 @@ struct Recovered {
 /// Error with ExitCode::kRefused, naming the cause, if a region cannot be replayed faithfully.
 Recovered recover_program(journal::Journal journal);
 
-/// Only the regions and their ports, even of a program that would be refused.
+/// Only the regions and their ports, even of a program that would be refused. Ports that have to be inferred
+/// need the kernels analysed.
 Program list_regions(const journal::Journal& journal);
 
 }  // namespace leapp::recover

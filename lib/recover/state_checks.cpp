@@ -14,7 +14,14 @@ namespace {
 bool changed_by_another_region(const Series& series, size_t call, const std::string& state) {
   const auto allocation =
       series.calls()[call].marker(journal::MarkerRole::kNextState, state)->place.allocation;
-  return allocation && std::ranges::any_of(series.between(call), [&](const journal::Event& event) {
+  // What was cut off the end of this region's own call still comes before that call's end.
+  std::span events = series.between(call);
+  const auto own_end = std::ranges::find_if(events, [&](const journal::Event& event) {
+    const auto* end = std::get_if<journal::CallEnd>(&event);
+    return end != nullptr && end->region == series.region.name;
+  });
+  if (own_end != events.end()) events = {own_end, events.end()};
+  return allocation && std::ranges::any_of(events, [&](const journal::Event& event) {
            const auto* submission = std::get_if<journal::Submission>(&event);
            return submission != nullptr &&
                   std::ranges::count(submission->changes, *allocation, &journal::Change::allocation) != 0;

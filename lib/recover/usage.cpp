@@ -88,11 +88,10 @@ class Finder {
     StepUsage usage{references(index, words_of), references(index, places_of)};
     if (const auto* launch = step.as<LaunchWork>()) examine_launch(index, *launch, usage);
     for (const Reference& place : usage.places) {
-      const bool enters = step.marker != nullptr && (step.marker->role == journal::MarkerRole::kInput ||
-                                                     step.marker->role == journal::MarkerRole::kState);
+      const bool entering = step.marker != nullptr && enters(*step.marker);
       if (step.marker != nullptr) usage_.slots[place.pointer.owner].marker_steps.push_back(index);
-      if (enters) usage_.slots[place.pointer.owner].holds_port = true;
-      const bool writes = enters || place.pointer.at == 1;
+      if (entering) usage_.slots[place.pointer.owner].holds_port = true;
+      const bool writes = entering || place.pointer.at == 1;
       (writes ? usage.touch.writes : usage.touch.reads).insert(place.pointer.owner);
       if (!writes) usage.touch.certain_reads.insert(place.pointer.owner);
     }

@@ -169,6 +169,8 @@ HostSource likely_source(const Series& series, size_t step) {
   for (const Step& earlier : std::span{series.captured().steps}.first(step)) {
     const auto* copy = earlier.as<journal::CopyWork>();
     if (copy != nullptr && !copy->target.allocation && !copy->payload.empty()) return HostSource::kDownload;
+    if (earlier.marker != nullptr && earlier.submission != nullptr && !enters(*earlier.marker))
+      return HostSource::kDownload;
   }
   return HostSource::kCounter;
 }

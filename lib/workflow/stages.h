@@ -16,9 +16,9 @@ namespace leapp {
 TraceReport trace_to_file(const TraceOptions& options, const std::filesystem::path& output);
 
 /// A name in `options` may be a list with commas. `output` may be `input`, which is then replaced in one
-/// step.
+/// step. The ports are changed first, so `options` has their new names.
 PruneFileReport prune_file(const std::filesystem::path& input, const std::filesystem::path& output,
-                           const PruneOptions& options);
+                           const PruneOptions& options, const std::vector<PortChange>& ports = {});
 
 ExportReport export_file(const std::filesystem::path& input, const std::filesystem::path& model,
                          const ModelOptions& options, const PassNames& disabled = {});

@@ -31,6 +31,13 @@ void analyse(journal::Journal& journal) {
   analyse_kernels(journal.modules, journal.kernels, nvdisasm);
 }
 
+bool has_unmarked_call(const journal::Journal& journal) {
+  return std::ranges::any_of(journal.events, [](const journal::Event& event) {
+    const auto* begin = std::get_if<journal::CallBegin>(&event);
+    return begin != nullptr && begin->boundary != journal::Boundary::kMarkers;
+  });
+}
+
 /// The region alone, with every doubtful buffer as a state port. Suspects are in the order of the findings:
 /// carried buffers, then residues.
 std::pair<Program, std::vector<Suspect>> prepare_trial(Program program, RegionId id,
@@ -75,6 +82,12 @@ void find_state(Program& program, RegionId id, const recover::Findings& findings
     if (i >= findings.carried.size()) throw Error{findings.residues[i - findings.carried.size()].refusal};
     const recover::Carried& carried = findings.carried[i];
     if (carried.refusal) throw Error{*carried.refusal};
+    if (!findings.marked) {
+      Port& port = region.ports[recover::add_state_port(region, carried)];
+      port.declared = true;
+      region.notes.push_back({false, formatted("{} is used first by {}", port.name, carried.first_use)});
+      continue;
+    }
     const std::string what =
         formatted("undeclared state: {} carries values from call to call; {} uses it first",
                   describe(region.buffers[carried.buffer]), carried.first_use);
@@ -98,10 +111,13 @@ Error unproved(const Region& region, const RegionProof& proof, const recover::Fi
   for (const std::string& doubt :
        std::span{findings.doubts}.first(std::min(findings.doubts.size(), kMostDoubts)))
     cause += "; " + doubt;
-  return recover::refusal(region.name, cause,
-                          formatted("{}; if only the first call differs, raise --skip{}",
-                                    remedy_for(proof.divergence.value_or(Divergence{})),
-                                    pools_on ? "; try without --keep-allocator" : ""));
+  return recover::refusal(
+      region.name, cause,
+      formatted(
+          "{}; if only the first call differs, raise --skip{}{}",
+          remedy_for(proof.divergence.value_or(Divergence{})),
+          pools_on ? "; try without --keep-allocator" : "",
+          findings.marked ? "" : "; if floats differ only by rounding, give their ports a type with --port"));
 }
 
 }  // namespace
@@ -111,15 +127,19 @@ TraceResult run_trace(const TraceOptions& options) {
                                  ? record_program(options)
                                  : journal::read_journal(map_file(options.from_journal));
   if (journal.failure) throw Error{*journal.failure};
-  if (options.dry_run) return {recover::list_regions(journal)};
+  if (options.dry_run && !has_unmarked_call(journal))
+    return {name_ports(recover::list_regions(journal), options.ports)};
 
   // Small modules are quicker to disassemble, and to load for each trial.
   if (!options.blank_kernels) slim_modules(journal.modules, journal.kernels);
   const Progress recovering{"recovering the program"};
   analyse(journal);
+  if (options.dry_run) return {name_ports(recover::list_regions(journal), options.ports)};
   const bool pools_on = journal.start.pools_on;
   auto [program, findings] = recover::recover_program(std::move(journal));
   check_program(program, "the recovered program");
+  // Trials and the proof can allow for rounding only in a port whose type they know.
+  program = name_ports(std::move(program), options.ports);
   for (const RegionId id : program.regions.ids()) find_state(program, id, findings[id], options);
   // Slimming comes before the proof, so that what is proved is what is written.
   program = (options.blank_kernels ? blank_unlisted_kernels : slim)(remove_unused(std::move(program)));

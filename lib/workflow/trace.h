@@ -4,12 +4,16 @@
 #include <string>
 #include <vector>
 
-#include "program/program.h"
+#include "journal/selector.h"
+#include "passes/name_ports.h"
 
 namespace leapp {
 
 struct TraceOptions {
   std::vector<std::string> command;
+  std::vector<journal::Selector> regions;  ///< none stands for every marked region
+  std::vector<PortChange> ports;
+
   uint64_t skip = 0;   ///< calls of each region to ignore first
   uint64_t calls = 5;  ///< calls to keep as cases; at least 2
   uint64_t every = 1;  ///< keep one call in this many

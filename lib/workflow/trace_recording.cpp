@@ -8,6 +8,7 @@
 #include "journal/settings.h"
 #include "workflow/installation.h"
 #include "workflow/trace_process.h"
+#include "workflow/trace_survey.h"
 
 namespace leapp {
 namespace fs = std::filesystem;
@@ -15,12 +16,7 @@ namespace {
 
 constexpr const char* kInjectionVariable = "CUDA_INJECTION64_PATH";
 
-Error cannot_record(std::string cause, std::string remedy) {
-  return Error{{.code = ExitCode::kNoGpu,
-                .summary = "cannot record through CUPTI",
-                .cause = std::move(cause),
-                .remedy = std::move(remedy)}};
-}
+using journal::cannot_record;
 
 /// CUPTI takes one subscriber, and the profilers pass themselves on to child processes through these.
 void require_no_profiler() {
@@ -33,6 +29,17 @@ void require_no_profiler() {
   }
 }
 
+/// An unmarked script never imports leapp_cuda, which turns CuPy's pool off, and whose markers write out what
+/// Python has buffered before the program is ended.
+void prepare_unmarked_python(const journal::Settings& settings,
+                             std::map<std::string, std::string>& environment) {
+  environment["PYTHONUNBUFFERED"] = "1";
+  const fs::path folder = settings.folder / "python";
+  fs::create_directory(folder);
+  fs::create_symlink(python_folder() / "leapp_cuda" / "_sitecustomize.py", folder / "sitecustomize.py");
+  environment.at("PYTHONPATH").insert(0, folder.string() + ":");
+}
+
 std::map<std::string, std::string> environment_for(const journal::Settings& settings) {
   if (!fs::exists(recorder_path())) {
     throw cannot_record(formatted("'{}' is missing", recorder_path().string()),
@@ -41,6 +48,7 @@ std::map<std::string, std::string> environment_for(const journal::Settings& sett
   const char* python_path = std::getenv("PYTHONPATH");
   std::map<std::string, std::string> environment{
       {kInjectionVariable, recorder_path()},
+      {"NVTX_INJECTION64_PATH", recorder_path()},
       {LEAPP_RECORDER_VARIABLE, recorder_path()},
       {journal::kSettingsVariable, encode(settings)},
       {"PYTHONPATH",
@@ -53,7 +61,21 @@ std::map<std::string, std::string> environment_for(const journal::Settings& sett
                         {"XLA_PYTHON_CLIENT_ALLOCATOR", "platform"},
                         {"LEAPP_POOLS", "off"}});
   }
+  if (settings.infers_ports()) prepare_unmarked_python(settings, environment);
   return environment;
+}
+
+/// Only an interruption ends a program that never exits and has no region.
+std::optional<ChildResult> run_or_advise(const TracedProcess& process, const journal::Settings& settings) {
+  try {
+    return run_traced(process);
+  } catch (const Error& error) {
+    Problem problem = error.problem();
+    if (problem.code != ExitCode::kInterrupted || fs::exists(settings.journal_path())) throw;
+    const std::string options = region_options(settings);
+    if (!options.empty()) problem.remedy += ". No region had been found; choose what makes a call:" + options;
+    throw Error{problem};
+  }
 }
 
 Error program_failure(const TraceOptions& options, const journal::Settings& settings,
@@ -72,17 +94,18 @@ Error program_failure(const TraceOptions& options, const journal::Settings& sett
 }  // namespace
 
 journal::Journal record_program(const TraceOptions& options) {
+  check_selectors(options.regions);
   require_no_profiler();
   require_device(options.device);
   std::optional<AtomicFile> copy;
   if (!options.save_journal.empty()) copy.emplace(options.save_journal);
   const TemporaryFolder folder;
   const journal::Settings settings{options.skip, options.calls,          options.every, options.gpu_timeout_s,
-                                   options.wait, options.keep_allocator, folder.path()};
+                                   options.wait, options.keep_allocator, folder.path(), options.regions};
 
   log(LogLevel::kInfo, "recording " + joined(options.command, " "));
-  const std::optional<ChildResult> result =
-      run_traced({options.command, environment_for(settings), options.divert_output, settings.stop_path()});
+  const std::optional<ChildResult> result = run_or_advise(
+      {options.command, environment_for(settings), options.divert_output, settings.stop_path()}, settings);
   if (fs::is_symlink(settings.write_error_path())) {
     throw Error{
         {.summary = formatted("cannot write the recording in '{}'", folder.path().parent_path().string()),
@@ -107,6 +130,7 @@ journal::Journal record_program(const TraceOptions& options) {
     if (!journal.complete) throw program_failure(options, settings, *result);
     log(LogLevel::kWarning, formatted("the program {} after its last kept call", result->ending()));
   }
+  require_regions_found(settings, journal);
   return journal;
 }
 

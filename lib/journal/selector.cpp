@@ -1,0 +1,53 @@
+#include "journal/selector.h"
+
+#include <array>
+
+#include "base/text.h"
+
+namespace leapp::journal {
+namespace {
+
+using Kind = Selector::Kind;
+
+constexpr std::string_view kProfiler = "profiler";
+
+struct Prefix {
+  Kind kind;
+  std::string_view text;
+};
+
+constexpr std::array kPrefixes{Prefix{Kind::kMarked, "marked:"}, Prefix{Kind::kNvtx, "nvtx:"},
+                               Prefix{Kind::kKernel, "kernel:"}};
+
+}  // namespace
+
+std::string Selector::region() const {
+  if (kind == Kind::kProfiler) return std::string{kProfiler};
+  const std::string plain = kind == Kind::kKernel ? spellings_of_kernel(name).front() : name;
+  return plain.size() <= kLongestName && is_utf8(plain) ? plain : "region";
+}
+
+Selector parse_selector(std::string_view text) {
+  if (text == kProfiler) return {Kind::kProfiler};
+  for (const Prefix& prefix : kPrefixes) {
+    if (text.starts_with(prefix.text)) return {prefix.kind, std::string{text.substr(prefix.text.size())}};
+  }
+  return {Kind::kMarked, std::string{text}};
+}
+
+std::string to_string(const Selector& selector) {
+  if (parse_selector(selector.name) == selector) return selector.name;
+  for (const Prefix& prefix : kPrefixes) {
+    if (prefix.kind == selector.kind) return std::string{prefix.text} + selector.name;
+  }
+  return std::string{kProfiler};
+}
+
+std::vector<std::string> spellings_of_kernel(const std::string& symbol) {
+  const std::string with_arguments = short_kernel_name(symbol);
+  const std::string qualified = with_arguments.substr(0, with_arguments.find('<'));
+  const std::string plain = qualified.substr(qualified.rfind(':') + 1);
+  return {plain.empty() ? symbol : plain, qualified, with_arguments, symbol};
+}
+
+}  // namespace leapp::journal

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "program/program.h"
+
+namespace leapp {
+
+/// One `--port`: `OLD=NAME`, `OLD=NAME:float32[4,3]` or `OLD=:float32[4,3]`.
+struct PortChange {
+  std::string names;  ///< `OLD=NAME`, which only the program can split, since a name may hold any character
+  std::optional<TensorType> type;
+};
+
+/// Throws Error for a text that has none of those forms.
+std::vector<PortChange> parse_port_changes(const std::vector<std::string>& texts);
+
+/// Makes all the changes at once, so two ports can swap names. `OLD` is `port` or `region/port`. A new type
+/// only says how to read the same bytes, and goes to the ports that edges join to this one too. Throws Error
+/// for an unknown port, a type of another size, and names that would clash.
+Program name_ports(Program program, const std::vector<PortChange>& changes);
+
+}  // namespace leapp
