@@ -43,12 +43,13 @@ def recorded(build_dir, stand_in_environment, stand_in_program, tmp_path_factory
     """Gives a folder with a scenario's `t.leapp`, and `m.onnx` with its side files. Tests only read it."""
     folders = {}
 
-    def folder_of(scenario):
-        if scenario not in folders:
+    def folder_of(scenario, *options):
+        key = scenario, *options
+        if key not in folders:
             tool = Tool(build_dir / "bin" / "leapp", tmp_path_factory.mktemp(scenario), stand_in_environment)
-            tool("trace", "-o", "t.leapp", "--", stand_in_program, scenario)
+            tool("trace", "-o", "t.leapp", *options, "--", stand_in_program, scenario)
             tool("export-onnx", "t.leapp", "-o", "m.onnx")
-            folders[scenario] = tool.folder
-        return folders[scenario]
+            folders[key] = tool.folder
+        return folders[key]
 
     return folder_of
