@@ -55,7 +55,7 @@ def test_a_name_may_hold_the_separators(leapp, prune):
     [
         (["in0"], "no '='", "OLD=NAME"),
         (["in0="], "neither a name nor a type", "OLD=NAME"),
-        (["in1=x"], "no port is called 'in1'", "'in0', 'state0', 'out0'"),
+        (["in1=x"], "no port is called 'in1'", "'state0', 'in0', 'out0'"),
         (["in0=x:float32[4,3]"], "the port has 32 bytes, and float32[4,3] has 48", "8 elements"),
         (["in0=x:float32[]"], "float32[] has 4", "8 elements"),
         (["in0=x:float[8]"], "'float[8]' is not a type", "float32"),
