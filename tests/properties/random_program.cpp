@@ -11,6 +11,9 @@ class Inventor {
  public:
   explicit Inventor(std::mt19937_64& random) : random_(random) {
     builder_.alias_output("same_as_y", lasting_.front());
+    // No call may rely on what an output's buffer held.
+    builder_.copy(lasting_.back(), lasting_[0]);
+    builder_.fill(lasting_[1], 0x3F);
     readable_.push_back(weights_);
     builder_.constant("unused", values());
   }
