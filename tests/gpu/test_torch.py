@@ -1,12 +1,13 @@
 """The PyTorch adapter. Most checks are those of tests/pytorch, here with CPU and with CUDA tensors."""
 
+import fcntl
+import os
+
 import pytest
 
 from harness import FOLDER, PYTHON, require_modules
 
 SUITE = FOLDER.parent / "pytorch"
-MODELS = [("recurrent", 2), ("recurrent_negated", -2)]
-ROUNDS = "test_1000_rounds"
 
 
 @pytest.fixture(autouse=True)
@@ -16,15 +17,28 @@ def adapter(leapp):
         pytest.skip("leapp was built without PyTorch")
 
 
-def run_suite(leapp, files, selection, models=MODELS):
-    program = leapp.compile(FOLDER / "programs" / "accumulator.cu")
-    for name, gain in models:
-        (leapp.folder / name).mkdir()
-        leapp.trace([program, gain])
-        leapp("export-onnx", "t.leapp", "-o", f"{name}/m.onnx")
+@pytest.fixture
+def models(leapp, tmp_path_factory):
+    """A folder with the suite's two models, which the first worker to need them makes for all."""
+    base = tmp_path_factory.getbasetemp()
+    folder = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "accumulators"
+    folder.mkdir(exist_ok=True)
+    with open(folder / "lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not (folder / "recurrent_negated" / "m.onnx").exists():
+            program = leapp.compile(FOLDER / "programs" / "accumulator.cu")
+            for name, gain in [("recurrent", 2), ("recurrent_negated", -2)]:
+                (folder / name).mkdir(exist_ok=True)
+                leapp.trace([program, gain])
+                leapp("export-onnx", "t.leapp", "-o", folder / name / "m.onnx")
+    return folder
+
+
+def run_suite(leapp, models, files, selection):
     options = ["-q", "--tb=short", "--durations=5", "-p", "no:cacheprovider", "-k", selection]
+    options += ["-o", "faulthandler_timeout=60", f"--basetemp={models / leapp.folder.name}"]
     paths = [SUITE / f"test_{name}.py" for name in files.split()]
-    variables = {"LEAPP_TEST_MODELS": str(leapp.folder), "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+    variables = {"LEAPP_TEST_MODELS": str(models), "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
     outcome = leapp.run(PYTHON, "-m", "pytest", *options, *paths, env=variables, code=None, name="pytest")
     if outcome.code != 0 or "skipped" in outcome.stdout.splitlines()[-1]:
         pytest.fail(outcome.output, pytrace=False)
@@ -41,18 +55,18 @@ def run_suite(leapp, files, selection, models=MODELS):
         ("export", "onnx"),
         ("calls", ""),
         ("streams", ""),
-        ("lifetimes", f"not {ROUNDS}"),
+        ("lifetimes", "not rounds"),
     ],
 )
-def test_pytorch(leapp, files, selection):
+def test_pytorch(leapp, models, files, selection):
     if selection == "onnx":
         require_modules("onnxruntime", "onnxscript")
-    run_suite(leapp, files, selection)
+    run_suite(leapp, models, files, selection)
 
 
 @pytest.mark.alone
-def test_pytorch_rounds_leave_memory_level(leapp):
-    run_suite(leapp, "lifetimes", f"{ROUNDS} and cuda", MODELS[:1])
+def test_pytorch_rounds_leave_memory_level(leapp, models):
+    run_suite(leapp, models, "lifetimes", "rounds and not cpu")
 
 
 @pytest.mark.slow
@@ -60,4 +74,7 @@ def test_pytorch_ports_of_every_type(leapp):
     program = [PYTHON, FOLDER / "programs" / "torch_ports.py"]
     leapp.trace(program)
     leapp("export-onnx", "t.leapp", "-o", "m.onnx")
-    assert leapp.run(*program, "m.onnx").stdout == "exact\n"
+    # PyTorch cannot write these types to a .pt2 file.
+    leapp("prune", "t.leapp", "--drop", "uint32_turned,uint64_turned", "-o", "pruned.leapp")
+    leapp("export-onnx", "pruned.leapp", "-o", "pruned.onnx")
+    assert leapp.run(*program, "m.onnx", "pruned.onnx").stdout == "exact\n"

@@ -2,12 +2,19 @@
 
 import shutil
 import subprocess
+import zipfile
 from pathlib import Path
 
 import pytest
 import torch
 from accumulator import COUNT, Wrapped, assert_exact, eager, eager_wrapped, new_inputs
 
+# Inductor would spend minutes probing the CPU and optimising code that does no arithmetic.
+QUICK_BUILD = {
+    "cpp.vec_isa_ok": False,
+    "aot_inductor.precompile_headers": False,
+    "aot_inductor.compile_wrapper_opt_level": "O0",
+}
 SOURCE = Path(__file__).with_name("run_pt2.cpp")
 
 
@@ -51,7 +58,12 @@ def test_nativert(program, load, device, run, tmp_path):
 @pytest.mark.gpu
 def test_aotinductor(program, load, run, tmp_path):
     """It frees a package's constants under the tensors that the adapter holds, and reuses their address."""
-    for gain in (2, -2):
-        exported = torch.export.export(load("cuda", gain), new_inputs("cuda"))
-        torch._inductor.aoti_compile_and_package(exported, package_path=str(tmp_path / f"{gain}.pt2"))
+    exported, path = torch.export.export(load("cuda"), new_inputs("cuda")), str(tmp_path / "2.pt2")
+    torch._inductor.aoti_compile_and_package(exported, package_path=path, inductor_configs=dict(QUICK_BUILD))
+    # The other model's package would differ only in its bundle, so it is not compiled.
+    old, new = (load(gain=gain).regions[0].bundle.numpy().tobytes() for gain in (2, -2))
+    assert len(old) == len(new)
+    with zipfile.ZipFile(path) as source, zipfile.ZipFile(tmp_path / "-2.pt2", "w") as target:
+        for item in source.infolist():
+            target.writestr(item.filename, source.read(item).replace(old, new))
     assert_printed(run(program, "aoti", "cuda", "2.pt2", "-2.pt2", "2.pt2"), [2, -2, 2], eager)

@@ -1,6 +1,9 @@
 """torch.export, .pt2 files and torch.onnx.export."""
 
 import gc
+import os
+import re
+import shutil
 import sys
 from pathlib import Path
 
@@ -41,8 +44,16 @@ def test_the_model_of_a_pt2_file_goes_with_its_program(load, device, tmp_path):
     assert_exact(results, eager(*inputs))
 
 
+@pytest.fixture
+def onnx_adapter(tree):
+    if not (tree / "lib" / "libleapp_onnxruntime.so").exists():
+        report = pytest.fail if os.environ.get("LEAPP_REQUIRE_ADAPTERS") else pytest.skip
+        report("leapp was built without ONNX Runtime")
+    return leapp_cuda.onnxruntime_library()
+
+
 @pytest.mark.parametrize("exported_first", [False, True])
-def test_onnx_export_gives_the_node_among_ordinary_ones(load, device, tmp_path, exported_first):
+def test_onnx_export_gives_the_node_among_ordinary_ones(load, device, tmp_path, onnx_adapter, exported_first):
     module, inputs, path = Wrapped(load(device)).eval(), new_inputs(device), tmp_path / "wrapped.onnx"
     torch.onnx.export(torch.export.export(module, inputs) if exported_first else module, inputs, path)
 
@@ -59,9 +70,25 @@ def test_onnx_export_gives_the_node_among_ordinary_ones(load, device, tmp_path, 
     assert np.array_equal(onnx.numpy_helper.to_array(bundle), region.bundle.cpu().numpy())
 
     options = onnxruntime.SessionOptions()
-    options.register_custom_ops_library(leapp_cuda.onnxruntime_library())
+    options.register_custom_ops_library(onnx_adapter)
     session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
     assert_runs(
         lambda x, h: list(map(torch.from_numpy, session.run(None, {"x": x.numpy(), "h": h.numpy()}))),
         reference=eager_wrapped,
     )
+
+
+def test_the_manual_from_loading_to_onnx(model_path, device, tmp_path, monkeypatch):
+    manual = (Path(__file__).parents[2] / "docs" / "pytorch.md").read_text()
+    shutil.copy(model_path(), tmp_path / "policy.onnx")
+    monkeypatch.chdir(tmp_path)
+    names = {}
+    for code in re.findall(r"```python\n(.*?)```", manual, re.DOTALL):
+        exec(code.replace('"cuda"', repr(device)), names)
+
+    assert_exact([names["outputs"]["y"]], [names["state"]["h_in"] * 2])
+    assert_runs(names["compiled"], device)
+    program = torch.export.load("policy.pt2")
+    assert_runs(program.module(), device)
+    assert_exact([program.state_dict["initial_0"]], [torch.ones(8)])
+    assert [node.op_type for node in onnx.load("again.onnx").graph.node] == ["WrpRunner"]

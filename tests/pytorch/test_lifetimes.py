@@ -4,6 +4,7 @@ import copy
 import gc
 import pickle
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -99,3 +100,25 @@ def test_1000_rounds_leave_the_gpu_as_it_was(load, device):
         gc.enable()
     assert gpu_usage() == before
     assert leapp_cuda.torch.release() == 0
+
+
+@pytest.mark.gpu
+def test_rounds_with_captured_graphs_leave_the_gpu_as_it_was(load):
+    inputs = new_inputs("cuda")
+
+    def capture_and_drop():
+        graph = torch.cuda.CUDAGraph()
+        with torch.cuda.graph(graph):
+            results = load()(*inputs)
+        graph.replay()
+        assert_exact(results, eager(*inputs))
+
+    def usage_after(rounds):
+        for _ in range(rounds):
+            capture_and_drop()
+        time.sleep(0.2)  # the driver reports a graph's end from a thread of its own
+        leapp_cuda.torch.release()
+        torch.cuda.empty_cache()
+        return gpu_usage()
+
+    assert usage_after(5) == usage_after(200)

@@ -99,7 +99,7 @@ def test_a_graph_outlives_its_module(load):
     del model
     gc.collect()
     assert leapp_cuda.torch.release() == 0
-    assert_runs(load("cuda", gain=-2), "cuda", gain=3)  # takes whatever was freed
+    assert_runs(load("cuda", gain=-2), "cuda", gain=-2)  # takes whatever was freed
     assert_replays(graph, inputs, results, eager)
 
 

@@ -1,4 +1,7 @@
-"""A network, and a port of every type and of several ranks. Given a model, it compares that with eager."""
+"""A network, and a port of every type and of several ranks.
+
+Given its model and a pruned one, it compares the first with eager, and the second through a .pt2 file.
+"""
 
 import sys
 
@@ -29,12 +32,13 @@ def step(inputs):
     return outputs
 
 
-def compare(module, device):
-    inputs = new_inputs()
-    results = module(*(value.to(device) for value in inputs.values()))
-    for (name, expected), actual in zip(step(inputs).items(), results, strict=True):
-        assert (actual.device.type, actual.dtype) == (device, expected.dtype), name
-        assert actual.tolist() == expected.tolist(), name
+def compare(module, model, device):
+    for _ in range(2):
+        inputs = new_inputs()
+        results, expected = module(*(inputs[name].to(device) for name in model.input_names)), step(inputs)
+        for name, actual in zip(model.output_names, results, strict=True):
+            assert (actual.device.type, actual.dtype) == (device, expected[name].dtype), name
+            assert actual.tolist() == expected[name].tolist(), name
 
 
 if len(sys.argv) == 1:
@@ -43,11 +47,10 @@ if len(sys.argv) == 1:
 else:
     torch.manual_seed(1)
     for device in ("cpu", "cuda"):
-        model = leapp_cuda.torch.load(sys.argv[1], device)
-        torch.export.save(
-            torch.export.export(model, tuple(v.to(device) for v in new_inputs().values())), "m.pt2"
-        )
-        for module in (model, torch.export.load("m.pt2").module()):
-            compare(module, device)
-            compare(module, device)
+        whole, pruned = (leapp_cuda.torch.load(path, device) for path in sys.argv[1:])
+        assert (len(whole.output_names), len(pruned.output_names)) == (15, 13)
+        compare(whole, whole, device)
+        example = tuple(new_inputs()[name].to(device) for name in pruned.input_names)
+        torch.export.save(torch.export.export(pruned, example), "m.pt2")
+        compare(torch.export.load("m.pt2").module(), pruned, device)
     print("exact")
