@@ -27,6 +27,8 @@ endif()
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
 set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME core)
+# Installed targets set BUILD_WITH_INSTALL_RPATH. Otherwise CMake pads their path in the build tree with empty
+# entries, which the loader takes for the working folder.
 set(CMAKE_INSTALL_RPATH "$ORIGIN/../lib")
 # DT_RPATH, unlike DT_RUNPATH, also serves the dependencies of bundled libraries. LD_LIBRARY_PATH is no
 # alternative, as it would leak into traced programs.

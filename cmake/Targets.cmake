@@ -24,7 +24,8 @@ function(leapp_guest_library target)
   target_link_libraries(${target} PRIVATE ${arg_DEPENDS})
   target_link_options(${target} PRIVATE "LINKER:--version-script=${script}" LINKER:--exclude-libs,ALL
                       LINKER:-z,defs LINKER:--as-needed)
-  set_target_properties(${target} PROPERTIES LINK_DEPENDS "${script}")
+  set_target_properties(${target} PROPERTIES LINK_DEPENDS "${script}" INSTALL_RPATH "$ORIGIN"
+                        BUILD_WITH_INSTALL_RPATH ON)
   install(TARGETS ${target} EXPORT ${target} LIBRARY DESTINATION lib)
 endfunction()
 

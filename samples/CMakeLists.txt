@@ -17,7 +17,7 @@ function(leapp_sample name source)
   target_link_libraries(${name} PRIVATE leapp_annotate CUDA::cudart_static ${ARGN})
   set_target_properties(${name} PROPERTIES
                         RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/libexec/leapp/samples"
-                        INSTALL_RPATH "${LEAPP_TOOLKIT_RPATH}")
+                        INSTALL_RPATH "${LEAPP_TOOLKIT_RPATH}" BUILD_WITH_INSTALL_RPATH ON)
   install(TARGETS ${name} RUNTIME DESTINATION libexec/leapp/samples COMPONENT samples)
 endfunction()
 

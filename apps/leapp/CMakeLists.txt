@@ -7,6 +7,7 @@ target_link_libraries(leapp PRIVATE leapp_workflow CLI11::CLI11 spdlog::spdlog)
 set_source_files_properties(parser.cpp PROPERTIES COMPILE_OPTIONS -O0)
 
 set_property(TARGET leapp APPEND PROPERTY INSTALL_RPATH "$ORIGIN/../lib/leapp")
+set_target_properties(leapp PROPERTIES BUILD_WITH_INSTALL_RPATH ON)
 install(TARGETS leapp RUNTIME_DEPENDENCY_SET leapp_dependencies RUNTIME DESTINATION bin)
 
 # Each shell looks in these folders of a prefix such as /usr/local.

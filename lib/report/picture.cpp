@@ -132,7 +132,7 @@ void merge_chains(Boxes& boxes, bool crowded) {
       taken.rows.insert(taken.rows.end(), box.rows.begin(), box.rows.end());
       box.rows = std::move(taken.rows);
     };
-    for (const size_t earlier : std::set{box.after}) {
+    for (const size_t earlier : std::vector<size_t>{box.after.rbegin(), box.after.rend()}) {
       if (!crowded || box.after.size() == 1 || !can_take(earlier) || !boxes[earlier].after.empty()) continue;
       for (PictureRow& row : boxes[earlier].rows) row.joins = true;
       take(earlier);
@@ -197,6 +197,13 @@ std::string bare_kernel_name(std::string name) {
   const bool generic = bare.ends_with("elementwise_kernel") || bare == "reduce_kernel" || bare == "Kernel" ||
                        bare == "Kernel2";
   if (generic && name.substr(end).starts_with('<')) return telling_argument(name.substr(end)).value_or(bare);
+  if (bare == "kernel" && start > 2 && name[start - 1] == ':') {
+    const size_t scope = name.find_last_of(": ", start - 3) + 1;
+    return name.substr(scope, end - scope);
+  }
+  // Warp adds a hash and this.
+  constexpr std::string_view kWarp = "_cuda_kernel_forward";
+  if (bare.ends_with(kWarp) && bare.size() > kWarp.size() + 9) bare.resize(bare.size() - kWarp.size() - 9);
   return bare.empty() ? name : bare;
 }
 

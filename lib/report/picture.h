@@ -30,7 +30,7 @@ enum class BoxKind { kSource, kOperations, kRemoved, kSink };
 struct Box {
   BoxKind kind = BoxKind::kOperations;
   PortId port{};                         ///< of a source or a sink
-  std::vector<PictureRow> rows;          ///< of the others, in the order in which they were traced
+  std::vector<PictureRow> rows;          ///< of the others, in an order in which they can run
   std::set<size_t> after;                ///< the earlier boxes that have an arrow to it
   std::optional<size_t> critical_after;  ///< the one of those that the critical path comes from
 };

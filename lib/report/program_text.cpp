@@ -8,6 +8,7 @@
 #include "program/names.h"
 #include "report/columns.h"
 #include "report/escape.h"
+#include "report/picture.h"
 
 namespace leapp {
 namespace {
@@ -32,9 +33,7 @@ std::string shape_text(const LaunchShape& shape) {
 
 /// The kernel's number and its bare name: the table of kernels has the namespaces and template arguments.
 std::string kernel_cell(const Program& program, KernelId id) {
-  std::string name = short_kernel_name(program.kernels[id].symbol);
-  name.resize(std::min(name.size(), name.find('<')));
-  if (const size_t scope = name.rfind("::"); scope != std::string::npos) name.erase(0, scope + 2);
+  std::string name = bare_kernel_name(demangled(program.kernels[id].symbol));
   constexpr size_t kLongest = 36;
   if (name.size() > kLongest) {
     while (name.size() > kLongest - 3 || !is_utf8(name)) name.pop_back();

@@ -1,5 +1,7 @@
 """`cmake --install`, and a C project that uses the result."""
 
+import re
+
 import numpy as np
 import pytest
 from trees import SYSTEM_LIBRARIES, check_no_build_path, check_works, libraries_from_outside, run
@@ -14,6 +16,13 @@ def test_a_moved_tree_works(build, moved, tmp_path):
 
 def test_it_holds_no_build_path(build, moved):
     check_no_build_path(build, moved, moved.with_name("here"))
+
+
+def test_no_library_is_looked_for_in_the_working_folder(build, moved):
+    for tree in (build.folder, moved):
+        for path in (tree / "bin/leapp", *tree.glob("lib/libleapp_*.so")):
+            (folders,) = re.findall(r"RPATH.*\[(.*)\]", run("readelf", "--dynamic", path))
+            assert all(folder.startswith("$ORIGIN") for folder in folders.split(":")), f"{path}: {folders}"
 
 
 def test_it_shadows_no_library_of_the_system(moved):

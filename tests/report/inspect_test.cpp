@@ -60,7 +60,7 @@ TEST_CASE("300 launches of a template kernel take one short line each") {
   size_t launches = 0;
   for (std::string line; std::getline(text, line); ++lines) {
     CHECK(line.size() <= 120);
-    if (mentions(line, "k0 elementwise_kernel ")) ++launches;
+    if (mentions(line, "k0 AddOneWithWeights ")) ++launches;
   }
   CHECK(launches == 300);
   CHECK(lines < 330);

@@ -92,6 +92,10 @@ TEST_CASE("an edge to an earlier region is drawn as feedback") {
   CHECK(dot_picture(program).find("feedback") != std::string::npos);
 }
 
+TEST_CASE("a name holds none of Graphviz's escapes") {
+  CHECK(dot_picture(ProgramBuilder{R"(\N&lt;)"}.build()).find(R"(<b>\\N&amp;lt; </b>)") != std::string::npos);
+}
+
 TEST_CASE("a large region has few boxes, and every operation is in one") {
   for (const size_t layers : {100, 10'000}) {
     ProgramBuilder builder;
@@ -119,6 +123,8 @@ TEST_CASE("a kernel's bare name tells what it does") {
   CHECK(bare_kernel_name(
             "void at::native::vectorized_elementwise_kernel<4, at::native::CUDAFunctor_add<float>>(int)") ==
         "CUDAFunctor_add");
+  CHECK(bare_kernel_name("std::enable_if<true, void>::type a::gemv::kernel<int>(int)") == "gemv::kernel");
+  CHECK(bare_kernel_name("reach_68a371ba_cuda_kernel_forward") == "reach");
   CHECK(bare_kernel_name("<odd>") == "<odd>");
 }
 

@@ -7,4 +7,3 @@ leapp_guest_library(leapp_onnxruntime EXPORTS exports.map SOURCES kernel.cpp ope
 target_include_directories(leapp_onnxruntime PRIVATE "${PROJECT_SOURCE_DIR}/lib")
 # ONNX Runtime unloads an operator library with its last session, which would lose the operators' domain.
 target_link_options(leapp_onnxruntime PRIVATE LINKER:-z,nodelete)
-set_target_properties(leapp_onnxruntime PROPERTIES INSTALL_RPATH "$ORIGIN" BUILD_WITH_INSTALL_RPATH ON)

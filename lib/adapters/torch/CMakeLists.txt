@@ -9,6 +9,4 @@ target_include_directories(leapp_torch PUBLIC include)
 target_compile_definitions(leapp_torch PRIVATE TORCH_TARGET_VERSION=0x020A000000000000)  # 2.10
 # The driver may call it for as long as a captured graph lives.
 target_link_options(leapp_torch PRIVATE LINKER:-z,nodelete)
-# Its libtorch is the one that the host has loaded, never the one that it was built against.
-set_target_properties(leapp_torch PROPERTIES BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH "$ORIGIN")
 install(DIRECTORY include/leapp DESTINATION include)

@@ -31,5 +31,5 @@ target_include_directories(leapp_hazards PRIVATE .)
 target_link_libraries(leapp_hazards PRIVATE leapp_annotate CUDA::cudart_static)
 set_target_properties(leapp_hazards PROPERTIES
                       RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests"
-                      INSTALL_RPATH "${LEAPP_TOOLKIT_RPATH}")
+                      INSTALL_RPATH "${LEAPP_TOOLKIT_RPATH}" BUILD_WITH_INSTALL_RPATH ON)
 install(TARGETS leapp_hazards RUNTIME DESTINATION libexec/leapp/tests COMPONENT tests EXCLUDE_FROM_ALL)
