@@ -81,6 +81,14 @@ class BufferPorts {
            parts_in_first_call_.at(*first) == 1;
   }
 
+  /// A kernel that loads pointers from a table may read any buffer in it, including one that it only writes.
+  bool is_surely_read(AllocationId id) const {
+    const std::optional<size_t> step = usage_.slots.at(id).reads_what_it_found;
+    const auto names_it = [&](const Reference* reference) { return reference->pointer.owner == id; };
+    return step && (series_.journal.allocations.at(id).kind == journal::MemoryKind::kVariable ||
+                    std::ranges::any_of(usage_.steps[*step].references(), names_it));
+  }
+
   bool add_slices(AllocationId id) {
     const Slot& slot = usage_.slots.at(id);
     const Uses& uses = uses_.at(id);
@@ -100,7 +108,7 @@ class BufferPorts {
 
   bool add_state(AllocationId id) {
     const Slot& slot = usage_.slots.at(id);
-    if (!slot.reads_what_it_found || !starts_plainly(slot)) return false;
+    if (!is_surely_read(id) || !starts_plainly(slot)) return false;
     const Evidence evidence = evidence_of(id);
     const bool rebound = rebindings_.contains(id);
     if (!rebound && (!evidence.is_updated() || !evidence.is_handed_on() ||
