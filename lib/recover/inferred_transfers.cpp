@@ -77,7 +77,9 @@ std::vector<InferredPort> infer_transfer_ports(const Series& series, const Usage
     ports.push_back({PortRole::kOutput, {}, views_of(series, index), index, "is downloaded by", true});
   }
   if (early_result) {
-    notes.push_back({true, formatted("{} comes before the call's last GPU work; if the host ever steers that work by it, the model will not", steps[*early_result].signature)});
+    notes.push_back({true, formatted("{} comes before the call's last GPU work; if the host ever steers that "
+                                     "work by it, the model will not",
+                                     steps[*early_result].signature)});
   }
   return ports;
 }

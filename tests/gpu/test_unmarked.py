@@ -56,6 +56,10 @@ def test_the_choices_are_listed(leapp, particles):
         assert f"--region {line}" in listing
 
 
+def test_a_range_that_opens_before_cuda_starts_is_seen(leapp, particles):
+    assert "1 call was kept" in leapp.trace([particles, 0, STEPS], "--region", "nvtx:main", code=3).stderr
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("kind", ["plain", "recurrent", "transfers", "cupy"])
 def test_a_script(leapp, kind):

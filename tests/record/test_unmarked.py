@@ -1,6 +1,7 @@
 """Programs without markers: which ports are inferred, and that the model follows eager on other inputs."""
 
 import re
+import shutil
 import signal
 import sys
 
@@ -75,6 +76,30 @@ def test_every_form_of_range_is_a_call(leapp, trace):
     report = trace("every_form", "--region", "nvtx:é 步😀", "--calls", 8, "--wait")
     assert (report["regions"][0]["name"], report["regions"][0]["cases"]) == ("é 步😀", 8)
     np.testing.assert_array_equal(replayed(leapp)["out0"], 3 * X[-1])
+
+
+def test_a_range_that_opens_before_cuda_starts_is_the_first_call(leapp, trace):
+    report = trace("early_range", "--region", "nvtx:step", calls=4, env={"LEAPP_TEST_EARLY_RANGE": "1"})
+    assert (report["regions"][0]["cases"], list(ports_of(report))) == (4, ["in0", "out0"])
+    np.testing.assert_array_equal(replayed(leapp)["out0"], 2 * X[-1])
+
+
+@pytest.mark.parametrize(("scenario", "inputs"), [("shared_result", [32, 64]), ("reused_result", [32])])
+def test_a_result_is_an_input_too_only_if_some_of_it_is_kept(trace, scenario, inputs):
+    ports = ports_of(trace(scenario, "--region", "nvtx:step")).values()
+    assert sorted(port["shape"][0] for port in ports if port["role"] == "input") == inputs
+
+
+@pytest.mark.parametrize(("scenario", "result"), [("with_workspace", 6 * X[-1]), ("simulation", TOTAL + 4)])
+def test_vendor_kernels_need_no_analysis_and_their_workspace_is_no_port(
+    leapp, stand_in_program, scenario, result
+):
+    # A module is a vendor's by the name of the file that loads it.
+    program = shutil.copy(stand_in_program, leapp.folder / "libcublas_user")
+    report = leapp.json("trace", "--region", "nvtx:step", "-o", "t.leapp", "--", program, scenario)
+    assert {port["shape"][0] for port in ports_of(report).values()} == {32}
+    assert ("workspace" in notes_of(report)) == (scenario == "with_workspace")
+    np.testing.assert_array_equal(replayed(leapp)["out0"], result)
 
 
 def test_several_ranges_are_several_regions(trace):

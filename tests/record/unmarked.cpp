@@ -2,6 +2,7 @@
 #include <cudaProfiler.h>
 #include <nvtx3/nvToolsExt.h>
 
+#include <cstdlib>
 #include <deque>
 #include <thread>
 #include <utility>
@@ -181,6 +182,44 @@ void every_form(int call) {
   if (call > 6) nvtxDomainRangeEnd(domain, id);
 }
 
+/// Its first range is open before CUDA starts.
+const bool kStartsEarly = std::getenv("LEAPP_TEST_EARLY_RANGE") != nullptr && nvtxRangePushA("step") >= 0;
+
+void early_range(int call) {
+  if (call > 0 || !kStartsEarly) nvtxRangePushA("step");
+  const Buffer x = next_input(call);
+  launch("scale", x, x, 2.0F);
+  download(x);
+  nvtxRangePop();
+}
+
+/// y = 6 * x, by way of a large buffer of which little is used.
+void with_workspace(int call) {
+  static const Buffer kWorkspace = filled(0, size_t{1} << 18);
+  static const Buffer kResult = filled(0);
+  const Buffer x = next_input(call);
+  in_range([&] {
+    launch("scale", x, kWorkspace, 2.0F);
+    launch("scale", kWorkspace, kResult, 3.0F);
+  });
+}
+
+/// The call writes one half of a result, and other code the other half.
+void shared_result(int call) {
+  static const Buffer kHalves = filled(0, size_t{2} * kCount);
+  const Buffer x = next_input(call);
+  upload(kHalves + sizeof(Values), values_for(call + 9));
+  in_range([&] { launch("scale", x, kHalves, 2.0F); });
+}
+
+/// Other code goes on to work in the result.
+void reused_result(int call) {
+  static const Buffer kResult = filled(0);
+  const Buffer x = next_input(call);
+  in_range([&] { launch("scale", x, kResult, 2.0F); });
+  launch("scale", kResult, kResult, -1.0F);
+}
+
 /// Two ranges, of which the second reads what the first wrote.
 void two_ranges(int call) {
   static const Buffer kMiddle = filled(0);
@@ -230,6 +269,10 @@ Scenarios unmarked() {
           {"queued_unmarked", queued},
           {"first_result_kept", first_input_kept},
           {"every_form", every_form},
+          {"early_range", early_range},
+          {"with_workspace", with_workspace},
+          {"shared_result", shared_result},
+          {"reused_result", reused_result},
           {"two_ranges", two_ranges},
           {"host_round_trip", doubling_and<host_round_trip>},
           {"scalar_branch", doubling_and<scalar_branch>},

@@ -21,6 +21,7 @@ namespace stand_in {
 namespace {
 
 CUctx_st primary;
+std::atomic<bool> initialised = false;
 
 // Nothing here has a destructor, as a thread may use the driver while it ends.
 thread_local std::array<CUcontext, 32> context_stack;
@@ -95,6 +96,7 @@ using namespace stand_in;
 CUresult cuInit(unsigned int flags) {
   if (is_set("LEAPP_STAND_IN_NO_DEVICE")) return CUDA_ERROR_NO_DEVICE;
   inject_once();
+  initialised = true;
   return STAND_IN_ANYWHERE(cuInit, flags)([&] { require(flags == 0); });
 }
 
@@ -111,6 +113,7 @@ CUresult cuGetErrorString(CUresult error, const char** text) {
 }
 
 CUresult cuDeviceGetCount(int* count) {
+  if (!initialised) return CUDA_ERROR_NOT_INITIALIZED;
   return STAND_IN_ANYWHERE(cuDeviceGetCount, count)([&] { *count = 1; });
 }
 
