@@ -1,7 +1,9 @@
 """An InferenceManager's ports, state and lifetime, with NumPy arrays."""
 
 import gc
+import shutil
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -101,3 +103,12 @@ def test_closing_or_dropping_frees_everything(leapp_cuda, open_scenario, driver)
 @pytest.mark.parametrize("device", [None, 0, np.int64(0), "cuda", "cuda:0"])
 def test_ways_to_name_a_device(open_scenario, device):
     assert open_scenario("recurrent", device=device).device == 0
+
+
+def test_the_example_in_the_manual(leapp_cuda, recorded, tmp_path, monkeypatch):
+    manual = (Path(__file__).parents[2] / "docs" / "python.md").read_text()
+    shutil.copy(recorded("actor_critic") / "m.onnx", tmp_path / "policy.onnx")
+    monkeypatch.chdir(tmp_path)
+    names = {}
+    exec(manual.partition("```python")[2].partition("```")[0], names)
+    assert_array_equal(names["action"], np.full(8, 1.5))

@@ -13,6 +13,7 @@ from . import _driver, _exchange
 from ._arrays import UnsupportedError, View, view_of
 from ._errors import BadInputError
 from ._runtime import Port
+from ._warp_pool import WarpPool
 
 Matcher = Callable[..., bool]
 
@@ -192,37 +193,7 @@ class Warp(Framework):
         return self.module.empty(shape, dtype=dtype, device=self._place)
 
     def allocator(self, port: Port) -> Callable[[], Any]:
-        return _WarpPool(functools.partial(self.empty, port)).take
-
-
-class _WarpPool:
-    """Reuses the memory of dropped results: Warp takes longer to allocate than a small model runs."""
-
-    _MAX_IDLE = 4
-
-    def __init__(self, allocate: Callable[[], Any]) -> None:
-        self._allocate = allocate
-        self._idle: list[Any] = []
-
-    def take(self) -> Any:
-        block = self._idle.pop() if self._idle else self._allocate()
-        array = object.__new__(type(block))
-        vars(array).update(vars(block), deleter=None, _ref=_Lease(self, block))
-        return array
-
-    def give_back(self, block: Any) -> None:
-        if len(self._idle) < self._MAX_IDLE:
-            self._idle.append(block)
-
-
-class _Lease:
-    __slots__ = ("_block", "_pool")
-
-    def __init__(self, pool: _WarpPool, block: Any) -> None:
-        self._pool, self._block = pool, block
-
-    def __del__(self) -> None:
-        self._pool.give_back(self._block)
+        return WarpPool(functools.partial(self.empty, port)).take
 
 
 class Jax(Framework):
