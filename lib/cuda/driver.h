@@ -28,6 +28,7 @@
   X(cuGraphKernelNodeSetAttribute) X(cuGraphInstantiate) X(cuGraphExecDestroy) \
   X(cuGraphExecKernelNodeSetParams) X(cuGraphLaunch) \
   X(cuStreamGetCaptureInfo) X(cuStreamUpdateCaptureDependencies) X(cuEventRecordWithFlags) \
+  X(cuGraphGetNodes) X(cuGraphNodeGetType) X(cuGraphMemAllocNodeGetParams) \
   X(cuProfilerStart) X(cuProfilerStop)
 // clang-format on
 

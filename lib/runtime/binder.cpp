@@ -24,7 +24,17 @@ struct Whereabouts {
   bool pageable() const { return type == 0 || (type == CU_MEMORYTYPE_HOST && address == 0); }
 };
 
-Whereabouts whereabouts_of(CUdeviceptr pointer) {
+Whereabouts whereabouts_of(CUdeviceptr pointer, std::span<const GraphAllocation> future = {}) {
+  // A graph may give one address to several allocations in turn, so this takes the one that reaches furthest.
+  Whereabouts promised;
+  for (const auto& [start, size_bytes, device] : future) {
+    if (pointer - start >= size_bytes ||
+        start + size_bytes <= promised.allocation + promised.allocation_bytes)
+      continue;
+    promised = {CU_MEMORYTYPE_DEVICE, device, pointer, start, size_bytes};
+  }
+  if (!promised.pageable()) return promised;
+
   Whereabouts found;
   std::array attributes{CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL,
                         CU_POINTER_ATTRIBUTE_DEVICE_POINTER, CU_POINTER_ATTRIBUTE_RANGE_START_ADDR,
@@ -76,20 +86,22 @@ Binder::Binder(const LoweredCall& call)
   std::iota(by_address_.begin(), by_address_.end(), size_t{0});
 }
 
-void Binder::bind(const Tensors& tensors, const Schedule& schedule) {
+void Binder::bind(const Tensors& tensors, const Schedule& schedule, std::span<const GraphAllocation> future) {
   require_pointers(call_, true, tensors.inputs);
   require_pointers(call_, false, tensors.outputs);
   for (size_t index = 0; index < addresses_.size(); ++index) {
     const CallPort& port = call_.ports[index];
-    locate(index, tensors.of(port), port.is_input ? schedule.inputs_in_place : schedule.outputs_in_place);
+    locate(index, tensors.of(port), port.is_input ? schedule.inputs_in_place : schedule.outputs_in_place,
+           future);
   }
   separate_overlaps();
 }
 
-void Binder::locate(size_t index, const void* pointer, bool wanted_in_place) {
+void Binder::locate(size_t index, const void* pointer, bool wanted_in_place,
+                    std::span<const GraphAllocation> future) {
   const CallPort& port = call_.ports[index];
   const CUdeviceptr start = address_of(pointer);
-  const Whereabouts found = whereabouts_of(start);
+  const Whereabouts found = whereabouts_of(start, future);
   const bool on_device = found.type == CU_MEMORYTYPE_DEVICE;
   if (const int ours = call_.model.context().device().index; on_device && found.device != ours) {
     throw unusable(call_.program(), port,

@@ -3,6 +3,7 @@
 #include <span>
 #include <vector>
 
+#include "runtime/graph_allocations.h"
 #include "runtime/lowered_call.h"
 #include "runtime/schedule.h"
 
@@ -32,7 +33,7 @@ class Binder {
   explicit Binder(const LoweredCall& call);
 
   /// Throws Error for a wrong count, a null pointer, and memory that is too short or on another GPU.
-  void bind(const Tensors& tensors, const Schedule& schedule);
+  void bind(const Tensors& tensors, const Schedule& schedule, std::span<const GraphAllocation> future = {});
 
   /// For each port, what the GPU is to read or write.
   std::span<const CUdeviceptr> addresses() const { return addresses_; }
@@ -51,7 +52,8 @@ class Binder {
     bool in_use = false;
   };
 
-  void locate(size_t index, const void* pointer, bool wanted_in_place);
+  void locate(size_t index, const void* pointer, bool wanted_in_place,
+              std::span<const GraphAllocation> future);
   void separate_overlaps();
 
   const LoweredCall& call_;

@@ -175,6 +175,14 @@ leapp_status leapp_session_run(leapp_session* session, const void* const* inputs
   });
 }
 
+leapp_status leapp_session_prepare(leapp_session* session, const void* const* inputs, size_t input_count,
+                                   void* const* outputs, size_t output_count) {
+  return guarded([&] {
+    session_of(session).prepare(array_of(inputs, input_count, "inputs"),
+                                array_of(outputs, output_count, "outputs"));
+  });
+}
+
 leapp_status leapp_session_set_schedule(leapp_session* session, leapp_schedule schedule) {
   return guarded([&] {
     if (schedule != LEAPP_SCHEDULE_DEFAULT && schedule != LEAPP_SCHEDULE_IN_ORDER) {

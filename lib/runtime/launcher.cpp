@@ -77,7 +77,7 @@ void Launcher::pass_guards(const CallGraph& graph, CUstream stream) {
 
 void Launcher::launch(const Tensors& tensors, CUstream stream) {
   binder_.bind(tensors, schedule_);
-  if (is_capturing(stream)) return join_capture(stream);
+  if (is_capturing(stream)) return join_capture(tensors, stream);
   const CallGraph& graph = bound_graph();
   if (binder_.staged(true) != nullptr) {
     if (staging_is_read_) wait();
@@ -100,11 +100,14 @@ void Launcher::launch(const Tensors& tensors, CUstream stream) {
 
 /// A graph cannot be launched into a capture, so its nodes are added one by one. The event before and after
 /// them is an external one, which each launch of the caller's graph waits for and records anew.
-void Launcher::join_capture(CUstream stream) {
+void Launcher::join_capture(const Tensors& tensors, CUstream stream) {
   constexpr std::string_view kJoining = "add the call to the graph that is being captured";
   if (!guards_.empty()) {
     throw not_capturable("the model has guards, which the host must check during each call",
                          "run the model outside the capture; `leapp inspect` lists its guards");
+  }
+  if (binder_.staged(true) != nullptr || binder_.staged(false) != nullptr) {
+    binder_.bind(tensors, schedule_, captured_allocations(stream));
   }
   for (const bool inputs : {true, false}) {
     const CallPort* port = binder_.staged(inputs);

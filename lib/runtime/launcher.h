@@ -33,7 +33,7 @@ class Launcher {
   CallGraph& bound_graph();
   void follow_earlier_work(CUstream stream);
   void pass_guards(const CallGraph& graph, CUstream stream);
-  void join_capture(CUstream stream);
+  void join_capture(const Tensors& tensors, CUstream stream);
 
   const LoweredCall& call_;
   const Guards& guards_;

@@ -39,7 +39,17 @@ def scenario(new_workspace):
 @pytest.mark.slow
 @pytest.mark.xdist_group("sessions")
 @pytest.mark.parametrize(
-    "name", ["placements", "misaligned", "overlapping", "stream_order", "capture", "schedules", "lifetimes"]
+    "name",
+    [
+        "placements",
+        "misaligned",
+        "overlapping",
+        "stream_order",
+        "capture",
+        "graph_memory",
+        "schedules",
+        "lifetimes",
+    ],
 )
 def test_sessions(scenario, name):
     scenario(name)

@@ -34,6 +34,23 @@ def test_calls_follow_the_current_stream_with_no_wait(open_scenario, gpu, driver
     assert_array_equal([gpu.download(y) for y in results], [2 * step * X for step in range(1, 10)])
 
 
+def test_the_graph_is_updated_for_new_outputs_after_a_launch(open_scenario, gpu, driver, monkeypatch):
+    manager, x, updates = open_scenario("actor_critic"), gpu.upload(X), []
+    for _ in range(2):
+        manager({"obs": x})
+
+    def count_updates():
+        updates.append(driver.stand_in_call_count(b"cuGraphExecKernelNodeSetParams_v2"))
+
+    launch = manager._shortcut._launch
+    monkeypatch.setattr(manager._shortcut, "_launch", lambda: launch() or count_updates() or 0)
+    count_updates()
+    action = manager({"obs": x})["action"]
+    count_updates()
+    assert updates[0] == updates[1] < updates[2]
+    assert_array_equal(gpu.download(action), X + 0.5)
+
+
 def test_state_and_mock_inputs_on_the_gpu(open_scenario, gpu):
     manager = open_scenario("recurrent")
     manager.set_state({"h": gpu.upload(X)})
@@ -97,6 +114,8 @@ def test_an_output_from_before_a_capture_lasts_as_long_as_the_manager(open_scena
     gpu.call("cuStreamBeginCapture_v2", stream, 2)
     dropped = weakref.ref(manager({"obs": x})["action"])
     results = manager({"obs": manager({"obs": x})["value"]})
+    with pytest.raises(ValueError, match="'value' is in pageable memory"):
+        manager({"obs": x}, out={"value": X.copy()})
     gpu.call("cuStreamEndCapture", stream, ctypes.byref(graph))
     gpu.call("cuGraphInstantiateWithFlags", ctypes.byref(executable), graph, ctypes.c_uint64(0))
     gpu.download(x)

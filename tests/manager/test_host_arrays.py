@@ -95,7 +95,7 @@ def test_warp(open_echo, full_checks):
 def test_jax(leapp_cuda, open_echo, full_checks):
     jax = pytest.importorskip("jax")
     manager, cpu = open_echo(*TYPES), jax.devices("cpu")[0]
-    results = [manager(jax.device_put({"x0": VALUES + step, "x1": HALVES}, cpu)) for step in range(4)]
+    results = [manager(jax.device_put({"x0": VALUES + step, "x1": HALVES}, cpu)) for step in range(40)]
     for step, outputs in enumerate(results):
         assert all(isinstance(output, jax.Array) for output in outputs.values())
         assert_array_equal(outputs["y0"] * 2, 2 * (VALUES + step))

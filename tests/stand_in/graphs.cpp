@@ -127,6 +127,24 @@ CUresult cuGraphAddDependencies(CUgraph graph, const CUgraphNode* from, const CU
   });
 }
 
+CUresult cuGraphGetNodes(CUgraph graph, CUgraphNode* nodes, size_t* count) {
+  return STAND_IN_ANYWHERE(cuGraphGetNodes, graph, nodes, count)([&] {
+    auto& all = Graphs::at(graph).nodes;
+    *count = nodes == nullptr ? all.size() : std::min(*count, all.size());
+    for (size_t i = 0; nodes != nullptr && i < *count; ++i) nodes[i] = &all[i];
+  });
+}
+
+CUresult cuGraphNodeGetType(CUgraphNode node, CUgraphNodeType* type) {
+  return STAND_IN_ANYWHERE(cuGraphNodeGetType, node, type)(
+      [&] { *type = node->launch ? CU_GRAPH_NODE_TYPE_KERNEL : CU_GRAPH_NODE_TYPE_EMPTY; });
+}
+
+// No node here allocates.
+CUresult cuGraphMemAllocNodeGetParams(CUgraphNode, CUDA_MEM_ALLOC_NODE_PARAMS*) {
+  return CUDA_ERROR_INVALID_VALUE;
+}
+
 CUresult cuGraphKernelNodeSetAttribute(CUgraphNode node, CUkernelNodeAttrID id,
                                        const CUkernelNodeAttrValue* value) {
   return STAND_IN(cuGraphKernelNodeSetAttribute, node, id, value)([&] {

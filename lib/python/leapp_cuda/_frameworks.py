@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import functools
 import importlib
-import sys
-from collections.abc import Callable, Sequence
-from operator import attrgetter
+import struct
+from collections.abc import Callable, Mapping
+from operator import attrgetter, itemgetter
 from typing import Any
 
 from . import _driver, _exchange
@@ -15,7 +15,9 @@ from ._errors import BadInputError
 from ._runtime import Port
 from ._warp_pool import WarpPool
 
-Matcher = Callable[..., bool]
+#: Takes arrays by name. If they differ from its examples only in address and contents, it puts their
+#: addresses into a run's pointers and gives True. If not, it gives False or raises anything.
+Binder = Callable[[Mapping[str, Any]], bool]
 
 
 class Framework:
@@ -59,13 +61,22 @@ class Framework:
         """Makes an array for each call on the current stream, which is not being captured."""
         return functools.partial(self.empty, port)
 
-    def matcher(self, examples: Sequence[Any]) -> Matcher | None:
-        """Tells quickly whether its arguments differ from the examples only in address and contents."""
+    def binder(self, examples: Mapping[str, Any], slots: Mapping[str, int], pointers: Any) -> Binder | None:
+        """`slots` has the place in `pointers` of each array that is used, in rising order."""
         if not self.signature:
             return None
-        read = attrgetter("__class__", *self.signature)
-        expected = [*map(read, examples)]
-        return lambda *arrays: [*map(read, arrays)] == expected
+        read, address, count = attrgetter("__class__", *self.signature), self.address, len(examples)
+        expected = [(name, slot, read(examples[name])) for name, slot in slots.items()]
+
+        def bind(given: Mapping[str, Any]) -> bool:
+            for name, slot, signature in expected:
+                array = given[name]
+                if read(array) != signature:
+                    return False
+                pointers[slot] = address(array)
+            return len(given) == count
+
+        return bind
 
 
 def numpy_dtype(name: str) -> Any:
@@ -128,17 +139,31 @@ class Torch(Framework):
         dtype = getattr(self.module, port.dtype)
         return functools.partial(self.module.empty, port.shape, dtype=dtype, device=self._place)
 
-    def matcher(self, examples: Sequence[Any]) -> Matcher | None:
+    def binder(self, examples: Mapping[str, Any], slots: Mapping[str, int], pointers: Any) -> Binder | None:
         """torch.compile's own check, in one native call. It also notices a change of inference mode."""
+        tensors = [examples[name] for name in slots]
         try:
-            guards = self.module._C._dynamo.guards.TensorGuards(
-                *examples,
-                dynamic_dims_sizes=[list(tensor.shape) for tensor in examples],
-                dynamic_dims_strides=[list(tensor.stride()) for tensor in examples],
-            )
+            are_alike = self.module._C._dynamo.guards.TensorGuards(
+                *tensors,
+                dynamic_dims_sizes=[list(tensor.shape) for tensor in tensors],
+                dynamic_dims_strides=[list(tensor.stride()) for tensor in tensors],
+            ).check
         except (AttributeError, TypeError):  # it is private, so another release may lack it
             return None
-        return guards.check  # type: ignore[no-any-return]
+        address, count = self.address, len(examples)
+        pack = struct.Struct(
+            "".join("P" if i in slots.values() else "8x" for i in range(len(pointers)))
+        ).pack_into
+        pick = itemgetter(*slots) if len(slots) > 1 else lambda given: [given[name] for name in slots]
+
+        def bind(given: Mapping[str, Any]) -> bool:
+            tensors = pick(given)
+            if len(given) != count or not are_alike(*tensors):
+                return False
+            pack(pointers, 0, *map(address, tensors))
+            return True
+
+        return bind
 
 
 class Cupy(Framework):
@@ -200,6 +225,7 @@ class Jax(Framework):
     module_name, class_name = "jax", "Array"
     has_streams = False
     signature = ("aval", "format")
+    _BATCH, _MAX_BATCH_BYTES = 16, 16 << 20
 
     @staticmethod
     def address(array: Any) -> int:
@@ -215,20 +241,40 @@ class Jax(Framework):
         return False
 
     def empty(self, port: Port) -> Any:
-        return _jax_allocator(self.module, port.shape, port.dtype, self.device if self.on_gpu else None)()
+        return self._maker(port, 1)()[0]
 
-    def matcher(self, examples: Sequence[Any]) -> Matcher | None:
-        return super().matcher(examples) if all(hasattr(array, "format") for array in examples) else None
+    def allocator(self, port: Port) -> Callable[[], Any]:
+        """JAX allocates only by running a program, which costs less for each array if it makes several."""
+        make = self._maker(port, self._BATCH if port.size_bytes * self._BATCH <= self._MAX_BATCH_BYTES else 1)
+        made: list[Any] = []
+
+        def take() -> Any:
+            if not made:
+                made.extend(make())
+            return made.pop()
+
+        return take
+
+    def _maker(self, port: Port, count: int) -> Any:
+        return _jax_maker(self.module, port.shape, port.dtype, self.device if self.on_gpu else None, count)
+
+    def binder(self, examples: Mapping[str, Any], slots: Mapping[str, int], pointers: Any) -> Binder | None:
+        shows_layouts = all(hasattr(examples[name], "format") for name in slots)
+        return super().binder(examples, slots, pointers) if shows_layouts else None
 
 
 @functools.lru_cache(maxsize=256)
-def _jax_allocator(jax: Any, shape: tuple[int, ...], dtype: str, device: int | None) -> Any:
+def _jax_maker(jax: Any, shape: tuple[int, ...], dtype: str, device: int | None, count: int) -> Any:
     if jax.dtypes.canonicalize_dtype(dtype) != jax.numpy.dtype(dtype):
         raise BadInputError(f"leapp: JAX has {dtype} turned off. Set jax_enable_x64, or pass other arrays.")
     places = jax.local_devices(backend="cpu" if device is None else "cuda")
     place = next(place for place in places if device in (None, place.local_hardware_id))
     sharding = jax.sharding.SingleDeviceSharding(place)
-    return jax.jit(lambda: jax.numpy.empty(shape, dtype), out_shardings=sharding).lower().compile()
+    return (
+        jax.jit(lambda: [jax.numpy.empty(shape, dtype) for _ in range(count)], out_shardings=sharding)
+        .lower()
+        .compile()
+    )
 
 
 class Other(Framework):
@@ -254,49 +300,3 @@ class Other(Framework):
         return (
             _exchange.DeviceArray(port, self.device) if self.on_gpu else Numpy(self.device, False).empty(port)
         )
-
-
-KNOWN: dict[str, type[Framework]] = {kind.module_name: kind for kind in (Numpy, Torch, Warp, Cupy, Jax)}
-
-
-class Frameworks:
-    """Those that one model has met."""
-
-    def __init__(self, device: int) -> None:
-        self.device = device
-        self._met: dict[tuple[type[Framework], bool], Framework] = {}
-
-    def named(self, name: str) -> Framework:
-        """Its arrays are on the GPU, but for NumPy's."""
-        if name not in KNOWN:
-            raise BadInputError(f"leapp: the framework must be one of {', '.join(KNOWN)}, but is {name!r}")
-        return self._get(KNOWN[name], name != "numpy")
-
-    def of(self, value: Any) -> tuple[Framework, Any]:
-        """The value's framework, and the value as that takes it. Raises UnsupportedError."""
-        if _is_instance(value, "numpy", "generic"):
-            value = value[...]
-        kind = next((k for k in KNOWN.values() if _is_instance(value, k.module_name, k.class_name)), Other)
-        if kind is not Other:
-            device = kind.device_of(value)
-        elif _exchange.can_borrow(value):
-            value = _exchange.borrow(value, self.device)
-            device = value.device
-        else:
-            raise UnsupportedError(
-                f"it is of type {type(value).__name__}; "
-                "pass a NumPy array, or one with DLPack or the CUDA array interface"
-            )
-        if device not in (None, self.device):
-            raise UnsupportedError(f"it is on GPU {device}; pass it on GPU {self.device} or on the host")
-        return self._get(kind, device is not None), value
-
-    def _get(self, kind: type[Framework], on_gpu: bool) -> Framework:
-        if (kind, on_gpu) not in self._met:
-            self._met[kind, on_gpu] = kind(self.device, on_gpu)
-        return self._met[kind, on_gpu]
-
-
-def _is_instance(value: object, module_name: str, class_name: str) -> bool:
-    """A framework that the program has not imported cannot have made the value."""
-    return isinstance(value, getattr(sys.modules.get(module_name), class_name, ()))

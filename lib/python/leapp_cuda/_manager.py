@@ -12,8 +12,9 @@ from typing import Any
 
 from . import _driver, _operands
 from ._errors import BadInputError
-from ._frameworks import Framework, Frameworks, numpy_dtype
+from ._frameworks import Framework, numpy_dtype
 from ._operands import Operand
+from ._recognition import Frameworks
 from ._runtime import CURRENT_DEVICE, SCHEDULES, Port, Session, check, pointers
 from ._shortcut import Shortcut
 
@@ -171,10 +172,10 @@ class InferenceManager:
         with _operands.ordered(session, lead, [*read.values(), *given.values()]) as stream:
             input_pointers = pointers(session.inputs, _addresses(read))
             output_pointers = pointers(session.outputs, _addresses(given | made))
-            check(session.prepare(input_pointers, output_pointers, c_void_p(stream), tune)())
+            check(session.bind(input_pointers, output_pointers, c_void_p(stream), tune)())
 
         if _are_untouched(read, inputs, lead) and _are_untouched(given, targets, lead):
-            self._shortcut = Shortcut.learn(session, lead, inputs, out, self._captured)
+            self._shortcut = Shortcut(session, lead, inputs, out, self._captured)
         results = {**targets, **_arrays(made)}
         return {name: results[name] for name in self.outputs}
 

@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 from . import _driver
 from ._arrays import DTYPES, UnsupportedError, View, dense_strides
 from ._errors import BadInputError
-from ._frameworks import Framework, Frameworks, Warp
+from ._frameworks import Framework, Warp
+from ._recognition import Frameworks
 from ._runtime import DTYPE_NAMES, Port, Session
 
 

@@ -6,7 +6,7 @@ import ctypes
 import functools
 import os
 import weakref
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from ctypes import c_char_p, c_int, c_int32, c_int64, c_size_t, c_uint64, c_void_p
 from typing import Any, NamedTuple
 
@@ -89,13 +89,18 @@ class Session:
             for p in found
         ]
 
-    def prepare(
+    def bind(
         self, inputs: ctypes.Array[c_void_p], outputs: ctypes.Array[c_void_p], stream: c_void_p, tune: bool
     ) -> functools.partial[Any]:
         """A function that runs a call with what these then hold, and gives its status."""
         function = self._api.leapp_session_tune if tune else self._api.leapp_session_run
         counts = c_size_t(len(inputs)), c_size_t(len(outputs))
         return functools.partial(function, self.handle, inputs, counts[0], outputs, counts[1], stream)
+
+    def preparer(self, inputs: ctypes.Array[c_void_p], outputs: ctypes.Array[c_void_p]) -> Callable[[], int]:
+        """Like `bind`, for a function that only gets the call ready."""
+        arguments = self.bind(inputs, outputs, c_void_p(), tune=False).args[:-1]
+        return functools.partial(self._api.leapp_session_prepare, *arguments)
 
     def wait(self) -> None:
         check(self._api.leapp_session_wait(self.handle))

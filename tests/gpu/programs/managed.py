@@ -194,7 +194,8 @@ def check_jax_arrays(jax, trial):
         assert result.device.platform == "gpu"
         return np.asarray(result + 0)
 
-    trial.follow(lambda value: jax.numpy.asarray(value - 1) + 1, on_gpu, jax.Array)
+    for _ in range(4):
+        trial.follow(lambda value: jax.numpy.asarray(value - 1) + 1, on_gpu, jax.Array)
     assert not on_gpu(trial.manager.get_mock_input("jax")["a"]).any()
 
 

@@ -63,11 +63,14 @@ void overlapping() {
 }
 
 /// The call returns while its stream is held up, and reads an input that arrives only afterwards.
+/// Preparing the next call neither waits for it nor changes it.
 void stream_order() {
   cudaStream_t stream = new_stream();
   Caller caller{open_model(), stream};
   const Ports ports = new_ports(kDevice, kDevice);
   const Ports staged{allocate(kDevice), ports.b, ports.y, ports.z};
+  const std::array<const void*, 2> next_inputs{allocate(kDevice), allocate(kDevice)};
+  const std::array<void*, 2> next_outputs{allocate(kDevice), allocate(kDevice)};
   caller.call(ports);
   caller.check();
 
@@ -80,9 +83,18 @@ void stream_order() {
   CUDA(cudaLaunchHostFunc(stream, hold, &released));
   CUDA(cudaMemcpyAsync(ports.a, staged.a, kBytes, cudaMemcpyDeviceToDevice, stream));
   LEAPP(caller.launch(ports, stream));
+  LEAPP(leapp_session_prepare(caller.session(), next_inputs.data(), 2, next_outputs.data(), 2));
   REQUIRE(cudaStreamQuery(stream) == cudaErrorNotReady);
   release.set_value();
   caller.check();
+}
+
+cudaGraphExec_t end_capture(cudaStream_t stream) {
+  cudaGraph_t graph = nullptr;
+  cudaGraphExec_t executable = nullptr;
+  CUDA(cudaStreamEndCapture(stream, &graph));
+  CUDA(cudaGraphInstantiate(&executable, graph, 0));
+  return executable;
 }
 
 void capture() {
@@ -102,10 +114,7 @@ void capture() {
   LEAPP(early.launch(captured[1], stream));
   Caller late{model, stream};
   LEAPP(late.launch(captured[2], stream));
-  cudaGraph_t graph = nullptr;
-  cudaGraphExec_t executable = nullptr;
-  CUDA(cudaStreamEndCapture(stream, &graph));
-  CUDA(cudaGraphInstantiate(&executable, graph, 0));
+  cudaGraphExec_t executable = end_capture(stream);
 
   for (int round = 0; round < 20; ++round) {
     attempt = "a direct call, a replay of two, and a direct call, in round " + std::to_string(round);
@@ -119,6 +128,27 @@ void capture() {
     LEAPP(leapp_session_wait(early.session()));
     early.check();
     late.check();
+  }
+}
+
+/// The ports are allocated by the graph, so they do not exist while it is captured.
+void graph_memory() {
+  cudaStream_t stream = new_stream();
+  Caller caller{open_model(), stream};
+  const Ports outer = new_ports(kDevice, kDevice);
+  void* a = nullptr;
+  void* z = nullptr;
+  CUDA(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+  for (void** port : {&a, &z}) CUDA(cudaMallocAsync(port, kBytes, stream));
+  CUDA(cudaMemcpyAsync(a, outer.a, kBytes, cudaMemcpyDeviceToDevice, stream));
+  LEAPP(caller.launch({static_cast<char*>(a), outer.b, outer.y, static_cast<char*>(z)}, stream));
+  CUDA(cudaMemcpyAsync(outer.z, z, kBytes, cudaMemcpyDeviceToDevice, stream));
+  for (void* port : {a, z}) CUDA(cudaFreeAsync(port, stream));
+  cudaGraphExec_t executable = end_capture(stream);
+  for (int round = 0; round < 3; ++round) {
+    caller.feed(outer);
+    CUDA(cudaGraphLaunch(executable, stream));
+    caller.check();
   }
 }
 
@@ -211,7 +241,8 @@ int main(int argc, char** argv) {
   const std::map<std::string, void (*)()> scenarios{
       {"placements", placements},     {"misaligned", misaligned}, {"overlapping", overlapping},
       {"stream_order", stream_order}, {"capture", capture},       {"schedules", schedules},
-      {"lifetimes", lifetimes},       {"threads", threads},       {"rounds", rounds}};
+      {"lifetimes", lifetimes},       {"threads", threads},       {"rounds", rounds},
+      {"graph_memory", graph_memory}};
   REQUIRE(argc == 3 && scenarios.contains(argv[2]));
   model_path = argv[1];
   scenarios.find(argv[2])->second();

@@ -114,6 +114,11 @@ LEAPP_API leapp_status leapp_session_run(leapp_session* session, const void* con
                                          size_t input_count, void* const* outputs, size_t output_count,
                                          void* stream);
 
+/* Does ahead of time what a run with these pointers would do before its launch: builds the graph, or updates
+ * it for the pointers that changed. It runs nothing, and may be called while earlier calls are running. */
+LEAPP_API leapp_status leapp_session_prepare(leapp_session* session, const void* const* inputs,
+                                             size_t input_count, void* const* outputs, size_t output_count);
+
 /* Results are the same under every schedule. */
 LEAPP_API leapp_status leapp_session_set_schedule(leapp_session* session, leapp_schedule schedule);
 
