@@ -26,6 +26,8 @@ find_path(LEAPP_XXHASH_INCLUDE xxhash.h)
 leapp_need(LEAPP_XXHASH_INCLUDE libxxhash-dev)
 find_library(LEAPP_ZSTD_ARCHIVE libzstd.a)
 leapp_need(LEAPP_ZSTD_ARCHIVE libzstd-dev)
+find_library(LEAPP_LZ4_ARCHIVE liblz4.a)
+leapp_need(LEAPP_LZ4_ARCHIVE liblz4-dev)
 
 if(missing)
   list(JOIN missing " " missing)

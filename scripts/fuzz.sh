@@ -10,7 +10,7 @@ set -euo pipefail
 # shellcheck source=scripts/setup.sh
 source "$(dirname "${BASH_SOURCE[0]}")/setup.sh"
 
-all=(journal trace bundle model cubin npy safetensors)
+all=(journal trace bundle model cubin ptx npy safetensors)
 seconds=600
 if [[ ${1:-} =~ ^[1-9][0-9]*$ ]]; then
   seconds=$1

@@ -20,10 +20,15 @@ def build_dir():
 
 
 @pytest.fixture(scope="session")
-def stand_in_environment(build_dir):
+def stand_in_environment(build_dir, tmp_path_factory):
     """The environment in which leapp, and what it traces, find the stand-in driver and CUPTI."""
     folder = build_dir / "tests" / "stand_in"
-    return {**os.environ, "LD_LIBRARY_PATH": str(folder), "LEAPP_CUPTI": str(folder / "libcupti.so.13")}
+    return {
+        **os.environ,
+        "LD_LIBRARY_PATH": str(folder),
+        "LEAPP_CUPTI": str(folder / "libcupti.so.13"),
+        "LEAPP_CACHE_DIR": str(tmp_path_factory.mktemp("cache")),
+    }
 
 
 @pytest.fixture(scope="session")

@@ -1,7 +1,7 @@
 add_executable(leapp
   main.cpp command.cpp completion_scripts.cpp logging.cpp option.cpp parser.cpp results.cpp signals.cpp
   status_line.cpp
-  completion.cpp doctor.cpp export_onnx.cpp inspect.cpp profile.cpp prune.cpp replay.cpp trace.cpp validate.cpp)
+  completion.cpp cache.cpp doctor.cpp export_onnx.cpp inspect.cpp profile.cpp prune.cpp replay.cpp trace.cpp validate.cpp)
 target_link_libraries(leapp PRIVATE leapp_workflow CLI11::CLI11 spdlog::spdlog)
 # Optimising CLI11 takes longer than it could ever save.
 set_source_files_properties(parser.cpp PROPERTIES COMPILE_OPTIONS -O0)

@@ -10,8 +10,9 @@ std::vector<Option> global_options(GlobalOptions& global) {
 }
 
 std::vector<Command> all_commands() {
-  return {trace_command(),   prune_command(),   export_onnx_command(), validate_command(),  replay_command(),
-          profile_command(), inspect_command(), doctor_command(),      completion_command()};
+  return {trace_command(),  prune_command(),     export_onnx_command(), validate_command(),
+          replay_command(), profile_command(),   inspect_command(),     doctor_command(),
+          cache_command(),  completion_command()};
 }
 
 }  // namespace leapp

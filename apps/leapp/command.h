@@ -43,6 +43,7 @@ Command replay_command();
 Command profile_command();
 Command inspect_command();
 Command doctor_command();
+Command cache_command();
 Command completion_command();
 
 /// In the order of the help.

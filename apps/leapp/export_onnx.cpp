@@ -25,6 +25,8 @@ Command export_onnx_command() {
                       path_option("-o,--output", "MODEL", arguments->model, "The model to write").mandatory(),
                       flag_option("--external-data", arguments->options.external_data,
                                   "Keep the bundle in MODEL.data, as is done anyway above 2 GiB"),
+                      flag_option("--ptx-only", arguments->options.ptx_only,
+                                  "Leave the machine code out, so that every GPU compiles the PTX"),
                       list_option("--disable", "PASS,...", arguments->disabled,
                                   "Switch off these passes, or all: " + joined(optional_pass_names()))
                           .offering(optional_pass_names())},

@@ -35,6 +35,8 @@ std::vector<Option> declare(Arguments& arguments) {
       flag_option("--keep-allocator", options.keep_allocator, "Leave the frameworks' memory pools on"),
       flag_option("--blank-kernels", options.blank_kernels,
                   "Zero the unused kernels in each cubin, rather than remove them"),
+      flag_option("--portable", options.portable,
+                  "Ask Warp for sm_75 PTX, and refuse kernels that have no PTX"),
       flag_option("--strict", options.strict, "Refuse undeclared state, rather than warn of it"),
       flag_option("--dry-run", options.dry_run, "Only list the regions and their ports")
           .excluding({"--output"}),

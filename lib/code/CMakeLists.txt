@@ -4,6 +4,12 @@ leapp_library(cubin
           remove_kernels.cpp
   DEPENDS base)
 
+leapp_library(ptx SOURCES ptx_functions.cpp ptx_needs.cpp ptx_tokens.cpp DEPENDS base)
+
+leapp_library(fatbin SOURCES fatbin.cpp DEPENDS cubin PRIVATE "${LEAPP_LZ4_ARCHIVE}" "${LEAPP_ZSTD_ARCHIVE}")
+
+leapp_library(compile_cache SOURCES compile_cache.cpp DEPENDS base)
+
 leapp_library(nvrtc SOURCES nvrtc.cpp DEPENDS base PRIVATE leapp_cuda_headers ${CMAKE_DL_LIBS})
 
 leapp_library(effects

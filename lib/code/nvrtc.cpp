@@ -43,6 +43,16 @@ Nvrtc::Nvrtc(const std::filesystem::path& library)
 }
 
 Bytes Nvrtc::compile(const std::string& source, uint32_t architecture) const {
+  return run(source, architecture, false);
+}
+
+Bytes Nvrtc::compile_to_ptx(const std::string& source, uint32_t architecture) const {
+  Bytes text = run(source, architecture, true);
+  text.pop_back();  // its terminator
+  return text;
+}
+
+Bytes Nvrtc::run(const std::string& source, uint32_t architecture, bool ptx) const {
   const auto require = [&](nvrtcResult result, const std::string& log = {}) {
     if (result == NVRTC_SUCCESS) return;
     throw Error{{.code = ExitCode::kNoGpu,
@@ -57,7 +67,7 @@ Bytes Nvrtc::compile(const std::string& source, uint32_t architecture) const {
   const std::unique_ptr<nvrtcProgram, decltype(&nvrtcDestroyProgram)> owner{&program, destroy};
 
   // The cache belongs to the driver, which NVRTC would load and initialise for it.
-  const std::string target = formatted("--gpu-architecture=sm_{}", architecture);
+  const std::string target = formatted("--gpu-architecture={}_{}", ptx ? "compute" : "sm", architecture);
   const std::array options{target.c_str(), "--std=c++20", "--no-cache"};
   const nvrtcResult result = LEAPP_NVRTC(nvrtcCompileProgram)(program, options.size(), options.data());
   size_t size_bytes = 0;
@@ -67,10 +77,11 @@ Bytes Nvrtc::compile(const std::string& source, uint32_t architecture) const {
   while (log.ends_with('\0') || log.ends_with('\n')) log.pop_back();
   require(result, log);
 
-  require(LEAPP_NVRTC(nvrtcGetCUBINSize)(program, &size_bytes));
-  Bytes cubin(size_bytes);
-  require(LEAPP_NVRTC(nvrtcGetCUBIN)(program, reinterpret_cast<char*>(cubin.data())));
-  return cubin;
+  require((ptx ? LEAPP_NVRTC(nvrtcGetPTXSize) : LEAPP_NVRTC(nvrtcGetCUBINSize))(program, &size_bytes));
+  Bytes code(size_bytes);
+  require((ptx ? LEAPP_NVRTC(nvrtcGetPTX) : LEAPP_NVRTC(nvrtcGetCUBIN))(
+      program, reinterpret_cast<char*>(code.data())));
+  return code;
 }
 
 }  // namespace leapp

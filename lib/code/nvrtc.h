@@ -17,7 +17,12 @@ class Nvrtc {
   /// equal bytes. Throws Error, with NVRTC's whole log, if it does not compile.
   Bytes compile(const std::string& source, uint32_t architecture) const;
 
+  /// Its PTX instead, which this architecture and all later ones can compile.
+  Bytes compile_to_ptx(const std::string& source, uint32_t architecture) const;
+
  private:
+  Bytes run(const std::string& source, uint32_t architecture, bool ptx) const;
+
   template <typename Function>
   Function* find(const char* symbol) const;
 

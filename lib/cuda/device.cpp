@@ -51,6 +51,10 @@ Device query(int index) {
 
 }  // namespace
 
+std::string cuda_version_text(uint32_t version) {
+  return formatted("{}.{}", version / 1000, version % 1000 / 10);
+}
+
 std::vector<Device> list_devices() {
   std::vector<Device> devices(count_devices());
   for (size_t index = 0; index < devices.size(); ++index) devices[index] = query(static_cast<int>(index));

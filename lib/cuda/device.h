@@ -29,6 +29,9 @@ Device find_device(int index);
 /// there. This process must have one thread, and must not have initialised CUDA.
 void require_device(int index);
 
+/// "13.0" for 13000.
+std::string cuda_version_text(uint32_t version);
+
 /// Whether machine code for the architecture `code` runs on a GPU of the architecture `device`.
 constexpr bool runs_on(uint32_t code, uint32_t device) { return code / 10 == device / 10 && code <= device; }
 

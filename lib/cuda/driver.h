@@ -21,6 +21,7 @@
   X(cuStreamIsCapturing) X(cuStreamGetFlags) X(cuThreadExchangeStreamCaptureMode) \
   X(cuEventCreate) X(cuEventDestroy) X(cuEventRecord) X(cuEventSynchronize) X(cuEventElapsedTime) \
   X(cuModuleLoadData) X(cuModuleUnload) X(cuModuleGetFunction) X(cuModuleGetGlobal) \
+  X(cuLinkCreate) X(cuLinkAddData) X(cuLinkComplete) X(cuLinkDestroy) \
   X(cuLibraryGetModule) X(cuKernelGetFunction) X(cuLaunchKernelEx) \
   X(cuFuncLoad) X(cuFuncGetModule) X(cuFuncGetName) X(cuFuncGetParamInfo) \
   X(cuFuncGetAttribute) X(cuFuncSetAttribute) \

@@ -144,6 +144,7 @@ class Collector {
     for (const Variable& variable : seen.variables) size_of(variable.allocation);
     require_at_most(journal.modules.size() + 1, kMaxModules, "modules");
     require_at_most(seen.module.cubin.size(), kMaxCubinBytes, "bytes in a cubin");
+    require_at_most(seen.module.ptx.size(), kMaxCubinBytes, "bytes of PTX");
     journal.modules.add(std::move(seen.module));
     journal.variables.add(std::move(seen.variables));
   }

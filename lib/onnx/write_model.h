@@ -13,6 +13,8 @@ constexpr uint64_t kMaxModelBytes = (uint64_t{1} << 31) - 1;
 struct ModelOptions {
   bool external_data = false;                    ///< keep the bundles in `<model>.data` whatever their size
   uint64_t inline_limit_bytes = kMaxModelBytes;  ///< a larger model moves them there by itself
+
+  bool ptx_only = false;  ///< export takes the cubins out before the model is written
 };
 
 struct WrittenFile {

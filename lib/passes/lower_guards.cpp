@@ -28,9 +28,10 @@ bool needs_lowering(const Operation& operation) {
 }
 
 KernelId add_kernel(Program& program, const Compiler& compile) {
-  const Blob cubin{compile(kCompareSource, program.target.architecture)};
+  Module module = compile(kCompareSource, program.target.architecture);
+  module.origin = "leapp";
   return program.kernels.add(
-      {.module = program.modules.add({.cubin = cubin, .origin = "leapp"}),
+      {.module = program.modules.add(std::move(module)),
        .symbol = kCompareSymbol,
        .parameters = {{kWatchedAt, 8}, {kExpectedAt, 8}, {kVerdictAt, 8}, {kShapeAt, sizeof(GuardShape)}},
        .effects = {.unknown_because = {},

@@ -7,8 +7,9 @@
 
 namespace leapp {
 
-/// Gives the cubin of CUDA C++ source for an architecture, such as 90. Equal arguments give equal bytes.
-using Compiler = std::function<Bytes(const std::string& source, uint32_t architecture)>;
+/// Gives a module of CUDA C++ source, with a cubin for an architecture such as 90. Equal arguments give equal
+/// bytes.
+using Compiler = std::function<Module(const std::string& source, uint32_t architecture)>;
 
 /// Puts a launch before each guard that compares the watched bytes on the GPU, and makes the guard watch that
 /// launch's verdict. Adjacent guards stay adjacent. `compile` is called once, or never if there is no guard.

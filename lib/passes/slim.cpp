@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
+#include "base/error.h"
 #include "base/text.h"
 #include "code/cubin.h"
+#include "code/ptx.h"
 #include "code/remove_kernels.h"
 
 namespace leapp {
@@ -20,6 +22,14 @@ Table<ModuleId, std::set<std::string>> symbols_by_module(size_t count,
 Blob unless_unchanged(const Blob& original, Bytes bytes) {
   const Blob changed{std::move(bytes)};
   return changed == original ? original : changed;
+}
+
+Blob slim_ptx(const Blob& ptx, const std::set<std::string>& kernels) try {
+  if (ptx.empty()) return ptx;
+  const std::string text = remove_other_entries(text_of(ptx.bytes()), kernels);
+  return text.size() == ptx.size() ? ptx : Blob::copy_of(bytes_of(text));
+} catch (const Error&) {
+  return ptx;  // the checks of its contents report it
 }
 
 void note_blanking(const Program& program, Region& region, const Table<ModuleId, std::string>& reasons) {
@@ -47,6 +57,7 @@ Table<ModuleId, std::string> slim_modules(Table<ModuleId, Module>& modules,
   Table<ModuleId, std::string> reasons(modules.size());
   for (const ModuleId id : modules.ids()) {
     Blob& cubin = modules[id].cubin;
+    modules[id].ptx = slim_ptx(modules[id].ptx, used[id]);
     if (cubin.empty()) continue;
     SlimCubin slimmed = remove_other_kernels(cubin.bytes(), used[id]);
     cubin = unless_unchanged(cubin, std::move(slimmed.image));

@@ -7,8 +7,8 @@
 
 namespace leapp {
 
-/// Removes from every module the kernels that the program does not list. Where a module can only be blanked,
-/// the regions that launch its kernels get a note that says why.
+/// Removes from every cubin and all PTX the kernels that the program does not list. Where a module can only
+/// be blanked, the regions that launch its kernels get a note that says why.
 Program slim(Program program);
 
 /// The same for the modules alone. It gives, for each, why it was only blanked, or nothing.

@@ -130,6 +130,17 @@ void Modules::give_arrivals_to(CUmodule module) {
   std::ranges::move(arrivals_.extract(gettid()).mapped(), std::back_inserter(cubins_[module]));
 }
 
+// The driver cannot say which library a module came from, but it can say which module a kernel is in.
+const void* Modules::loaded_as(CUmodule module, const std::string& symbol) {
+  if (CUlibrary library = sources_.library_of(module)) return library;
+  for (const auto& [kernel, library] : sources_.kernels_named(symbol)) {
+    CUmodule holder = module_of(kernel);
+    if (holder == module) return library;
+    give_arrivals_to(holder);
+  }
+  return module;
+}
+
 std::shared_ptr<LiveModule> Modules::module_holding(CUmodule handle, const std::string& symbol) {
   const auto known = modules_.find(handle);
   if (known != modules_.end() && known->second->contents.kernels.contains(symbol)) return known->second;
@@ -140,7 +151,10 @@ std::shared_ptr<LiveModule> Modules::module_holding(CUmodule handle, const std::
   }
   auto module = std::make_shared<LiveModule>(LiveModule{.handle = handle, .cubin = *candidates.front()});
   driver().cuCtxGetCurrent(&module->context);
-  module->cubin.image.stream([&](ByteSpan image) { module->contents = read_cubin(image); });
+  module->cubin.image.stream([&](ByteSpan image) {
+    module->contents = read_cubin(image);
+    module->ptx = sources_.ptx_behind(image, loaded_as(handle, symbol));
+  });
   // Under eager loading the library that owns a module is on the stack only now.
   Origin& origin = module->cubin.origin;
   if (const Origin launcher = calling_library(); !origin.vendor && !launcher.file.empty()) origin = launcher;

@@ -9,6 +9,7 @@
 #include "journal/events.h"
 #include "record/api_call.h"
 #include "record/origin.h"
+#include "record/sources.h"
 
 namespace leapp::record {
 
@@ -22,6 +23,7 @@ struct LiveModule {
   CUcontext context = nullptr;
   Cubin cubin;
   CubinContents contents;
+  Blob ptx;  ///< what the cubin was compiled from, if the program had it
 
   /// Set when it is first written to the journal.
   std::optional<ModuleId> id;
@@ -63,10 +65,15 @@ class Modules {
   /// Before a library is unloaded, whose modules cannot be listed.
   void forget_kernels();
 
+  /// It has a lock of its own.
+  Sources& sources() { return sources_; }
+
  private:
+  const void* loaded_as(CUmodule module, const std::string& symbol);
   void give_arrivals_to(CUmodule module);
   std::shared_ptr<LiveModule> module_holding(CUmodule handle, const std::string& symbol);
 
+  Sources sources_;
   std::mutex arrivals_mutex_;
   std::map<int, std::vector<Cubin>> arrivals_;     ///< by thread
   std::map<CUmodule, std::vector<Cubin>> cubins_;  ///< those whose module is unknown are under null

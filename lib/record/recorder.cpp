@@ -102,6 +102,7 @@ void Recorder::leave(const ApiCall& call, bool succeeded) noexcept {
       const RelaxedCapture relaxed;
       modules_.settle(succeeded ? &call : nullptr);
     }
+    if (succeeded) modules_.sources().after(call);
     if (succeeded || ends_capture(call)) after_other(call);
   });
 }

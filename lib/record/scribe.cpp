@@ -140,7 +140,8 @@ Observer::Ids Scribe::reach(Observer::Ids roots, Detail detail) {
 }
 
 void Scribe::introduce(LiveModule& module) {
-  journal::ModuleSeen seen{{module.cubin.image, module.cubin.origin.file, module.cubin.origin.vendor}};
+  journal::ModuleSeen seen{
+      {module.cubin.image, module.cubin.origin.file, module.cubin.origin.vendor, module.ptx}};
   for (const CubinVariable& variable : module.contents.variables) {
     if (variable.immutable) continue;
     // One that the driver cannot find stays as the cubin has it; recovery refuses a kernel that writes it.

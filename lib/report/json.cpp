@@ -275,6 +275,13 @@ std::string json_report(const DoctorReport& report) {
                              {"devices", json_array(report.devices, device_json)}});
 }
 
+std::string json_report(const CacheReport& report) {
+  return document("cache", {{"action", report.cleared ? "clear" : "info"},
+                            {"folder", path_json(report.folder)},
+                            {"entries", report.usage.entries},
+                            {"size_bytes", report.usage.size_bytes}});
+}
+
 std::string json_report(const FailureReport& report) {
   return document(report.command, {{"passed_on", report.passed_on}}, report.problem);
 }

@@ -17,6 +17,7 @@ std::string json_report(const ReplayReport& report);
 std::string json_report(const ProfileReport& report);
 std::string json_report(const InspectReport& report);
 std::string json_report(const DoctorReport& report);
+std::string json_report(const CacheReport& report);
 std::string json_report(const FailureReport& report);
 
 }  // namespace leapp

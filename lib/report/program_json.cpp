@@ -1,5 +1,6 @@
 #include "base/text.h"
 #include "report/json_parts.h"
+#include "runtime/portability.h"
 
 namespace leapp {
 namespace {
@@ -79,8 +80,19 @@ Json kernel_json(const Kernel& kernel, uint64_t launches) {
           {"polls", effects.analysed() ? Json(effects.polls) : Json()}};
 }
 
+Json ptx_json(const std::optional<PtxNeeds>& needs) {
+  if (!needs) return {};
+  return {{"target", needs->target()},
+          {"version", cuda_version_text(needs->version)},
+          {"cuda_version", cuda_version_text(needs->driver_version())}};
+}
+
 Json module_json(const Module& module) {
-  return {{"origin", module.origin}, {"vendor", module.vendor}, {"size_bytes", module.cubin.size()}};
+  return {{"origin", module.origin},
+          {"vendor", module.vendor},
+          {"size_bytes", module.cubin.size()},
+          {"ptx", ptx_json(ptx_needs(module))},
+          {"ptx_bytes", module.ptx.size()}};
 }
 
 Json sizes_json(const FileSizes& sizes) {
@@ -126,6 +138,8 @@ Json file_json(const ProgramFile& file) {
       {"model_hash", file.model_hash ? Json(to_hex(*file.model_hash)) : Json()},
       {"sizes", sizes_json(file.sizes)},
       {"target", target_json(program.target)},
+      {"has_machine_code", has_every_cubin(program)},
+      {"ptx", ptx_json(ptx_needs(program))},
       {"regions",
        json_array(program.regions, [&](const Region& region) { return whole_region_json(program, region); })},
       {"kernels", json_array(program.kernels.ids(),

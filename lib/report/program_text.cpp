@@ -9,6 +9,7 @@
 #include "report/columns.h"
 #include "report/escape.h"
 #include "report/picture.h"
+#include "runtime/portability.h"
 
 namespace leapp {
 namespace {
@@ -147,11 +148,23 @@ std::string modules_text(const Program& program) {
   Columns columns;
   for (const ModuleId id : program.modules.ids()) {
     const Module& module = program.modules[id];
-    columns.add({formatted("m{}", index_of(id)), size_text(module.cubin.size()),
-                 module.origin.empty() ? "of unknown origin" : "from " + module.origin,
-                 module.vendor ? "vendor code" : ""});
+    const std::optional<PtxNeeds> needs = ptx_needs(module);
+    columns.add(
+        {formatted("m{}", index_of(id)), module.cubin.empty() ? "no cubin" : size_text(module.cubin.size()),
+         needs ? formatted("{} of PTX for {}", size_text(module.ptx.size()), needs->target()) : "no PTX",
+         module.origin.empty() ? "of unknown origin" : "from " + module.origin,
+         module.vendor ? "vendor code" : ""});
   }
   return columns.text();
+}
+
+std::string gpus_phrase(const Program& program) {
+  std::string native = formatted("needs an {} GPU", architecture_text(program.target.architecture));
+  const std::optional<PtxNeeds> needs = ptx_needs(program);
+  if (!needs) return native;
+  const std::string compiled = formatted("{}, and a driver for CUDA {} to compile its PTX", needs->reach(),
+                                         cuda_version_text(needs->driver_version()));
+  return has_every_cubin(program) ? formatted("{}; or {}", native, compiled) : "needs " + compiled;
 }
 
 std::string port_remark(const Region& region, const Port& port, bool with_buffers) {
@@ -194,9 +207,8 @@ std::string notes_text(const Region& region) {
 
 std::string program_text(const Program& program) {
   const Target& target = program.target;
-  std::string text = formatted("needs an {} GPU (traced on {} with a driver for CUDA {})\n",
-                               architecture_text(target.architecture), printable(target.device_name),
-                               cuda_version_text(target.driver_version));
+  std::string text = formatted("{} (traced on {} with a driver for CUDA {})\n", gpus_phrase(program),
+                               printable(target.device_name), cuda_version_text(target.driver_version));
   for (const Region& region : program.regions) text += region_text(program, region);
   return text + section("kernels", kernels_text(program)) + section("modules", modules_text(program));
 }

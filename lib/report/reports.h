@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "code/compile_cache.h"
 #include "container/program_file.h"
 #include "cuda/device.h"
 #include "passes/export_passes.h"
@@ -95,6 +96,12 @@ struct DoctorReport {
   std::vector<Device> devices;
   bool can_trace = false;
   bool can_replay = false;
+};
+
+struct CacheReport {
+  std::optional<std::filesystem::path> folder;  ///< unset if caching is off
+  bool cleared = false;
+  CacheUsage usage;  ///< before any clearing
 };
 
 /// A command that ended without a result.

@@ -35,10 +35,6 @@ std::string_view word_for(const Action& action) {
 
 std::string architecture_text(uint32_t architecture) { return formatted("sm_{}", architecture); }
 
-std::string cuda_version_text(uint32_t version) {
-  return formatted("{}.{}", version / 1000, version % 1000 / 10);
-}
-
 void Totals::add(const Region& region) {
   for (const Operation& operation : region.operations) {
     std::visit(Overloaded{[&](const Launch&) { ++launches; }, [&](const Copy&) { ++copies; },

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "cuda/device.h"
 #include "program/program.h"
 
 namespace leapp {
@@ -22,9 +23,6 @@ std::string_view word_for(const Action& action);
 
 /// "sm_90".
 std::string architecture_text(uint32_t architecture);
-
-/// "13.0" for 13000.
-std::string cuda_version_text(uint32_t version);
 
 struct Totals {
   uint64_t launches = 0;

@@ -179,6 +179,13 @@ std::string text_report(const InspectReport& report) {
                    size_text(sizes.total_bytes), external, joined(parts), program_text(report.file.program));
 }
 
+std::string text_report(const CacheReport& report) {
+  if (!report.folder) return "nothing is cached; set LEAPP_CACHE_DIR to a folder for compiled code\n";
+  return formatted("'{}' {} {} ({})\n", printable(report.folder->string()),
+                   report.cleared ? "was cleared of" : "holds",
+                   counted(report.usage.entries, "compiled module"), size_text(report.usage.size_bytes));
+}
+
 std::string text_report(const DoctorReport& report) {
   Columns columns;
   for (const Finding& finding : report.findings) {

@@ -16,5 +16,6 @@ std::string text_report(const ReplayReport& report);
 std::string text_report(const ProfileReport& report);
 std::string text_report(const InspectReport& report);
 std::string text_report(const DoctorReport& report);
+std::string text_report(const CacheReport& report);
 
 }  // namespace leapp

@@ -16,7 +16,8 @@ leapp_library(replay
           guards.cpp host_memory.cpp launcher.cpp
           lowered_call.cpp lowering.cpp model.cpp modules.cpp schedule.cpp session.cpp sharing.cpp storage.cpp
           transfer_image.cpp tuning.cpp uploader.cpp work.cpp
-  DEPENDS cuda program
+          compile_ptx.cpp portability.cpp
+  DEPENDS compile_cache cuda program ptx
   PRIVATE Threads::Threads)
 
 leapp_guest_library(leapp_runtime EXPORTS runtime.map SOURCES c_api.cpp DEPENDS container replay)

@@ -5,7 +5,9 @@
 #include <utility>
 
 #include "program/names.h"
+#include "runtime/compile_ptx.h"
 #include "runtime/modules.h"
+#include "runtime/portability.h"
 
 namespace leapp {
 namespace {
@@ -26,11 +28,6 @@ void keep_or_drop(Blob& blob, bool keep, bool copy) {
 
 }  // namespace
 
-void require_architecture(const Program& program, uint32_t architecture, const std::string& gpu) {
-  if (program.modules.empty() || runs_on(program.target.architecture, architecture)) return;
-  throw architecture_error(program.target, architecture, gpu);
-}
-
 std::vector<PortRef> ports_with_role(const Program& program, PortRole role) {
   std::vector<PortRef> ports = all_ports(program);
   std::erase_if(ports, [&](PortRef port) { return port_at(program, port).role != role; });
@@ -42,6 +39,7 @@ Model::Model(Program program, const LoadOptions& options)
   const CurrentContext current{context_};
   const RelaxedCapture relaxed;
   try {
+    compile_for(context_.device(), program_);
     load_shared_parts();
     keep_only_private_blobs(options.copy_blobs);
   } catch (...) {

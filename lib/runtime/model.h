@@ -19,10 +19,6 @@ struct LoadOptions {
   bool copy_blobs = false;
 };
 
-/// Throws Error with ExitCode::kNoGpu, naming both, unless the program's code runs on `architecture`.
-/// `gpu` completes "cannot run the model on ...".
-void require_architecture(const Program& program, uint32_t architecture, const std::string& gpu);
-
 /// A program's ports of one role, in order, pruned ones included.
 std::vector<PortRef> ports_with_role(const Program& program, PortRole role);
 

@@ -61,12 +61,12 @@ LoadedModule load_module(const Module& module, const Target& target, const Devic
   if (device.driver_version >= target.driver_version) {
     throw wrong_code(formatted("the driver reports {} for {}", describe(result), what));
   }
-  const auto version = [](uint32_t number) { return formatted("{}.{}", number / 1000, number % 1000 / 10); };
   throw Error{
       {.code = ExitCode::kNoGpu,
        .summary = "cannot load " + what,
        .cause = formatted("it was traced with a driver for CUDA {}, and this one, for CUDA {}, reports {}",
-                          version(target.driver_version), version(device.driver_version), describe(result)),
+                          cuda_version_text(target.driver_version), cuda_version_text(device.driver_version),
+                          describe(result)),
        .remedy = "upgrade the NVIDIA driver"}};
 }
 

@@ -6,8 +6,10 @@
 #include "base/text.h"
 #include "code/cubin.h"
 #include "container/program_file.h"
+#include "cuda/device.h"
+#include "passes/portable.h"
 #include "program/check.h"
-#include "runtime/model.h"
+#include "runtime/portability.h"
 
 namespace leapp {
 namespace {
@@ -44,16 +46,24 @@ void require_variable(const CubinContents& contents, const Buffer& buffer) {
 
 std::string check_code(const Program& program) {
   Table<ModuleId, CubinContents> modules;
-  for (const Module& module : program.modules) modules.add(read_cubin(module.cubin.bytes()));
+  const auto only_ptx = [&](ModuleId id) {
+    return program.modules[id].cubin.empty() && !program.modules[id].ptx.empty();
+  };
+  for (const ModuleId id : program.modules.ids()) {
+    const Module& module = program.modules[id];
+    modules.add(only_ptx(id) ? CubinContents{} : read_cubin(module.cubin.bytes()));
+    const std::string missing = module.ptx.empty() ? "" : missing_from_ptx(program, id);
+    if (!missing.empty()) throw missing_code(missing);
+  }
   for (const Kernel& kernel : program.kernels) {
-    if (modules[kernel.module].kernels.contains(kernel.symbol)) continue;
+    if (only_ptx(kernel.module) || modules[kernel.module].kernels.contains(kernel.symbol)) continue;
     throw missing_code(formatted("the kernel '{}' is not in its module", short_kernel_name(kernel.symbol)));
   }
   size_t variables = 0;
   for (const Region& region : program.regions) {
     for (const Buffer& buffer : region.buffers) {
       if (!buffer.global) continue;
-      require_variable(modules[buffer.global->module], buffer);
+      if (!only_ptx(buffer.global->module)) require_variable(modules[buffer.global->module], buffer);
       ++variables;
     }
   }
@@ -63,7 +73,13 @@ std::string check_code(const Program& program) {
 
 std::string check_architecture(const Program& program, uint32_t architecture) {
   require_architecture(program, architecture, formatted("an sm_{} GPU", architecture));
-  return formatted("the code runs on sm_{}", architecture);
+  PtxNeeds needs;
+  for (const Module& module : program.modules) {
+    if (!uses_cubin(module, program.target, architecture)) needs.add(ptx_needs(module).value_or(PtxNeeds{}));
+  }
+  if (needs.version == 0) return formatted("the code runs on sm_{}", architecture);
+  return formatted("the code runs on sm_{}, where a driver for CUDA {} or later compiles its PTX",
+                   architecture, cuda_version_text(needs.driver_version()));
 }
 
 std::string check_cases(const Program& program) {

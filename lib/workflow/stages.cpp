@@ -6,6 +6,7 @@
 #include "code/nvrtc.h"
 #include "container/cases_file.h"
 #include "passes/export_passes.h"
+#include "passes/portable.h"
 #include "workflow/input.h"
 #include "workflow/installation.h"
 #include "workflow/output.h"
@@ -80,11 +81,15 @@ ExportReport export_file(const fs::path& input, const fs::path& model, const Mod
   require_not_input(fs::path{model}.concat(".data"), input);
 
   const auto compile = [](const std::string& source, uint32_t architecture) {
-    return Nvrtc{require_nvrtc()}.compile(source, architecture);
+    constexpr uint32_t kOldestArchitecture = 75;
+    const Nvrtc nvrtc{require_nvrtc()};
+    return Module{.cubin = Blob{nvrtc.compile(source, architecture)},
+                  .ptx = Blob{nvrtc.compile_to_ptx(source, kOldestArchitecture)}};
   };
   std::vector<PassReport> passes;
   Program program =
       run_export_passes(read_trace(input, "export-onnx").file.program, compile, disabled, &passes);
+  if (options.ptx_only) program = keep_only_ptx(std::move(program));
   const Progress progress{"writing the model"};
   const WrittenModel written = write_model(program, model, options);
   ExportReport report{std::move(program), written.model_hash, saved(written.model), saved(written.cases)};

@@ -6,6 +6,7 @@
 #include "base/progress.h"
 #include "base/text.h"
 #include "code/effects.h"
+#include "passes/portable.h"
 #include "passes/slim.h"
 #include "passes/unused.h"
 #include "program/check.h"
@@ -143,6 +144,8 @@ TraceResult run_trace(const TraceOptions& options) {
   for (const RegionId id : program.regions.ids()) find_state(program, id, findings[id], options);
   // Slimming comes before the proof, so that what is proved is what is written.
   program = (options.blank_kernels ? blank_unlisted_kernels : slim)(remove_unused(std::move(program)));
+  program = drop_mismatched_ptx(std::move(program));
+  if (options.portable) require_portable(program);
   check_program(program, "the recovered program");
 
   log(LogLevel::kInfo, "proving by replay");

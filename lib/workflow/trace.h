@@ -19,6 +19,7 @@ struct TraceOptions {
   uint64_t every = 1;  ///< keep one call in this many
   bool wait = false;   ///< let the program finish rather than end it after the last kept call
   bool keep_allocator = false;
+  bool portable = false;       ///< ask Warp for PTX, and refuse a program that has kernels without any
   bool blank_kernels = false;  ///< zero the code of unused kernels, rather than remove them
   bool strict = false;         ///< undeclared state is a refusal, not a warning
   bool dry_run = false;        ///< only find regions and ports: the program has no operations and no cases

@@ -40,7 +40,7 @@ void prepare_unmarked_python(const journal::Settings& settings,
   environment.at("PYTHONPATH").insert(0, folder.string() + ":");
 }
 
-std::map<std::string, std::string> environment_for(const journal::Settings& settings) {
+std::map<std::string, std::string> environment_for(const journal::Settings& settings, bool portable) {
   if (!fs::exists(recorder_path())) {
     throw cannot_record(formatted("'{}' is missing", recorder_path().string()),
                         "build or install leapp again");
@@ -62,6 +62,7 @@ std::map<std::string, std::string> environment_for(const journal::Settings& sett
                         {"LEAPP_POOLS", "off"}});
   }
   if (settings.infers_ports()) prepare_unmarked_python(settings, environment);
+  if (portable) environment["LEAPP_PORTABLE"] = "1";
   return environment;
 }
 
@@ -104,8 +105,10 @@ journal::Journal record_program(const TraceOptions& options) {
                                    options.wait, options.keep_allocator, folder.path(), options.regions};
 
   log(LogLevel::kInfo, "recording " + joined(options.command, " "));
-  const std::optional<ChildResult> result = run_or_advise(
-      {options.command, environment_for(settings), options.divert_output, settings.stop_path()}, settings);
+  const std::optional<ChildResult> result =
+      run_or_advise({options.command, environment_for(settings, options.portable), options.divert_output,
+                     settings.stop_path()},
+                    settings);
   if (fs::is_symlink(settings.write_error_path())) {
     throw Error{
         {.summary = formatted("cannot write the recording in '{}'", folder.path().parent_path().string()),

@@ -16,6 +16,7 @@ COMMANDS = [
     "profile",
     "inspect",
     "doctor",
+    "cache",
     "completion",
 ]
 

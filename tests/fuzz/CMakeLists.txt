@@ -1,8 +1,8 @@
 add_library(leapp_fuzz_targets STATIC
             cubin_target.cpp entry.cpp journal_target.cpp mutate.cpp program_targets.cpp reseal.cpp
-            tensor_targets.cpp)
+            ptx_target.cpp tensor_targets.cpp)
 target_include_directories(leapp_fuzz_targets PUBLIC "${PROJECT_SOURCE_DIR}/tests")
-target_link_libraries(leapp_fuzz_targets PUBLIC leapp_container leapp_cubin leapp_recover)
+target_link_libraries(leapp_fuzz_targets PUBLIC leapp_container leapp_cubin leapp_ptx leapp_recover)
 
 if(LEAPP_BUILD_FUZZER)
   add_executable(leapp_fuzz entry.cpp)  # it is in the library too, so that every build compiles it

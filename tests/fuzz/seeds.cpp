@@ -165,6 +165,7 @@ void write_seeds(const Seeds& seeds) {
   for (const fs::path& path : files_in(source / "samples", ".leapp")) seeds.add_trace(path);
   for (const fs::path& path : files_in(LEAPP_BUILD_DIR "/tests/code/corpus", ".cubin"))
     seeds.add("cubin", path.stem(), text_in(path));
+  seeds.add("ptx", "neighbours", text_in(LEAPP_BUILD_DIR "/tests/code/corpus/neighbours.ptx"));
   seeds.add_tensors();
 }
 

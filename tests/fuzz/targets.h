@@ -15,6 +15,7 @@ void trace_target(ByteSpan input);
 void bundle_target(ByteSpan input);
 void model_target(ByteSpan input);
 void cubin_target(ByteSpan input);
+void ptx_target(ByteSpan input);
 void npy_target(ByteSpan input);
 void safetensors_target(ByteSpan input);
 
@@ -23,12 +24,13 @@ struct FuzzTarget {
   void (*run)(ByteSpan);
 };
 
-inline constexpr std::array<FuzzTarget, 7> kTargets{{
+inline constexpr std::array<FuzzTarget, 8> kTargets{{
     {"journal", journal_target},
     {"trace", trace_target},
     {"bundle", bundle_target},
     {"model", model_target},
     {"cubin", cubin_target},
+    {"ptx", ptx_target},
     {"npy", npy_target},
     {"safetensors", safetensors_target},
 }};

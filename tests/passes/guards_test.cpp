@@ -82,7 +82,7 @@ TEST_CASE_FIXTURE(Guarded, "lowering compiles once for the target, and not at al
   Numbers compiled;
   const Compiler compile = [&](const std::string& /*source*/, uint32_t architecture) {
     compiled.push_back(architecture);
-    return Bytes(64);
+    return Module{.cubin = Blob{Bytes(64)}};
   };
   CHECK(lower_guards(build(), compile) == build());
   guard(x, one);

@@ -42,6 +42,14 @@ def test_cupys_pool_is_off_only_when_asked(run_python, tmp_path, imports, pools,
     assert run_python(code, tmp_path, LEAPP_POOLS=pools).stdout.split() == [allocator, "SourceFileLoader"]
 
 
+@pytest.mark.parametrize(("portable", "config"), [("1", ["ptx", "75"]), ("", ["None", "None"])])
+@pytest.mark.parametrize("imports", ["import warp, leapp_cuda", "import leapp_cuda, warp"])
+def test_warp_compiles_to_ptx_only_when_asked(run_python, tmp_path, imports, portable, config):
+    (tmp_path / "warp.py").write_text("class config:\n    cuda_output = ptx_target_arch = None\n")
+    code = f"{imports}; print(warp.config.cuda_output, warp.config.ptx_target_arch)"
+    assert run_python(code, tmp_path, LEAPP_PORTABLE=portable).stdout.split() == config
+
+
 def test_a_missing_cupy_is_still_missing(run_python):
     code = "import leapp_cuda, sys, importlib.util; sys.path.clear(); print(importlib.util.find_spec('cupy'))"
     assert run_python(code, LEAPP_POOLS="off").stdout == "None\n"

@@ -1,10 +1,26 @@
 add_executable(stand_in_program diverging.cpp faithful.cpp guarded.cpp lifecycle.cpp refused.cpp scenario.cpp
-               unmarked.cpp)
+               portable.cpp unmarked.cpp)
 target_include_directories(stand_in_program PRIVATE "${PROJECT_SOURCE_DIR}/tests")
 target_link_libraries(stand_in_program PRIVATE leapp_annotate leapp_base stand_in_cuda ${CMAKE_DL_LIBS})
 # Refusals name source lines, which needs debug information.
 target_compile_options(stand_in_program PRIVATE -O0 -g1)
 set_target_properties(stand_in_program PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests")
+
+# The stand-in's kernels in the other forms that a program can load.
+set(kernels "${PROJECT_SOURCE_DIR}/tests/stand_in/kernels.cu")
+function(add_image name)
+  add_custom_command(OUTPUT ${name} COMMAND "${CUDAToolkit_NVCC_EXECUTABLE}" "${kernels}" -o ${name} ${ARGN}
+                     DEPENDS "${kernels}" VERBATIM)
+  target_sources(stand_in_program PRIVATE ${name})
+endfunction()
+set(both -fatbin -arch=compute_75 -code=sm_90,compute_75)
+add_image(kernels.ptx -ptx -arch=compute_75)
+add_image(plain.fatbin ${both} --compress-mode=none)
+add_image(lz4.fatbin ${both} --compress-mode=speed)
+add_image(zstd.fatbin ${both} --compress-mode=size)
+add_image(older_ptx.fatbin -fatbin -gencode=arch=compute_90,code=sm_90 -gencode=arch=compute_75,code=compute_75)
+add_image(general_ptx.fatbin -fatbin -gencode=arch=compute_90a,code=sm_90a -gencode=arch=compute_90,code=compute_90)
+add_image(specific.fatbin -fatbin -arch=sm_90a)
 
 add_test(NAME record COMMAND "${LEAPP_TEST_PYTHON}" -B -m pytest -q -p no:cacheprovider
          "--confcutdir=${PROJECT_SOURCE_DIR}/tests" "${CMAKE_CURRENT_SOURCE_DIR}")

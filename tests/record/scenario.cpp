@@ -90,6 +90,7 @@ int main(int argc, char** argv) try {
   all.merge(scenario::refused());
   all.merge(scenario::diverging());
   all.merge(scenario::lifecycle());
+  all.merge(scenario::portable());
   all.merge(scenario::unmarked());
   if (argc < 2 || !all.contains(argv[1])) {
     std::fputs("usage: stand_in_program SCENARIO [CALLS]\n", stderr);

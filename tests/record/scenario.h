@@ -24,6 +24,7 @@ Scenarios guarded();
 Scenarios refused();
 Scenarios diverging();
 Scenarios lifecycle();
+Scenarios portable();
 Scenarios unmarked();
 
 /// Ends the program if a driver call has failed.

@@ -12,9 +12,9 @@ namespace {
 const Floats kHolds{1, 2, 3, 4};
 const Floats kStrays{2, 2, 3, 4};
 
-Bytes compile_once(const std::string& source, uint32_t architecture) {
-  static const Bytes kCubin = Nvrtc{LEAPP_NVRTC_LIBRARY}.compile(source, architecture);
-  return kCubin;
+Module compile_once(const std::string& source, uint32_t architecture) {
+  static const Blob kCubin{Nvrtc{LEAPP_NVRTC_LIBRARY}.compile(source, architecture)};
+  return {.cubin = kCubin};
 }
 
 /// Runs `test` on a session of each form of the program, with and without overlap.

@@ -17,9 +17,10 @@ function(stand_in_library name version)
   target_compile_options(stand_in_${name} PRIVATE -O0)
 endfunction()
 
-stand_in_library(cuda 1 call.cpp context.cpp graphs.cpp host_kernels.cpp memory.cpp modules.cpp streams.cpp
+stand_in_library(cuda 1 call.cpp compiler.cpp context.cpp graphs.cpp host_kernels.cpp memory.cpp modules.cpp streams.cpp
                  transfers.cpp)
-target_link_libraries(stand_in_cuda PRIVATE leapp_cubin)
+target_link_libraries(stand_in_cuda PRIVATE leapp_fatbin leapp_ptx)
+target_compile_definitions(stand_in_cuda PRIVATE LEAPP_TOOLKIT_PROGRAMS="${CUDAToolkit_BIN_DIR}")
 target_compile_definitions(stand_in_cuda INTERFACE LEAPP_STAND_IN_CUBIN="${cubin}")
 add_dependencies(stand_in_cuda stand_in_kernels)
 

@@ -14,7 +14,6 @@
 
 namespace stand_in {
 
-constexpr int kArchitecture = 90;
 constexpr uint64_t kDeviceBytes = uint64_t{4} << 30;
 
 inline void require(bool condition, CUresult otherwise = CUDA_ERROR_INVALID_VALUE) {

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "call.h"
+#include "compiler.h"
 #include "streams.h"
 
 struct CUctx_st {
@@ -43,6 +44,7 @@ constexpr ErrorText kErrorTexts[] = {
     STAND_IN_ERROR(CUDA_ERROR_INVALID_IMAGE, "not a cubin"),
     STAND_IN_ERROR(CUDA_ERROR_INVALID_CONTEXT, "no context is current"),
     STAND_IN_ERROR(CUDA_ERROR_NO_BINARY_FOR_GPU, "code for another GPU"),
+    STAND_IN_ERROR(CUDA_ERROR_INVALID_PTX, "PTX that does not compile"),
     STAND_IN_ERROR(CUDA_ERROR_INVALID_HANDLE, "a bad handle"),
     STAND_IN_ERROR(CUDA_ERROR_NOT_FOUND, "no such symbol"),
     STAND_IN_ERROR(CUDA_ERROR_NOT_READY, "not finished"),
@@ -136,8 +138,8 @@ CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice
     require(attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR ||
                 attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR,
             CUDA_ERROR_NOT_SUPPORTED);
-    *value =
-        attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR ? kArchitecture / 10 : kArchitecture % 10;
+    const auto both = static_cast<int>(architecture());
+    *value = attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR ? both / 10 : both % 10;
   });
 }
 

@@ -2,18 +2,17 @@
 
 #include "modules.h"
 
-#include <elf.h>
-
 #include <algorithm>
 #include <map>
 #include <utility>
 
 #include "base/error.h"
+#include "base/file.h"
 #include "code/cubin.h"
+#include "compiler.h"
 #include "cuda/device.h"
 #include "host_kernels.h"
 #include "memory.h"
-#include "runtime/transfer_kernels.h"
 
 struct CUfunc_st {
   CUmodule module = nullptr;
@@ -46,24 +45,9 @@ using Modules = Handles<CUmod_st>;
 using Libraries = Handles<CUlib_st>;
 using Kernels = Handles<CUkern_st>;
 
-constexpr uint32_t kFatBinaryMagic = 0xBA55ED50;
 constexpr int kMaxSharedBytes = 227 * 1024;
 
-/// Empty for a fat binary.
-leapp::Bytes copy_cubin(const void* image) {
-  const auto* start = static_cast<const std::byte*>(image);
-  if (leapp::load<uint32_t>({start, sizeof(uint32_t)}, 0) == kFatBinaryMagic) return {};
-  require(std::memcmp(image, ELFMAG, SELFMAG) == 0, CUDA_ERROR_INVALID_IMAGE);
-  const auto header = leapp::load<Elf64_Ehdr>({start, sizeof(Elf64_Ehdr)}, 0);
-  return {start, start + std::max(header.e_shoff + uint64_t{header.e_shnum} * header.e_shentsize,
-                                  header.e_phoff + uint64_t{header.e_phnum} * header.e_phentsize)};
-}
-
-/// The only fat binary that the stand-in meets is the runtime's own.
 leapp::CubinContents contents_of(const leapp::Bytes& cubin) {
-  if (cubin.empty())
-    return {.architecture = kArchitecture,
-            .kernels = {leapp::kStridedCopySymbol, leapp::kLinearCopiesSymbol}};
   try {
     return leapp::read_cubin(cubin);
   } catch (const leapp::Error&) {
@@ -73,7 +57,7 @@ leapp::CubinContents contents_of(const leapp::Bytes& cubin) {
 
 CUmodule load_module(leapp::Bytes cubin) {
   const leapp::CubinContents contents = contents_of(cubin);
-  require(leapp::runs_on(contents.architecture, kArchitecture), CUDA_ERROR_NO_BINARY_FOR_GPU);
+  require(leapp::runs_on(contents.architecture, architecture()), CUDA_ERROR_NO_BINARY_FOR_GPU);
   CUmodule module = Modules::add({std::move(cubin)});
   for (const std::string& symbol : contents.kernels)
     module->functions[symbol] = Functions::add({module, symbol});
@@ -176,7 +160,13 @@ uint64_t live_modules() { return Modules::all().size(); }
 using namespace stand_in;
 
 CUresult cuModuleLoadData(CUmodule* module, const void* image) {
-  return STAND_IN(cuModuleLoadData, module, image)([&] { *module = load_module(copy_cubin(image)); });
+  return STAND_IN(cuModuleLoadData, module, image)([&] { *module = load_module(cubin_for(image)); });
+}
+
+CUresult cuModuleLoad(CUmodule* module, const char* path) {
+  return STAND_IN(cuModuleLoad, module, path)([&] {
+    *module = load_module(cubin_for(std::string{leapp::text_of(leapp::map_file(path).bytes)}.c_str()));
+  });
 }
 
 CUresult cuModuleUnload(CUmodule module) {
@@ -208,7 +198,7 @@ CUresult cuLibraryLoadData(CUlibrary* library, const void* image, CUjit_option* 
                            void** jit_values, unsigned int jit_count, CUlibraryOption* options, void** values,
                            unsigned int count) {
   return STAND_IN_ANYWHERE(cuLibraryLoadData, library, image, jit_options, jit_values, jit_count, options,
-                           values, count)([&] { *library = Libraries::add({copy_cubin(image)}); });
+                           values, count)([&] { *library = Libraries::add({cubin_for(image)}); });
 }
 
 CUresult cuLibraryGetKernel(CUkernel* kernel, CUlibrary library, const char* symbol) {

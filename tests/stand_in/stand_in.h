@@ -10,6 +10,8 @@
 //
 // The environment, which is read at each use:
 // - LEAPP_STAND_IN_LOG=FILE appends "cuProfilerStart", "cuProfilerStop", and "launch SYMBOL" as it runs.
+//   For PTX it appends "compile REGISTERS", with 0 for no limit.
+// - LEAPP_STAND_IN_ARCHITECTURE=N: the GPU is an sm_N.
 // - LEAPP_STAND_IN_NO_DEVICE=1: cuInit finds no GPU.
 // - LEAPP_STAND_IN_FAIL_LAUNCH=N: the context's Nth kernel faults; it stays broken until it is released.
 // - LEAPP_STAND_IN_NO_UPDATES=1: an executable graph's nodes cannot be updated.

@@ -3,7 +3,7 @@
 import importlib
 from types import ModuleType
 
-from . import _pools, annotate
+from . import _pools, _portable, annotate
 from ._errors import BadInputError, CallFailedError, Error, NoGpuError
 from ._exchange import DeviceArray
 from ._libraries import onnxruntime_library
@@ -33,3 +33,4 @@ def __getattr__(name: str) -> ModuleType:
 
 
 _pools.turn_off_if_asked()
+_portable.configure_if_asked()
