@@ -28,6 +28,8 @@ enum : uint8_t {
   kMercuryConstants = 0x84,
   kMercurySymbols = 0x85,
   kCompatibility = 0x86,
+  kMercuryCalls = 0x8a,
+  kMercuryPrototypes = 0x8b,
 };
 
 std::optional<SectionKind> kind_by_name(std::string_view name) {
@@ -63,7 +65,9 @@ std::optional<SectionKind> kind_of(const ElfSection& section) {
                                                           {SHT_LOPROC + kMercuryInfo, kAttributes},
                                                           {SHT_LOPROC + kMercuryConstants, kPlain},
                                                           {SHT_LOPROC + kMercurySymbols, kSymbols},
-                                                          {SHT_LOPROC + kCompatibility, kPlain}};
+                                                          {SHT_LOPROC + kCompatibility, kPlain},
+                                                          {SHT_LOPROC + kMercuryCalls, kCallGraph},
+                                                          {SHT_LOPROC + kMercuryPrototypes, kPrototypes}};
   if (section.type == SHT_PROGBITS) {
     if ((section.flags & SHF_EXECINSTR) != 0) return kCode;
     return (section.flags & SHF_ALLOC) != 0 ? kPlain : kind_by_name(section.name);
@@ -101,7 +105,14 @@ CubinSections::CubinSections(const ElfImage& image) : image_(image) {
     if (main_table_ == 0 && section.type == SHT_SYMTAB) main_table_ = index;
   }
   if (main_table_ == 0) reject_cubin("it has no symbol table");
-  for (uint32_t index = 0; index < sections.size(); ++index) owners_.push_back(find_owner(index));
+  for (uint32_t index = 0; index < sections.size(); ++index) {
+    owners_.push_back(find_owner(index));
+    // The driver may go by names, so those must agree with the numbers: `.nv.info.f` belongs to `.text.f`.
+    const std::string_view code = sections[owners_.back()].name;
+    if (!sections[index].name.ends_with(code.substr(std::min(code.find('.', 1), code.size())))) {
+      reject_cubin("a section is not named after the function that it belongs to");
+    }
+  }
 }
 
 // The longest chain of `info` fields leads from relocations through a constant bank and a capsule to the
@@ -130,9 +141,10 @@ uint32_t CubinSections::find_owner(uint32_t section) const {
 
 uint32_t CubinSections::table_of(uint32_t section) const {
   const uint32_t link = image_.sections()[section].link;
-  if (link == 0) return main_table_;
-  if (!tables_.contains(link)) reject_cubin("a section that names symbols is not linked to their table");
-  return link;
+  if (tables_.contains(link)) return link;
+  // cuBLAS merges cubins with a tool that leaves some links empty, and some pointing anywhere.
+  if (tables_.size() > 1) reject_cubin("a section that names symbols is not linked to their table");
+  return main_table_;
 }
 
 const ElfSymbol& CubinSections::symbol(uint32_t section, uint64_t number) const {

@@ -29,10 +29,10 @@ size_t symbols_in(const Attribute& attribute) {
   constexpr uint8_t kExterns = 0x0f;
   // The parameter bank, the sizes of frames and stacks, the caching mode and the register count.
   constexpr std::array<uint8_t, 7> kOfOneSymbol = {0x0a, 0x11, 0x12, 0x23, 0x26, 0x2f, 0x3b};
-  // Parameters, launch bounds, versions, workarounds, statistics and lists of instructions.
-  constexpr std::array<uint8_t, 33> kOfNoSymbol = {
+  // Parameters, launch bounds, versions, the language, workarounds, statistics and lists of instructions.
+  constexpr std::array<uint8_t, 34> kOfNoSymbol = {
       0x05, 0x0c, 0x0d, 0x10, 0x17, 0x1c, 0x1d, 0x1e, 0x25, 0x27, 0x28, 0x29, 0x2d, 0x2e, 0x31, 0x33, 0x34,
-      0x36, 0x37, 0x39, 0x3a, 0x3d, 0x3f, 0x40, 0x42, 0x44, 0x45, 0x46, 0x47, 0x4f, 0x55, 0x57, 0x5a};
+      0x36, 0x37, 0x39, 0x3a, 0x3d, 0x3f, 0x40, 0x42, 0x44, 0x45, 0x46, 0x47, 0x4f, 0x55, 0x57, 0x5a, 0x66};
   const size_t words = attribute.value.size() / sizeof(uint32_t);
   if (words == 0 || std::ranges::count(kOfNoSymbol, attribute.number) > 0) return 0;
   if (attribute.number == kExterns) return words;
@@ -224,7 +224,7 @@ Elf64_Shdr Rewrite::new_header(uint32_t section) {
   const uint64_t table = load<Elf64_Ehdr>(image_.bytes(), 0).e_shoff;
   auto header = load<Elf64_Shdr>(image_.bytes(), table + section * sizeof(Elf64_Shdr));
   header.sh_name = add_string(image_.names_index(), image_.sections()[section].name);
-  header.sh_link = sections_[header.sh_link];
+  header.sh_link = sections_.keeps(header.sh_link) ? sections_[header.sh_link] : 0;  // it may be stale
   const SectionKind kind = parts_.kind(section);
   if (kind == SectionKind::kCode || kind == SectionKind::kCapsule) {
     header.sh_info =

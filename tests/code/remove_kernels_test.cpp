@@ -134,6 +134,21 @@ TEST_CASE("a function with a section of its own stays only if a kept kernel call
   }
 }
 
+TEST_CASE("attributes need not be linked to the only symbol table") {
+  Bytes cubin = corpus_cubin("neighbours", 90);
+  const ElfImage image{cubin};
+  const auto attributes = [](const Bytes& slimmed) {
+    const ElfImage result{slimmed};
+    return digest_of(result.contents(*result.find_section(".nv.info")));
+  };
+  const Digest expected = attributes(with_only(cubin, {"middle"}));
+  const uint32_t index = image.find_section(".nv.info") - image.sections().data();
+  store(cubin,
+        load<Elf64_Ehdr>(cubin, 0).e_shoff + index * sizeof(Elf64_Shdr) + offsetof(Elf64_Shdr, sh_link),
+        index);
+  CHECK((attributes(with_only(cubin, {"middle"})) == expected));
+}
+
 TEST_CASE("an image may have more sections than its header can count") {
   const Bytes cubin = corpus_cubin("neighbours", 90);
   const ElfImage image{cubin};
@@ -166,6 +181,10 @@ TEST_CASE("an image with something unknown in it is blanked, for a reason") {
   SUBCASE("a capsule") {
     store<uint32_t>(cubin, start_of(".nv.capmerc.text.middle"), 1);
     reason = "a Mercury capsule does not begin with the number of its function's section";
+  }
+  SUBCASE("a section that belongs to another kernel") {
+    cubin[text_of(cubin).find(".nv.info.middle") + 10] = std::byte{'u'};
+    reason = "a section is not named after the function that it belongs to";
   }
   SUBCASE("a line table") {
     store<uint16_t>(cubin, start_of(".debug_line") + 4, 5);
