@@ -45,9 +45,11 @@ def test_code_is_compiled_once_for_each_architecture(leapp, entries):
 
 
 def test_another_driver_compiles_again(leapp, entries, build_dir, tmp_path):
-    shutil.copy(build_dir / "tests" / "stand_in" / "libcuda.so.1", tmp_path / "libcuda.so.999.1")
-    (tmp_path / "libcuda.so.1").symlink_to("libcuda.so.999.1")
-    assert [compiles(leapp), compiles(leapp, LD_LIBRARY_PATH=str(tmp_path))] == [True, True]
+    newer = tmp_path / "driver"
+    newer.mkdir()
+    shutil.copy(build_dir / "tests" / "stand_in" / "libcuda.so.1", newer / "libcuda.so.999.1")
+    (newer / "libcuda.so.1").symlink_to("libcuda.so.999.1")
+    assert [compiles(leapp), compiles(leapp, LD_LIBRARY_PATH=str(newer))] == [True, True]
 
 
 @pytest.mark.parametrize("damage", ["empty", "cut", "flipped", "foreign", "pipe"])

@@ -13,6 +13,7 @@
 #include "cuda/device.h"
 #include "host_kernels.h"
 #include "memory.h"
+#include "runtime/transfer_kernels.h"
 
 struct CUfunc_st {
   CUmodule module = nullptr;
