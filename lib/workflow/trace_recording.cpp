@@ -61,7 +61,8 @@ std::map<std::string, std::string> environment_for(const journal::Settings& sett
                         {"XLA_PYTHON_CLIENT_ALLOCATOR", "platform"},
                         {"LEAPP_POOLS", "off"}});
   }
-  if (settings.infers_ports()) prepare_unmarked_python(settings, environment);
+  // Warp may build a module before a marked script imports leapp_cuda.
+  if (settings.infers_ports() || portable) prepare_unmarked_python(settings, environment);
   if (portable) environment["LEAPP_PORTABLE"] = "1";
   return environment;
 }

@@ -34,7 +34,8 @@ def test_workload(leapp, name, tmp_path):
     }
     program = [PYTHON, FOLDER / "workloads" / "workloads.py", name]
 
-    leapp.export(program, keep=[f"y{i}" for i in range(OUTPUT_COUNTS.get(name, 1))])
+    exported = leapp.export(program, keep=[f"y{i}" for i in range(OUTPUT_COUNTS.get(name, 1))])
+    assert [line for line in exported.stderr.splitlines() if "blanked, not removed" in line] == []
     check_validates_and_profiles(leapp)
 
     leapp.run(*program, "--seed", 7, "--steps", 3, "--save", "eager", name="eager")
