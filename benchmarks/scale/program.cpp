@@ -1,7 +1,7 @@
 // A marked program of any size: `program CUBIN LAUNCHES MEBIBYTES`, where CUBIN is that of kernel.cu.
 //
 // Each launch adds some weights to the previous one's result, in a tensor of its own. The weights take up
-// MEBIBYTES in all, and do not compress.
+// MEBIBYTES in all, and do not compress. With 0 they are one small tensor.
 
 #include <cuda.h>
 #include <leapp/annotate.h>
@@ -45,6 +45,7 @@ std::vector<float> random_values(size_t count, unsigned seed) {
 std::vector<CUdeviceptr> make_weights(size_t mebibytes) {
   std::vector<float> values = random_values(kMebibyte / sizeof(float), 0);
   std::vector<CUdeviceptr> weights;
+  if (mebibytes == 0) must(cuMemcpyHtoD(weights.emplace_back(allocate(kTensorBytes)), values.data(), kTensorBytes));
   for (size_t done = 0; done < mebibytes;) {
     const size_t size = std::min(kMebibytesOfOneConstant, mebibytes - done);
     const CUdeviceptr start = allocate(size * kMebibyte);
@@ -89,7 +90,7 @@ void mark(decltype(&leapp_input) marker, const char* name, CUdeviceptr data) {
 int main(int argc, char** argv) {
   const size_t launches = argc == 4 ? std::strtoul(argv[2], nullptr, 10) : 0;
   const size_t mebibytes = argc == 4 ? std::strtoul(argv[3], nullptr, 10) : 0;
-  if (launches < 2 || mebibytes == 0) {
+  if (launches < 2) {
     std::fputs("usage: program CUBIN LAUNCHES MEBIBYTES\n", stderr);
     return 2;
   }

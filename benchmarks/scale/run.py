@@ -91,7 +91,7 @@ def main() -> None:
     if anonymous_bytes(os.getpid()) == 0:
         parser.error("this system has no Pss_Anon in /proc/PID/smaps_rollup, so memory cannot be measured")
 
-    sizes = [(count, 1, f"{count:,} launches") for count in options.launches]
+    sizes = [(count, 0, f"{count:,} launches") for count in options.launches]
     sizes += [(2 + size // 64, size, f"{size:,} MiB of constants") for size in options.mebibytes]
     with tempfile.TemporaryDirectory() as folder:
         program = build(Path(leapp).resolve(), options.arch, Path(folder))
