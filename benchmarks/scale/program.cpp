@@ -1,7 +1,8 @@
 // A marked program of any size: `program CUBIN LAUNCHES MEBIBYTES`, where CUBIN is that of kernel.cu.
 //
-// Each launch adds some weights to the previous one's result, in a tensor of its own. The weights take up
-// MEBIBYTES in all, and do not compress. With 0 they are one small tensor.
+// Each launch adds some weights to the previous one's result, in a tensor of its own. One in ten of those
+// lasts from call to call, as if it might be state. The weights take up MEBIBYTES in all, and do not
+// compress. With 0 they are one small tensor.
 
 #include <cuda.h>
 #include <leapp/annotate.h>
@@ -45,7 +46,8 @@ std::vector<float> random_values(size_t count, unsigned seed) {
 std::vector<CUdeviceptr> make_weights(size_t mebibytes) {
   std::vector<float> values = random_values(kMebibyte / sizeof(float), 0);
   std::vector<CUdeviceptr> weights;
-  if (mebibytes == 0) must(cuMemcpyHtoD(weights.emplace_back(allocate(kTensorBytes)), values.data(), kTensorBytes));
+  if (mebibytes == 0)
+    must(cuMemcpyHtoD(weights.emplace_back(allocate(kTensorBytes)), values.data(), kTensorBytes));
   for (size_t done = 0; done < mebibytes;) {
     const size_t size = std::min(kMebibytesOfOneConstant, mebibytes - done);
     const CUdeviceptr start = allocate(size * kMebibyte);
@@ -72,8 +74,7 @@ CUfunction load_kernel(const char* path) {
   return function;
 }
 
-CUdeviceptr add(CUfunction kernel, CUdeviceptr a, CUdeviceptr b) {
-  CUdeviceptr y = allocate(kTensorBytes);
+CUdeviceptr add(CUfunction kernel, CUdeviceptr a, CUdeviceptr b, CUdeviceptr y) {
   unsigned count = kCount;
   std::array<void*, 4> arguments{&a, &b, &y, &count};
   must(cuLaunchKernel(kernel, 1, 1, 1, kCount, 1, 1, 0, nullptr, arguments.data(), nullptr));
@@ -101,17 +102,20 @@ int main(int argc, char** argv) {
   CUfunction kernel = load_kernel(argv[1]);
   const std::vector<CUdeviceptr> weights = make_weights(mebibytes);
   const CUdeviceptr x = allocate(kTensorBytes);
+  std::vector<CUdeviceptr> lasting(launches - 1);
+  for (size_t launch = 0; launch + 1 < lasting.size(); launch += 10) lasting[launch] = allocate(kTensorBytes);
   for (int call = 1; call <= kCalls; ++call) {
     must(cuMemcpyHtoD(x, random_values(kCount, call).data(), kTensorBytes));
     leapp_begin(kRegion);
     mark(leapp_input, "x", x);
-    CUdeviceptr y = add(kernel, x, weights.front());
-    for (size_t launch = 1; launch + 1 < launches; ++launch) {
+    CUdeviceptr y = x;
+    for (size_t launch = 0; launch < lasting.size(); ++launch) {
       const CUdeviceptr previous = y;
-      y = add(kernel, previous, weights[launch % weights.size()]);
-      must(cuMemFree(previous));
+      y = add(kernel, y, weights[launch % weights.size()],
+              lasting[launch] != 0 ? lasting[launch] : allocate(kTensorBytes));
+      if (launch > 0 && lasting[launch - 1] == 0) must(cuMemFree(previous));
     }
-    const CUdeviceptr extra = add(kernel, y, x);
+    const CUdeviceptr extra = add(kernel, y, x, allocate(kTensorBytes));
     mark(leapp_output, "y", y);
     mark(leapp_output, "extra", extra);
     leapp_end(kRegion);

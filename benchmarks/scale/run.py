@@ -6,6 +6,7 @@ the largest constants of free space in TMPDIR.
 
 import argparse
 import contextlib
+import json
 import os
 import re
 import shutil
@@ -13,10 +14,18 @@ import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
 FOLDER = Path(__file__).resolve().parent
 SAMPLE_PERIOD_S = 0.05
+MOST_BYTES = 1e9
+
+#: Growth counts as linear up to this many times that of the program.
+SLACK = 1.5
+
+#: Seconds and peak bytes, by stage.
+Costs = dict[str, tuple[float, int]]
 
 
 def anonymous_bytes(process: int) -> int:
@@ -62,7 +71,7 @@ def build(leapp: Path, architecture: str, folder: Path) -> list[str]:
     return [str(program), str(cubin)]
 
 
-def run_stages(leapp: Path, program: list[str], calls: int, label: str) -> None:
+def run_stages(leapp: Path, program: list[str], calls: int, label: str) -> Costs:
     stages = {
         "trace": ["trace", "--calls", str(calls), "-o", "t.leapp", "--", *program],
         "prune": ["prune", "t.leapp", "--keep", "y", "-o", "t.leapp"],
@@ -71,10 +80,25 @@ def run_stages(leapp: Path, program: list[str], calls: int, label: str) -> None:
         "validate": ["validate", "m.onnx", "--exact"],
         "load and run": ["replay", "m.onnx", "--case", "0", "-o", "out"],
     }
+    costs = {}
     with tempfile.TemporaryDirectory() as folder:
         for name, words in stages.items():
-            seconds, peak = measure([str(leapp), *words], Path(folder))
+            seconds, peak = costs[name] = measure([str(leapp), *words], Path(folder))
             print(f"| {label} | {name} | {seconds:.2f} | {peak / 1e6:.0f} |", flush=True)
+    return costs
+
+
+def judge(what: str, by_size: dict[int, Costs]) -> tuple[str, bool]:
+    """Compares the largest program with the smallest, stage by stage."""
+    small, large = min(by_size), max(by_size)
+    pairs = [(by_size[small][stage], cost) for stage, cost in by_size[large].items()]
+    slower = max(after[0] / before[0] for before, after in pairs)
+    peaks = [max(peak for _, peak in by_size[size].values()) for size in (small, large)]
+    words = (
+        f"{large / small:.3g} times the {what} take at most {slower:.1f} times as long in any stage, "
+        f"and {peaks[1] / 1e6:.0f} MB against {peaks[0] / 1e6:.0f}"
+    )
+    return words, max(slower, peaks[1] / peaks[0]) <= SLACK * large / small and peaks[1] < MOST_BYTES
 
 
 def main() -> None:
@@ -84,6 +108,8 @@ def main() -> None:
     parser.add_argument("--mebibytes", type=int, nargs="*", default=[1024, 10_240], help="of constants")
     parser.add_argument("--calls", type=int, default=5, help="that trace keeps")
     parser.add_argument("--arch", default="native", help="for nvcc")
+    parser.add_argument("--together", action="store_true", help="run all the programs at once")
+    parser.add_argument("--json", type=Path, metavar="FILE", help="for scale.json in the benchmark's folder")
     options = parser.parse_args()
     leapp = shutil.which(options.leapp)
     if leapp is None:
@@ -91,13 +117,28 @@ def main() -> None:
     if anonymous_bytes(os.getpid()) == 0:
         parser.error("this system has no Pss_Anon in /proc/PID/smaps_rollup, so memory cannot be measured")
 
-    sizes = [(count, 0, f"{count:,} launches") for count in options.launches]
-    sizes += [(2 + size // 64, size, f"{size:,} MiB of constants") for size in options.mebibytes]
-    with tempfile.TemporaryDirectory() as folder:
-        program = build(Path(leapp).resolve(), options.arch, Path(folder))
+    executable = Path(leapp).resolve()
+    with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(8 if options.together else 1) as pool:
+        program = build(executable, options.arch, Path(folder))
         print("| Program | Stage | Seconds | Peak anonymous MB |\n|---|---|---|---|", flush=True)
-        for launches, mebibytes, label in sizes:
-            run_stages(Path(leapp).resolve(), [*program, str(launches), str(mebibytes)], options.calls, label)
+
+        def start(launches: int, mebibytes: int, label: str) -> Future[Costs]:
+            command = [*program, str(launches), str(mebibytes)]
+            return pool.submit(run_stages, executable, command, options.calls, label)
+
+        running = {
+            "launches": {count: start(count, 0, f"{count:,} launches") for count in options.launches},
+            "constants": {
+                size: start(2 + size // 128, size, f"{size:,} MiB of constants") for size in options.mebibytes
+            },
+        }
+        found = {what: {size: run.result() for size, run in runs.items()} for what, runs in running.items()}
+    verdicts = [judge(what, by_size) for what, by_size in found.items() if len(by_size) > 1]
+    measured = "; ".join([*(words for words, _ in verdicts), f"tracing {options.calls} calls"])
+    print(f"\n{measured}")
+    if options.json:
+        met = len(verdicts) == len(found) and all(met for _, met in verdicts)
+        options.json.write_text(json.dumps({"measured": measured, "met": met, **found}, indent=1) + "\n")
 
 
 if __name__ == "__main__":

@@ -3,6 +3,23 @@
 #include <algorithm>
 
 namespace leapp::journal {
+namespace {
+
+constexpr size_t kBlockBytes = 512;
+
+/// Whether any 4-byte word of the block is from `least` to `least + spread`. Compilers make vector code of
+/// this for every processor, which they cannot do with words of 8 bytes.
+bool holds_half_within(const std::byte* block, uint32_t least, uint32_t spread) {
+  uint32_t hits = 0;
+  for (size_t at = 0; at < kBlockBytes; at += sizeof(uint32_t)) {
+    uint32_t half = 0;
+    std::memcpy(&half, block + at, sizeof half);
+    hits |= half - least <= spread ? ~uint32_t{0} : 0;
+  }
+  return hits != 0;
+}
+
+}  // namespace
 
 void AllocationMap::add(const Allocation& allocation) {
   remove(allocation.address, allocation.size_bytes);
@@ -46,10 +63,16 @@ void AllocationMap::scan(ByteSpan bytes,
   const Allocation& last = by_address_.rbegin()->second;
   const uint64_t lowest = std::max(by_address_.begin()->first, kPointerSlackBytes) - kPointerSlackBytes;
   const uint64_t spread = last.address + last.size_bytes - lowest;
-  for (size_t at = 0; at + sizeof(uint64_t) <= bytes.size(); at += sizeof(uint64_t)) {
-    const auto word = load<uint64_t>(bytes, at);
-    if (word - lowest > spread) continue;
-    if (const Allocation* allocation = owner(word)) found(at, word, *allocation);
+  const auto upper = static_cast<uint32_t>(lowest >> 32);
+  const auto uppers = static_cast<uint32_t>((lowest + spread) >> 32) - upper;
+  for (size_t start = 0; start < bytes.size(); start += kBlockBytes) {
+    const size_t end = std::min(start + kBlockBytes, bytes.size());
+    if (end - start == kBlockBytes && !holds_half_within(bytes.data() + start, upper, uppers)) continue;
+    for (size_t at = start; at + sizeof(uint64_t) <= end; at += sizeof(uint64_t)) {
+      const auto word = load<uint64_t>(bytes, at);
+      if (word - lowest > spread) continue;
+      if (const Allocation* allocation = owner(word)) found(at, word, *allocation);
+    }
   }
 }
 

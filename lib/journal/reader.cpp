@@ -287,25 +287,38 @@ class Collector {
   std::map<std::string, size_t> calls_;
 };
 
+/// Calls `visit` with the tag and the body of each whole record.
+template <typename Visit>
+void for_each_record(ByteSpan file, Visit visit) {
+  for (size_t at = kHeaderBytes; fits(at, kRecordHeaderBytes, file.size());) {
+    const auto tag = load<uint8_t>(file, at);
+    const auto size = load<uint64_t>(file, at + 1);
+    at += kRecordHeaderBytes;
+    if (!fits(at, size, file.size())) break;
+    visit(tag, file.subspan(at, size));
+    at += size;
+  }
+}
+
 }  // namespace
 
 Journal read_journal(const SharedBytes& file) {
   static_assert(kHeaderBytes == kMagic.size() + sizeof(kVersion));
-  size_t at = kHeaderBytes;
-  require(file.bytes.size() >= at && text_of(file.bytes).starts_with(kMagic), "it is not a leapp journal");
+  require(file.bytes.size() >= kHeaderBytes && text_of(file.bytes).starts_with(kMagic),
+          "it is not a leapp journal");
   const auto version = load<uint32_t>(file.bytes, kMagic.size());
   require(version >= 1 && version <= kVersion,
           formatted("it has format {}, and this build reads up to {}", version, kVersion));
 
   std::map<Digest, Blob> blobs{{Blob{}.digest(), Blob{}}};
   Collector collector;
-  while (fits(at, kRecordHeaderBytes, file.bytes.size())) {
-    const auto tag = load<uint8_t>(file.bytes, at);
-    const auto size = load<uint64_t>(file.bytes, at + 1);
-    at += kRecordHeaderBytes;
-    if (!fits(at, size, file.bytes.size())) break;
-    Decoder body{file.bytes.subspan(at, size), version, blobs};
-    at += size;
+  // Growing the list would hold it twice, and it can take hundreds of megabytes.
+  constexpr size_t kMostReserved = size_t{1} << 21;
+  size_t records = 0;
+  for_each_record(file.bytes, [&](uint8_t, ByteSpan) { ++records; });
+  collector.journal.events.reserve(std::min(records, kMostReserved));
+  for_each_record(file.bytes, [&](uint8_t tag, ByteSpan bytes) {
+    Decoder body{bytes, version, blobs};
     if (tag == kBlobTag) {
       Digest digest;
       body.each(digest);
@@ -315,7 +328,7 @@ Journal read_journal(const SharedBytes& file) {
       body.get_alternative(event, tag);
       collector.add(std::move(event));
     }
-  }
+  });
   return std::move(collector.journal);
 }
 

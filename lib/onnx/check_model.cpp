@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "container/model_nodes.h"
 #include "onnx/graph.h"
+#include "onnx/model_bytes.h"
 #include "onnx/write_model.h"
 
 namespace leapp {
@@ -20,8 +21,11 @@ Error invalid(const std::string& name, std::string cause) {
                 .remedy = "export it again with leapp export-onnx"}};
 }
 
-void run_checker(const onnx::ModelProto& model, const std::string& name,
-                 const std::optional<fs::path>& path) {
+void run_checker(onnx::ModelProto model, const std::string& name, const std::optional<fs::path>& path) {
+  // Each bundle's bytes have given way to their count, which check_bundle_tensor compares with its shape.
+  for (onnx::TensorProto& tensor : *model.mutable_graph()->mutable_initializer()) {
+    if (tensor.has_raw_data() && tensor.dims_size() == 1) tensor.set_dims(0, std::ssize(tensor.raw_data()));
+  }
   const bool external = std::ranges::any_of(model.graph().initializer(), [](const onnx::TensorProto& tensor) {
     return tensor.data_location() == onnx::TensorProto::EXTERNAL;
   });
@@ -77,7 +81,7 @@ void check_node(const onnx::NodeProto& found, const onnx::NodeProto& expected, c
 /// ONNX 1.12's checker does not compare a tensor's shape with its data, but hosts do.
 void check_bundle_tensor(const onnx::TensorProto& tensor, const std::string& name) {
   bool agrees = tensor.data_type() == onnx::TensorProto::UINT8 && tensor.dims_size() == 1;
-  if (agrees && tensor.has_raw_data()) agrees = std::cmp_equal(tensor.dims(0), tensor.raw_data().size());
+  if (agrees && tensor.has_raw_data()) agrees = tensor.raw_data() == std::to_string(tensor.dims(0));
   for (const onnx::StringStringEntryProto& entry : tensor.external_data()) {
     if (agrees && entry.key() == "length") agrees = entry.value() == std::to_string(tensor.dims(0));
   }
@@ -94,7 +98,7 @@ void check_model(const SharedBytes& model, const std::string& name, const Progra
                  const std::optional<fs::path>& path) {
   onnx::ModelProto found;
   if (model.bytes.size() > kMaxModelBytes ||
-      !found.ParseFromArray(model.bytes.data(), static_cast<int>(model.bytes.size()))) {
+      !found.ParseFromString(with_sizes_for_bundles(model.bytes, name))) {
     throw invalid(name, "protobuf cannot parse it");
   }
   run_checker(found, name, path);

@@ -4,6 +4,8 @@
 
 #include <array>
 
+#include "container/wire.h"
+
 namespace leapp {
 namespace {
 
@@ -23,6 +25,25 @@ std::string field_start(uint32_t number, uint64_t size_bytes) {
   uint8_t* end = Stream::WriteTagToArray(number << 3 | kDelimited, bytes.data());
   end = Stream::WriteVarint64ToArray(size_bytes, end);
   return {bytes.data(), end};
+}
+
+std::string varint(uint64_t value) { return field_start(0, value).substr(1); }
+
+/// `path` has the number of the field to go into at each level.
+std::string with_sizes_at(ByteSpan message, std::span<const int> path, const std::string& name) {
+  if (path.empty()) return std::to_string(message.size());
+  std::string result;
+  const std::byte* copied = message.data();
+  for (WireReader reader{message, name}; const auto field = reader.next();) {
+    if (std::cmp_not_equal(field->number, path.front()) || field->bytes.empty()) continue;
+    // Only the last byte of a varint lacks the top bit, so the tag's marks where the length starts.
+    const std::byte* length = field->bytes.data() - 1;
+    while (length[-1] >= std::byte{0x80}) --length;
+    const std::string inner = with_sizes_at(field->bytes, path.subspan(1), name);
+    result.append(text_of(ByteSpan{copied, length})).append(varint(inner.size())).append(inner);
+    copied = std::to_address(field->bytes.end());
+  }
+  return result.append(text_of(ByteSpan{copied, std::to_address(message.end())}));
 }
 
 }  // namespace
@@ -81,6 +102,13 @@ std::string external_model(onnx::ModelProto model, std::span<const BundlePlace> 
   model.clear_graph();
   return model.SerializeAsString() + field_start(onnx::ModelProto::kGraphFieldNumber, graph_bytes.size()) +
          graph_bytes;
+}
+
+std::string with_sizes_for_bundles(ByteSpan model, const std::string& name) {
+  constexpr std::array<int, 3> kPath{onnx::ModelProto::kGraphFieldNumber,
+                                     onnx::GraphProto::kInitializerFieldNumber,
+                                     onnx::TensorProto::kRawDataFieldNumber};
+  return with_sizes_at(model, kPath, name);
 }
 
 onnx::ModelProto with_empty_bundles(onnx::ModelProto model) {

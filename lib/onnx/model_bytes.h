@@ -43,6 +43,10 @@ class InlineModel {
 std::string external_model(onnx::ModelProto model, std::span<const BundlePlace> places,
                            const std::string& location);
 
+/// A serialised model in which the bytes of each initializer have given way to their count, in decimal.
+/// Protobuf can parse that without a copy of the constants. Throws Error, naming `name`, if it is malformed.
+std::string with_sizes_for_bundles(ByteSpan model, const std::string& name);
+
 /// `model` with empty bundles, which is all that the ONNX checker needs.
 onnx::ModelProto with_empty_bundles(onnx::ModelProto model);
 

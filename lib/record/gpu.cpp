@@ -85,15 +85,33 @@ void Gpu::wait_for(CUstream stream, const std::string& what) {
 }
 
 void Gpu::read(CUcontext context, uint64_t address, uint64_t size_bytes, const ByteSink& sink) {
+  const Range range{address, size_bytes};
+  read(context, {&range, 1}, [&](size_t, ByteSpan piece) { sink(piece); });
+}
+
+void Gpu::read(CUcontext context, std::span<const Range> ranges,
+               const std::function<void(size_t, ByteSpan)>& sink) {
   const Entered entered{context};
   const Access& access = access_to(context);
-  for (uint64_t done = 0; done < size_bytes; done += kStagingBytes) {
-    const uint64_t size = std::min(kStagingBytes, size_bytes - done);
-    check(driver().cuMemcpyDtoHAsync(access.staging, address + done, size, access.stream),
-          "read the program's device memory");
+  std::vector<std::pair<size_t, ByteSpan>> pieces;
+  uint64_t used = 0;
+  const auto deliver = [&] {
     wait_for(access.stream, "a read of device memory");
-    sink({static_cast<const std::byte*>(access.staging), size});
+    for (const auto& [index, piece] : std::exchange(pieces, {})) sink(index, piece);
+    used = 0;
+  };
+  for (size_t index = 0; index < ranges.size(); ++index) {
+    for (uint64_t done = 0; done < ranges[index].size_bytes; done += kStagingBytes) {
+      const uint64_t size = std::min(kStagingBytes, ranges[index].size_bytes - done);
+      if (used + size > kStagingBytes) deliver();
+      std::byte* place = static_cast<std::byte*>(access.staging) + used;
+      check(driver().cuMemcpyDtoHAsync(place, ranges[index].address + done, size, access.stream),
+            "read the program's device memory");
+      pieces.emplace_back(index, ByteSpan{place, size});
+      used += round_up(size, kBufferAlignment);
+    }
   }
+  if (!pieces.empty()) deliver();
 }
 
 void Gpu::zero(CUcontext context, uint64_t address, uint64_t size_bytes, CUstream stream) {

@@ -29,7 +29,17 @@ class Gpu {
   /// For a stream of the current context. `what` names its last work, for the message if that fails.
   void wait_for(CUstream stream, const std::string& what);
 
+  struct Range {
+    uint64_t address = 0;
+    uint64_t size_bytes = 0;
+  };
+
   void read(CUcontext context, uint64_t address, uint64_t size_bytes, const ByteSink& sink);
+
+  /// Gives each range's pieces in order, with its index. Small ranges share one wait, which is most of the
+  /// cost.
+  void read(CUcontext context, std::span<const Range> ranges,
+            const std::function<void(size_t, ByteSpan)>& sink);
 
   /// On the program's stream if one is given, as stream-ordered memory needs.
   void zero(CUcontext context, uint64_t address, uint64_t size_bytes, CUstream stream);

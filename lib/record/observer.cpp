@@ -57,17 +57,34 @@ Observer::Ids Observer::targets_in(ByteSpan bytes) {
   return {targets.begin(), targets.end()};
 }
 
-Observer::Survey Observer::survey(const Memory::Live& live) {
-  Hasher hasher;
-  std::set<AllocationId> targets;
-  bool zero = true;
-  gpu_.read(live.context, live.allocation.address, live.allocation.size_bytes, [&](ByteSpan piece) {
-    hasher.add(piece);
-    if (all_zero(piece)) return;
-    zero = false;
-    add_targets(piece, targets);
-  });
-  return {hasher.digest(), zero, {targets.begin(), targets.end()}};
+std::vector<Observer::Survey> Observer::survey(std::span<const Memory::Live* const> lives) {
+  std::vector<Survey> surveys(lives.size());
+  for (size_t first = 0; first < lives.size();) {
+    CUcontext context = lives[first]->context;
+    std::vector<Gpu::Range> ranges;
+    for (size_t next = first; next < lives.size() && lives[next]->context == context; ++next)
+      ranges.push_back({lives[next]->allocation.address, lives[next]->allocation.size_bytes});
+    std::optional<Hasher> hasher;
+    std::set<AllocationId> targets;
+    uint64_t done = 0;
+    gpu_.read(context, ranges, [&](size_t index, ByteSpan piece) {
+      Survey& found = surveys[first + index];
+      if (done == 0) hasher.emplace();
+      hasher->add(piece);
+      if (!all_zero(piece)) {
+        found.zero = false;
+        add_targets(piece, targets);
+      }
+      done += piece.size();
+      if (done < ranges[index].size_bytes) return;
+      found.digest = hasher->digest();
+      found.targets.assign(targets.begin(), targets.end());
+      targets.clear();
+      done = 0;
+    });
+    first += ranges.size();
+  }
+  return surveys;
 }
 
 journal::Contents Observer::save(const Memory::Live& live, const Survey& survey) {
@@ -79,26 +96,39 @@ journal::Contents Observer::save(const Memory::Live& live, const Survey& survey)
 Observer::Ids Observer::reach(Ids roots) {
   std::set<AllocationId> reached;
   while (!roots.empty()) {
-    const AllocationId id = roots.back();
-    roots.pop_back();
-    if (memory_.find(id) == nullptr || !reached.insert(id).second) continue;
-    const Memory::Live* live = readable(id);
-    if (live == nullptr) continue;
-    if (!known_.contains(id)) writer_.write(save(*live, known_[id] = survey(*live)));
-    std::ranges::copy(known_.at(id).targets, std::back_inserter(roots));
+    std::vector<const Memory::Live*> unknown;
+    for (const AllocationId id : std::exchange(roots, {})) {
+      if (memory_.find(id) == nullptr || !reached.insert(id).second) continue;
+      const Memory::Live* live = readable(id);
+      if (live == nullptr) continue;
+      if (known_.contains(id)) {
+        std::ranges::copy(known_.at(id).targets, std::back_inserter(roots));
+      } else {
+        unknown.push_back(live);
+      }
+    }
+    const std::vector<Survey> surveys = survey(unknown);
+    for (size_t i = 0; i < unknown.size(); ++i) {
+      writer_.write(save(*unknown[i], known_[unknown[i]->allocation.id] = surveys[i]));
+      std::ranges::copy(surveys[i].targets, std::back_inserter(roots));
+    }
   }
   return {reached.begin(), reached.end()};
 }
 
 std::vector<journal::Change> Observer::changes(const std::set<AllocationId>& reached) {
-  std::vector<journal::Change> changes;
+  std::vector<const Memory::Live*> watched;
   for (const AllocationId id : reached) {
     const Memory::Live* live = readable(id);
-    if (live == nullptr || live->allocation.size_bytes > journal::kLargestWatched) continue;
-    Survey now = survey(*live);
-    if (now.digest == known_[id].digest) continue;
-    changes.push_back({id, now.digest, now.targets});
-    known_[id] = std::move(now);
+    if (live != nullptr && live->allocation.size_bytes <= journal::kLargestWatched) watched.push_back(live);
+  }
+  std::vector<Survey> surveys = survey(watched);
+  std::vector<journal::Change> changes;
+  for (size_t i = 0; i < watched.size(); ++i) {
+    const AllocationId id = watched[i]->allocation.id;
+    if (surveys[i].digest == known_[id].digest) continue;
+    changes.push_back({id, surveys[i].digest, surveys[i].targets});
+    known_[id] = std::move(surveys[i]);
   }
   return changes;
 }
@@ -110,7 +140,7 @@ std::vector<journal::Contents> Observer::contents(const std::set<AllocationId>& 
     if (live == nullptr) continue;
     const auto known = known_.find(id);
     const bool current = known != known_.end() && live->allocation.size_bytes <= journal::kLargestWatched;
-    contents.push_back(save(*live, current ? known->second : survey(*live)));
+    contents.push_back(save(*live, current ? known->second : survey({&live, 1}).front()));
   }
   return contents;
 }

@@ -50,7 +50,7 @@ class Observer {
 
   const Memory::Live* readable(journal::AllocationId id);
   void add_targets(ByteSpan bytes, std::set<journal::AllocationId>& targets);
-  Survey survey(const Memory::Live& live);
+  std::vector<Survey> survey(std::span<const Memory::Live* const> lives);
   journal::Contents save(const Memory::Live& live, const Survey& survey);
 
   const Memory& memory_;

@@ -108,6 +108,13 @@ void drop_superseded(Call& call) {
   });
 }
 
+/// In an unmarked program, a port's marker may have taken the download's place.
+bool is_download(const Step& step) {
+  if (const auto* copy = step.as<journal::CopyWork>())
+    return !copy->target.allocation && !copy->payload.empty();
+  return step.marker != nullptr && step.submission != nullptr && !enters(*step.marker);
+}
+
 Call read_call(const Journal& journal, std::span<const journal::Event> events) {
   const auto& begin = std::get<journal::CallBegin>(events.front());
   Call call{begin.number, begin.is_case, begin.thread, begin.first_fresh, events};
@@ -150,18 +157,21 @@ Step step_of(const journal::PortMarker& marker) {
 }
 
 void summarise(Call& call) {
-  for (const auto& [id, contents] : call.found)
-    call.targets[id].insert(contents->targets.begin(), contents->targets.end());
+  const auto add_targets = [&](AllocationId id, const std::vector<AllocationId>& targets) {
+    if (!targets.empty()) call.targets[id].insert(targets.begin(), targets.end());
+  };
+  call.first_download = std::ranges::find_if(call.steps, is_download) - call.steps.begin();
+  for (const auto& [id, contents] : call.found) add_targets(id, contents->targets);
   for (const auto& [id, contents] : call.left) {
     if (call.found.contains(id) && call.found.at(id)->bytes != contents->bytes) call.changed.insert(id);
-    call.targets[id].insert(contents->targets.begin(), contents->targets.end());
+    add_targets(id, contents->targets);
   }
   for (const Step& step : call.steps) {
     if (step.marker != nullptr) call.markers[{step.marker->role, step.marker->name}] = step.marker;
     if (step.work == nullptr || step.work != step.submission->work.data()) continue;
     for (const journal::Change& change : step.submission->changes) {
       call.changed.insert(change.allocation);
-      call.targets[change.allocation].insert(change.targets.begin(), change.targets.end());
+      add_targets(change.allocation, change.targets);
     }
   }
 }

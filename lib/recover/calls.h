@@ -42,6 +42,7 @@ struct Call {
   std::vector<Step> steps;
   std::vector<const journal::Unmodelled*> unmodelled;
   std::set<std::string> superseded;  ///< signatures of uploads that only set an input before its marker
+  size_t first_download = SIZE_MAX;  ///< its index among the steps, or beyond them
   size_t foreign_work = 0;           ///< pieces from other threads that share no buffer with it
 
   std::map<AllocationId, const journal::Contents*> found;  ///< as it first reached them

@@ -102,16 +102,15 @@ class Settler {
   /// A history that started as several names for one tensor is still filling, so its true length is unknown.
   void require_settled_rebinding(AllocationId id, const Slot& slot) {
     const size_t previous = series_.last() - 1;
-    for (const auto& [other, other_slot] : draft_.usage.slots) {
-      if (other == id || other_slot.in_call[previous] != slot.in_call[previous] ||
-          other != slot.in_call[previous])
-        continue;
-      throw series_.refuse(
-          formatted("undeclared state is still spreading: {} took the place of {} in the last call, at {}",
-                    describe(buffer_of(id)), describe(buffer_of(other)), series_.describe(slot.first_step)),
-          "declare that history as state, start it from distinct tensors, or raise --calls beyond its "
-          "length");
-    }
+    if (!slot.in_call[previous] || slot.in_call[previous] == id) return;
+    const auto other = draft_.usage.slots.find(*slot.in_call[previous]);
+    if (other == draft_.usage.slots.end() || other->second.in_call[previous] != other->first) return;
+    throw series_.refuse(
+        formatted("undeclared state is still spreading: {} took the place of {} in the last call, at {}",
+                  describe(buffer_of(id)), describe(buffer_of(other->first)),
+                  series_.describe(slot.first_step)),
+        "declare that history as state, start it from distinct tensors, or raise --calls beyond its "
+        "length");
   }
 
   void check_unchanged(AllocationId id, const Slot& slot) {
@@ -206,15 +205,22 @@ class Settler {
     draft_.findings.carried.push_back(std::move(carried));
   }
 
+  /// The buffer that each allocation of that call played.
+  const std::map<AllocationId, BufferId>& buffers_in(size_t call) {
+    const auto [entry, added] = buffers_by_call_.try_emplace(call);
+    if (!added) return entry->second;
+    for (const auto& [id, slot] : draft_.usage.slots) {
+      if (slot.in_call[call]) entry->second.emplace(*slot.in_call[call], draft_.buffers.at(id));
+    }
+    return entry->second;
+  }
+
   void set_initial(Buffer& buffer, AllocationId id, size_t call) {
     const Slot& slot = draft_.usage.slots.at(id);
     const journal::Contents& contents = *History{series_, slot}.found(call);
     buffer.initial = contents.bytes;
     if (!slot.dereferenced || contents.targets.empty()) return;
-    std::map<AllocationId, BufferId> buffer_then;
-    for (const auto& [other, other_slot] : draft_.usage.slots) {
-      if (other_slot.in_call[call]) buffer_then.emplace(*other_slot.in_call[call], draft_.buffers.at(other));
-    }
+    const std::map<AllocationId, BufferId>& buffer_then = buffers_in(call);
     for (const Pointer& pointer : pointers_in(journal_, contents.bytes, contents.targets)) {
       const auto target = buffer_then.find(pointer.owner);
       if (target != buffer_then.end())
@@ -247,6 +253,7 @@ class Settler {
   Allocations moving_;    ///< some address in them follows a port that moves
   Allocations anchored_;  ///< some address in them does not
   std::vector<Operation> restores_;
+  std::map<size_t, std::map<AllocationId, BufferId>> buffers_by_call_;
 };
 
 }  // namespace

@@ -47,9 +47,10 @@ Blob whole_value(const Blob& bytes, uint64_t size_bytes) {
   return bytes.empty() ? Blob{Bytes(size_bytes)} : bytes;
 }
 
-PortId add_state_port(Region& region, const Carried& carried) {
+PortId add_state_port(Region& region, const Carried& carried, bool named) {
   BufferId id = carried.buffer;
-  const std::string name = free_name(region, region.buffers[id].name);
+  const std::string name =
+      named ? free_name(region, region.buffers[id].name) : formatted("buffer {}", region.buffers[id].number);
   if (region.buffers[id].global) id = mirror(region, id);
   Buffer& buffer = region.buffers[id];
   buffer.kind = BufferKind::kPort;

@@ -166,13 +166,7 @@ HostSource likely_source(const Series& series, size_t step) {
   for (const char* mark : {"Philox", "philox", "curand", "dropout", "distribution", "rand"}) {
     if (name.find(mark) != std::string::npos) return HostSource::kRandomOffset;
   }
-  for (const Step& earlier : std::span{series.captured().steps}.first(step)) {
-    const auto* copy = earlier.as<journal::CopyWork>();
-    if (copy != nullptr && !copy->target.allocation && !copy->payload.empty()) return HostSource::kDownload;
-    if (earlier.marker != nullptr && earlier.submission != nullptr && !enters(*earlier.marker))
-      return HostSource::kDownload;
-  }
-  return HostSource::kCounter;
+  return series.captured().first_download < step ? HostSource::kDownload : HostSource::kCounter;
 }
 
 bool follows_moving_port(const Series& series, const Usage& usage, const Reference& reference) {

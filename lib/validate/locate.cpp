@@ -13,6 +13,9 @@
 namespace leapp {
 namespace {
 
+/// With nothing run at load and no memory shared, so that each step can be compared.
+Program step_by_step(const Program& program) { return unfold(drop_plan(program)); }
+
 /// The child's side. It keeps `blame` up to date, since a kernel may take the process with it.
 class Search {
  public:
@@ -143,11 +146,12 @@ struct Locator::Exchange {
 };
 
 Locator::Locator(const Program& program, int device, std::chrono::milliseconds time_limit)
-    : program_(unfold(drop_plan(program))),
+    : program_(program),
       exchange_(make_shared_with_children<Exchange>()),
       standby_(
           [&] {
-            Search search{program_, device, exchange_->symptom, exchange_->blame};
+            const Program plain = step_by_step(program);
+            Search search{plain, device, exchange_->symptom, exchange_->blame};
             exchange_->symptom.fault ? search.find_fault() : search.find_difference();
           },
           time_limit) {}
@@ -158,7 +162,7 @@ std::optional<Divergence> Locator::locate(const Symptom& symptom) {
   log(LogLevel::kInfo, "replaying in slow motion, to find where it went wrong");
   exchange_->symptom = symptom;
   if (standby_.run() == Standby::Ending::kGaveUp || !exchange_->blame) return std::nullopt;
-  return spell_out(program_, symptom, observations, *exchange_->blame);
+  return spell_out(step_by_step(program_), symptom, observations, *exchange_->blame);
 }
 
 }  // namespace leapp

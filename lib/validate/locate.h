@@ -26,7 +26,7 @@ Symptom symptom_of(const Program& program, RegionId region, const CaseResult& re
 /// Finds where a replay went wrong, by running it again in slow motion in a child process.
 class Locator {
  public:
-  /// Make it before this process initialises CUDA or starts a thread.
+  /// Make it before this process initialises CUDA or starts a thread. `program` must outlive it.
   Locator(const Program& program, int device, std::chrono::milliseconds time_limit = std::chrono::minutes{5});
 
   /// It answers once. Unset if the child could not tell, as for a difference in a case that was not observed.
@@ -35,7 +35,7 @@ class Locator {
  private:
   struct Exchange;
 
-  Program program_;  ///< with nothing run at load and no memory shared, so that each step can be compared
+  const Program& program_;
   std::shared_ptr<Exchange> exchange_;
   Standby standby_;
 };

@@ -62,9 +62,9 @@ class Trial {
   std::map<PortId, Bytes> replay(size_t index, std::span<const Suspect> swapped) {
     const Case& current = region_.cases[index];
     for (const PortRef state : session_.states()) {
-      const auto suspect = std::ranges::find(swapped, state.port, &Suspect::port);
-      call_.set_state(state,
-                      suspect != swapped.end() ? suspect->others[index] : current.values[state.port].before);
+      const auto suspect = std::ranges::lower_bound(swapped, state.port, {}, &Suspect::port);
+      const bool is_swapped = suspect != swapped.end() && suspect->port == state.port;
+      call_.set_state(state, is_swapped ? suspect->others[index] : current.values[state.port].before);
     }
     call_.run(current);
     std::map<PortId, Bytes> values;
@@ -91,6 +91,7 @@ void search(Trial& trial, std::span<const Suspect> suspects, std::set<PortId>& f
 }
 
 std::string run_trials(const Program& program, std::vector<Suspect> suspects, int device) {
+  std::ranges::sort(suspects, {}, &Suspect::port);
   Trial trial{program, suspects, device};
   std::string numbers;
   for (;;) {

@@ -1,5 +1,7 @@
 #include "workflow/trace.h"
 
+#include <malloc.h>
+
 #include <algorithm>
 
 #include "base/log.h"
@@ -46,7 +48,7 @@ std::pair<Program, std::vector<Suspect>> prepare_trial(Program program, RegionId
   Region& region = program.regions[id];
   std::vector<Suspect> suspects;
   for (const recover::Carried& carried : findings.carried) {
-    Suspect& suspect = suspects.emplace_back(Suspect{recover::add_state_port(region, carried)});
+    Suspect& suspect = suspects.emplace_back(Suspect{recover::add_state_port(region, carried, false)});
     for (size_t i = 0; i < region.cases.size(); ++i) {
       suspect.others.push_back(region.cases[(i + 1) % region.cases.size()].values[suspect.port].before);
     }
@@ -55,7 +57,7 @@ std::pair<Program, std::vector<Suspect>> prepare_trial(Program program, RegionId
     // The recorder clears new memory, so zeros are what it held before the one-off work.
     const Buffer buffer = region.buffers[residue.buffer];
     const std::vector<PortValues> values(region.cases.size(), {buffer.initial, buffer.initial});
-    suspects.push_back({recover::add_state_port(region, {residue.buffer, values}),
+    suspects.push_back({recover::add_state_port(region, {residue.buffer, values}, false),
                         std::vector<Blob>(values.size(), recover::whole_value({}, buffer.size_bytes))});
   }
   link_operations(program, region);
@@ -138,6 +140,7 @@ TraceResult run_trace(const TraceOptions& options) {
   if (options.dry_run) return {name_ports(recover::list_regions(journal), options.ports)};
   const bool pools_on = journal.start.pools_on;
   auto [program, findings] = recover::recover_program(std::move(journal));
+  malloc_trim(0);  // or each child that replays would copy the pages that the journal has left
   check_program(program, "the recovered program");
   // Trials and the proof can allow for rounding only in a port whose type they know.
   program = name_ports(std::move(program), options.ports);

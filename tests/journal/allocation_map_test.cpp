@@ -71,5 +71,21 @@ TEST_CASE_FIXTURE(Three, "a scan finds exactly the whole words that have an owne
   CHECK(found.size() == 1333 - 1000 + kPointerSlackBytes);
 }
 
+TEST_CASE("a scan of much data misses no lone pointer, on either side of a multiple of 4 GiB") {
+  constexpr uint64_t kBoundary = uint64_t{0x7F12} << 32;
+  AllocationMap map;
+  map.add({AllocationId{1}, kBoundary - 256, 512});
+  for (const uint64_t address : {kBoundary - 300, kBoundary + 256}) {
+    for (const size_t place : {0, 63, 64, 200, 259}) {
+      std::vector<uint64_t> words(260, 0x3F8000003F800000);
+      words[place] = address;
+      std::vector<uint64_t> found;
+      map.scan(std::as_bytes(std::span{words}),
+               [&](uint64_t at, uint64_t, const Allocation&) { found.push_back(at); });
+      CHECK(found == std::vector<uint64_t>{place * 8});
+    }
+  }
+}
+
 }  // namespace
 }  // namespace leapp::journal
