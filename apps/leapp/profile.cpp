@@ -38,7 +38,8 @@ Command profile_command() {
                flag_option("--per-launch", options.per_launch, "Also time each operation alone"),
                path_option("--timeline", "FILE", arguments->timeline,
                            "The same, and write a trace that Perfetto opens"),
-               flag_option("--serial", options.serial, "Run the operations in one chain, with no overlap")},
+               flag_option("--serial", options.serial, "Run the operations in one chain, with no overlap"),
+               flag_option("--tune", options.tune, "First time several schedules, and keep the fastest")},
           .run = run};
 }
 

@@ -9,7 +9,7 @@
 #include "base/text.h"
 #include "profile/profiler_range.h"
 #include "program/names.h"
-#include "runtime/session.h"
+#include "runtime/tuning.h"
 
 namespace leapp {
 namespace {
@@ -205,6 +205,13 @@ double run_passes(Session& session, const DevicePorts& ports, std::vector<Probe>
   return start_us;
 }
 
+void require_one_schedule(const ProfileOptions& options) {
+  if (!options.serial || !options.tune) return;
+  throw Error{{.summary = "cannot profile",
+               .cause = "--serial and --tune each choose the schedule",
+               .remedy = "give one of them"}};
+}
+
 void require_iterations(uint64_t iterations) {
   if (iterations >= 1 && iterations <= kMaxProfileIterations) return;
   throw Error{{.summary = "cannot profile",
@@ -228,6 +235,7 @@ Timing summarise(std::vector<double> samples_us) {
 void profile(const Program& program, const ProfileOptions& options,
              const std::function<void(const Profile&)>& report) {
   require_iterations(options.iterations);
+  require_one_schedule(options);
   Profile result{.options = options};
   const HostTrack track{result};
   Clock::time_point start = Clock::now();
@@ -245,6 +253,7 @@ void profile(const Program& program, const ProfileOptions& options,
   track.add("load", 1000 * result.load_ms);
 
   ports.fill_inputs(program, session);
+  if (options.tune) tune(session, ports.inputs(), ports.outputs(), session.stream());
   result.inputs_from_case =
       std::ranges::none_of(program.regions, [](const Region& each) { return each.cases.empty(); });
   for (const Region& region : program.regions) result.operation_count += region.operations.size();

@@ -19,6 +19,7 @@ struct ProfileOptions {
   uint64_t iterations = 100;  ///< from 1 to kMaxProfileIterations
   bool per_launch = false;    ///< then issue the operations one at a time too, in up to 100 passes
   bool serial = false;        ///< run the operations in one chain, not by their dependencies
+  bool tune = false;          ///< first choose the schedule by measurement
   bool timeline = false;      ///< note when the host did what
 };
 

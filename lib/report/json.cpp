@@ -250,6 +250,7 @@ std::string json_report(const ProfileReport& report) {
                               {"warmup", profile.options.warmup},
                               {"iterations", profile.options.iterations},
                               {"serial", profile.options.serial},
+                              {"tuned", profile.options.tune},
                               {"inputs", profile.inputs_from_case ? "case" : "zeros"},
                               {"operations", profile.operation_count},
                               {"call", timing_json(profile.call)},

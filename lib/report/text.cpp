@@ -155,7 +155,10 @@ std::string text_report(const ProfileReport& report) {
   columns.add(
       {"timed", formatted("{} of {}{}, after {} to warm up", counted(profile.options.iterations, "call"),
                           counted(profile.operation_count, "operation"),
-                          profile.options.serial ? " in one chain" : "", profile.options.warmup)});
+                          profile.options.serial ? " in one chain"
+                          : profile.options.tune ? ", tuned"
+                                                 : "",
+                          profile.options.warmup)});
   columns.add({"inputs", profile.inputs_from_case ? "those of the first case" : "zeros"});
   columns.add({"load", formatted("{:.1f} ms, after {:.1f} ms for the driver and its context", profile.load_ms,
                                  profile.context_ms)});

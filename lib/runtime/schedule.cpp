@@ -53,6 +53,15 @@ std::vector<CallStep> by_height(std::vector<CallStep> steps) {
   return sorted;
 }
 
+/// Each chain makes a launch dearer. So a call that is mostly one path gets few, and its side steps share
+/// them.
+uint32_t lane_count(const std::vector<CallStep>& steps, const Schedule& schedule) {
+  constexpr uint32_t kFewLanes = 3;
+  if (schedule.in_order) return 1;
+  if (schedule.lanes != Schedule::kUsualLanes) return schedule.lanes;
+  return steps.size() < 2 * std::ranges::max(heights_of(steps)) ? kFewLanes : Schedule::kAnyLanes;
+}
+
 /// Continues, where it can, the chain of the dependency that ends last.
 void chain_freely(std::vector<CallStep>& steps) {
   Positions depths(steps.size());
@@ -124,8 +133,8 @@ std::vector<CallStep> arrange(std::vector<CallStep> steps, const Schedule& sched
     if (schedule.priorities) mark_critical_path(steps);
     steps = by_height(std::move(steps));
   }
-  if (schedule.in_order || schedule.lanes != 0) {
-    Lanes lanes{schedule.in_order ? 1 : schedule.lanes};
+  if (const uint32_t count = lane_count(steps, schedule); count != Schedule::kAnyLanes) {
+    Lanes lanes{count};
     for (CallStep& step : steps) lanes.add(step);
   } else {
     chain_freely(steps);

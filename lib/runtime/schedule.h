@@ -13,12 +13,14 @@ namespace leapp {
 /// How a call becomes a graph. Every choice gives the same results.
 struct Schedule {
   static constexpr uint32_t kMaxLanes = 8;
+  static constexpr uint32_t kAnyLanes = 0;             ///< as many as the dependencies allow
+  static constexpr uint32_t kUsualLanes = UINT32_MAX;  ///< whatever suits most calls of that shape
 
-  bool in_order = false;     ///< one chain in the program's order; `lanes` and `priorities` are then ignored
-  uint32_t lanes = 0;        ///< at most this many chains; 0 for as many as the dependencies allow
-  bool early_starts = true;  ///< start a kernel during the one before it in its chain, where that is safe
-  bool priorities = false;   ///< let the critical path go first when the GPU is full
-  bool inputs_in_place = true;  ///< where they can be; one launch that copies them all may cost less
+  bool in_order = false;  ///< one chain in the program's order; `lanes` and `priorities` are then ignored
+  uint32_t lanes = kUsualLanes;  ///< at most this many chains
+  bool early_starts = true;      ///< start a kernel during the one before it in its chain, where that is safe
+  bool priorities = false;       ///< let the critical path go first when the GPU is full
+  bool inputs_in_place = true;   ///< where they can be; one launch that copies them all may cost less
   bool outputs_in_place = true;
 
   bool operator==(const Schedule&) const = default;

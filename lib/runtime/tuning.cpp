@@ -36,9 +36,8 @@ class Tuner {
 
   /// Tries one change at a time, and builds on each that gains.
   Schedule search() {
-    best_us_ = median_us(best_);
     consider(&Schedule::inputs_in_place, {false});
-    consider(&Schedule::lanes, {0U, 1U, 2U, 3U, 4U, 6U, 8U});
+    consider(&Schedule::lanes, {Schedule::kAnyLanes, 1U, 2U, 3U, 4U, 6U, 8U});
     consider(&Schedule::early_starts, {false});
     consider(&Schedule::priorities, {true});
     consider(&Schedule::outputs_in_place, {false});
@@ -60,12 +59,13 @@ class Tuner {
   template <typename Value>
   void consider(Value Schedule::* choice, std::initializer_list<Value> values) {
     const Schedule start = best_;
+    double best_us = median_us(start);  // anew each time, as clocks drift
     for (const Value value : values) {
       Schedule candidate = start;
       if (std::exchange(candidate.*choice, value) == value) continue;
-      if (const double time_us = median_us(candidate); time_us < best_us_ * kWorthwhileRatio) {
+      if (const double time_us = median_us(candidate); time_us < best_us * kWorthwhileRatio) {
         best_ = candidate;
-        best_us_ = time_us;
+        best_us = time_us;
       }
     }
   }
@@ -100,7 +100,6 @@ class Tuner {
   std::vector<const void*> other_inputs_;
   std::vector<void*> other_outputs_;
   Schedule best_;
-  double best_us_ = 0;
 };
 
 }  // namespace

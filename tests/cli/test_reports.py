@@ -107,3 +107,8 @@ def test_doctor_reads_pytorchs_release(leapp, tmp_path, release, found):
     (tmp_path / "torch.dist-info/METADATA").write_text(f"Name: torch\nVersion: {release}\n")
     finding = parts_of(leapp.json("doctor", env={"PYTHONPATH": str(tmp_path)}))["torch"]
     assert (finding["found"], finding["detail"].split()[0]) == (found, release)
+
+
+def test_profile_tunes_on_request(leapp, policy):
+    assert leapp.json("profile", "m.onnx", "--iterations", 1, "--tune")["tuned"]
+    assert "each choose the schedule" in leapp("profile", "m.onnx", "--tune", "--serial", code=2).stderr

@@ -63,7 +63,8 @@ TEST_CASE("the longest path goes first, and is the urgent one") {
     return CallStep{OperationStep{.operation = OperationId{name}}, std::move(after)};
   };
   const Steps arranged = arrange({step(0, {}), step(1, {}), step(2, {1}), step(3, {0, 2})},
-                                 {.priorities = true}, [](const CallStep&, const CallStep&) { return true; });
+                                 {.lanes = Schedule::kAnyLanes, .priorities = true},
+                                 [](const CallStep&, const CallStep&) { return true; });
   CHECK(name_of(arranged[0]) == 1);
   for (const CallStep& each : arranged) CHECK(each.urgent == (name_of(each) != 0));
   CHECK(name_of(arranged[arranged[3].starts_during.value_or(3)]) == 2);
