@@ -60,6 +60,8 @@ class Workload:
 
     async def _export(self) -> None:
         reuse = self._options.reuse
+        if self._options.no_costs and not self._wanted(*LEAPP):
+            return
         try:
             if reuse is None:
                 for cache in ("inductor", "jax"):

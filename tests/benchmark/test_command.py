@@ -54,6 +54,8 @@ def test_each_failure_has_its_reason_and_loses_nothing_else(benchmark, tmp_path)
 def test_traces_and_models_are_reused(benchmark, tmp_path):
     words = ["--workloads", "policy", "--columns", "default", "--work", "work", "--no-costs"]
     trace, model = (tmp_path / "work" / "policy" / name for name in ("t.leapp", "m.onnx"))
+    benchmark(*words, "--columns", "eager", code=0)
+    assert not trace.exists()
     benchmark(*words, code=0)
     times = trace.stat().st_mtime_ns, model.stat().st_mtime_ns
     benchmark(*words, "--reuse", "models", code=0)
