@@ -2,7 +2,7 @@ leapp_library(passes
   SOURCES costs.cpp explain.cpp export_passes.cpp fold_guards.cpp liveness.cpp lower_guards.cpp name_ports.cpp
           prune.cpp removed.cpp roots.cpp
           portable.cpp slim.cpp unused.cpp
-          copies.cpp early_start.cpp fold.cpp forward.cpp hold_back.cpp plan_memory.cpp precedence.cpp rename.cpp uses.cpp
+          copies.cpp early_start.cpp fold.cpp forward.cpp hold_back.cpp plan_memory.cpp precedence.cpp rename.cpp repeats.cpp uses.cpp
   DEPENDS container cubin ptx)
 
 # The source of the guards' kernel as a string literal, with its one header in place, for NVRTC.

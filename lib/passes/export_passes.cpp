@@ -13,6 +13,7 @@
 #include "passes/plan_memory.h"
 #include "passes/removed.h"
 #include "passes/rename.h"
+#include "passes/repeats.h"
 #include "passes/slim.h"
 #include "passes/unused.h"
 
@@ -30,6 +31,7 @@ std::vector<Pass> export_passes(const Compiler& compile) {
       {"", forget_removed},
       {"rename", rename_scratch},
       {"copies", simplify_copies},
+      {"repeats", drop_repeats},
       {"fold", fold},
       {"guards", fold_guards},
       {"", remove_unused},

@@ -7,7 +7,6 @@
 #include <algorithm>
 #include <map>
 
-#include "code/clock.h"
 #include "passes/unused.h"
 #include "passes/uses.h"
 #include "program/dependencies.h"
@@ -15,16 +14,6 @@
 
 namespace leapp {
 namespace {
-
-/// Whether one run can stand for all. Nothing says so of unread code, unless it is one of NVIDIA's libraries.
-bool is_repeatable(const Program& program, const Operation& operation) {
-  if (runs_alone(program, operation)) return false;
-  const auto* launch = std::get_if<Launch>(&operation.action);
-  if (launch == nullptr) return true;
-  const Kernel& kernel = program.kernels[launch->kernel];
-  if (!kernel.effects.analysed()) return program.modules[kernel.module].vendor;
-  return !kernel.effects.adds_floats_atomically && !reads_clock(kernel.effects);
-}
 
 /// A buffer that lasts is as good as scratch if all its writes come before any read, so that no call sees an
 /// earlier one's.

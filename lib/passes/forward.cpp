@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "passes/uses.h"
-#include "program/dependencies.h"
 
 namespace leapp {
 namespace {
@@ -110,13 +109,7 @@ void forward_copies(const Program& program, Region& region) {
   for (const OperationId id : region.operations.ids()) {
     if (!forwarder.forwards(id)) staying.push_back(id);
   }
-  if (staying.size() == region.operations.size()) return;
-  const Table<BufferId, BufferId> replacements = std::move(forwarder).replacements();
-  Table<OperationId, Operation> kept;
-  for (const OperationId id : staying)
-    replace_buffers(kept.emplace_back(std::move(region.operations[id])), replacements);
-  region.operations = std::move(kept);
-  link_operations(program, region);
+  keep_and_replace(program, region, staying, std::move(forwarder).replacements());
 }
 
 }  // namespace leapp

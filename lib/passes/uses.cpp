@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "code/clock.h"
+#include "program/dependencies.h"
+
 namespace leapp {
 namespace {
 
@@ -25,6 +28,16 @@ void replace_buffers(Operation& operation, const Table<BufferId, BufferId>& repl
   sort_and_dedupe(operation.writes);
 }
 
+void keep_and_replace(const Program& program, Region& region, const std::vector<OperationId>& staying,
+                      const Table<BufferId, BufferId>& replacements) {
+  if (staying.size() == region.operations.size()) return;
+  Table<OperationId, Operation> kept;
+  for (const OperationId id : staying)
+    replace_buffers(kept.emplace_back(std::move(region.operations[id])), replacements);
+  region.operations = std::move(kept);
+  link_operations(program, region);
+}
+
 Table<BufferId, BufferId> no_replacements(const Region& region) {
   const std::vector<BufferId> ids = region.buffers.ids();
   return {ids.begin(), ids.end()};
@@ -43,6 +56,15 @@ Table<BufferId, Uses> find_uses(const Region& region) {
 
 bool is_plain_scratch(const Buffer& buffer) {
   return buffer.kind == BufferKind::kScratch && !buffer.global && buffer.initial.empty();
+}
+
+bool is_repeatable(const Program& program, const Operation& operation) {
+  if (runs_alone(program, operation)) return false;
+  const auto* launch = std::get_if<Launch>(&operation.action);
+  if (launch == nullptr) return true;
+  const Kernel& kernel = program.kernels[launch->kernel];
+  if (!kernel.effects.analysed()) return program.modules[kernel.module].vendor;
+  return !kernel.effects.adds_floats_atomically && !reads_clock(kernel.effects);
 }
 
 std::set<BufferId> reached_through_memory(const Region& region) {

@@ -49,10 +49,11 @@ PRUNED = {
 POOLED = ["pooled_tensors", "torch_graph"]
 UNDECLARED_STATE = ["accumulator_never_zeroed", "swapped_buffers", "rebound_state"]
 SHARED_SCRATCH = ["gemm_workspace", "constant_per_call"]
-#: The passes of export that must find something to do in each program. No other of these may.
+#: The passes of export that must find something to do in each program.
 OPTIMISED = {
     "folded_constants": {"fold"},
     "clock_in_kernel": set(),
+    "repeated_launches": {"repeats"},
     "reused_scratch": {"rename", "copies", "plan"},
 }
 GUARDED = ["steady_branch", "nan_check", "steady_mask"]
@@ -195,8 +196,13 @@ def test_passes_keep_every_bit(hazard):
     hazard.check_follows_eager()
     passes = hazard.leapp.json("export-onnx", "t.leapp", "-o", "m.onnx")["passes"]
     changed = {each["name"] for each in passes if each["changes"]}
-    assert changed & {"rename", "copies", "fold", "plan"} == OPTIMISED[hazard.name], passes
-    folded = [each["number"] for each in hazard.region("m.onnx")["operations"] if each["at_load"]]
+    assert changed & {"rename", "copies", "repeats", "fold"} == OPTIMISED[hazard.name] - {"plan"}, passes
+    assert changed >= OPTIMISED[hazard.name], passes
+    region = hazard.region("m.onnx")
+    assert hazard.region("t.leapp")["totals"]["launches"] - region["totals"]["launches"] == (
+        "repeats" in changed
+    )
+    folded = [each["number"] for each in region["operations"] if each["at_load"]]
     assert folded == ([0, 1, 2] if "fold" in changed else [])
 
 

@@ -16,6 +16,7 @@
 #include "program/check.h"
 #include "program/observations.h"
 #include "properties/random_program.h"
+#include "support/compile_once.h"
 #include "support/written.h"
 #include "validate/host_call.h"
 
@@ -117,14 +118,14 @@ TEST_CASE("export gives the same bits with each pass on alone, and with each off
       CAPTURE(name);
       PassNames others{names.begin(), names.end()};
       others.erase(name);
-      const Program alone = run_export_passes(program, {}, others);
+      const Program alone = run_export_passes(program, compile_once, others);
       check_results(alone);
-      check_results(run_export_passes(program, {}, {name}));
+      check_results(run_export_passes(program, compile_once, {name}));
       // The others leave a note each that they were off.
       effective[name] += alone.regions[kRegion].notes.size() == names.size() ? 1 : 0;
     }
   });
-  for (const char* name : {"rename", "copies", "fold", "guards", "plan"})
+  for (const char* name : {"rename", "copies", "repeats", "fold", "guards", "plan"})
     CHECK_MESSAGE(effective[name] >= 10, name);
 }
 

@@ -28,7 +28,7 @@ class Inventor {
     }
     Program built = builder_.build();
     for (Kernel& kernel : built.kernels) {
-      kernel.effects = {.unknown_because = ""};
+      kernel.effects = {.unknown_because = "", .loaded = kernel.parameters};
       if (kernel.symbol == "gather") kernel.effects.reads.indirect.words = {0};
     }
     return built;
@@ -96,6 +96,15 @@ class Inventor {
     readable_.push_back(target);
   }
 
+  /// The second may repeat the first, unless the work between them changes something.
+  void scale_twice(BufferId source) {
+    for (int time = 0; time < 2; ++time) {
+      builder_.scale(source, readable_.emplace_back(new_scratch()), below(4) == 0 ? 3 : 2);
+      builder_.each("accumulate", {.reads = {readable_.back()}, .updates = {one_of(lasting_)}});
+      if (below(3) == 0) add_operation();
+    }
+  }
+
   /// Scratch is not read before it is written.
   BufferId writable_or(BufferId target) {
     return builder_.region().buffers[target].kind == BufferKind::kScratch ? one_of(lasting_) : target;
@@ -105,7 +114,8 @@ class Inventor {
     const BufferId source = readable();
     const BufferId other = one_of(readable_);
     const BufferId updated = writable();
-    switch (below(15)) {
+    switch (below(16)) {
+      case 13: scale_twice(source); break;
       case 9: transfer_in_halves(source, updated); break;
       case 10: derive_from_weights(); break;
       case 11: builder_.copy(source, readable_.emplace_back(new_scratch())); break;

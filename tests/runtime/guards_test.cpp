@@ -4,6 +4,7 @@
 #include "passes/lower_guards.h"
 #include "runtime/call_plan.h"
 #include "runtime/harness.h"
+#include "support/compile_once.h"
 #include "support/problem.h"
 
 namespace leapp {
@@ -11,11 +12,6 @@ namespace {
 
 const Floats kHolds{1, 2, 3, 4};
 const Floats kStrays{2, 2, 3, 4};
-
-Module compile_once(const std::string& source, uint32_t architecture) {
-  static const Blob kCubin{Nvrtc{LEAPP_NVRTC_LIBRARY}.compile(source, architecture)};
-  return {.cubin = kCubin};
-}
 
 /// Runs `test` on a session of each form of the program, with and without overlap.
 template <typename Test>
