@@ -99,7 +99,7 @@ TEST_CASE_FIXTURE(Analysed, "a guard on what has folded goes, and one on a clock
   launch("test", {.reads = {weights}, .writes = {flag}});
   guard(flag, Blob{Bytes(4)});
   Program built = program();
-  CHECK(checked(run_export_passes(built, {}, {"slim"})).operations.size() == 1);
+  CHECK(checked(run_export_passes(built, {}, {"slim", "early-start"})).operations.size() == 1);
   built.regions.front().buffers[flag] = {.number = index_of(flag), .size_bytes = 4};
   built.kernels.back().effects.reads.direct.globals = {kClockVariable};
   CHECK(fallible_guards(built).front().size() == 1);
