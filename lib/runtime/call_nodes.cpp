@@ -6,7 +6,10 @@
 namespace leapp {
 
 CallNodes::CallNodes(const LoweredCall& call, const Schedule& schedule, const Placement& placement)
-    : call_(call), uses_(call.ports.size()), addresses_(call.ports.size()) {
+    : call_(call),
+      most_shared_memory_(schedule.most_shared_memory),
+      uses_(call.ports.size()),
+      addresses_(call.ports.size()) {
   std::set<PortRef> in_place;
   std::map<PortRef, size_t> positions;
   BoundBuffers bound;
@@ -125,7 +128,8 @@ std::vector<CUgraphNode> CallNodes::add_to(CUgraph graph, size_t begin, size_t e
     if (edges.empty()) {
       for (CUgraphNode node : after) edges.push_back({node});
     }
-    const CUresult result = add_node(work_of(position), graph, edges, step.urgent, nodes_[position]);
+    const CUresult result =
+        add_node(work_of(position), graph, edges, {step.urgent, most_shared_memory_}, nodes_[position]);
     if (result != CUDA_SUCCESS) check_work(result, describe(call_.program(), step));
   }
   std::vector<CUgraphNode> last;

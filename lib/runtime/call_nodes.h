@@ -50,6 +50,7 @@ class CallNodes {
   const Work& work_of(size_t step) const;
 
   const LoweredCall& call_;
+  bool most_shared_memory_;
   std::vector<CallStep> steps_;
   std::vector<CUgraphNode> nodes_;
   std::map<size_t, OwnWork> own_;       ///< by step

@@ -23,6 +23,10 @@ struct Schedule {
   bool inputs_in_place = true;   ///< where they can be; one launch that copies them all may cost less
   bool outputs_in_place = true;
 
+  /// Kernels with no preference ask for all the shared memory. Those that divide a multiprocessor's memory in
+  /// the same way can share it, at the price of their cache.
+  bool most_shared_memory = false;
+
   bool operator==(const Schedule&) const = default;
 };
 

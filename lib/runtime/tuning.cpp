@@ -40,6 +40,7 @@ class Tuner {
     consider(&Schedule::lanes, {Schedule::kAnyLanes, 1U, 2U, 3U, 4U, 6U, 8U});
     consider(&Schedule::early_starts, {false});
     consider(&Schedule::priorities, {true});
+    consider(&Schedule::most_shared_memory, {true});
     consider(&Schedule::outputs_in_place, {false});
     consider(&Schedule::in_order, {true});
     return best_;

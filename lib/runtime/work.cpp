@@ -51,13 +51,17 @@ CUDA_KERNEL_NODE_PARAMS node_parameters(const Work& work, void** arguments) {
   return config;
 }
 
-CUresult add_kernel_node(const Work& work, CUgraph graph, bool urgent, CUgraphNode& node) {
+CUresult add_kernel_node(const Work& work, CUgraph graph, Preferences preferences, CUgraphNode& node) {
   std::vector<void*> arguments = arguments_of(work);
   const CUDA_KERNEL_NODE_PARAMS config = node_parameters(work, arguments.data());
   const CUresult added = driver().cuGraphAddKernelNode(&node, graph, nullptr, 0, &config);
   if (added != CUDA_SUCCESS) return added;
-  std::vector<CUlaunchAttribute> attributes = attributes_of(work.shape);
-  if (urgent) attributes.push_back({.id = CU_LAUNCH_ATTRIBUTE_PRIORITY, .value = {.priority = -1}});
+  LaunchShape shape = work.shape;
+  if (preferences.most_shared_memory && shape.shared_carveout < 0)
+    shape.shared_carveout = CU_SHAREDMEM_CARVEOUT_MAX_SHARED;
+  std::vector<CUlaunchAttribute> attributes = attributes_of(shape);
+  if (preferences.urgent)
+    attributes.push_back({.id = CU_LAUNCH_ATTRIBUTE_PRIORITY, .value = {.priority = -1}});
   for (const CUlaunchAttribute& attribute : attributes) {
     const CUresult set = driver().cuGraphKernelNodeSetAttribute(node, attribute.id, &attribute.value);
     if (set != CUDA_SUCCESS && is_binding(attribute.id)) return set;
@@ -77,12 +81,12 @@ std::vector<void*> arguments_of(const Work& work) {
   return arguments;
 }
 
-CUresult add_node(const Work& work, CUgraph graph, std::span<const Dependency> after, bool urgent,
+CUresult add_node(const Work& work, CUgraph graph, std::span<const Dependency> after, Preferences preferences,
                   CUgraphNode& node) {
   constexpr CUgraphEdgeData kEarly{.from_port = CU_GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC,
                                    .type = CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC};
   CUresult result = work.function == nullptr ? driver().cuGraphAddEmptyNode(&node, graph, nullptr, 0)
-                                             : add_kernel_node(work, graph, urgent, node);
+                                             : add_kernel_node(work, graph, preferences, node);
   for (const Dependency& earlier : after) {
     if (result != CUDA_SUCCESS) break;
     result =

@@ -31,8 +31,14 @@ struct Dependency {
   bool early = false;  ///< the later kernel may start while this one runs, and waits for it by itself
 };
 
+/// What a schedule asks of the driver for a node.
+struct Preferences {
+  bool urgent = false;
+  bool most_shared_memory = false;  ///< unless the launch has a preference of its own
+};
+
 /// These return the driver's result, so that the caller can say what the work was.
-CUresult add_node(const Work& work, CUgraph graph, std::span<const Dependency> after, bool urgent,
+CUresult add_node(const Work& work, CUgraph graph, std::span<const Dependency> after, Preferences preferences,
                   CUgraphNode& node);
 CUresult update_node(const Work& work, void** arguments, CUgraphExec graph, CUgraphNode node);
 CUresult issue_work(const Work& work, CUstream stream);

@@ -48,7 +48,11 @@ def output_under_nsys(workspace, *command):
 
 def test_ncu_lists_the_timed_launches_and_no_warm_up(nbody):
     command = [nbody.executable, "profile", "m.onnx", "--warmup", 7, "--iterations", 3]
-    assert launches_under_ncu(nbody, *command) == {"compute_forces": 3, "integrate": 3}
+    assert launches_under_ncu(nbody, *command) == {
+        "compute_forces": 3,
+        "integrate": 3,
+        "leapp_linear_copies": 3,
+    }
 
 
 def test_ncu_lists_the_samples_steps_after_its_warm_up(leapp):
