@@ -1,7 +1,7 @@
 """The PyTorch adapter. Most checks are those of tests/pytorch, here with CPU and with CUDA tensors."""
 
 import fcntl
-import os
+import tempfile
 
 import pytest
 
@@ -18,15 +18,18 @@ def adapter(leapp):
 
 
 @pytest.fixture
-def models(leapp, tmp_path_factory):
-    """A folder with the suite's two models, which the first worker to need them makes for all."""
-    base = tmp_path_factory.getbasetemp()
-    folder = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "accumulators"
-    folder.mkdir(exist_ok=True)
+def models(leapp, work_folder):
+    """A folder with the suite's two models, which the first test to need them makes for all."""
+    folder = work_folder / "accumulators"
+    last, source = folder / "recurrent_negated" / "m.onnx", FOLDER / "programs" / "accumulator.cu"
+    folder.mkdir(parents=True, exist_ok=True)
     with open(folder / "lock", "w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        if not (folder / "recurrent_negated" / "m.onnx").exists():
-            program = leapp.compile(FOLDER / "programs" / "accumulator.cu")
+        # A folder that is kept may hold those of an earlier build.
+        if not last.exists() or any(
+            path.stat().st_ctime > last.stat().st_mtime for path in (leapp.executable, source)
+        ):
+            program = leapp.compile(source)
             for name, gain in [("recurrent", 2), ("recurrent_negated", -2)]:
                 (folder / name).mkdir(exist_ok=True)
                 leapp.trace([program, gain])
@@ -36,10 +39,12 @@ def models(leapp, tmp_path_factory):
 
 def run_suite(leapp, models, files, selection):
     options = ["-q", "--tb=short", "--durations=5", "-p", "no:cacheprovider", "-k", selection]
-    options += ["-o", "faulthandler_timeout=60", f"--basetemp={models / leapp.folder.name}"]
+    options += ["-o", "faulthandler_timeout=60"]
     paths = [SUITE / f"test_{name}.py" for name in files.split()]
     variables = {"LEAPP_TEST_MODELS": str(models), "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
-    outcome = leapp.run(PYTHON, "-m", "pytest", *options, *paths, env=variables, code=None, name="pytest")
+    with tempfile.TemporaryDirectory() as scratch:
+        command = [PYTHON, "-m", "pytest", *options, f"--basetemp={scratch}", *paths]
+        outcome = leapp.run(*command, env=variables, code=None, name="pytest")
     if outcome.code != 0 or "skipped" in outcome.stdout.splitlines()[-1]:
         pytest.fail(outcome.output, pytrace=False)
 
@@ -51,7 +56,8 @@ def run_suite(leapp, models, files, selection):
         ("cpp", "aotinductor"),
         ("cpp", "nativert"),
         ("compile", ""),
-        ("export", "not onnx"),
+        ("export", "new_process"),
+        ("export", "not new_process and not onnx"),
         ("export", "onnx"),
         ("calls", ""),
         ("streams", ""),
@@ -65,6 +71,7 @@ def test_pytorch(leapp, models, files, selection):
 
 
 @pytest.mark.alone
+@pytest.mark.slow
 def test_pytorch_rounds_leave_memory_level(leapp, models):
     run_suite(leapp, models, "lifetimes", "rounds and not cpu")
 
