@@ -60,7 +60,7 @@ std::vector<InferredPort> infer_transfer_ports(const Series& series, const Usage
                       series.describe(*early_result), series.describe(index)),
             kRemedy);
       }
-      ports.push_back({PortRole::kInput, views_of(series, index), {}, index, "is uploaded by", true});
+      ports.push_back({PortRole::kInput, views_of(series, index), {}, index, "is", true});
       continue;
     }
     const bool last = index >= end_of_work;
@@ -74,7 +74,7 @@ std::vector<InferredPort> infer_transfer_ports(const Series& series, const Usage
           kRemedy);
     }
     if (!last && !early_result) early_result = index;
-    ports.push_back({PortRole::kOutput, {}, views_of(series, index), index, "is downloaded by", true});
+    ports.push_back({PortRole::kOutput, {}, views_of(series, index), index, "is", true});
   }
   if (early_result) {
     notes.push_back({true, formatted("{} comes before the call's last GPU work; if the host ever steers that "

@@ -50,7 +50,9 @@ def test_the_ports_are_inferred_and_the_model_follows_eager(leapp, trace, scenar
     for name, port in ports.items():
         assert (port["dtype"], port["shape"]) == ("uint8", [32])
         assert port["role"].startswith(name[:-1])
-        assert re.search(rf"^{name} is \w+ .*by .*, at (unmarked|scenario)\.cpp:\d+$", notes_of(report), re.M)
+        assert re.search(
+            rf"^{name} is .*(launch|load) of .*, at (unmarked|scenario)\.cpp:\d+$", notes_of(report), re.M
+        )
     outputs = replayed(leapp)
     for name, value in expected.items():
         np.testing.assert_array_equal(outputs.get(name, outputs.get(f"{name}_out")), value)
