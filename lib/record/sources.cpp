@@ -7,11 +7,16 @@
 
 #include "base/error.h"
 #include "code/fatbin.h"
+#include "record/origin.h"
 
 namespace leapp::record {
 namespace {
 
 bool is_elf(const void* image) { return std::strncmp(static_cast<const char*>(image), ELFMAG, SELFMAG) == 0; }
+
+/// NVIDIA's closed libraries need not keep to the documented forms, and an image comes with no size, so
+/// theirs are never read.
+bool is_vendors() { return calling_library().vendor; }
 
 SharedBytes copy_of(ByteSpan bytes) {
   const auto copy = std::make_shared<const Bytes>(bytes.begin(), bytes.end());
@@ -35,8 +40,10 @@ std::vector<const void*> unwrapped(const void* image) {
   return units;
 }
 
-/// Whether the program promised to leave the image where it is, as the CUDA runtime does.
+/// Whether the program promised to leave the image where it is, as the CUDA runtime does. cuBLAS
+/// names the option and gives no values at all.
 bool is_preserved(const cuLibraryLoadData_params& load) {
+  if (load.libraryOptions == nullptr || load.libraryOptionValues == nullptr) return false;
   for (unsigned index = 0; index < load.numLibraryOptions; ++index) {
     if (load.libraryOptions[index] == CU_LIBRARY_BINARY_IS_PRESERVED)
       return load.libraryOptionValues[index] != nullptr;
@@ -53,6 +60,7 @@ bool is_image(const void* image, ByteSpan cubin) {
 }  // namespace
 
 Sources::Units Sources::units_in_memory(const void* image, bool lasts) const {
+  if (image == nullptr || is_vendors()) return {};
   if (is_elf(image)) {
     const auto link =
         std::ranges::find_if(linked_, [&](const Linked& each) { return is_image(image, each.cubin); });
@@ -60,6 +68,7 @@ Sources::Units Sources::units_in_memory(const void* image, bool lasts) const {
   }
   Units units;
   for (const void* unit : unwrapped(image)) {
+    if (unit == nullptr) return {};
     const ByteSpan fatbin = fatbin_at(unit);
     const ByteSpan bytes = fatbin.empty() ? bytes_of(static_cast<const char*>(unit)) : fatbin;
     if (!lasts && !fatbin.empty() && std::ranges::none_of(read_fatbin(fatbin), &FatbinEntry::ptx)) return {};
@@ -70,7 +79,7 @@ Sources::Units Sources::units_in_memory(const void* image, bool lasts) const {
 
 Sources::Units Sources::units_in_file(const char* path) const {
   // A pipe has nothing left, and might never end.
-  if (!std::filesystem::is_regular_file(path)) return {};
+  if (path == nullptr || !std::filesystem::is_regular_file(path)) return {};
   const std::string contents{text_of(map_file(path).bytes)};
   return units_in_memory(contents.c_str(), false);
 }
@@ -103,6 +112,7 @@ void Sources::after_loading(const ApiCall& call) {
 #define LEAPP_LOADS(function, handle, units)             \
   case LEAPP_ID(function): {                             \
     const auto& load = LEAPP_PARAMETERS(call, function); \
+    if (load.handle == nullptr) return;                  \
     unloaded(*load.handle);                              \
     return loaded(*load.handle, units);                  \
   }
@@ -117,11 +127,12 @@ void Sources::after_loading(const ApiCall& call) {
     case LEAPP_ID(cuLibraryUnload): return unloaded(LEAPP_PARAMETERS(call, cuLibraryUnload).library);
     case LEAPP_ID(cuLibraryGetModule): {
       const auto& get = LEAPP_PARAMETERS(call, cuLibraryGetModule);
-      if (loaded_.contains(get.library)) libraries_[*get.pMod] = get.library;
+      if (get.pMod != nullptr && loaded_.contains(get.library)) libraries_[*get.pMod] = get.library;
       return;
     }
     case LEAPP_ID(cuLibraryGetKernel): {
       const auto& get = LEAPP_PARAMETERS(call, cuLibraryGetKernel);
+      if (get.name == nullptr || get.pKernel == nullptr) return;
       if (loaded_.contains(get.library)) kernels_[get.name][*get.pKernel] = get.library;
       return;
     }
@@ -136,14 +147,15 @@ void Sources::after_linking(const ApiCall& call) {
   };
   if (call.id == LEAPP_ID(cuLinkAddData_v2)) {
     const auto& add = LEAPP_PARAMETERS(call, cuLinkAddData_v2);
-    const std::string data{static_cast<const char*>(add.data), may_have_ptx(add.type) ? add.size : 0};
+    const bool readable = add.data != nullptr && may_have_ptx(add.type) && !is_vendors();
+    const std::string data = readable ? std::string{static_cast<const char*>(add.data), add.size} : "";
     add_to_link(add.state, data.empty() ? Units{} : units_in_memory(data.c_str(), false));
   } else if (call.id == LEAPP_ID(cuLinkAddFile_v2)) {
     const auto& add = LEAPP_PARAMETERS(call, cuLinkAddFile_v2);
     add_to_link(add.state, may_have_ptx(add.type) ? units_in_file(add.path) : Units{});
   } else if (call.id == LEAPP_ID(cuLinkComplete)) {
     const auto& done = LEAPP_PARAMETERS(call, cuLinkComplete);
-    if (done.sizeOut != nullptr)
+    if (done.sizeOut != nullptr && done.cubinOut != nullptr && *done.cubinOut != nullptr)
       complete_link(done.state, {static_cast<std::byte*>(*done.cubinOut), *done.sizeOut});
   } else if (call.id == LEAPP_ID(cuLinkDestroy)) {
     links_.erase(LEAPP_PARAMETERS(call, cuLinkDestroy).state);

@@ -48,7 +48,9 @@ CUfunction from_libraries() {
   std::vector<CUkernel> kernels;
   for (const std::string& path : paths()) {
     CUlibrary library = nullptr;
-    must(cuLibraryLoadData(&library, contents_of(path).data(), nullptr, nullptr, 0, nullptr, nullptr, 0));
+    // As cuBLAS does, it names an option and gives no values.
+    CUlibraryOption option = CU_LIBRARY_BINARY_IS_PRESERVED;
+    must(cuLibraryLoadData(&library, contents_of(path).data(), nullptr, nullptr, 0, &option, nullptr, 1));
     must(cuLibraryGetKernel(&kernels.emplace_back(), library, "count_calls"));
   }
   return reinterpret_cast<CUfunction>(kernels.at(0));
