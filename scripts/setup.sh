@@ -132,7 +132,7 @@ configure() {
 
 configure_with_tests() {
   check_roots "$@"
-  install_packages dpkg-dev file graphviz zsh
+  install_packages dpkg-dev file graphviz jq zsh
   install_test_python
   wants_torch=1 configure -DLEAPP_BUILD_TESTS=ON "-DLEAPP_TEST_PYTHON=$test_python" "$@"
 }
