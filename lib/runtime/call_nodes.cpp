@@ -1,9 +1,36 @@
 #include "runtime/call_nodes.h"
 
+#include <algorithm>
+
 #include "program/dependencies.h"
 #include "program/names.h"
 
 namespace leapp {
+namespace {
+
+/// A `__constant__` must not change once a kernel that reads it has started, whether or not that waits.
+bool reads_changing_variable(const Region& region, const Operation& operation) {
+  return std::ranges::any_of(operation.reads, [&](BufferId id) {
+    return region.buffers[id].global && region.buffers[id].kind != BufferKind::kConstant;
+  });
+}
+
+/// Whether the plan of memory gives the two operations different buffers in the same place.
+bool reuse_memory(const Region& region, const Operation& first, const Operation& second) {
+  const auto overlap = [&](BufferId one, BufferId other) {
+    const Buffer& a = region.buffers[one];
+    const Buffer& b = region.buffers[other];
+    return one != other && a.offset_bytes && b.offset_bytes &&
+           *a.offset_bytes < *b.offset_bytes + b.size_bytes &&
+           *b.offset_bytes < *a.offset_bytes + a.size_bytes;
+  };
+  return std::ranges::any_of(second.writes, [&](BufferId id) {
+    const auto hit = [&](BufferId other) { return overlap(id, other); };
+    return std::ranges::any_of(first.reads, hit) || std::ranges::any_of(first.writes, hit);
+  });
+}
+
+}  // namespace
 
 CallNodes::CallNodes(const LoweredCall& call, const Schedule& schedule, const Placement& placement)
     : call_(call),
@@ -47,14 +74,18 @@ bool CallNodes::may_overlap(const CallStep& earlier, const CallStep& later) cons
       return false;
   }
   const auto* second = std::get_if<OperationStep>(&later.task);
-  if (second == nullptr || call_.work(*second).waits_first) return true;
+  if (second == nullptr) return true;
+  const Region& region = program.regions[second->region];
+  const Operation& operation = region.operations[second->operation];
+  if (reads_changing_variable(region, operation)) return false;
+  if (call_.work(*second).waits_first) return true;
   const auto* first = std::get_if<OperationStep>(&earlier.task);
   if (first == nullptr || first->region != second->region) return false;
-  const Operation& before = *operation_of(program, earlier);
-  const Operation& operation = *operation_of(program, later);
+  const Operation& before = region.operations[first->operation];
   const Launch& launch = std::get<Launch>(operation.action);
   return launch.shape.programmatic && program.modules[program.kernels[launch.kernel].module].vendor &&
-         before.number + 1 == operation.number && std::holds_alternative<Launch>(before.action);
+         before.number + 1 == operation.number && std::holds_alternative<Launch>(before.action) &&
+         !reuse_memory(region, before, operation);
 }
 
 void CallNodes::adopt_operation(size_t step, const BoundBuffers& bound) {

@@ -10,12 +10,39 @@ namespace leapp {
 namespace {
 
 constexpr std::string_view kAction = "run the model";
+constexpr std::string_view kJoining = "add the call to the graph that is being captured";
 constexpr size_t kMaxGraphs = 4;
 
 bool is_capturing(CUstream stream) {
   CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
   check(driver().cuStreamIsCapturing(stream, &status), "use the stream");
   return status != CU_STREAM_CAPTURE_STATUS_NONE;
+}
+
+/// A capture, and the nodes that the stream's next work will follow.
+struct CaptureEnd {
+  cuuint64_t id = 0;
+  CUgraph graph = nullptr;
+  std::vector<CUgraphNode> nodes;
+};
+
+CaptureEnd capture_end(CUstream stream) {
+  CaptureEnd end;
+  CUstreamCaptureStatus status{};
+  const CUgraphNode* nodes = nullptr;
+  const CUgraphEdgeData* edges = nullptr;  // the query fails if it would leave out an unusual edge
+  size_t count = 0;
+  check(driver().cuStreamGetCaptureInfo(stream, &status, &end.id, &end.graph, &nodes, &edges, &count),
+        kJoining);
+  end.nodes.assign(nodes, nodes + count);
+  return end;
+}
+
+void move_capture_end(CUstream stream, std::vector<CUgraphNode> nodes,
+                      CUstreamUpdateCaptureDependencies_flags how) {
+  if (nodes.empty()) return;
+  check(driver().cuStreamUpdateCaptureDependencies(stream, nodes.data(), nullptr, nodes.size(), how),
+        kJoining);
 }
 
 Error not_capturable(const std::string& because, std::string remedy) {
@@ -86,7 +113,7 @@ void Launcher::launch(const Tensors& tensors, CUstream stream) {
   }
   if (graph.cut_count() != 0) {
     pass_guards(graph, stream);
-  } else if (captured_ || &graph != last_launched_) {
+  } else if (last_capture_ || &graph != last_launched_) {
     // The driver orders the launches of one graph itself, on whichever streams they are.
     follow_earlier_work(stream);
   }
@@ -101,7 +128,6 @@ void Launcher::launch(const Tensors& tensors, CUstream stream) {
 /// A graph cannot be launched into a capture, so its nodes are added one by one. The event before and after
 /// them is an external one, which each launch of the caller's graph waits for and records anew.
 void Launcher::join_capture(const Tensors& tensors, CUstream stream) {
-  constexpr std::string_view kJoining = "add the call to the graph that is being captured";
   if (!guards_.empty()) {
     throw not_capturable("the model has guards, which the host must check during each call",
                          "run the model outside the capture; `leapp inspect` lists its guards");
@@ -117,21 +143,20 @@ void Launcher::join_capture(const Tensors& tensors, CUstream stream) {
   }
   CallNodes nodes{call_, schedule_, binder_.placement()};
   nodes.bind(binder_.addresses());
-  captured_ = true;
-  check(driver().cuStreamWaitEvent(stream, done_.get(), CU_EVENT_WAIT_EXTERNAL), kJoining);
-  CUstreamCaptureStatus status{};
-  CUgraph graph = nullptr;
-  const CUgraphNode* after = nullptr;
-  size_t count = 0;
-  check(driver().cuStreamGetCaptureInfo(stream, &status, nullptr, &graph, &after, nullptr, &count), kJoining);
-  std::vector<CUgraphNode> last =
-      nodes.add_to(graph, 0, nodes.steps().size(), std::vector(after, after + count));
-  if (!last.empty()) {
-    check(driver().cuStreamUpdateCaptureDependencies(stream, last.data(), nullptr, last.size(),
-                                                     CU_STREAM_SET_CAPTURE_DEPENDENCIES),
-          kJoining);
+
+  // Within one graph the event orders nothing, so a call on another of its branches needs an edge.
+  if (const CaptureEnd before = capture_end(stream); last_capture_ == before.id) {
+    std::erase_if(last_captured_nodes_,
+                  [&](CUgraphNode node) { return std::ranges::count(before.nodes, node) != 0; });
+    move_capture_end(stream, last_captured_nodes_, CU_STREAM_ADD_CAPTURE_DEPENDENCIES);
   }
+  check(driver().cuStreamWaitEvent(stream, done_.get(), CU_EVENT_WAIT_EXTERNAL), kJoining);
+  const CaptureEnd start = capture_end(stream);
+  move_capture_end(stream, nodes.add_to(start.graph, 0, nodes.steps().size(), start.nodes),
+                   CU_STREAM_SET_CAPTURE_DEPENDENCIES);
   check(driver().cuEventRecordWithFlags(done_.get(), stream, CU_EVENT_RECORD_EXTERNAL), kJoining);
+  last_capture_ = start.id;
+  last_captured_nodes_ = capture_end(stream).nodes;
 }
 
 void Launcher::follow_earlier_work(CUstream stream) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "runtime/call_graph.h"
@@ -42,8 +43,9 @@ class Launcher {
   std::vector<std::unique_ptr<CallGraph>> graphs_;  ///< one for each placement of the ports, oldest first
   GpuEvent done_;                                   ///< recorded after all work so far
   const CallGraph* last_launched_ = nullptr;        ///< null if other work came last
-  bool captured_ = false;                           ///< so the caller may have launched a call at any time
-  bool staging_is_read_ = false;                    ///< by a call that may not have finished
+  std::optional<cuuint64_t> last_capture_;        ///< if set, the caller may have launched a call at any time
+  std::vector<CUgraphNode> last_captured_nodes_;  ///< which end the last call in that capture
+  bool staging_is_read_ = false;                  ///< by a call that may not have finished
 };
 
 }  // namespace leapp

@@ -49,6 +49,20 @@ TEST_CASE_FIXTURE(Capturing, "captured calls run with each launch, in order with
   CHECK(last.get() == Floats(4, 2 * 144));
 }
 
+TEST_CASE_FIXTURE(Capturing,
+                  "calls on two branches of one capture run in the order in which they were made") {
+  Session session{load_model(running_total().build())};
+  Memory second{Place::kDevice};
+  begin();
+  run(session, x, y, stream.get());
+  REQUIRE(cuStreamUpdateCaptureDependencies(stream.get(), nullptr, nullptr, 0,
+                                            CU_STREAM_SET_CAPTURE_DEPENDENCIES) == CUDA_SUCCESS);
+  run(session, x, second, stream.get());
+  REQUIRE(cuGraphLaunch(end().get(), stream.get()) == CUDA_SUCCESS);
+  session.wait();
+  CHECK(std::vector{y.get(), second.get()} == std::vector{Floats(4, 202), Floats(4, 204)});
+}
+
 TEST_CASE_FIXTURE(Capturing, "what needs the host is refused, and the capture goes on") {
   Session session{load_model(running_total().build())};
   Memory pageable{Place::kPageable};

@@ -109,6 +109,36 @@ TEST_CASE("a launch starts early only if its kernel waits first, or its vendor a
         }) == 0);
 }
 
+TEST_CASE("a launch does not start early if it reads a variable that changes, or takes over planned memory") {
+  const auto early_edges = [](const Program& program) {
+    Session session{load_model(program)};
+    const uint64_t before = stand_in_early_edges();
+    call(session);
+    return stand_in_early_edges() - before;
+  };
+  KernelBuilder variable;
+  const BufferId gain = variable.variable("gain", BufferKind::kPersistent, {});
+  variable.fill(gain);
+  const BufferId values = variable.persistent("values", blob_of(Floats(4, 1)));
+  const OperationId reader =
+      variable.each("apply_gain", {.reads = {values}, .writes = {variable.scratch("y")}});
+  variable.region().operations[reader].reads = {gain, values};
+  Program program = variable.build();
+  program.kernels.front().waits_first = true;
+  CHECK(early_edges(program) == 0);
+
+  KernelBuilder pair;
+  const std::array chain{pair.scratch("a"), pair.scratch("b"), pair.scratch("c")};
+  pair.scale(chain[0], chain[1], 2);
+  const OperationId second = pair.scale(chain[1], chain[2], 2);
+  std::get<Launch>(pair.region().operations[second].action).shape.programmatic = true;
+  program = pair.build();
+  program.modules.front().vendor = true;
+  CHECK(early_edges(program) == 1);
+  for (const BufferId id : {chain[0], chain[2]}) program.regions.front().buffers[id].offset_bytes = 0;
+  CHECK(early_edges(program) == 0);
+}
+
 TEST_CASE("tuning tries several graphs, and leaves the session as new") {
   const auto model = load_model(running_total().build());
   const CurrentContext current{model->context()};

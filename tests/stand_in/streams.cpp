@@ -14,6 +14,7 @@ struct CUstream_st {
   bool capturing = false;
   std::shared_ptr<stand_in::Task> last;
   CUgraph capture = nullptr;
+  cuuint64_t capture_id = 0;
   std::vector<CUgraphNode> captured_last;
 };
 
@@ -156,7 +157,11 @@ CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode* mode) {
 }
 
 CUresult cuStreamBeginCapture(CUstream stream, CUstreamCaptureMode mode) {
-  return STAND_IN(cuStreamBeginCapture, stream, mode)([&] { Streams::at(stream).capture = new_graph(); });
+  return STAND_IN(cuStreamBeginCapture, stream, mode)([&] {
+    static cuuint64_t captures = 0;
+    Streams::at(stream).capture = new_graph();
+    stream->capture_id = ++captures;
+  });
 }
 
 CUresult cuStreamEndCapture(CUstream stream, CUgraph* graph) {
@@ -170,7 +175,8 @@ CUresult cuStreamGetCaptureInfo(CUstream stream, CUstreamCaptureStatus* status, 
                                 CUgraph* graph, const CUgraphNode** last, const CUgraphEdgeData** edges,
                                 size_t* count) {
   return STAND_IN(cuStreamGetCaptureInfo, stream, status, id, graph, last, edges, count)([&] {
-    require(is_captured(stream) && id == nullptr && edges == nullptr, CUDA_ERROR_NOT_SUPPORTED);
+    require(is_captured(stream), CUDA_ERROR_NOT_SUPPORTED);
+    if (id != nullptr) *id = stream->capture_id;
     *status = CU_STREAM_CAPTURE_STATUS_ACTIVE;
     *graph = stream->capture;
     *last = stream->captured_last.data();
@@ -181,8 +187,9 @@ CUresult cuStreamGetCaptureInfo(CUstream stream, CUstreamCaptureStatus* status, 
 CUresult cuStreamUpdateCaptureDependencies(CUstream stream, CUgraphNode* last, const CUgraphEdgeData* edges,
                                            size_t count, unsigned int flags) {
   return STAND_IN(cuStreamUpdateCaptureDependencies, stream, last, edges, count, flags)([&] {
-    require(is_captured(stream) && flags == CU_STREAM_SET_CAPTURE_DEPENDENCIES, CUDA_ERROR_NOT_SUPPORTED);
-    stream->captured_last.assign(last, last + count);
+    require(is_captured(stream), CUDA_ERROR_NOT_SUPPORTED);
+    if (flags == CU_STREAM_SET_CAPTURE_DEPENDENCIES) stream->captured_last.clear();
+    stream->captured_last.insert(stream->captured_last.end(), last, last + count);
   });
 }
 
