@@ -7,6 +7,7 @@ import os
 import pytest
 
 import onnx
+import onnx.parser
 from harness import FOLDER, PYTHON, require_modules
 from support.onnx_graphs import surround
 
@@ -15,6 +16,9 @@ CPU, CUDA = (
     pytest.param(name, marks=[pytest.mark.slow, pytest.mark.xdist_group(f"onnxruntime-{name}")])
     for name in ("cpu", "cuda")
 )
+
+ORDINARY_MODEL = """<ir_version: 8, opset_import: ["": 17]>
+ordinary (float[3] x) => (float[3] y) <float[3] offset = {1, 2, 3}> { y = Add(x, offset) }"""
 
 
 def prepare(leapp, provider):
@@ -80,8 +84,10 @@ def test_validate(workspace, provider):
 
 
 @pytest.mark.alone
-def test_a_thousand_rounds_leave_device_memory_level(workspace):
-    check(workspace("cuda"), "rounds", "cpu", "cuda")
+def test_a_thousand_rounds_leave_device_memory_level(workspace, record_property):
+    leapp = workspace("cuda")
+    onnx.save(onnx.parser.parse_model(ORDINARY_MODEL), leapp.folder / "ordinary.onnx")
+    record_property("figures", check(leapp, "rounds").stdout)
 
 
 @pytest.mark.alone

@@ -118,15 +118,26 @@ def threads(provider):
         list(pool.map(lambda _: follow(session), range(10_000 // len(INPUTS))))
 
 
-def rounds(*providers):
-    def run(count):
-        for index in range(count):
-            follow(open_session("m.onnx", providers[index % len(providers)]), steps=2)
-        return driver.free_bytes()
+def bytes_lost(title, one_round):
+    """Over 500 rounds. Ten come first, as the driver and the provider's libraries keep what they need."""
+    free = []
+    for count in (10, 100, 100, 100, 100, 100):
+        for _ in range(count):
+            one_round()
+        free.append(driver.free_bytes())
+    print(f"{title}: KiB lost after each 100 rounds: {[(free[0] - each) // 1024 for each in free[1:]]}")
+    return free[0] - free[-1]
 
-    before = run(10)  # the driver and the provider's libraries keep what they first needed
-    after = run(1000)
-    assert after >= before, f"{before - after} bytes of device memory were lost"
+
+def rounds():
+    """The CUDA provider makes its own handles for each session, so a model without leapp is the control."""
+    on_cpu = bytes_lost("CPU provider", lambda: follow(open_session("m.onnx", "cpu"), steps=2))
+    control = bytes_lost(
+        "CUDA provider without leapp",
+        lambda: open_session("ordinary.onnx", "cuda").run(None, {"x": INPUTS[0]}),
+    )
+    on_cuda = bytes_lost("CUDA provider", lambda: follow(open_session("m.onnx", "cuda"), steps=2))
+    assert on_cpu <= 0 and on_cuda <= max(control, 0), "device memory was lost"
 
 
 if __name__ == "__main__":
