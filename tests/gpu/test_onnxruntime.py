@@ -7,7 +7,6 @@ import os
 import pytest
 
 import onnx
-import onnx.parser
 from harness import FOLDER, PYTHON, require_modules
 from support.onnx_graphs import surround
 
