@@ -110,8 +110,9 @@ Bytes unpack(const FatbinEntry& entry) {
   const size_t size_bytes =
       (entry.flags & kZstd) != 0
           ? ZSTD_decompress(bytes.data(), bytes.size(), entry.stored.data(), entry.stored.size())
-          : LZ4_decompress_safe(text_of(entry.stored).data(), reinterpret_cast<char*>(bytes.data()),
-                                static_cast<int>(entry.stored.size()), static_cast<int>(bytes.size()));
+          : LZ4_decompress_safe(reinterpret_cast<const char*>(entry.stored.data()),
+                                reinterpret_cast<char*>(bytes.data()), static_cast<int>(entry.stored.size()),
+                                static_cast<int>(bytes.size()));
   if (size_bytes != bytes.size()) reject("an entry does not unpack to its size");
   return bytes;
 }
