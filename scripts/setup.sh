@@ -116,7 +116,7 @@ configure() {
   check_roots "$@"
   install_packages g++ cmake ninja-build ccache pkg-config libcli11-dev libspdlog-dev libfmt-dev liblz4-dev \
     nlohmann-json3-dev libonnx-dev libprotobuf-dev protobuf-compiler doctest-dev libzstd-dev libxxhash-dev \
-    python3-venv
+    libyaml-dev libmd-dev python3-venv
   find_sdks
 
   say "Configuring in $build_dir"

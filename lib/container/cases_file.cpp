@@ -8,6 +8,7 @@
 #include "container/runtime_metadata.h"
 #include "program/check.h"
 #include "program/names.h"
+#include "program/pipeline.h"
 #include "tensor/safetensors.h"
 
 namespace leapp {
@@ -67,14 +68,6 @@ class ZeroExtended : public BlobSource {
   Blob start_;
   uint64_t size_bytes_;
 };
-
-Blob initial_value(const Buffer& buffer) {
-  if (buffer.initial.size() == buffer.size_bytes) return buffer.initial;
-  const auto source = std::make_shared<ZeroExtended>(buffer.initial, buffer.size_bytes);
-  Hasher hasher;
-  source->stream([&](ByteSpan piece) { hasher.add(piece); });
-  return {source, buffer.size_bytes, hasher.digest()};
-}
 
 Error unusable(const std::string& name, std::string cause) {
   return Error{{.summary = "cannot use the cases in " + name,
@@ -175,20 +168,26 @@ void read_cases(const fs::path& path, const Digest& model_hash, Program& program
 }
 
 bool has_state(const Program& program) {
-  return std::ranges::any_of(all_ports(program), [&](PortRef ref) {
-    const Port& port = port_at(program, ref);
-    return port.role == PortRole::kState && !port.pruned;
-  });
+  return std::ranges::any_of(all_ports(program), [&](PortRef ref) { return is_carried(program, ref); });
+}
+
+Blob initial_value(const Program& program, PortRef port) {
+  const Buffer& buffer = program.regions[port.region].buffers[port_at(program, port).buffer];
+  if (buffer.initial.size() == buffer.size_bytes) return buffer.initial;
+  const auto source = std::make_shared<ZeroExtended>(buffer.initial, buffer.size_bytes);
+  Hasher hasher;
+  source->stream([&](ByteSpan piece) { hasher.add(piece); });
+  return {source, buffer.size_bytes, hasher.digest()};
 }
 
 void write_initial_values(const Program& program, const Digest& model_hash, const ByteSink& sink) {
   Safetensors file;
   file.metadata = {{kContentsKey, kInitialValues}, {kHashKey, to_hex(model_hash)}};
-  for (const Region& region : program.regions) {
-    for (const Slot& slot : slots_of(region)) {
-      const Port& port = region.ports[slot.port];
-      if (port.role != PortRole::kState || slot.value != &PortValues::before) continue;
-      file.tensors[slot.key] = {port.type, initial_value(region.buffers[port.buffer])};
+  for (const RegionId id : program.regions.ids()) {
+    for (const Slot& slot : slots_of(program.regions[id])) {
+      const PortRef port{id, slot.port};
+      if (slot.value != &PortValues::before || !is_carried(program, port)) continue;
+      file.tensors[slot.key] = {port_at(program, port).type, initial_value(program, port)};
     }
   }
   write_safetensors(file, sink);

@@ -21,10 +21,13 @@ void write_cases(const Program& program, const Digest& model_hash, const ByteSin
 /// incomplete, empty or another model's.
 void read_cases(const std::filesystem::path& path, const Digest& model_hash, Program& program);
 
-/// Whether any state port is not pruned.
+/// Whether it has feedback, or a state port that is not pruned.
 bool has_state(const Program& program);
 
-/// Keys are "REGION/h_in".
+/// What a state, or an input that feedback feeds, holds in the first step.
+Blob initial_value(const Program& program, PortRef port);
+
+/// Of state and of feedback. Keys are "REGION/TENSOR", such as "policy/h_in".
 void write_initial_values(const Program& program, const Digest& model_hash, const ByteSink& sink);
 
 /// Whether `path` is a file that write_initial_values wrote.

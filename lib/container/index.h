@@ -21,6 +21,7 @@ constexpr std::array<std::string_view, 3> kPortRoleNames{"input", "output", "sta
 struct ModelIdentity {
   Digest hash;
   size_t region_count = 1;
+  std::vector<Edge> edges;
 
   bool operator==(const ModelIdentity&) const = default;
 };

@@ -219,6 +219,8 @@ PortRef read_port_ref(const JsonValue& json) {
   return {read_id<RegionId>(items[0]), read_id<PortId>(items[1])};
 }
 
+Edge read_edge(const JsonValue& json) { return {read_port_ref(json["from"]), read_port_ref(json["to"])}; }
+
 /// Reads the parts that refer to blobs.
 class IndexReader {
  public:
@@ -234,6 +236,7 @@ class IndexReader {
     read_all(json["kernels"], program.kernels, read_kernel);
     if (kind == FrameKind::kBundle) {
       archive.model = {read_digest(json["model"]["hash"]), json["model"]["region_count"].integer<uint32_t>()};
+      if (const auto edges = json["model"].find("edges")) read_all(*edges, archive.model->edges, read_edge);
       program.regions.add(read_region(json["region"]));
     } else {
       for (const JsonValue& each : json["regions"].items()) {
@@ -242,9 +245,7 @@ class IndexReader {
         region.observations = blob_at(each, "observations");
         if (const auto removed = each.find("removed")) read_all(*removed, region.removed, read_removed);
       }
-      read_all(json["edges"], program.edges, [](const JsonValue& edge) {
-        return Edge{read_port_ref(edge["from"]), read_port_ref(edge["to"])};
-      });
+      read_all(json["edges"], program.edges, read_edge);
     }
     archive.index_bytes = parameter_bytes_;
     return archive;

@@ -163,6 +163,7 @@ class IndexWriter {
               {"kernels", array_of(program.kernels, encode_kernel)}};
     if (model) {
       json["model"] = {{"hash", to_hex(model->hash)}, {"region_count", model->region_count}};
+      if (!model->edges.empty()) json["model"]["edges"] = array_of(model->edges, encode_edge);
       json["region"] = encode_region(program.regions.front());
     } else {
       json["regions"] = array_of(program.regions, [&](const Region& region) {

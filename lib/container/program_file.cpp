@@ -5,11 +5,13 @@
 #include "base/progress.h"
 #include "base/text.h"
 #include "container/blob_section.h"
+#include "container/description.h"
 #include "container/frame.h"
 #include "container/index.h"
 #include "container/model_nodes.h"
 #include "container/runtime_metadata.h"
 #include "program/check.h"
+#include "program/pipeline.h"
 
 namespace leapp {
 namespace {
@@ -53,28 +55,6 @@ void for_each_blob(const Program& program, Visit visit) {
   }
 }
 
-template <typename Id>
-void shift(Id& id, size_t count) {
-  id = static_cast<Id>(index_of(id) + count);
-}
-
-/// Modules are not merged: a node has its own, and so its own variables, in every host.
-void append_bundle(Program& program, Program bundle) {
-  Region& region = program.regions.emplace_back(std::move(bundle.regions.front()));
-  for (Operation& operation : region.operations) {
-    if (auto* launch = std::get_if<Launch>(&operation.action)) shift(launch->kernel, program.kernels.size());
-  }
-  for (Buffer& buffer : region.buffers) {
-    if (buffer.global) shift(buffer.global->module, program.modules.size());
-  }
-  for (Kernel& kernel : bundle.kernels) {
-    shift(kernel.module, program.modules.size());
-    program.kernels.add(std::move(kernel));
-  }
-  for (Module& module : bundle.modules) program.modules.add(std::move(module));
-  program.target = bundle.target;
-}
-
 Archive read_node(const ModelNode& node, const std::string& model_name) {
   const std::string name = (node.external ? "the external data of " : "the bundle in ") + model_name;
   refuse_nvidia_bundle(node.bundle.bytes, name);
@@ -94,15 +74,17 @@ ProgramFile read_model(const SharedBytes& file, const std::string& name,
   const std::vector<ModelNode> nodes = find_model_nodes(file, name, folder);
   for (const ModelNode& node : nodes) {
     Archive bundle = read_node(node, name);
-    if (*bundle.model != ModelIdentity{model.model_hash.value_or(bundle.model->hash), nodes.size()}) {
+    if (!model.model_hash) model.program.edges = bundle.model->edges;
+    if (*bundle.model !=
+        ModelIdentity{model.model_hash.value_or(bundle.model->hash), nodes.size(), model.program.edges}) {
       throw Error{damaged_file(name, "its nodes are not those of one whole export")};
     }
     model.model_hash = bundle.model->hash;
     model.sizes.index_bytes += bundle.index_bytes;
     if (node.external) model.sizes.external_bytes += node.bundle.bytes.size();
-    append_bundle(model.program, std::move(bundle.program));
+    append_region(model.program, std::move(bundle.program));
   }
-  if (nodes.size() > 1) check_program(model.program, name);
+  if (nodes.size() > 1 || !model.program.edges.empty()) check_program(model.program, name);
   return model;
 }
 
@@ -118,6 +100,7 @@ ProgramFile read_any(const SharedBytes& file, const std::string& name,
   }
   if (!file.bytes.empty() && file.bytes.front() == kFirstByteOfModel) return read_model(file, name, folder);
   refuse_nvidia_bundle(file.bytes, name);
+  if (resembles_description(file.bytes)) return read_description(file.bytes, name, folder);
   throw Error{{.summary = "cannot read " + name,
                .cause = file.bytes.empty() ? "it is empty" : "it is not a trace, a bundle or an ONNX model",
                .remedy = "give what leapp trace, leapp prune or leapp export-onnx wrote"}};
@@ -134,6 +117,7 @@ void write_archive(const Program& program, const std::optional<ModelIdentity>& m
 
 std::string_view name_of(FileKind kind) {
   if (kind == FileKind::kTrace) return "trace";
+  if (kind == FileKind::kPipeline) return "pipeline";
   return kind == FileKind::kBundle ? "bundle" : "model";
 }
 
@@ -166,10 +150,10 @@ void verify_blobs(const Program& program) {
 
 void write_trace(const Program& program, const ByteSink& sink) { write_archive(program, std::nullopt, sink); }
 
-void write_bundle(const Program& program, const Digest& model_hash, const ByteSink& sink,
-                  size_t region_count) {
+void write_bundle(const Program& program, const Digest& model_hash, const ByteSink& sink, size_t region_count,
+                  const std::vector<Edge>& edges) {
   assert(program.regions.size() == 1);
-  write_archive(program, ModelIdentity{model_hash, region_count}, sink);
+  write_archive(program, ModelIdentity{model_hash, region_count, edges}, sink);
 }
 
 bool holds_bundle(const std::filesystem::path& path) {

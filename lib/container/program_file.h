@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "base/error.h"
 #include "base/file.h"
@@ -14,9 +15,9 @@ namespace leapp {
 
 constexpr uint32_t kFormatVersion = 1;
 
-enum class FileKind { kTrace, kBundle, kModel };
+enum class FileKind { kTrace, kBundle, kModel, kPipeline };
 
-/// "trace", "bundle", "model".
+/// "trace", "bundle", "model", and "pipeline" for a description in YAML.
 std::string_view name_of(FileKind kind);
 
 /// Bytes as stored, that is, after compression. A blob with several uses counts for the first.
@@ -29,6 +30,11 @@ struct FileSizes {
   uint64_t case_bytes = 0;
 };
 
+struct RegionModel {
+  std::filesystem::path path;
+  Digest hash;
+};
+
 struct ProgramFile {
   FileKind kind = FileKind::kTrace;
 
@@ -36,18 +42,20 @@ struct ProgramFile {
   /// streamed. Only a trace has cases; container/cases_file.h reads a model's.
   Program program;
 
-  /// What ties a model, or one of its bundles, to its cases. Unset for a trace.
+  /// What ties a model, or one of its bundles, to its cases. Unset for a trace and for a pipeline.
   std::optional<Digest> model_hash;
 
   FileSizes sizes;
+  Table<RegionId, RegionModel> models;  ///< only for a pipeline
 };
 
-/// Reads a trace, a bundle or a model, whichever the file's first bytes say that it is. Throws Error for any
-/// other file and for a damaged one. For an error record it throws the Problem that the record holds.
+/// Reads a trace, a bundle, a model or a description, whichever the file's first bytes say that it is. Throws
+/// Error for any other file and for a damaged one. For an error record it throws the Problem that the record
+/// holds.
 ProgramFile read_program_file(const std::filesystem::path& path);
 
-/// The same from memory. `name` is for messages: "standard input". A model with external data needs `folder`,
-/// where its data file is.
+/// The same from memory. `name` is for messages: "standard input". A description, and a model with external
+/// data, need `folder`, where their other files are.
 ProgramFile read_program_file(const SharedBytes& file, const std::string& name,
                               const std::optional<std::filesystem::path>& folder = {});
 
@@ -63,9 +71,9 @@ void verify_blobs(const Program& program);
 /// is checked before the first byte is written.
 void write_trace(const Program& program, const ByteSink& sink);
 
-/// Writes a program of one region, without its cases. `region_count` is that of the whole model.
+/// Writes a program of one region, without its cases. `region_count` and `edges` are the whole model's.
 void write_bundle(const Program& program, const Digest& model_hash, const ByteSink& sink,
-                  size_t region_count = 1);
+                  size_t region_count = 1, const std::vector<Edge>& edges = {});
 
 /// Whether `path` is a file that starts with a bundle, as a model's external data does.
 bool holds_bundle(const std::filesystem::path& path);

@@ -232,9 +232,21 @@ struct Readback {
   AllocationId allocation{};
 };
 
+/// How many more calls of another region had begun, as one of this region began. Two regions that take turns
+/// always give 0 and -1. Only the first two different leads of a pair are written.
+struct Pace {
+  std::string region;
+  std::string other;
+  int64_t lead = 0;
+};
+
+/// With several regions, all work between calls is written down if it names a buffer that their data may have
+/// reached. Here some was not, so no value can be followed across this point.
+struct Lapse {};
+
 /// A record's tag is its position here, so new kinds go at the end.
-using Event =
-    std::variant<Start, Allocation, ModuleSeen, KernelSeen, Contents, Submission, Ordering, Unmodelled,
-                 CallBegin, PortMarker, BufferName, CallEnd, CallDrop, Glimpse, Failure, Complete, Readback>;
+using Event = std::variant<Start, Allocation, ModuleSeen, KernelSeen, Contents, Submission, Ordering,
+                           Unmodelled, CallBegin, PortMarker, BufferName, CallEnd, CallDrop, Glimpse, Failure,
+                           Complete, Readback, Pace, Lapse>;
 
 }  // namespace leapp::journal

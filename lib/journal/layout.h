@@ -76,6 +76,8 @@ LEAPP_MEMBERS(Glimpse, v.region, v.number, v.own, v.others)
 LEAPP_MEMBERS(Failure, v.problem)
 LEAPP_MEMBERS(Complete)
 LEAPP_MEMBERS(Readback, v.allocation)
+LEAPP_MEMBERS(Pace, v.region, v.other, v.lead)
+LEAPP_MEMBERS(Lapse)
 
 #undef LEAPP_MEMBERS
 

@@ -283,6 +283,8 @@ class Collector {
   void check(const Ordering&) const {}
   void check(const Unmodelled&) const {}
   void check(const CallDrop&) const {}
+  void check(const Pace&) const {}
+  void check(const Lapse&) const {}
 
   std::map<std::string, size_t> calls_;
 };

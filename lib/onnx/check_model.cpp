@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "container/model_nodes.h"
+#include "container/model_values.h"
 #include "onnx/graph.h"
 #include "onnx/model_bytes.h"
 #include "onnx/write_model.h"
@@ -78,6 +79,13 @@ void check_node(const onnx::NodeProto& found, const onnx::NodeProto& expected, c
   }
 }
 
+std::string pairs_of(const onnx::ModelProto& model) {
+  const auto& properties = model.metadata_props();
+  const auto found =
+      std::ranges::find_if(properties, [](const auto& each) { return each.key() == kPairsProperty; });
+  return found != properties.end() ? found->value() : "";
+}
+
 /// ONNX 1.12's checker does not compare a tensor's shape with its data, but hosts do.
 void check_bundle_tensor(const onnx::TensorProto& tensor, const std::string& name) {
   bool agrees = tensor.data_type() == onnx::TensorProto::UINT8 && tensor.dims_size() == 1;
@@ -106,6 +114,8 @@ void check_model(const SharedBytes& model, const std::string& name, const Progra
   const onnx::GraphProto& graph = found.graph();
   check_values(graph.input(), expected.graph().input(), "inputs", name);
   check_values(graph.output(), expected.graph().output(), "outputs", name);
+  if (!program.edges.empty() && pairs_of(found) != pairs_of(expected))
+    throw invalid(name, formatted("its property '{}' does not list its state and feedback", kPairsProperty));
   if (graph.node_size() != expected.graph().node_size() || graph.initializer_size() != graph.node_size()) {
     throw invalid(name, "it does not have one node and one initializer for each region");
   }

@@ -1,9 +1,9 @@
 #include "onnx/graph.h"
 
-#include <set>
-
 #include "container/model_nodes.h"
+#include "container/model_values.h"
 #include "container/runtime_metadata.h"
+#include "program/names.h"
 
 namespace leapp {
 namespace {
@@ -28,8 +28,7 @@ void describe_value(onnx::ValueInfoProto& value, const std::string& name, const 
   for (const int64_t extent : type.shape) shape.add_dim()->set_dim_value(extent);
 }
 
-void add_node(onnx::GraphProto& graph, const Region& region, const std::string& prefix,
-              std::set<std::string>& taken) {
+void add_node(onnx::GraphProto& graph, const Region& region, const NodeValues& values) {
   onnx::NodeProto& node = *graph.add_node();
   node.set_name(region.name);
   node.set_domain(std::string{kNodeDomain});
@@ -39,20 +38,11 @@ void add_node(onnx::GraphProto& graph, const Region& region, const std::string& 
   metadata.set_type(onnx::AttributeProto::STRING);
   metadata.set_s(runtime_metadata(region));
 
-  const HostTensors tensors = host_tensors(region);
-  for (const auto& [name, port] : tensors.inputs) {
-    if (region.ports[port].pruned) continue;
-    node.add_input(claim_name(prefix + name, taken));
-    describe_value(*graph.add_input(), *node.input().rbegin(), region.ports[port].type);
-  }
-  for (const auto& [name, port] : tensors.outputs) {
-    if (region.ports[port].pruned) continue;
-    node.add_output(claim_name(prefix + name, taken));
-    describe_value(*graph.add_output(), *node.output().rbegin(), region.ports[port].type);
-  }
-  // Named last, so that a port called `bundle` keeps its name. It is no graph input: hosts would then let
-  // callers override it, and would not hand it to the operator as a constant.
-  node.add_input(claim_name(prefix + "bundle", taken));
+  for (const std::string& name : values.inputs) node.add_input(name);
+  for (const std::string& name : values.outputs) node.add_output(name);
+  // It is no graph input: hosts would then let callers override it, and would not hand it to the operator as
+  // a constant.
+  node.add_input(values.bundle);
 }
 
 }  // namespace
@@ -65,10 +55,21 @@ onnx::ModelProto describe_model(const Program& program) {
   import_opset(model, "", kStandardOpset);
   import_opset(model, kNodeDomain, 1);
   const bool several = program.regions.size() > 1;
-  model.mutable_graph()->set_name(several ? "pipeline" : program.regions.front().name);
-  std::set<std::string> taken;
-  for (const Region& region : program.regions) {
-    add_node(*model.mutable_graph(), region, several ? region.name + "/" : "", taken);
+  onnx::GraphProto& graph = *model.mutable_graph();
+  graph.set_name(several ? "pipeline" : program.regions.front().name);
+  const ModelValues values = model_values(program);
+  for (const RegionId id : program.regions.ids()) add_node(graph, program.regions[id], values.nodes[id]);
+  for (const auto& [name, port] : values.inputs)
+    describe_value(*graph.add_input(), name, port_at(program, port).type);
+  for (const auto& [name, port] : values.outputs)
+    describe_value(*graph.add_output(), name, port_at(program, port).type);
+  // Hosts infer no types for this operator.
+  for (const auto& [name, port] : values.internal)
+    describe_value(*graph.add_value_info(), name, port_at(program, port).type);
+  if (several) {
+    onnx::StringStringEntryProto& pairs = *model.add_metadata_props();
+    pairs.set_key(std::string{kPairsProperty});
+    pairs.set_value(pairs_property(values));
   }
   return model;
 }

@@ -65,12 +65,6 @@ class PendingFile {
 
 onnx::ModelProto checked_model(const Program& program) {
   check_program(program);
-  if (!program.edges.empty()) {
-    throw Error{{.code = ExitCode::kRefused,
-                 .summary = "cannot export the program",
-                 .cause = "one region feeds another, and a model's nodes are independent of each other",
-                 .remedy = "mark those regions as one"}};
-  }
   onnx::ModelProto model = describe_model(program);
   onnx::checker::check_model(with_empty_bundles(model));
   return model;
@@ -81,7 +75,8 @@ std::vector<BundlePlace> write_bundles(const Program& program, const Digest& mod
   for (const RegionId region : program.regions.ids()) {
     const uint64_t offset = round_up(data.size_bytes(), kExternalAlignment);
     data.sink()(Bytes(offset - data.size_bytes()));
-    write_bundle(extract_region(program, region), model_hash, data.sink(), program.regions.size());
+    write_bundle(extract_region(program, region), model_hash, data.sink(), program.regions.size(),
+                 program.edges);
     places.push_back({offset, data.size_bytes() - offset});
   }
   return places;

@@ -1,5 +1,5 @@
 leapp_library(passes
-  SOURCES costs.cpp explain.cpp export_passes.cpp fold_guards.cpp liveness.cpp lower_guards.cpp name_ports.cpp
+  SOURCES costs.cpp dead_regions.cpp explain.cpp export_passes.cpp fold_guards.cpp liveness.cpp lower_guards.cpp name_ports.cpp
           prune.cpp removed.cpp roots.cpp
           portable.cpp slim.cpp unused.cpp
           copies.cpp early_start.cpp fold.cpp forward.cpp hold_back.cpp plan_memory.cpp precedence.cpp rename.cpp repeats.cpp uses.cpp

@@ -4,8 +4,10 @@
 
 #include "base/overloaded.h"
 #include "base/text.h"
+#include "passes/dead_regions.h"
 #include "program/dependencies.h"
 #include "program/names.h"
+#include "program/pipeline.h"
 
 namespace leapp {
 namespace {
@@ -91,8 +93,13 @@ PruneReport explain_pruning(const Program& original, const Table<RegionId, Regio
   PruneReport report{.before = totals_of(original), .after = totals_of(pruned)};
   for (const PortRef ref : all_ports(original)) {
     const Port& port = port_at(original, ref);
-    auto* list = list_for(report, port.role, live[ref.region].ports.contains(ref.port));
-    if (list != nullptr && !port.pruned) list->push_back(full_name(original, ref));
+    const bool kept = live[ref.region].ports.contains(ref.port) && !is_internal(pruned, ref);
+    auto* list = list_for(report, port.role, kept);
+    if (list != nullptr && !port.pruned && (kept || !is_internal(original, ref)))
+      list->push_back(full_name(original, ref));
+  }
+  for (const Region& region : pruned.regions) {
+    if (is_dead(region)) report.removed_regions.push_back(region.name);
   }
   for (const KernelId id : dead_kernels(original, live))
     report.removed_kernels.push_back(original.kernels[id].symbol);

@@ -1,9 +1,11 @@
 #include "passes/prune.h"
 
+#include <algorithm>
 #include <map>
 
 #include "base/error.h"
 #include "base/text.h"
+#include "passes/dead_regions.h"
 #include "passes/explain.h"
 #include "passes/fold_guards.h"
 #include "passes/liveness.h"
@@ -13,6 +15,7 @@
 #include "passes/unused.h"
 #include "program/names.h"
 #include "program/observations.h"
+#include "program/pipeline.h"
 
 namespace leapp {
 namespace {
@@ -82,13 +85,33 @@ void blank_dead_kernels(Program& program, const std::set<KernelId>& dead) {
   }
 }
 
+/// Hosts do not run a node that gives nothing, so a region that stays for its guards alone keeps a result.
+Table<RegionId, RegionLiveness> find_live_regions(const Program& program, PruneRoots& roots) {
+  const OperationSets guards = fallible_guards(program);
+  Table<RegionId, RegionLiveness> live = find_liveness(program, roots.kept, guards);
+  for (const RegionId id : program.regions.ids()) {
+    const Table<PortId, Port>& ports = program.regions[id].ports;
+    const auto is_result = [&](PortId port) {
+      return ports[port].role != PortRole::kInput && !ports[port].pruned;
+    };
+    if (guards[id].empty() || std::ranges::any_of(live[id].ports, is_result)) continue;
+    const std::vector<PortId> all = ports.ids();
+    const auto first = std::ranges::find_if(all, is_result);
+    if (first == all.end()) continue;
+    roots.kept.insert({id, *first});
+    live = find_liveness(program, roots.kept, guards);
+  }
+  return live;
+}
+
 }  // namespace
 
 PruneResult prune(const Program& program, const PruneOptions& options) {
-  const PruneRoots roots = select_roots(program, options);
-  const Table<RegionId, RegionLiveness> live = find_liveness(program, roots.kept, fallible_guards(program));
+  PruneRoots roots = select_roots(program, options);
+  const Table<RegionId, RegionLiveness> live = find_live_regions(program, roots);
   for (const PortRef port : roots.dropped) {
-    if (!live[port.region].ports.contains(port.port)) continue;
+    const bool only_feeds = feeds_edge(program, port) && !roots.kept.contains(port);
+    if (only_feeds || !live[port.region].ports.contains(port.port)) continue;
     throw Error{{.summary = formatted("cannot drop '{}'", full_name(program, port)),
                  .cause = "an output that stays needs it, or a guard does",
                  .remedy = "drop those outputs too, or leave it"}};
@@ -96,12 +119,14 @@ PruneResult prune(const Program& program, const PruneOptions& options) {
 
   Program pruned = program;
   for (const RegionId id : pruned.regions.ids()) prune_region(pruned, pruned.regions[id], live[id]);
+  for (const Edge& edge : pruned.edges)
+    pruned.regions[edge.from.region].ports[edge.from.port].declared = roots.kept.contains(edge.from);
   std::erase_if(pruned.edges, [&](const Edge& edge) { return port_at(pruned, edge.to).pruned; });
   blank_dead_kernels(pruned, dead_kernels(program, live));
   pruned = remove_unused(std::move(pruned));
   for (Region& region : pruned.regions) trim_observations(region);
   PruneReport report = explain_pruning(program, live, pruned);
-  return {std::move(pruned), std::move(report)};
+  return {remove_dead_regions(std::move(pruned)), std::move(report)};
 }
 
 }  // namespace leapp

@@ -43,6 +43,7 @@ struct PruneReport {
   std::vector<std::string> removed_outputs;
   std::vector<std::string> removed_inputs;
   std::vector<std::string> removed_state;
+  std::vector<std::string> removed_regions;
   std::vector<std::string> removed_kernels;  ///< symbols
   ProgramTotals before;
   ProgramTotals after;
@@ -56,7 +57,9 @@ struct PruneResult {
 
 /// Removes the other outputs, and whatever no kept port needs in this call or a later one. Every guard that
 /// can fail stays, with what it needs: the host may have steered anything by it. A module that loses some of
-/// its kernels has their code blanked. Throws Error for an unknown name, and if nothing would be left.
+/// its kernels has their code blanked. Needs cross edges: an output that only another region needs becomes
+/// internal, and a region that nothing needs goes. Throws Error for an unknown name, and if nothing would be
+/// left.
 PruneResult prune(const Program& program, const PruneOptions& options);
 
 }  // namespace leapp

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "container/runtime_metadata.h"
 #include "program/names.h"
+#include "program/pipeline.h"
 
 namespace leapp {
 namespace {
@@ -78,8 +79,8 @@ PruneRoots select_roots(const Program& program, const PruneOptions& options) {
   if (!options.keep.empty()) return roots;
   for (const PortRef ref : all_ports(program)) {
     const Port& port = port_at(program, ref);
-    const bool wanted =
-        port.role == PortRole::kOutput || (port.role == PortRole::kState && options.drop.empty());
+    const bool wanted = (port.role == PortRole::kOutput && !is_internal(program, ref)) ||
+                        (port.role == PortRole::kState && options.drop.empty());
     if (wanted && !port.pruned && !roots.dropped.contains(ref)) roots.kept.insert(ref);
   }
   if (roots.kept.empty()) {

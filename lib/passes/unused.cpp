@@ -1,19 +1,9 @@
 #include "passes/unused.h"
 
-#include "passes/uses.h"
+#include "program/buffer_uses.h"
 
 namespace leapp {
 namespace {
-
-/// Calls `visit` on each mention of a buffer by a port or an operation.
-template <typename Visit>
-void visit_buffer_uses(Region& region, Visit visit) {
-  for (Port& port : region.ports) {
-    if (!port.pruned) visit(port.buffer);
-    if (!port.pruned && port.role == PortRole::kState) visit(port.next);
-  }
-  for (Operation& operation : region.operations) visit_buffers(operation, visit);
-}
 
 /// Keeps the `used` items, in order, and returns the new id of each by its old one.
 template <typename Id, typename Item>

@@ -5,26 +5,9 @@
 #include <set>
 #include <vector>
 
-#include "program/program.h"
+#include "program/buffer_uses.h"
 
 namespace leapp {
-
-/// Calls `visit` with each BufferId in the operation, which may be const. One buffer may come many times.
-template <typename AnyOperation, typename Visit>
-void visit_buffers(AnyOperation& operation, Visit visit) {
-  for (auto& id : operation.reads) visit(id);
-  for (auto& id : operation.writes) visit(id);
-  if (auto* launch = std::get_if<Launch>(&operation.action)) {
-    for (auto& relocation : launch->relocations) visit(relocation.target.buffer);
-  } else if (auto* copy = std::get_if<Copy>(&operation.action)) {
-    visit(copy->source.buffer);
-    visit(copy->target.buffer);
-  } else if (auto* fill = std::get_if<Fill>(&operation.action)) {
-    visit(fill->target.buffer);
-  } else {
-    visit(std::get<Guard>(operation.action).source.buffer);
-  }
-}
 
 /// What it reads, what it writes, and what it only has the address of. Sorted.
 std::vector<BufferId> buffers_named(const Operation& operation);

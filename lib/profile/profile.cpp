@@ -8,6 +8,7 @@
 #include "base/progress.h"
 #include "base/text.h"
 #include "profile/profiler_range.h"
+#include "program/join.h"
 #include "program/names.h"
 #include "runtime/tuning.h"
 
@@ -232,10 +233,12 @@ Timing summarise(std::vector<double> samples_us) {
           .mean_us = std::accumulate(samples_us.begin(), samples_us.end(), 0.0) / static_cast<double>(count)};
 }
 
-void profile(const Program& program, const ProfileOptions& options,
+void profile(const Program& source, const ProfileOptions& options,
              const std::function<void(const Profile&)>& report) {
   require_iterations(options.iterations);
   require_one_schedule(options);
+  const Joined whole = join_regions(source);
+  const Program& program = whole.program;
   Profile result{.options = options};
   const HostTrack track{result};
   Clock::time_point start = Clock::now();
@@ -266,6 +269,7 @@ void profile(const Program& program, const ProfileOptions& options,
   const double last_pass_us = run_passes(session, ports, probes, result.per_launch_passes, track);
   if (options.timeline) place_last_pass(probes, last_pass_us);
   for (Probe& probe : probes) {
+    probe.result.region = whole.origins[probe.operation];
     probe.result.timing = summarise(std::move(probe.samples_us));
     result.operations.push_back(std::move(probe.result));
   }

@@ -1,1 +1,3 @@
-leapp_library(program SOURCES check.cpp dependencies.cpp names.cpp observations.cpp DEPENDS tensor)
+leapp_library(program
+  SOURCES check.cpp dependencies.cpp join.cpp names.cpp observations.cpp pipeline.cpp
+  DEPENDS tensor)

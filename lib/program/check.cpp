@@ -306,7 +306,7 @@ void check_edges(const Program& program) {
     require(
         from.role == PortRole::kOutput && to.role == PortRole::kInput && edge.from.region != edge.to.region,
         "an edge does not lead from an output to another region's input");
-    require(from.type.size_bytes() == to.type.size_bytes(), "an edge joins ports of different sizes");
+    require(from.type == to.type, "an edge joins ports of different types or shapes");
     require(fed.insert(edge.to).second, "two edges feed one input");
   }
 }

@@ -7,8 +7,12 @@
 namespace leapp {
 
 std::string full_name(const Program& program, PortRef port) {
-  const std::string& name = port_at(program, port).name;
-  return program.regions.size() == 1 ? name : program.regions[port.region].name + "/" + name;
+  const Port& named = port_at(program, port);
+  // The input of a region that pruning removed has its full name already.
+  const bool orphan = named.pruned && !named.declared && named.role == PortRole::kInput &&
+                      named.name.find('/') != std::string::npos;
+  return program.regions.size() == 1 || orphan ? named.name
+                                               : program.regions[port.region].name + "/" + named.name;
 }
 
 std::vector<PortRef> all_ports(const Program& program) {

@@ -2,7 +2,10 @@
 #include <dlfcn.h>
 #include <pthread.h>
 
+#include <algorithm>
 #include <array>
+#include <cstddef>
+#include <cstring>
 
 #include "base/text.h"
 #include "record/nvtx.h"
@@ -121,7 +124,10 @@ __attribute__((visibility("default"))) int InitializeInjectionNvtx2(NvtxGetExpor
 
 __attribute__((visibility("default"))) void leapp_record_marker(const leapp_marker* marker) {
   leapp::record::Recorder* recorder = leapp::record::recorder();
-  if (recorder != nullptr && marker != nullptr && marker->size >= sizeof(leapp_marker))
-    recorder->mark(*marker);
+  if (recorder == nullptr || marker == nullptr || marker->size < offsetof(leapp_marker, meaning)) return;
+  // A program may have been built with a header that had fewer members, or more.
+  leapp_marker whole{};
+  std::memcpy(&whole, marker, std::min<size_t>(marker->size, sizeof whole));
+  recorder->mark(whole);
 }
 }

@@ -84,6 +84,8 @@ void Recorder::at_boundary(const std::function<void()>& step) noexcept {
     attention_ = schedule_.attention();
     if (schedule_.complete() && !std::exchange(complete_, true)) scribe_->writer().write(journal::Complete{});
     watching_ = !watched_.empty() && !complete_;
+    if (complete_) trails_.clear();
+    following_ = !trails_.empty();
     if (!settings_.wait && (complete_ || schedule_.hopeless())) stop_program();
   });
   if (!inert_ || !claimed_) return;
@@ -166,6 +168,8 @@ void Recorder::begin_call(const std::string& region, journal::Boundary boundary)
   OpenCall& call = schedule_.begin(region, gettid(), captures_ > 0);
   call.boundary = boundary;
   unmodelled_.clear();
+  for (const journal::Pace& pace : schedule_.new_paces(region)) scribe_->writer().write(pace);
+  if (captures_ == 0) trails_.end(region);
   if (call.attention != Attention::kFull) return;
   require_callbacks();
   gpu_.wait_for_all();
@@ -196,6 +200,7 @@ void Recorder::end_call(const std::string& region) {
     scribe_->writer().write(state);
   }
   std::ranges::set_difference(call.reached, call.entries, std::inserter(watched_, watched_.end()));
+  if (schedule_.has_several_regions()) trails_.start(region, call.reached);
   noted_between_calls_.clear();
   glimpsed_.clear();
   scribe_->writer().write(journal::CallEnd{region, scribe_->observer().contents(call.reached)});

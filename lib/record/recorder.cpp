@@ -81,7 +81,7 @@ void Recorder::enter(const ApiCall& call) noexcept {
       modules_.settle(nullptr);
     }
     if (submits_work(call) || Graphs::launches(call)) {
-      if (attention_ != Attention::kNone || watching_) enter_work(call);
+      if (attention_ != Attention::kNone || watching_ || following_) enter_work(call);
     } else {
       before_other(call);
     }
@@ -168,7 +168,7 @@ void Recorder::add_graph_memory(const std::vector<GraphMemory>& memory, CUcontex
 
 void Recorder::enter_work(const ApiCall& call) {
   ThreadState& thread = this_thread();
-  journal::Site site = attention_ == Attention::kFull ? site_if_marking() : journal::Site{};
+  journal::Site site = attention_ == Attention::kFull || following_ ? site_if_marking() : journal::Site{};
   Turn turn{*this};
   if (inert_) return;
   const RelaxedCapture relaxed;
@@ -177,8 +177,11 @@ void Recorder::enter_work(const ApiCall& call) {
   if (captures_ > 0 && is_capturing(work.batch.stream)) return;
   if (attention_ == Attention::kNone) {
     if (settings_.infers_ports()) note_readbacks(work.batch);
-    return scribe_->note_between_calls(std::move(work.batch), call.context, watched_, noted_between_calls_);
+    return scribe_->note_between_calls(std::move(work.batch), call.context, site, watched_,
+                                       noted_between_calls_, trails_);
   }
+  if (attention_ == Attention::kGlimpse && !trails_.empty())
+    scribe_->note_between_calls(work.batch, call.context, site, {}, noted_between_calls_, trails_);
   add_graph_memory(work.memory, call.context);
   // A host function may still be writing what this is about to upload.
   if (std::exchange(host_function_queued_, false) && captures_ == 0) gpu_.wait_for_all();

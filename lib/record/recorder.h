@@ -110,6 +110,10 @@ class Recorder {
   std::set<journal::AllocationId> watched_;
   std::set<std::string> noted_between_calls_;
 
+  // With several regions, so is all work on their trails that no kept call holds.
+  std::atomic<bool> following_ = false;
+  Trails trails_;
+
   // The work in progress, owned by the thread that holds the lock.
   std::optional<Pending> pending_;
   std::vector<GraphMemory> pending_graph_memory_;

@@ -43,6 +43,21 @@ OpenCall Schedule::drop(const std::string& region) {
   return call;
 }
 
+std::vector<journal::Pace> Schedule::new_paces(const std::string& region) {
+  const OpenCall& call = open_.at(region);
+  std::vector<journal::Pace> paces;
+  if (call.attention == Attention::kNone) return paces;
+  for (const auto& [other, progress] : progress_) {
+    if (other == region) continue;
+    const OpenCall* open = find(other);
+    const uint64_t begun = std::max(progress.counted, open != nullptr ? open->glimpse.number : 0);
+    const auto lead = static_cast<int64_t>(begun - call.glimpse.number);
+    std::set<int64_t>& leads = progress_.at(region).leads[other];
+    if (leads.size() < 2 && leads.insert(lead).second) paces.push_back({region, other, lead});
+  }
+  return paces;
+}
+
 OpenCall* Schedule::find(const std::string& region) {
   const auto found = open_.find(region);
   return found != open_.end() ? &found->second : nullptr;

@@ -39,6 +39,11 @@ class Schedule {
   OpenCall end(const std::string& region);
   OpenCall drop(const std::string& region);
 
+  /// What is new about the pace of the other regions, as this one's call has just begun.
+  std::vector<journal::Pace> new_paces(const std::string& region);
+
+  bool has_several_regions() const { return progress_.size() > 1; }
+
   OpenCall* find(const std::string& region);
   std::map<std::string, OpenCall>& open_calls() { return open_; }
 
@@ -60,7 +65,8 @@ class Schedule {
     uint64_t counted = 0;
     uint64_t kept = 0;
     uint64_t drops_in_a_row = 0;
-    uint64_t surplus = 0;  ///< calls since any region's latest case
+    uint64_t surplus = 0;                            ///< calls since any region's latest case
+    std::map<std::string, std::set<int64_t>> leads;  ///< those written so far
   };
 
   /// The cases, and one call more if they do not adjoin.

@@ -51,7 +51,7 @@ Error bad_marker(const leapp_marker& marker, std::string cause) {
   return Error{{.code = ExitCode::kRefused,
                 .summary = formatted("cannot record port '{}' of region '{}'", marker.name, marker.region),
                 .cause = std::move(cause),
-                .remedy = "check the pointer, type, shape and strides given to its marker"}};
+                .remedy = "check the pointer, type, shape, strides and names given to its marker"}};
 }
 
 TensorType type_of(const leapp_marker& marker) {
@@ -78,6 +78,26 @@ Pattern gather_of(const leapp_marker& marker, const TensorType& type) {
     if (strides[axis] > limit || strides[axis] < -limit) throw bad_marker(marker, "a stride is too large");
   }
   return gather_pattern(type, strides);
+}
+
+PortMeaning meaning_of(const leapp_marker& marker) {
+  if (marker.meaning == nullptr) return {};
+  const auto checked = [&](const char* text) {
+    if (!is_utf8(text)) throw bad_marker(marker, "its kind or one of its element names is not UTF-8");
+    return text;
+  };
+  PortMeaning meaning{marker.meaning->kind != nullptr ? checked(marker.meaning->kind) : ""};
+  for (int32_t axis = 0; marker.meaning->element_names != nullptr && axis < marker.rank; ++axis) {
+    std::vector<std::string>& names = meaning.element_names.emplace_back();
+    const char* const* given = marker.meaning->element_names[axis];
+    if (given == nullptr) continue;
+    for (; *given != nullptr && std::ssize(names) <= marker.shape[axis]; ++given)
+      names.emplace_back(checked(*given));
+    if (std::ssize(names) == marker.shape[axis]) continue;
+    throw bad_marker(marker, formatted("axis {} has {}, and not as many names before the NULL that ends them",
+                                       axis, counted(marker.shape[axis], "element")));
+  }
+  return meaning;
 }
 
 journal::MarkerRole role_of(const leapp_marker& marker) {
@@ -239,29 +259,46 @@ Pending Scribe::prepare(const Batch& batch, CUcontext context, Detail detail) {
   return pending;
 }
 
-void Scribe::note_between_calls(Batch batch, CUcontext context,
-                                const std::set<journal::AllocationId>& watched, std::set<std::string>& seen) {
+void Scribe::note_between_calls(Batch batch, CUcontext context, const journal::Site& site,
+                                const std::set<journal::AllocationId>& watched, std::set<std::string>& seen,
+                                Trails& trails) {
+  bool lost = false;
   std::erase_if(batch.requests, [&](const Request& request) {
     std::string named;
-    const auto note = [&](const journal::Allocation* allocation) {
-      if (allocation != nullptr && is_modelled(allocation->kind) && watched.contains(allocation->id))
-        named += formatted(" {:x}", allocation->address);
+    Trails::Allocations used;
+    const auto note = [&](const journal::Allocation* allocation, bool may_write = true) {
+      if (allocation == nullptr || !is_modelled(allocation->kind)) return;
+      used.insert(allocation->id);
+      if (may_write && watched.contains(allocation->id)) named += formatted(" {:x}", allocation->address);
     };
     std::string what;
     if (const auto* launch = std::get_if<LaunchRequest>(&request)) {
       what = launch->kernel->identity;
+      used.insert(launch->kernel->module->variables.begin(), launch->kernel->module->variables.end());
       memory_.map().scan(launch->parameters,
                          [&](uint64_t, uint64_t, const journal::Allocation& owner) { note(&owner); });
     } else if (const auto* copy = std::get_if<CopyRequest>(&request)) {
       what = text_of(copy->pattern);
       note(memory_.map().containing(copy->target));
+      if (!used.empty()) note(memory_.map().containing(copy->source), false);
     } else if (const auto* fill = std::get_if<FillRequest>(&request)) {
       what = text_of(pattern_of(fill->fill));
       note(memory_.map().containing(fill->target));
+    } else {
+      lost = true;
     }
-    return named.empty() || !seen.insert(what + named).second;
+    const bool is_new = !named.empty() && seen.insert(what + named).second;
+    return !trails.follow(used) && !is_new;
   });
-  if (!batch.requests.empty()) writer_.write(prepare(batch, context, Detail::kArguments).submission);
+  if (!batch.requests.empty()) {
+    Pending pending = prepare(batch, context, Detail::kArguments);
+    pending.submission.site = site;
+    writer_.write(pending.submission);
+    lost = lost || !pending.unmodelled.empty();
+  }
+  if (trails.empty() || !(lost || trails.is_overgrown())) return;
+  trails.clear();
+  writer_.write(journal::Lapse{});
 }
 
 void Scribe::finish(Pending& pending) {
@@ -293,6 +330,7 @@ void Scribe::finish(Pending& pending) {
 journal::PortMarker Scribe::describe_port(const leapp_marker& marker) {
   journal::PortMarker port{marker.region, role_of(marker), marker.name, type_of(marker)};
   port.gather = gather_of(marker, port.type);
+  port.meaning = meaning_of(marker);
   if (port.type.size_bytes() == 0) return port;
   const auto address = reinterpret_cast<uint64_t>(marker.data);
   const Extent extent = port.gather.source_extent();

@@ -4,6 +4,7 @@
 
 #include "record/observer.h"
 #include "record/request.h"
+#include "record/trails.h"
 
 namespace leapp::record {
 
@@ -36,9 +37,11 @@ class Scribe {
   /// On exit, for work prepared with its contents: waits for it, and writes it with what it changed.
   void finish(Pending& pending);
 
-  /// Writes down work between calls that may write one of `watched`, unless the same is in `seen` already.
-  void note_between_calls(Batch batch, CUcontext context, const std::set<journal::AllocationId>& watched,
-                          std::set<std::string>& seen);
+  /// Writes down work between calls that lies on a trail. So it does with work that may write one of
+  /// `watched`, unless the same is in `seen` already.
+  void note_between_calls(Batch batch, CUcontext context, const journal::Site& site,
+                          const std::set<journal::AllocationId>& watched, std::set<std::string>& seen,
+                          Trails& trails);
 
   /// Reads a port's value. Throws Error if the marker is malformed or the memory is of an unmodelled kind.
   journal::PortMarker describe_port(const leapp_marker& marker);

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "program/dependencies.h"
 #include "program/names.h"
+#include "recover/edges.h"
 #include "recover/history.h"
 #include "recover/lifetimes.h"
 #include "recover/observe.h"
@@ -152,6 +153,7 @@ Recovered recover_program(Journal journal) {
   Recovered result{{journal.start.target, journal.modules, journal.kernels}};
   for (size_t i = 0; i < regions.size(); ++i)
     recover_region(journal, regions[i], std::move(notes[i]), result);
+  if (regions.size() > 1) add_edges(journal, regions, result.program);
   return result;
 }
 

@@ -35,6 +35,11 @@ Json sized_file_json(const SizedFile& file) {
   return {{"path", path_json(file.path)}, {"size_bytes", file.size_bytes}};
 }
 
+Json description_json(const DescriptionReport& description) {
+  return {{"file", sized_file_json(description.file)},
+          {"models", json_array(description.models, sized_file_json)}};
+}
+
 Json device_json(const Device& device) {
   Json json = target_json({device.architecture, device.driver_version, device.name});
   json["index"] = device.index;
@@ -176,7 +181,8 @@ std::string json_report(const TraceReport& report) {
   };
   return document("trace", {{"output", or_null(report.output, sized_file_json)},
                             {"target", target_json(report.program.target)},
-                            {"regions", json_array(report.program.regions.ids(), proved_region)}});
+                            {"regions", json_array(report.program.regions.ids(), proved_region)},
+                            {"edges", edges_json(report.program)}});
 }
 
 std::string json_report(const PruneFileReport& report) {
@@ -189,6 +195,7 @@ std::string json_report(const PruneFileReport& report) {
                    {"removed_outputs", changes.removed_outputs},
                    {"removed_inputs", changes.removed_inputs},
                    {"removed_state", changes.removed_state},
+                   {"removed_regions", changes.removed_regions},
                    {"removed_kernels", changes.removed_kernels},
                    {"before", prune_totals_json(changes.before)},
                    {"after", prune_totals_json(changes.after)},
@@ -212,10 +219,12 @@ std::string json_report(const ExportReport& report) {
                                   {"cases", sized_file_json(report.cases)},
                                   {"external_data", or_null(report.external_data, sized_file_json)},
                                   {"initial_values", or_null(report.initial_values, sized_file_json)},
+                                  {"description", or_null(report.description, description_json)},
                                   {"model_hash", to_hex(report.model_hash)},
                                   {"passes", json_array(report.passes, pass_json)},
                                   {"target", target_json(report.program.target)},
-                                  {"regions", json_array(report.program.regions, region_json)}});
+                                  {"regions", json_array(report.program.regions, region_json)},
+                                  {"edges", edges_json(report.program)}});
 }
 
 std::string json_report(const ValidateReport& report) {

@@ -27,6 +27,8 @@ Json target_json(const Target& target);
 /// A region's name, ports, totals and notes.
 Json region_json(const Region& region);
 
+Json edges_json(const Program& program);
+
 /// All that `inspect` says of a file.
 Json file_json(const ProgramFile& file);
 

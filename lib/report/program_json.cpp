@@ -1,4 +1,6 @@
 #include "base/text.h"
+#include "program/names.h"
+#include "program/pipeline.h"
 #include "report/json_parts.h"
 #include "runtime/portability.h"
 
@@ -118,6 +120,8 @@ Json region_json(const Region& region) {
     Json json = port_json(port.name, port.role, port.type);
     json["pruned"] = port.pruned;
     json["declared"] = port.declared;
+    if (!port.meaning.kind.empty()) json["kind"] = port.meaning.kind;
+    if (!port.meaning.element_names.empty()) json["element_names"] = port.meaning.element_names;
     return json;
   };
   const auto note_json = [](const Note& note) {
@@ -128,6 +132,14 @@ Json region_json(const Region& region) {
           {"cases", region.cases.size()},
           {"totals", totals_json(totals_of(region))},
           {"notes", json_array(region.notes, note_json)}};
+}
+
+Json edges_json(const Program& program) {
+  return json_array(program.edges, [&](const Edge& edge) {
+    return Json{{"from", full_name(program, edge.from)},
+                {"to", full_name(program, edge.to)},
+                {"feedback", is_feedback(edge)}};
+  });
 }
 
 Json file_json(const ProgramFile& file) {
@@ -142,6 +154,7 @@ Json file_json(const ProgramFile& file) {
       {"ptx", ptx_json(ptx_needs(program))},
       {"regions",
        json_array(program.regions, [&](const Region& region) { return whole_region_json(program, region); })},
+      {"edges", edges_json(program)},
       {"kernels", json_array(program.kernels.ids(),
                              [&](KernelId id) { return kernel_json(program.kernels[id], launches[id]); })},
       {"modules", json_array(program.modules, module_json)}};

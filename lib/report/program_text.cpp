@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "passes/costs.h"
 #include "program/names.h"
+#include "program/pipeline.h"
 #include "report/columns.h"
 #include "report/escape.h"
 #include "report/picture.h"
@@ -175,6 +176,7 @@ std::string port_remark(const Region& region, const Port& port, bool with_buffer
     parts.push_back(formatted("next value in buffer {}", region.buffers[port.next].number));
   }
   if (!port.declared) parts.emplace_back("undeclared");
+  if (!port.meaning.kind.empty()) parts.push_back(port.meaning.kind);
   return joined(parts);
 }
 
@@ -205,10 +207,22 @@ std::string notes_text(const Region& region) {
   return text;
 }
 
+std::string edges_text(const Program& program) {
+  Columns columns;
+  for (const Edge& edge : program.edges) {
+    std::vector<std::string> remarks;
+    if (is_feedback(edge)) remarks.emplace_back("feedback");
+    if (is_internal(program, edge.from)) remarks.emplace_back("internal");
+    columns.add({full_name(program, edge.from), "->", full_name(program, edge.to), joined(remarks)});
+  }
+  return program.edges.empty() ? "" : "edges\n" + columns.text();
+}
+
 std::string program_text(const Program& program) {
   const Target& target = program.target;
   std::string text = formatted("{} (traced on {} with a driver for CUDA {})\n", gpus_phrase(program),
                                printable(target.device_name), cuda_version_text(target.driver_version));
+  if (!program.edges.empty()) text += '\n' + edges_text(program);
   for (const Region& region : program.regions) text += region_text(program, region);
   return text + section("kernels", kernels_text(program)) + section("modules", modules_text(program));
 }

@@ -15,6 +15,9 @@ std::string operations_phrase(const Totals& totals);
 std::string ports_text(const Region& region, bool with_buffers);
 std::string notes_text(const Region& region);
 
+/// A heading and a line for each edge; nothing without any.
+std::string edges_text(const Program& program);
+
 /// All that `inspect` shows below its first line.
 std::string program_text(const Program& program);
 

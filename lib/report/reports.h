@@ -39,6 +39,11 @@ struct PruneFileReport {
   bool explain = false;  ///< show the decisions too
 };
 
+struct DescriptionReport {
+  SizedFile file;
+  std::vector<SizedFile> models;  ///< one for each region
+};
+
 struct ExportReport {
   Program program;
   Digest model_hash;
@@ -46,6 +51,7 @@ struct ExportReport {
   SizedFile cases;
   std::optional<SizedFile> external_data;
   std::optional<SizedFile> initial_values;
+  std::optional<DescriptionReport> description;
   std::vector<PassReport> passes;
 };
 

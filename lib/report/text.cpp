@@ -104,6 +104,7 @@ std::string text_report(const TraceReport& report) {
     text += formatted("  replay matches {} {}\n", counted(region.cases.size(), "recorded call"),
                       report.exact[id] != 0 ? "bit for bit" : "within tolerance");
   }
+  text += edges_text(report.program);
   return report.output ? text + wrote_line(*report.output, "the trace") : text;
 }
 
@@ -113,7 +114,8 @@ std::string text_report(const PruneFileReport& report) {
   text += names_line("kept outputs", changes.kept_outputs) + names_line("kept state", changes.kept_state) +
           names_line("removed outputs", changes.removed_outputs) +
           names_line("removed inputs", changes.removed_inputs) +
-          names_line("removed state", changes.removed_state);
+          names_line("removed state", changes.removed_state) +
+          names_line("removed regions", changes.removed_regions);
   return text + changes_text(changes.before, changes.after) + wrote_line(report.output, "the pruned trace");
 }
 
@@ -123,10 +125,15 @@ std::string text_report(const ExportReport& report) {
     text += region_line(region) + '\n' + ports_text(region, false);
   }
   text += passes_text(report);
-  text += wrote_line(report.model, "the model");
+  text += edges_text(report.program) + wrote_line(report.model, "the model");
   if (report.external_data) text += wrote_line(*report.external_data, "its external data");
   if (report.initial_values) text += wrote_line(*report.initial_values, "its initial state");
-  return text + wrote_line(report.cases, "its cases");
+  text += wrote_line(report.cases, "its cases");
+  if (!report.description) return text;
+  for (const SizedFile& model : report.description->models) {
+    if (model.path != report.model.path) text += wrote_line(model, "a region's model");
+  }
+  return text + wrote_line(report.description->file, "the pipeline's description");
 }
 
 std::string text_report(const ValidateReport& report) {

@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "container/program_file.h"
+#include "program/join.h"
 #include "program/names.h"
 #include "runtime/host_memory.h"
 #include "runtime/session.h"
@@ -78,7 +79,7 @@ std::span<T> array_of(T* items, size_t count, const char* name) {
 
 leapp_model* load(Program source, const LoadOptions& options) {
   auto opened = std::make_unique<leapp_model>();
-  opened->model = std::make_shared<const Model>(std::move(source), options);
+  opened->model = std::make_shared<const Model>(join_regions(std::move(source)).program, options);
   const Program& program = opened->model->program();
   for (const PortRef ref : all_ports(program)) {
     const Port& port = port_at(program, ref);

@@ -1,5 +1,5 @@
 leapp_library(validate
-  SOURCES against.cpp blame.cpp cases.cpp divergence.cpp host_call.cpp locate.cpp proof.cpp replay.cpp
+  SOURCES against.cpp blame.cpp cases.cpp divergence.cpp edge_checks.cpp host_call.cpp locate.cpp proof.cpp replay.cpp
           result.cpp slow_motion.cpp standby.cpp static_checks.cpp trial.cpp validate.cpp
           new_memory.cpp substitutes.cpp
   DEPENDS container cubin passes replay)

@@ -138,6 +138,10 @@ Validation validate_in_host(const Program& program, const ValidateOptions& optio
   ValidateOptions without_replays = options;
   without_replays.static_only = true;
   Validation validation = validate(program, without_replays);
+  // A host always runs the regions together, so the whole needs no results of its own.
+  std::erase_if(validation.cases, [&](const CaseResult& result) {
+    return std::ranges::count(program.regions, result.region, &Region::name) == 0;
+  });
   if (validation.problem() || options.static_only) return validation;
 
   Locator locator{program, options.device};

@@ -10,6 +10,7 @@
 #include "passes/portable.h"
 #include "program/check.h"
 #include "runtime/portability.h"
+#include "validate/edge_checks.h"
 
 namespace leapp {
 namespace {
@@ -114,6 +115,7 @@ std::vector<StaticCheck> check_statically(const Program& program, std::optional<
   if (architecture)
     run("architecture", [&](const Program&) { return check_architecture(program, *architecture); });
   run("cases", check_cases);
+  if (!program.edges.empty()) run("edges", check_edge_values);
   return checks;
 }
 

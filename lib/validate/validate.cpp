@@ -3,17 +3,31 @@
 #include <algorithm>
 #include <iterator>
 
+#include "program/join.h"
 #include "validate/cases.h"
 #include "validate/locate.h"
 #include "validate/static_checks.h"
 
 namespace leapp {
+namespace {
+
+/// Replays the regions together, so that only edges feed the inputs that have one.
+std::vector<CaseResult> replay_pipeline(const Program& program, const ValidateOptions& options,
+                                        const std::string& skip_because) {
+  const Program whole = join_regions(program).program;
+  if (!skip_because.empty()) return skip_cases(whole, RegionId{}, skip_because);
+  Session session{std::make_shared<const Model>(whole, LoadOptions{.device = options.device})};
+  return replay_cases(whole, RegionId{}, session, options.tolerance);
+}
+
+}  // namespace
 
 void locate_first_failure(const Program& program, Locator& locator, Validation& validation) {
   const auto failed = std::ranges::find(validation.cases, Outcome::kFailed, &CaseResult::outcome);
   if (failed == validation.cases.end()) return;
   const auto region = static_cast<RegionId>(
       std::ranges::find(program.regions, failed->region, &Region::name) - program.regions.begin());
+  if (!program.regions.contains(region)) return;  // the pipeline as a whole
   failed->divergence = locator.locate(symptom_of(program, region, *failed, validation.tolerance));
 }
 
@@ -48,6 +62,8 @@ Validation validate(const Program& program, const ValidateOptions& options) {
     std::ranges::move(results, std::back_inserter(validation.cases));
   }
   model.reset();  // the GPU may not have room for two
+  if (program.regions.size() > 1)
+    std::ranges::move(replay_pipeline(program, options, skip_because), std::back_inserter(validation.cases));
   if (locator) locate_first_failure(program, *locator, validation);
   return validation;
 }

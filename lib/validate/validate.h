@@ -14,9 +14,9 @@ struct ValidateOptions {
 };
 
 /// Makes the static checks. Unless one fails, it then replays every case of each region with state carried,
-/// resets, and replays the first again. Whatever is not replayed is listed as skipped, as are the cases after
-/// a fault. Failed checks and cases are results; it throws Error only if the program cannot be loaded, with
-/// ExitCode::kNoGpu for a GPU that cannot be used.
+/// resets, and replays the first again. Several regions are then replayed as one in the same way. Whatever is
+/// not replayed is listed as skipped, as are the cases after a fault. Failed checks and cases are results; it
+/// throws Error only if the program cannot be loaded, with ExitCode::kNoGpu for a GPU that cannot be used.
 ///
 /// The first case that fails is located by a child process, so this one must have one thread, and must not
 /// have initialised CUDA.

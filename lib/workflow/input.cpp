@@ -8,6 +8,17 @@
 
 namespace leapp {
 namespace fs = std::filesystem;
+namespace {
+
+void load_cases_of_each_model(ProgramFile& pipeline) {
+  for (const RegionId id : pipeline.models.ids()) {
+    Program alone{.regions = {pipeline.program.regions[id]}};
+    read_cases(cases_path(pipeline.models[id].path), pipeline.models[id].hash, alone);
+    pipeline.program.regions[id].cases = std::move(alone.regions.front().cases);
+  }
+}
+
+}  // namespace
 
 bool is_standard_stream(const fs::path& path) { return path.empty() || path == "-"; }
 
@@ -57,6 +68,12 @@ void load_cases(Input& input, const fs::path& cases) {
     throw Error{{.summary = formatted("cannot use '{}' with {}", cases.string(), input.name),
                  .cause = "a trace holds its own cases",
                  .remedy = "leave out --cases, or name the model"}};
+  }
+  if (input.file.kind == FileKind::kPipeline) {
+    if (cases.empty()) return load_cases_of_each_model(input.file);
+    throw Error{{.summary = formatted("cannot use '{}' with {}", cases.string(), input.name),
+                 .cause = "each model of a description has its own cases beside it",
+                 .remedy = "leave out --cases, or name the whole model"}};
   }
   if (cases.empty() && !input.path) {
     throw Error{{.summary = "cannot find the model's cases",

@@ -65,7 +65,7 @@ Validation validate_in_onnxruntime(const Input& model, const ValidateOptions& op
   if (model.file.kind != FileKind::kModel) {
     throw Error{{.summary = formatted("cannot validate {} in ONNX Runtime", model.name),
                  .cause = formatted("it is a {}, not an ONNX model", name_of(model.file.kind)),
-                 .remedy = "export it with leapp export-onnx, or leave out --runtime"}};
+                 .remedy = "name the model that leapp export-onnx writes, or leave out --runtime"}};
   }
   std::error_code unknown;
   const bool can_reopen = model.path && fs::is_regular_file(*model.path, unknown);

@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "onnx/check_model.h"
+#include "program/join.h"
 #include "validate/against.h"
 #include "workflow/input.h"
 #include "workflow/onnxruntime.h"
@@ -34,6 +35,8 @@ ValidateReport validate_file(const ValidateRequest& request) {
   Input input = read_input(request.path);
   const bool is_model = input.file.kind == FileKind::kModel;
   if (is_model) check_model(input.bytes, input.name, input.file.program, input.path);
+  for (const RegionModel& model : input.file.models)
+    check_model(model.path, read_program_file(model.path).program);
   load_cases(input, request.cases);
   std::optional<StaticCheck> lineage;
   if (!request.against.empty()) lineage = load_observations(input, request.against);
@@ -44,7 +47,7 @@ ValidateReport validate_file(const ValidateRequest& request) {
                         lineage.has_value()};
   std::vector<StaticCheck>& checks = report.validation.checks;
   if (lineage) checks.push_back(*lineage);
-  if (is_model) {
+  if (is_model || input.file.kind == FileKind::kPipeline) {
     checks.insert(checks.begin(), {"onnx", "the ONNX checker accepts it, and its nodes match their bundles"});
   }
   return report;
@@ -54,7 +57,7 @@ ReplayReport replay_file(const ReplayRequest& request) {
   require_port_folder(request.folder);
   Input input = read_input(request.path);
   if (request.case_index) load_cases(input, request.cases);
-  const Program& program = input.file.program;
+  const Program program = join_regions(std::move(input.file.program)).program;
   const NamedTensors values = request.case_index ? inputs_of_case(program, *request.case_index)
                                                  : read_port_values(program, request.inputs);
   Replay result = replay(program, values, request.options);

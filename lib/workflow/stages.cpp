@@ -7,6 +7,7 @@
 #include "container/cases_file.h"
 #include "passes/export_passes.h"
 #include "passes/portable.h"
+#include "workflow/described_export.h"
 #include "workflow/input.h"
 #include "workflow/installation.h"
 #include "workflow/output.h"
@@ -71,7 +72,7 @@ PruneFileReport prune_file(const fs::path& input, const fs::path& output, const 
 }
 
 ExportReport export_file(const fs::path& input, const fs::path& model, const ModelOptions& options,
-                         const PassNames& disabled) {
+                         const PassNames& disabled, const fs::path& description) {
   for (const fs::path& path : {model, cases_path(model)}) {
     require_not_input(path, input);
     require_writable(path);
@@ -90,10 +91,15 @@ ExportReport export_file(const fs::path& input, const fs::path& model, const Mod
   Program program =
       run_export_passes(read_trace(input, "export-onnx").file.program, compile, disabled, &passes);
   if (options.ptx_only) program = keep_only_ptx(std::move(program));
+  std::optional<DescribedExport> described;
+  if (!description.empty()) described.emplace(program, description, model, input);
   const Progress progress{"writing the model"};
   const WrittenModel written = write_model(program, model, options);
+  std::optional<DescriptionReport> yaml;
+  if (described) yaml = described->write(written.model_hash, options);
   ExportReport report{std::move(program), written.model_hash, saved(written.model), saved(written.cases)};
   report.passes = std::move(passes);
+  report.description = std::move(yaml);
   if (written.external_data) report.external_data = saved(*written.external_data);
   if (written.initial_values) report.initial_values = saved(*written.initial_values);
   return report;

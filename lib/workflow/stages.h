@@ -20,8 +20,10 @@ TraceReport trace_to_file(const TraceOptions& options, const std::filesystem::pa
 PruneFileReport prune_file(const std::filesystem::path& input, const std::filesystem::path& output,
                            const PruneOptions& options, const std::vector<PortChange>& ports = {});
 
+/// `description` is where the YAML goes; empty for none.
 ExportReport export_file(const std::filesystem::path& input, const std::filesystem::path& model,
-                         const ModelOptions& options, const PassNames& disabled = {});
+                         const ModelOptions& options, const PassNames& disabled = {},
+                         const std::filesystem::path& description = {});
 
 /// Checks every byte of the file, so that a damaged one is never described as if it were whole.
 InspectReport inspect_file(const std::filesystem::path& input);

@@ -13,9 +13,11 @@
 #include "passes/unused.h"
 #include "program/check.h"
 #include "program/dependencies.h"
+#include "program/join.h"
 #include "program/names.h"
 #include "recover/refusal.h"
 #include "recover/state.h"
+#include "validate/edge_checks.h"
 #include "validate/new_memory.h"
 #include "validate/trial.h"
 #include "workflow/trace_recording.h"
@@ -123,6 +125,18 @@ Error unproved(const Region& region, const RegionProof& proof, const recover::Fi
           findings.marked ? "" : "; if floats differ only by rounding, give their ports a type with --port"));
 }
 
+/// Each region has been proved alone. This replays them together, with only the caller's inputs given.
+void prove_pipeline(const Program& program, int device) {
+  check_edge_values(program);
+  const RegionProof proof = prove(join_regions(program).program, {.device = device}).front();
+  if (proof.holds()) return;
+  throw Error{{.code = ExitCode::kRefused,
+               .summary = "cannot export the pipeline",
+               .cause = "each region replays correctly alone, but not with the others: " + proof.detail,
+               .remedy = "if its kernels add floats in no fixed order, trace fewer --calls; otherwise mark "
+                         "the regions as one, and report a bug"}};
+}
+
 }  // namespace
 
 TraceResult run_trace(const TraceOptions& options) {
@@ -165,6 +179,7 @@ TraceResult run_trace(const TraceOptions& options) {
       region.notes.push_back({false, doubt + "; no output moved for it"});
     result.exact.add(proofs[id].outcome == ProofOutcome::kExact ? 1 : 0);
   }
+  if (result.program.regions.size() > 1) prove_pipeline(result.program, options.device);
   return result;
 }
 

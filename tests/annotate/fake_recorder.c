@@ -12,6 +12,16 @@ static void print_list(FILE* log, const int64_t* values, int32_t count) {
   for (int32_t i = 0; values != NULL && i < count; ++i) fprintf(log, "%" PRId64 " ", values[i]);
 }
 
+static void print_meaning(FILE* log, const leapp_meaning* meaning, int32_t rank) {
+  fprintf(log, "\t%s", meaning && meaning->kind ? meaning->kind : "");
+  for (int32_t axis = 0; meaning && meaning->element_names && axis < rank; ++axis) {
+    fputc('[', log);
+    for (const char* const* name = meaning->element_names[axis]; name && *name; ++name)
+      fprintf(log, "%s ", *name);
+    fputc(']', log);
+  }
+}
+
 void leapp_record_marker(const leapp_marker* marker) {
   FILE* log = fopen(getenv("FAKE_RECORDER_LOG"), "a");
   if (log == NULL || marker->size != sizeof *marker) abort();
@@ -19,6 +29,7 @@ void leapp_record_marker(const leapp_marker* marker) {
           marker->name ? marker->name : "", (uintptr_t)marker->data, marker->dtype);
   print_list(log, marker->shape, marker->rank);
   print_list(log, marker->strides, marker->rank);
+  print_meaning(log, marker->meaning, marker->rank);
   fputc('\n', log);
   fclose(log);
   if (marker->kind == LEAPP_MARKER_END && getenv("FAKE_RECORDER_EXIT") != NULL) _exit(0);

@@ -27,12 +27,13 @@ class Marker(NamedTuple):
     dtype: str = None
     shape: tuple = None
     strides: tuple = None
+    meaning: str = ""
 
 
 def _parse(line):
-    kind, region, name, address, dtype, *lists = line.split("\t")
+    kind, region, name, address, dtype, *lists, meaning = line.split("\t")
     lists = (None if text == "-" else tuple(map(int, text.split())) for text in lists)
-    return Marker(KINDS[int(kind)], region, name, int(address), DTYPES.get(int(dtype)), *lists)
+    return Marker(KINDS[int(kind)], region, name, int(address), DTYPES.get(int(dtype)), *lists, meaning)
 
 
 class Fakes:

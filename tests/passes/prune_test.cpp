@@ -210,7 +210,9 @@ TEST_CASE("with several regions ports have their region's name, and needs cross 
   check_fails(ExitCode::kBadInput, "'sense/y', 'act/y'", [&] { kept("y"); });
   CHECK(kept("act/y") == Names{"act/y"});
   program.edges = {{{RegionId{0}, PortId{1}}, {RegionId{1}, PortId{0}}}};
-  CHECK(kept("act/y") == Names{"sense/y", "act/y"});
+  CHECK(pruned(program, {.keep = {"act/y"}}).program.edges == program.edges);
+  CHECK(pruned(program, {.keep = {"sense/y"}}).report.removed_regions == Names{"act"});
+  CHECK(kept("act/y") == Names{"act/y"});
   CHECK(kept("sense/y") == Names{"sense/y"});
 }
 

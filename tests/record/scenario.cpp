@@ -92,6 +92,7 @@ int main(int argc, char** argv) try {
   all.merge(scenario::lifecycle());
   all.merge(scenario::portable());
   all.merge(scenario::unmarked());
+  all.merge(scenario::pipelines());
   if (argc < 2 || !all.contains(argv[1])) {
     std::fputs("usage: stand_in_program SCENARIO [CALLS]\n", stderr);
     return 2;

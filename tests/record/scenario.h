@@ -26,6 +26,7 @@ Scenarios diverging();
 Scenarios lifecycle();
 Scenarios portable();
 Scenarios unmarked();
+Scenarios pipelines();
 
 /// Ends the program if a driver call has failed.
 void must(CUresult result);

@@ -110,6 +110,7 @@ def test_several_ranges_are_several_regions(trace):
         ("first", 5),
         ("second", 5),
     ]
+    assert report["edges"] == [{"from": "first/out0", "to": "second/in0", "feedback": False}]
 
 
 @pytest.mark.parametrize(

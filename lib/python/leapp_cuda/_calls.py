@@ -11,7 +11,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ._alignment import AlignedCopy, copies_for
-from ._ports import Port, find_ports
+from ._meaning import ElementNames, Kinds
+from ._ports import Port, find_ports, with_meanings
 from ._recorder import Kind, flush_output, send, stretch
 
 
@@ -46,7 +47,9 @@ def enter(kind: Kind, region: str, ports: Sequence[Port]) -> None:
     mark(kind, region, ports)
 
 
-def enter_inputs(region: str, values: Mapping[str, Any]) -> Mapping[str, Any]:
+def enter_inputs(
+    region: str, values: Mapping[str, Any], kind: Kinds, element_names: ElementNames
+) -> Mapping[str, Any]:
     """Marks inputs, and gives the values for the call to use."""
     ports = find_ports(region, values)
     if _opens(Kind.INPUT, region, ports):
@@ -56,7 +59,7 @@ def enter_inputs(region: str, values: Mapping[str, Any]) -> Mapping[str, Any]:
     if copies:
         values = {**values, **{copy.name: copy.tensor for copy in copies}}
         ports = find_ports(region, values)
-    enter(Kind.INPUT, region, ports)
+    enter(Kind.INPUT, region, with_meanings(ports, kind, element_names))
     _open[region].copies += copies
     return values
 
@@ -66,7 +69,7 @@ def mark(kind: Kind, region: str, ports: Sequence[Port]) -> None:
     if region in _open:
         _open[region].ports += ports
     for port in ports:
-        send(kind, region, port.name, port.view)
+        send(kind, region, port.name, port.view, port.meaning)
 
 
 def end(region: str, outputs: Sequence[Port]) -> None:

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from ._arrays import UnsupportedError, View, is_array, view_of
+from ._meaning import ElementNames, Kinds, Meaning, check_ports_exist, meaning_of
 from ._recorder import check_name
 
 
@@ -14,6 +15,7 @@ class Port(NamedTuple):
     name: str
     view: View
     array: object  #: keeps the view's memory alive
+    meaning: Meaning | None = None
 
 
 def find_ports(region: str, values: Mapping[str, Any], *, skip_others: bool = False) -> list[Port]:
@@ -41,6 +43,17 @@ def find_ports(region: str, values: Mapping[str, Any], *, skip_others: bool = Fa
             except UnsupportedError as error:
                 raise TypeError(f"leapp: cannot mark {name!r} of region {region!r}: {error}") from None
     return list(ports.values())
+
+
+def with_meanings(
+    ports: list[Port], kind: Kinds, element_names: ElementNames, *, partly: bool = False
+) -> list[Port]:
+    """Unless `partly` is set, every name in the two must be a port's."""
+    if not partly:
+        check_ports_exist([port.name for port in ports], kind, element_names)
+    return [
+        port._replace(meaning=meaning_of(port.name, port.view.shape, kind, element_names)) for port in ports
+    ]
 
 
 def named_members(value: object) -> dict[str, Any] | None:

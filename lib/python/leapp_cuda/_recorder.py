@@ -12,6 +12,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from ._arrays import View
+from ._meaning import Meaning
 
 _PATH = os.environ.get("LEAPP_RECORDER", "")
 
@@ -34,6 +35,13 @@ class Kind(enum.IntEnum):
     LABEL_END = 12
 
 
+_Names = ctypes.POINTER(ctypes.c_char_p)
+
+
+class _Meaning(ctypes.Structure):
+    _fields_ = (("kind", ctypes.c_char_p), ("element_names", ctypes.POINTER(_Names)))
+
+
 class _Marker(ctypes.Structure):
     _fields_ = (
         ("size", ctypes.c_uint32),
@@ -45,16 +53,25 @@ class _Marker(ctypes.Structure):
         ("rank", ctypes.c_int32),
         ("shape", ctypes.POINTER(ctypes.c_int64)),
         ("strides", ctypes.POINTER(ctypes.c_int64)),
+        ("meaning", ctypes.POINTER(_Meaning)),
     )
 
 
-def send(kind: Kind, region: str | None = None, name: str | None = None, view: View | None = None) -> None:
+def send(
+    kind: Kind,
+    region: str | None = None,
+    name: str | None = None,
+    view: View | None = None,
+    meaning: Meaning | None = None,
+) -> None:
     marker = _Marker(size=ctypes.sizeof(_Marker), kind=kind, region=_encode(region), name=_encode(name))
     if view is not None:
         rank = len(view.shape)
         marker.data, marker.dtype, marker.rank = view.address, view.dtype, rank
         marker.shape = (ctypes.c_int64 * rank)(*view.shape)
         marker.strides = (ctypes.c_int64 * rank)(*view.strides)
+    if meaning is not None:
+        marker.meaning = ctypes.pointer(_encode_meaning(meaning))
     _entry()(ctypes.byref(marker))
 
 
@@ -86,6 +103,19 @@ def _encode(name: str | None) -> bytes | None:
         return None
     check_name(name)
     return name.encode()
+
+
+def _encode_meaning(meaning: Meaning) -> _Meaning:
+    """ctypes keeps alive whatever is assigned to a structure or an array."""
+    encoded = _Meaning(kind=meaning.kind.encode())
+    if meaning.axes:
+        axes = (_Names * len(meaning.axes))()
+        for axis, names in enumerate(meaning.axes):
+            if names is not None:
+                ended = (ctypes.c_char_p * (len(names) + 1))(*(name.encode() for name in names))
+                axes[axis] = ctypes.cast(ended, _Names)
+        encoded.element_names = axes
+    return encoded
 
 
 @functools.cache

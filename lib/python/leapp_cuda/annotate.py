@@ -5,6 +5,10 @@ take PyTorch, Warp, CuPy, JAX and NumPy arrays, alone or in tuples, lists, dicts
 TypeError for anything else.
 
 A marker that takes a dict returns the objects in it: the value if there is one, else a tuple in order.
+
+`kind` and `element_names` say what a port's values stand for, and are carried through to a pipeline's
+description. `kind` is text for every port of the marker, or a dict by port. `element_names` is a dict by port
+of the names along the last axis, or of a list with each axis's names or None.
 """
 
 from __future__ import annotations
@@ -16,7 +20,8 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar, cast, overload
 
 from . import _calls
-from ._ports import find_ports, named_members
+from ._meaning import ElementNames, Kinds, check_ports_exist
+from ._ports import find_ports, named_members, with_meanings
 from ._recorder import TRACED, Kind, stretch
 
 __all__ = [
@@ -33,7 +38,9 @@ __all__ = [
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
-def input_tensors(region: str, tensors: Mapping[str, Any]) -> Any:
+def input_tensors(
+    region: str, tensors: Mapping[str, Any], *, kind: Kinds = None, element_names: ElementNames = None
+) -> Any:
     """Marks inputs, and opens a call of `region` unless one is open.
 
     It may be repeated within a call, with other names. A name that comes again means that the open call was
@@ -42,13 +49,15 @@ def input_tensors(region: str, tensors: Mapping[str, Any]) -> Any:
     Use what it returns. While traced, a PyTorch slice that moves from call to call may come back as an
     aligned copy, which is written back when the call closes.
     """
-    return _values(_calls.enter_inputs(region, tensors) if TRACED else tensors)
+    return _values(_calls.enter_inputs(region, tensors, kind, element_names) if TRACED else tensors)
 
 
-def state_tensors(region: str, tensors: Mapping[str, Any]) -> Any:
+def state_tensors(
+    region: str, tensors: Mapping[str, Any], *, kind: Kinds = None, element_names: ElementNames = None
+) -> Any:
     """Marks values that each call leaves for the next, before their first use. It too can open the call."""
     if TRACED:
-        _calls.enter(Kind.STATE, region, find_ports(region, tensors))
+        _calls.enter(Kind.STATE, region, with_meanings(find_ports(region, tensors), kind, element_names))
     return _values(tensors)
 
 
@@ -59,10 +68,12 @@ def update_state(region: str, tensors: Mapping[str, Any]) -> Any:
     return _values(tensors)
 
 
-def output_tensors(region: str, tensors: Mapping[str, Any]) -> Any:
+def output_tensors(
+    region: str, tensors: Mapping[str, Any], *, kind: Kinds = None, element_names: ElementNames = None
+) -> Any:
     """Marks the outputs and closes the call. `leapp trace` ends the process here after its last call."""
     if TRACED:
-        _calls.end(region, find_ports(region, tensors))
+        _calls.end(region, with_meanings(find_ports(region, tensors), kind, element_names))
     return _values(tensors)
 
 
@@ -88,10 +99,18 @@ def method(region: _Function, /) -> _Function: ...
 
 
 @overload
-def method(region: str | None = None, *, outputs: Sequence[str] = ()) -> Callable[[_Function], _Function]: ...
+def method(
+    region: str | None = None,
+    *,
+    outputs: Sequence[str] = (),
+    kind: Kinds = None,
+    element_names: ElementNames = None,
+) -> Callable[[_Function], _Function]: ...
 
 
-def method(region: Any = None, *, outputs: Sequence[str] = ()) -> Any:
+def method(
+    region: Any = None, *, outputs: Sequence[str] = (), kind: Kinds = None, element_names: ElementNames = None
+) -> Any:
     """Makes each call of a function a call of `region`, which is the function's name by default.
 
     The arrays among its arguments are inputs, named after the parameters; `self` and other values pass
@@ -103,12 +122,18 @@ def method(region: Any = None, *, outputs: Sequence[str] = ()) -> Any:
         return method()(region)
 
     def decorate(function: _Function) -> _Function:
-        return _marked(function, region or function.__name__, outputs) if TRACED else function
+        return (
+            _marked(function, region or function.__name__, outputs, kind, element_names)
+            if TRACED
+            else function
+        )
 
     return decorate
 
 
-def _marked(function: _Function, region: str, outputs: Sequence[str]) -> _Function:
+def _marked(
+    function: _Function, region: str, outputs: Sequence[str], kind: Kinds, element_names: ElementNames
+) -> _Function:
     signature = inspect.signature(function)
 
     @functools.wraps(function)
@@ -116,9 +141,11 @@ def _marked(function: _Function, region: str, outputs: Sequence[str]) -> _Functi
         inputs = find_ports(region, _name_arguments(signature, args, kwargs), skip_others=True)
         _calls.begin(region)
         try:
-            _calls.enter(Kind.INPUT, region, inputs)
+            _calls.enter(Kind.INPUT, region, with_meanings(inputs, kind, element_names, partly=True))
             result = function(*args, **kwargs)
-            _calls.end(region, find_ports(region, _name_results(region, result, outputs), skip_others=True))
+            results = find_ports(region, _name_results(region, result, outputs), skip_others=True)
+            check_ports_exist([port.name for port in inputs + results], kind, element_names)
+            _calls.end(region, with_meanings(results, kind, element_names, partly=True))
         except BaseException:
             _calls.drop(region)
             raise

@@ -52,16 +52,17 @@ static inline leapp_marker_function leapp_detail_recorder(void) {
 
 static inline void leapp_detail_mark_tensor(leapp_marker_kind kind, const char* region, const char* name,
                                             const void* data, leapp_dtype dtype, int32_t rank,
-                                            const int64_t* shape, const int64_t* strides) {
+                                            const int64_t* shape, const int64_t* strides,
+                                            const leapp_meaning* meaning) {
   const leapp_marker_function recorder = leapp_detail_recorder();
   if (recorder == NULL) return;
-  const leapp_marker marker = {sizeof marker,  (int32_t)kind, region, name,   data,
-                               (int32_t)dtype, rank,          shape,  strides};
+  const leapp_marker marker = {sizeof marker,  (int32_t)kind, region, name,    data,
+                               (int32_t)dtype, rank,          shape,  strides, meaning};
   recorder(&marker);
 }
 
 static inline void leapp_detail_mark(leapp_marker_kind kind, const char* region, const char* name) {
-  leapp_detail_mark_tensor(kind, region, name, NULL, (leapp_dtype)0, 0, NULL, NULL);
+  leapp_detail_mark_tensor(kind, region, name, NULL, (leapp_dtype)0, 0, NULL, NULL, NULL);
 }
 
 static inline void leapp_detail_call_driver(void* driver, const char* function_name) {
@@ -95,8 +96,6 @@ static inline void leapp_end(const char* region) {
 /** Closes a call that failed, and forgets it. */
 static inline void leapp_drop(const char* region) { leapp_detail_mark(LEAPP_MARKER_DROP, region, NULL); }
 
-/* NOLINTEND(modernize-use-nullptr) */
-
 /* ---- Ports ----
  * `data` points at the element at index zero, in device or host memory, and must stay valid until the call is
  * closed. `shape` and `strides` have `rank` entries. Strides count elements; NULL means dense and row-major.
@@ -105,38 +104,53 @@ static inline void leapp_drop(const char* region) { leapp_detail_mark(LEAPP_MARK
 /** Marks an input. Call it before the work that reads it. */
 static inline void leapp_input(const char* region, const char* name, const void* data, leapp_dtype dtype,
                                int rank, const int64_t* shape, const int64_t* strides) {
-  leapp_detail_mark_tensor(LEAPP_MARKER_INPUT, region, name, data, dtype, rank, shape, strides);
+  leapp_detail_mark_tensor(LEAPP_MARKER_INPUT, region, name, data, dtype, rank, shape, strides, NULL);
 }
 
 /** Marks an output. Call it after issuing the work that writes it; that work need not have finished. */
 static inline void leapp_output(const char* region, const char* name, const void* data, leapp_dtype dtype,
                                 int rank, const int64_t* shape, const int64_t* strides) {
-  leapp_detail_mark_tensor(LEAPP_MARKER_OUTPUT, region, name, data, dtype, rank, shape, strides);
+  leapp_detail_mark_tensor(LEAPP_MARKER_OUTPUT, region, name, data, dtype, rank, shape, strides, NULL);
 }
 
 /** Marks a value that each call leaves for the next. Call it before the work that uses it. */
 static inline void leapp_state(const char* region, const char* name, const void* data, leapp_dtype dtype,
                                int rank, const int64_t* shape, const int64_t* strides) {
-  leapp_detail_mark_tensor(LEAPP_MARKER_STATE, region, name, data, dtype, rank, shape, strides);
+  leapp_detail_mark_tensor(LEAPP_MARKER_STATE, region, name, data, dtype, rank, shape, strides, NULL);
+}
+
+/** The same three, with a kind and element names for the port. `meaning` is read at once. */
+static inline void leapp_input_as(const char* region, const char* name, const void* data, leapp_dtype dtype,
+                                  int rank, const int64_t* shape, const int64_t* strides,
+                                  const leapp_meaning* meaning) {
+  leapp_detail_mark_tensor(LEAPP_MARKER_INPUT, region, name, data, dtype, rank, shape, strides, meaning);
+}
+static inline void leapp_output_as(const char* region, const char* name, const void* data, leapp_dtype dtype,
+                                   int rank, const int64_t* shape, const int64_t* strides,
+                                   const leapp_meaning* meaning) {
+  leapp_detail_mark_tensor(LEAPP_MARKER_OUTPUT, region, name, data, dtype, rank, shape, strides, meaning);
+}
+static inline void leapp_state_as(const char* region, const char* name, const void* data, leapp_dtype dtype,
+                                  int rank, const int64_t* shape, const int64_t* strides,
+                                  const leapp_meaning* meaning) {
+  leapp_detail_mark_tensor(LEAPP_MARKER_STATE, region, name, data, dtype, rank, shape, strides, meaning);
 }
 
 /** Names the buffer that holds a state's next value. State that is updated in place does not need it. */
 static inline void leapp_update_state(const char* region, const char* name, const void* data,
                                       leapp_dtype dtype, int rank, const int64_t* shape,
                                       const int64_t* strides) {
-  leapp_detail_mark_tensor(LEAPP_MARKER_UPDATE_STATE, region, name, data, dtype, rank, shape, strides);
+  leapp_detail_mark_tensor(LEAPP_MARKER_UPDATE_STATE, region, name, data, dtype, rank, shape, strides, NULL);
 }
 
 /** Names a buffer that outlives the calls, for reports. It is no port, and needs no open call. */
 static inline void leapp_register_buffer(const char* region, const char* name, const void* data,
                                          leapp_dtype dtype, int rank, const int64_t* shape,
                                          const int64_t* strides) {
-  leapp_detail_mark_tensor(LEAPP_MARKER_BUFFER, region, name, data, dtype, rank, shape, strides);
+  leapp_detail_mark_tensor(LEAPP_MARKER_BUFFER, region, name, data, dtype, rank, shape, strides, NULL);
 }
 
 /* ---- Stretches of a call. These nest, and apply to the calling thread. ---- */
-
-/* NOLINTBEGIN(modernize-use-nullptr) */
 
 /** Promises that the downloads up to leapp_logging_end do not steer the program, so a model may omit them. */
 static inline void leapp_logging_begin(void) { leapp_detail_mark(LEAPP_MARKER_LOGGING_BEGIN, NULL, NULL); }

@@ -31,6 +31,14 @@ typedef enum leapp_marker_kind {
   LEAPP_MARKER_LABEL_END = 12
 } leapp_marker_kind;
 
+/* What a port's values stand for. leapp only carries it along. Either member may be NULL. */
+typedef struct leapp_meaning {
+  const char* kind; /* such as "state/joint/position" */
+
+  /* An entry for each axis: NULL, or a name for each of its elements and then NULL. */
+  const char* const* const* element_names;
+} leapp_meaning;
+
 typedef struct leapp_marker {
   uint32_t size; /* sizeof(leapp_marker), so that members can be added */
   int32_t kind;  /* a leapp_marker_kind */
@@ -40,7 +48,8 @@ typedef struct leapp_marker {
   int32_t dtype;    /* a leapp_dtype */
   int32_t rank;
   const int64_t* shape;
-  const int64_t* strides; /* in elements; NULL for a dense row-major tensor */
+  const int64_t* strides;       /* in elements; NULL for a dense row-major tensor */
+  const leapp_meaning* meaning; /* of an input, an output or a state; may be NULL, or lie beyond `size` */
 } leapp_marker;
 
 /* It never fails: `leapp trace` reports a misused marker. It may wait for the GPU. */

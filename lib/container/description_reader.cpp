@@ -1,0 +1,262 @@
+#include <strings.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "base/text.h"
+#include "container/description.h"
+#include "container/runtime_metadata.h"
+#include "container/yaml.h"
+#include "program/check.h"
+#include "program/names.h"
+#include "program/pipeline.h"
+#include "tensor/safetensors.h"
+
+namespace leapp {
+namespace fs = std::filesystem;
+namespace {
+
+struct Part {
+  fs::path path;
+  ProgramFile file;
+};
+
+/// Ports by what the description calls them. A region's id is its position in the file.
+using PortNames = std::map<std::string, PortRef>;
+
+/// "'q' float32[1,2]".
+std::string signature_of(const YamlValue& tensor) {
+  const YamlValue shape = tensor["shape"];
+  std::string extents;
+  if (shape.is_text()) {
+    extents = shape.text();  // NVIDIA's tools take "[1, 2]" too
+    std::erase(extents, ' ');
+  } else {
+    std::vector<std::string> each;
+    for (const YamlValue& extent : shape.items()) each.push_back(extent.text());
+    extents = "[" + joined(each, ",") + "]";
+  }
+  return formatted("'{}' {}{}", tensor["name"].text(), tensor["dtype"].text(), extents);
+}
+
+class DescriptionReader {
+ public:
+  DescriptionReader(ByteSpan file, const std::string& name, fs::path folder)
+      : name_(name),
+        folder_(std::move(folder)),
+        document_(
+            file,
+            {.summary = "cannot read " + name,
+             .remedy =
+                 "correct it, or write it again with leapp export-onnx --yaml and keep its files together"}) {
+  }
+
+  ProgramFile read() && {
+    const YamlValue models = document_.root()["models"];
+    const auto entries = models.members();
+    if (entries.empty() || entries.size() > kMaxRegions)
+      throw models.error(formatted("there must be 1 to {} models", kMaxRegions));
+    for (const auto& [key, model] : entries) add_part(key, model);
+    const YamlValue pipeline = document_.root()["pipeline"];
+    read_flow(pipeline, "data_flow");
+    read_flow(pipeline, "feedback_flow");
+    for (const auto& [name, input] : inputs_) {
+      if (port(input).role == PortRole::kState && !fed_.contains(input))
+        throw pipeline.error(formatted("feedback_flow does not feed the state '{}'", name));
+    }
+    read_outputs(pipeline);
+    read_initial_values(pipeline);
+    return assemble(order(pipeline));
+  }
+
+ private:
+  Region& region(RegionId id) { return parts_[id].file.program.regions.front(); }
+  Port& port(PortRef ref) { return region(ref.region).ports[ref.port]; }
+
+  fs::path existing_file(const YamlValue& value) const {
+    const fs::path path = folder_ / value.text();
+    std::error_code unknown;
+    if (fs::is_regular_file(path, unknown)) return path;
+    throw value.error(formatted("'{}' is missing or is not a file", path.string()));
+  }
+
+  Part read_part(const YamlValue& parameters) const {
+    if (parameters["backend"].text() != "onnx")
+      throw parameters["backend"].error("leapp runs only the backend 'onnx'");
+    const fs::path path = existing_file(parameters["model_path"]);
+    const std::string name = formatted("'{}'", path.string());
+    const SharedBytes bytes = map_file(path);
+    const Checksums actual = checksums_of(bytes.bytes);
+    for (const auto& [key, sum] : {std::pair{"sha256sum", actual.sha256}, {"md5sum", actual.md5}}) {
+      if (strcasecmp(parameters[key].text().c_str(), sum.c_str()) == 0) continue;
+      throw parameters[key].error(formatted("the {} is not that of {}, which is {}", key, name, sum));
+    }
+    if (!resembles_description(bytes.bytes)) {
+      Part part{path, read_program_file(bytes, name, path.parent_path())};
+      if (part.file.kind == FileKind::kModel && part.file.program.regions.size() == 1) return part;
+    }
+    throw parameters["model_path"].error(name + " is not a model of one region");
+  }
+
+  void add_tensors(RegionId id, const YamlValue& model, const char* key,
+                   const std::vector<HostTensor>& tensors, PortNames& names) {
+    std::vector<std::string> actual;
+    for (const auto& [name, port_id] : tensors) {
+      if (port({id, port_id}).pruned) continue;
+      actual.push_back(formatted("'{}' {}", name, to_string(port({id, port_id}).type)));
+      names[region(id).name + "/" + name] = {id, port_id};
+    }
+    std::vector<std::string> listed;
+    if (const auto list = model.find(key)) {
+      for (const YamlValue& tensor : list->items()) listed.push_back(signature_of(tensor));
+    }
+    if (listed == actual) return;
+    throw model.error(
+        formatted("the {} are [{}], and the model's are [{}]", key, joined(listed), joined(actual)));
+  }
+
+  void add_part(const std::string& key, const YamlValue& model) {
+    const RegionId id = parts_.add(read_part(model["parameters"]));
+    if (region(id).name != key)
+      throw model.error(formatted("the model of '{}' holds the region '{}'", key, region(id).name));
+    if (parts_[id].file.program.target.architecture != parts_.front().file.program.target.architecture)
+      throw model.error(formatted("'{}' was traced on another kind of GPU than the first model", key));
+    const HostTensors tensors = host_tensors(region(id));
+    add_tensors(id, model, "inputs", tensors.inputs, inputs_);
+    add_tensors(id, model, "outputs", tensors.outputs, outputs_);
+  }
+
+  static PortRef look_up(const PortNames& names, const std::string& name, const YamlValue& place,
+                         const char* what) {
+    const auto found = names.find(name);
+    if (found == names.end()) throw place.error(formatted("'{}' is no model's {}", name, what));
+    return found->second;
+  }
+
+  void read_flow(const YamlValue& pipeline, std::string_view key) {
+    const bool feedback = key == "feedback_flow";
+    const std::optional<YamlValue> flow = pipeline.find(key);
+    if (!flow) return;
+    for (const auto& [source, targets] : flow->members()) {
+      for (const YamlValue& target : targets.items()) {
+        const Edge edge{look_up(outputs_, source, targets, "output"),
+                        look_up(inputs_, target.text(), target, "input")};
+        const auto refuse = [&](const char* why) {
+          return target.error(formatted("'{}' cannot feed '{}': {}", source, target.text(), why));
+        };
+        if (!fed_.insert(edge.to).second) throw refuse("something else does");
+        if (feedback && edge.from == edge.to) continue;
+        if (port(edge.from).role == PortRole::kState || port(edge.to).role == PortRole::kState ||
+            edge.from.region == edge.to.region)
+          throw refuse("state, and only state, goes from a model back to itself");
+        if (port(edge.from).type != port(edge.to).type) throw refuse("their types or shapes differ");
+        edges_.push_back(edge);
+        // Feedback is read before it is written again.
+        earlier_[feedback ? edge.from.region : edge.to.region].insert(feedback ? edge.to.region
+                                                                               : edge.from.region);
+        if (feedback) carried_.insert(edge.to);
+      }
+    }
+  }
+
+  void read_outputs(const YamlValue& pipeline) {
+    for (const Edge& edge : edges_) port(edge.from).declared = false;
+    const std::optional<YamlValue> outputs = pipeline.find("outputs");
+    if (!outputs) return;
+    for (const auto& [model, names] : outputs->members()) {
+      for (const YamlValue& name : names.items()) {
+        Port& listed = port(look_up(outputs_, formatted("{}/{}", model, name.text()), name, "output"));
+        listed.declared = listed.declared || listed.role == PortRole::kOutput;
+      }
+    }
+  }
+
+  /// What the file lacks starts as zeros, as it does in NVIDIA's tools.
+  void read_initial_values(const YamlValue& pipeline) {
+    const auto initial = [&](PortRef ref) -> Blob& {
+      return region(ref.region).buffers[port(ref).buffer].initial;
+    };
+    for (const PortRef ref : fed_) initial(ref) = {};
+    const std::optional<YamlValue> entry = pipeline.find("initial_values");
+    if (!entry) return;
+    const fs::path path = existing_file(*entry);
+    const std::string name = formatted("'{}'", path.string());
+    for (const auto& [key, tensor] : read_safetensors(map_file(path), name).tensors) {
+      const auto found = inputs_.find(key);
+      if (found == inputs_.end() ||
+          (port(found->second).role != PortRole::kState && !carried_.contains(found->second)))
+        throw entry->error(formatted("{} has a value for '{}', which no feedback feeds", name, key));
+      const TensorType& type = port(found->second).type;
+      if (tensor.type != type)
+        throw entry->error(formatted("in {}, '{}' is {}, and the port is {}", name, key,
+                                     to_string(tensor.type), to_string(type)));
+      initial(found->second) = tensor.data;
+    }
+  }
+
+  /// That of the file, wherever the edges allow it.
+  std::vector<RegionId> order(const YamlValue& pipeline) {
+    std::vector<RegionId> order;
+    std::set<RegionId> placed;
+    const std::vector<RegionId> all = parts_.ids();
+    while (order.size() < all.size()) {
+      const auto next = std::ranges::find_if(all, [&](RegionId id) {
+        return !placed.contains(id) && std::ranges::includes(placed, earlier_[id]);
+      });
+      if (next == all.end())
+        throw pipeline.error(
+            "no order of the models has all data_flow go forwards and all feedback_flow backwards");
+      placed.insert(order.emplace_back(*next));
+    }
+    return order;
+  }
+
+  ProgramFile assemble(const std::vector<RegionId>& order) {
+    ProgramFile result{.kind = FileKind::kPipeline};
+    Table<RegionId, RegionId> positions(order.size());
+    for (const RegionId id : order) {
+      Part& part = parts_[id];
+      positions[id] = static_cast<RegionId>(result.models.size());
+      result.models.push_back({part.path, *part.file.model_hash});
+      result.sizes.external_bytes += part.file.sizes.total_bytes;
+      result.sizes.index_bytes += part.file.sizes.index_bytes;
+      append_region(result.program, std::move(part.file.program));
+    }
+    for (const auto& [from, to] : edges_)
+      result.program.edges.push_back({{positions[from.region], from.port}, {positions[to.region], to.port}});
+    check_program(result.program, name_);
+    return result;
+  }
+
+  const std::string& name_;
+  fs::path folder_;
+  YamlDocument document_;
+  Table<RegionId, Part> parts_;
+  PortNames inputs_;
+  PortNames outputs_;
+  std::vector<Edge> edges_;
+  std::set<PortRef> fed_;
+  std::set<PortRef> carried_;                       ///< the inputs among those that feedback feeds
+  std::map<RegionId, std::set<RegionId>> earlier_;  ///< what must run before each
+};
+
+}  // namespace
+
+bool resembles_description(ByteSpan file) {
+  constexpr size_t kSampleBytes = size_t{1} << 20;
+  std::string sample{text_of(file.first(std::min(file.size(), kSampleBytes)))};
+  if (sample.starts_with("\xFF\xFE") || sample.starts_with("\xFE\xFF")) std::erase(sample, '\0');  // UTF-16
+  const auto is_binary = [](char next) { return next >= '\0' && next < '\t'; };
+  const size_t key = std::min(sample.find("models"), sample.find("pipeline"));
+  return key != std::string::npos && std::ranges::none_of(sample.substr(0, key), is_binary);
+}
+
+ProgramFile read_description(ByteSpan file, const std::string& name, const std::optional<fs::path>& folder) {
+  if (folder) return DescriptionReader{file, name, *folder}.read();
+  throw Error{{.summary = "cannot read " + name,
+               .cause = "it describes a pipeline, and has no folder in which to find the models",
+               .remedy = "open it by its path"}};
+}
+
+}  // namespace leapp

@@ -1,0 +1,140 @@
+#include <md5.h>
+#include <sha2.h>
+
+#include <array>
+#include <map>
+
+#include "container/description.h"
+#include "container/runtime_metadata.h"
+#include "container/yaml.h"
+#include "program/names.h"
+#include "program/pipeline.h"
+
+namespace leapp {
+namespace {
+
+using Node = YamlWriter::Node;
+using Layout = YamlWriter::Layout;
+
+constexpr std::string_view kConfigVersion = "1.4";
+
+class Describer {
+ public:
+  explicit Describer(const Program& program) : program_(program) {
+    for (const RegionId id : program.regions.ids()) {
+      const Region& region = program.regions[id];
+      HostTensors& tensors = tensors_.emplace_back(host_tensors(region));
+      for (auto* list : {&tensors.inputs, &tensors.outputs})
+        std::erase_if(*list, [&](const HostTensor& tensor) { return region.ports[tensor.port].pruned; });
+      for (const auto& [name, port] : tensors.inputs) targets_[{id, port}] = region.name + "/" + name;
+    }
+  }
+
+  std::string describe(const DescribedFiles& files) && {
+    const Node models = yaml_.mapping();
+    for (const RegionId id : program_.regions.ids())
+      yaml_.set(models, program_.regions[id].name, model(id, files.models[id]));
+    const Node pipeline = yaml_.mapping();
+    yaml_.set(pipeline, "data_flow", flow(false));
+    yaml_.set(pipeline, "feedback_flow", flow(true));
+    yaml_.set(pipeline, "inputs", callers_ports(PortRole::kInput));
+    yaml_.set(pipeline, "outputs", callers_ports(PortRole::kOutput));
+    if (!files.initial_values.empty())
+      yaml_.set(pipeline, "initial_values", yaml_.text(files.initial_values));
+    const Node system = yaml_.mapping();
+    yaml_.set(system, "leapp config version", yaml_.text(kConfigVersion));
+    yaml_.set(Node::kRoot, "models", models);
+    yaml_.set(Node::kRoot, "pipeline", pipeline);
+    yaml_.set(Node::kRoot, "system information", system);
+    return std::move(yaml_).finish();
+  }
+
+ private:
+  Node tensor(const std::string& name, const Port& port) {
+    std::vector<Node> shape;
+    for (const int64_t extent : port.type.shape) shape.push_back(yaml_.literal(std::to_string(extent)));
+    const Node tensor = yaml_.mapping(Layout::kInline);
+    yaml_.set(tensor, "name", yaml_.text(name));
+    yaml_.set(tensor, "dtype", yaml_.text(name_of(port.type.dtype)));
+    yaml_.set(tensor, "shape", yaml_.list(shape));
+    yaml_.set(tensor, "type", yaml_.text("tensor"));
+    if (!port.meaning.kind.empty()) yaml_.set(tensor, "kind", yaml_.text(port.meaning.kind));
+    std::vector<Node> axes;
+    for (const std::vector<std::string>& names : port.meaning.element_names)
+      axes.push_back(names.empty() ? yaml_.literal("null") : yaml_.list_of_text(names));
+    if (!axes.empty()) yaml_.set(tensor, "element_names", yaml_.list(axes));
+    return tensor;
+  }
+
+  Node model(RegionId id, const DescribedFiles::Model& file) {
+    const auto listed = [&](const std::vector<HostTensor>& tensors) {
+      std::vector<Node> items;
+      items.reserve(tensors.size());
+      for (const auto& [name, port] : tensors) items.push_back(tensor(name, port_at(program_, {id, port})));
+      return yaml_.list(items, Layout::kBlock);
+    };
+    const Node parameters = yaml_.mapping();
+    yaml_.set(parameters, "backend", yaml_.text("onnx"));
+    yaml_.set(parameters, "model_path", yaml_.text(file.path));
+    yaml_.set(parameters, "md5sum", yaml_.text(file.checksums.md5));
+    yaml_.set(parameters, "sha256sum", yaml_.text(file.checksums.sha256));
+    const Node model = yaml_.mapping();
+    yaml_.set(model, "inputs", listed(tensors_[id].inputs));
+    yaml_.set(model, "outputs", listed(tensors_[id].outputs));
+    yaml_.set(model, "parameters", parameters);
+    return model;
+  }
+
+  /// State is feedback from a model to itself.
+  Node flow(bool feedback) {
+    const Node flow = yaml_.mapping();
+    for (const RegionId id : program_.regions.ids()) {
+      for (const auto& [name, port] : tensors_[id].outputs) {
+        const PortRef from{id, port};
+        std::vector<std::string> targets;
+        if (feedback && is_carried(program_, from)) targets.push_back(targets_.at(from));
+        for (const Edge& edge : program_.edges) {
+          if (edge.from == from && is_feedback(edge) == feedback) targets.push_back(targets_.at(edge.to));
+        }
+        if (!targets.empty())
+          yaml_.set(flow, program_.regions[id].name + "/" + name, yaml_.list_of_text(targets));
+      }
+    }
+    return flow;
+  }
+
+  Node callers_ports(PortRole role) {
+    const Node ports = yaml_.mapping();
+    for (const RegionId id : program_.regions.ids()) {
+      std::vector<std::string> names;
+      for (const auto& [name, port] : role == PortRole::kInput ? tensors_[id].inputs : tensors_[id].outputs) {
+        const PortRef ref{id, port};
+        if (port_at(program_, ref).role == role && edge_into(program_, ref) == nullptr &&
+            !is_internal(program_, ref))
+          names.push_back(name);
+      }
+      if (!names.empty()) yaml_.set(ports, program_.regions[id].name, yaml_.list_of_text(names));
+    }
+    return ports;
+  }
+
+  const Program& program_;
+  Table<RegionId, HostTensors> tensors_;  ///< without the pruned ones
+  std::map<PortRef, std::string> targets_;
+  YamlWriter yaml_;
+};
+
+}  // namespace
+
+Checksums checksums_of(ByteSpan file) {
+  const auto* bytes = reinterpret_cast<const uint8_t*>(file.data());
+  std::array<char, MD5_DIGEST_STRING_LENGTH> md5{};
+  std::array<char, SHA256_DIGEST_STRING_LENGTH> sha256{};
+  return {MD5Data(bytes, file.size(), md5.data()), SHA256Data(bytes, file.size(), sha256.data())};
+}
+
+std::string describe_pipeline(const Program& program, const DescribedFiles& files) {
+  return Describer{program}.describe(files);
+}
+
+}  // namespace leapp

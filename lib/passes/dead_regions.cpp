@@ -1,0 +1,36 @@
+#include "passes/dead_regions.h"
+
+#include <algorithm>
+
+#include "program/names.h"
+
+namespace leapp {
+
+bool is_dead(const Region& region) { return std::ranges::all_of(region.ports, &Port::pruned); }
+
+Program remove_dead_regions(Program program) {
+  std::vector<Port> orphans;
+  for (const PortRef ref : all_ports(program)) {
+    const Port& port = port_at(program, ref);
+    if (port.role == PortRole::kInput && is_dead(program.regions[ref.region]))
+      orphans.push_back(
+          {.name = full_name(program, ref), .type = port.type, .pruned = true, .declared = false});
+  }
+  Table<RegionId, Region> kept;
+  Table<RegionId, RegionId> renumbered;
+  for (Region& region : program.regions)
+    renumbered.add(is_dead(region) ? RegionId{} : kept.add(std::move(region)));
+  program.regions = std::move(kept);
+  for (Edge& edge : program.edges) {
+    for (PortRef* end : {&edge.from, &edge.to}) end->region = renumbered[end->region];
+  }
+  Region& first = program.regions.front();
+  for (Port& orphan : orphans) {
+    if (std::ranges::count(first.ports, orphan.name, &Port::name) != 0) continue;
+    first.ports.add(std::move(orphan));
+    for (Case& recorded : first.cases) recorded.values.add({});
+  }
+  return program;
+}
+
+}  // namespace leapp

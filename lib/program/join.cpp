@@ -1,0 +1,222 @@
+#include "program/join.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "base/text.h"
+#include "program/buffer_uses.h"
+#include "program/dependencies.h"
+#include "program/names.h"
+#include "program/pipeline.h"
+
+namespace leapp {
+namespace {
+
+template <typename Id>
+void sort_uniquely(std::vector<Id>& ids) {
+  std::ranges::sort(ids);
+  ids.erase(std::unique(ids.begin(), ids.end()), ids.end());
+}
+
+bool may_write(const Region& region, BufferId buffer) {
+  return std::ranges::any_of(region.operations, [&](const Operation& operation) {
+    return std::ranges::binary_search(operation.writes, buffer);
+  });
+}
+
+/// A name that no region has, since reports list the whole among them.
+std::string name_of_whole(const Program& program) {
+  std::string name = "pipeline";
+  while (std::ranges::count(program.regions, name, &Region::name) != 0) name += '_';
+  return name;
+}
+
+class Joiner {
+ public:
+  explicit Joiner(Program source) : source_(std::move(source)), copies_(source_.regions.size()) {
+    result_.program.target = source_.target;
+    whole_.name = name_of_whole(source_);
+    for (const Region& region : source_.regions) {
+      for (const Buffer& buffer : region.buffers) {
+        if (buffer.global) with_variables_.insert(buffer.global->module);
+      }
+      uint32_t& next = next_numbers_.emplace_back();
+      for (const Operation& operation : region.operations) next = std::max(next, operation.number + 1);
+    }
+  }
+
+  Joined join() && {
+    for (const RegionId id : source_.regions.ids()) add_buffers(id);
+    for (const bool at_load : {true, false}) {
+      for (const RegionId id : source_.regions.ids()) add_operations(id, at_load);
+    }
+    add_ports();
+    settle_port_buffers();
+    link();
+    result_.program.regions.add(std::move(whole_));
+    return std::move(result_);
+  }
+
+ private:
+  ModuleId module_for(RegionId region, ModuleId id) {
+    const auto [entry, added] =
+        modules_.try_emplace({with_variables_.contains(id) ? region : RegionId{}, id});
+    if (added) entry->second = result_.program.modules.add(source_.modules[id]);
+    return entry->second;
+  }
+
+  KernelId kernel_for(RegionId region, KernelId id) {
+    const ModuleId module = module_for(region, source_.kernels[id].module);
+    const auto [entry, added] = kernels_.try_emplace({module, id});
+    if (added) {
+      entry->second = result_.program.kernels.add(source_.kernels[id]);
+      result_.program.kernels.back().module = module;
+    }
+    return entry->second;
+  }
+
+  Operation whole_copy(RegionId region, BufferId source, BufferId target) {
+    Operation copy = make_operation(Copy{{source}, {target}, {whole_.buffers[source].size_bytes}});
+    copy.number = next_numbers_[region]++;
+    return copy;
+  }
+
+  /// Afterwards the region's ports and operations name the whole's buffers.
+  void add_buffers(RegionId id) {
+    Region& region = source_.regions[id];
+    std::map<BufferId, BufferId> fed;
+    for (const Edge& edge : source_.edges) {
+      if (edge.to.region == id && !is_feedback(edge))
+        fed.emplace(port_at(source_, edge.to).buffer, port_at(source_, edge.from).buffer);
+    }
+    const size_t first = whole_.buffers.size();
+    Table<BufferId, BufferId> placed;
+    for (const BufferId old : region.buffers.ids()) {
+      const auto source = fed.find(old);
+      const bool shared = source != fed.end() && !may_write(region, old);
+      placed.add(shared ? source->second : whole_.buffers.add(std::move(region.buffers[old])));
+      if (source != fed.end() && !shared)
+        copies_[id].push_back(whole_copy(id, source->second, placed.back()));
+    }
+    const uint64_t planned_before = planned_bytes_;
+    for (Buffer& buffer : std::span{whole_.buffers}.subspan(first)) {
+      for (Relocation& pointer : buffer.relocations) pointer.target.buffer = placed[pointer.target.buffer];
+      if (buffer.global) buffer.global->module = module_for(id, buffer.global->module);
+      if (!buffer.offset_bytes) continue;
+      *buffer.offset_bytes += planned_before;
+      const uint64_t end = *buffer.offset_bytes + buffer.size_bytes + kBufferPaddingBytes;
+      planned_bytes_ = std::max(planned_bytes_, round_up(end, kBufferAlignment));
+    }
+    visit_buffer_uses(region, [&](BufferId& buffer) { buffer = placed[buffer]; });
+  }
+
+  void add(RegionId origin, Operation operation) {
+    whole_.operations.add(std::move(operation));
+    result_.origins.add(source_.regions[origin].name);
+  }
+
+  /// Each of the two kinds is one stretch of its region, and depends on nothing outside that.
+  void add_operations(RegionId id, bool at_load) {
+    Region& region = source_.regions[id];
+    if (!at_load) {
+      for (Operation& copy : copies_[id]) add(id, std::move(copy));
+    }
+    for (const OperationId old : region.operations.ids()) {
+      Operation& operation = region.operations[old];
+      if (operation.at_load != at_load) continue;
+      for (OperationId& earlier : operation.after)
+        earlier = static_cast<OperationId>(whole_.operations.size() - (index_of(old) - index_of(earlier)));
+      sort_uniquely(operation.reads);
+      sort_uniquely(operation.writes);
+      if (auto* launch = std::get_if<Launch>(&operation.action))
+        launch->kernel = kernel_for(id, launch->kernel);
+      if (auto* guard = std::get_if<Guard>(&operation.action))
+        guard->description += formatted(", in '{}'", region.name);
+      add(id, std::move(operation));
+    }
+  }
+
+  void add_ports() {
+    const auto count_cases = [](const Region& region) { return region.cases.size(); };
+    const Region& shortest = *std::ranges::min_element(source_.regions, {}, count_cases);
+    for (const Case& each : shortest.cases) whole_.cases.push_back({each.call});
+    for (const PortRef ref : all_ports(source_)) {
+      const Edge* edge = edge_into(source_, ref);
+      if (is_internal(source_, ref) || (edge != nullptr && !is_feedback(*edge))) continue;
+      Port& port = whole_.ports.emplace_back(port_at(source_, ref));
+      port.name = full_name(source_, ref);
+      if (edge != nullptr) {
+        port.role = PortRole::kState;
+        port.next = port_at(source_, edge->from).buffer;
+      }
+      const PortRef result = edge != nullptr ? edge->from : ref;
+      for (size_t index = 0; index < whole_.cases.size(); ++index) {
+        whole_.cases[index].values.add(
+            {source_.regions[ref.region].cases[index].values[ref.port].before,
+             source_.regions[result.region].cases[index].values[result.port].after});
+      }
+    }
+  }
+
+  /// Edges may have put one state's next value in another's buffer, and left a port's buffer with no port.
+  void settle_port_buffers() {
+    std::set<BufferId> of_state;
+    for (const Port& port : whole_.ports) {
+      if (!port.pruned && port.role == PortRole::kState) of_state.insert(port.buffer);
+    }
+    const RegionId last = source_.regions.ids().back();
+    std::set<BufferId> of_ports;
+    for (Port& port : whole_.ports) {
+      if (port.pruned) continue;
+      of_ports.insert(port.buffer);
+      if (port.role != PortRole::kState) continue;
+      if (port.next != port.buffer && of_state.contains(port.next)) {
+        const BufferId aside = whole_.buffers.add({.number = whole_.buffers[port.next].number,
+                                                   .kind = BufferKind::kPort,
+                                                   .size_bytes = port.type.size_bytes()});
+        add(last, whole_copy(last, std::exchange(port.next, aside), aside));
+      }
+      of_ports.insert(port.next);
+    }
+    const std::set<BufferId> covered = covered_first(whole_, whole_.operations);
+    for (const BufferId id : whole_.buffers.ids()) {
+      BufferKind& kind = whole_.buffers[id].kind;
+      if (kind == BufferKind::kPort && !of_ports.contains(id))
+        kind = covered.contains(id) ? BufferKind::kScratch : BufferKind::kPersistent;
+    }
+  }
+
+  /// The regions' own dependencies stay, since planned memory rests on them.
+  void link() {
+    Table<OperationId, std::vector<OperationId>> own;
+    for (const Operation& operation : whole_.operations) own.add(operation.after);
+    link_operations(result_.program, whole_);
+    for (const OperationId id : own.ids()) {
+      std::vector<OperationId>& after = whole_.operations[id].after;
+      after.insert(after.end(), own[id].begin(), own[id].end());
+      sort_uniquely(after);
+    }
+  }
+
+  Program source_;
+  Joined result_;
+  Region whole_;
+  Table<RegionId, std::vector<Operation>> copies_;  ///< of the inputs that each region may write
+  Table<RegionId, uint32_t> next_numbers_;
+  uint64_t planned_bytes_ = 0;
+  std::set<ModuleId> with_variables_;
+  std::map<std::pair<RegionId, ModuleId>, ModuleId> modules_;
+  std::map<std::pair<ModuleId, KernelId>, KernelId> kernels_;
+};
+
+}  // namespace
+
+Joined join_regions(Program program) {
+  if (program.regions.size() > 1) return Joiner{std::move(program)}.join();
+  const Region& region = program.regions.front();
+  Table<OperationId, std::string> origins(region.operations.size(), region.name);
+  return {std::move(program), std::move(origins)};
+}
+
+}  // namespace leapp

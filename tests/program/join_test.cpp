@@ -1,0 +1,110 @@
+#include "program/join.h"
+
+#include <doctest/doctest.h>
+
+#include "program/check.h"
+#include "support/program_builder.h"
+
+namespace leapp {
+namespace {
+
+using Ids = std::vector<OperationId>;
+
+PortRef port(uint32_t region, uint32_t index) { return {RegionId{region}, PortId{index}}; }
+
+/// The one region, once it has passed every check but that of its numbers.
+Region joined(const Program& program) {
+  Program whole = join_regions(program).program;
+  Region region = whole.regions.front();
+  uint32_t number = 0;
+  for (Operation& operation : whole.regions.front().operations) operation.number = number++;
+  for (Buffer& buffer : whole.regions.front().buffers) buffer.number = number++;
+  check_program(whole);
+  return region;
+}
+
+const Ids& after(const Region& region, uint32_t index) { return region.operations.at(index).after; }
+
+}  // namespace
+
+TEST_CASE("work waits only for the edges that it needs, and reads them in place") {
+  ProgramBuilder builder{"sense"};
+  builder.launch("pass", {.reads = {builder.input("x")}, .writes = {builder.output("y")}});
+  builder.add_region("act");
+  const BufferId prepared = builder.scratch("prepared");
+  builder.launch("pass", {.reads = {builder.input("gain")}, .writes = {prepared}});
+  builder.launch("mix", {.reads = {builder.input("x"), prepared}, .writes = {builder.output("y")}});
+  Program program = builder.build();
+  program.edges = {{port(0, 1), port(1, 1)}};
+
+  const Region whole = joined(program);
+  REQUIRE(whole.operations.size() == 3);
+  CHECK(after(whole, 1).empty());
+  CHECK(after(whole, 2) == Ids{OperationId{0}, OperationId{1}});
+  CHECK(whole.operations.back().number == 1);
+  CHECK(whole.ports.size() == 4);
+  CHECK(whole.ports.back().name == "act/y");
+  CHECK(join_regions(program).origins == Table<OperationId, std::string>{"sense", "act", "act"});
+}
+
+TEST_CASE("feedback that hands on a state's old value goes through a copy") {
+  ProgramBuilder builder{"sense"};
+  builder.launch("pass", {.reads = {builder.input("last")}, .writes = {builder.output("y")}});
+  builder.add_region("delay");
+  const BufferId held = builder.state("held");
+  builder.alias_output("old", held);
+  builder.launch("pass", {.reads = {builder.input("x")}, .writes = {builder.rebind("held")}});
+  Program program = builder.build();
+  program.edges = {{port(0, 1), port(1, 2)}, {port(1, 1), port(0, 0)}};
+
+  const Region whole = joined(program);
+  const Port& last = whole.ports.front();
+  CHECK(last.role == PortRole::kState);
+  const auto& copy = std::get<Copy>(whole.operations.back().action);
+  CHECK(copy.source.buffer == whole.ports.at(2).buffer);
+  CHECK(copy.target.buffer == last.next);
+}
+
+TEST_CASE("loading comes first, and planned memory keeps its order and stays apart") {
+  ProgramBuilder builder{"first"};
+  for (const bool second : {false, true}) {
+    if (second) builder.add_region("second");
+    builder.region().operations[builder.fill(builder.buffer("table", BufferKind::kConstant, 16))].at_load =
+        true;
+    for (const char* name : {"a", "b"}) {
+      const BufferId scratch = builder.scratch(name, 400);
+      builder.region().buffers[scratch].offset_bytes = 0;
+      builder.fill(scratch);
+    }
+    builder.output("y");
+  }
+  Program program = builder.build();
+  for (Region& region : program.regions) region.operations.back().after = {OperationId{1}};
+
+  const Region whole = joined(program);
+  CHECK(whole.operations.at(1).at_load);
+  CHECK(after(whole, 3) == Ids{OperationId{2}});
+  CHECK(after(whole, 4).empty());
+  CHECK(after(whole, 5) == Ids{OperationId{4}});
+  CHECK(whole.buffers.at(2).offset_bytes == 0U);
+  CHECK(whole.buffers.at(6).offset_bytes == 1024U);  // beyond the first's padding
+}
+
+TEST_CASE("a guard runs alone in the whole, and a module with variables is not shared") {
+  ProgramBuilder builder{"first"};
+  const ModuleId module = builder.use_module(blob_of<int>({1}));
+  for (const bool second : {false, true}) {
+    if (second) builder.add_region("second");
+    const BufferId counter = builder.persistent("counter", blob_of<int>({0}));
+    builder.region().buffers[counter].global = {module, "counter"};
+    if (second) builder.guard(builder.input("x"), blob_of<float>({1}));
+    builder.launch("count", {.writes = {builder.output("y")}, .updates = {counter}});
+  }
+  const Region whole = joined(builder.build());
+  CHECK(after(whole, 1) == Ids{OperationId{0}});
+  CHECK(whole.buffers.at(0).global != whole.buffers.at(2).global);
+  CHECK(std::get<Launch>(whole.operations.at(0).action).kernel !=
+        std::get<Launch>(whole.operations.at(2).action).kernel);
+}
+
+}  // namespace leapp
