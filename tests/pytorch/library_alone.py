@@ -29,10 +29,10 @@ for gain in (2, -2, 2):
 assert release() == 1
 
 copies = [(gain, nodes[gain][1].clone()) for gain in [2, -2] * 12]
-check(*copies[0])
-check(*copies[1])
+for copy in copies:
+    check(*copy)
 before = gpu_usage()
-for copy in copies * 2:
+for copy in copies:
     check(*copy)
 assert torch.cuda.is_available() or gpu_usage() == before  # other tests share a real GPU
 assert release() == 16

@@ -34,7 +34,7 @@ Fingerprint fingerprint_of(const TorchTensor& bundle) {
 
 struct Models {
   std::mutex loading;
-  std::vector<std::shared_ptr<LoadedModel>> on_each_gpu;
+  std::vector<SharedModel> on_each_gpu;
 };
 
 struct Entry {
@@ -42,6 +42,7 @@ struct Entry {
   Fingerprint fingerprint;
   std::string runtime_metadata;
   std::shared_ptr<Models> models = std::make_shared<Models>();
+  std::vector<std::shared_ptr<LoadedModel>> loaded;  ///< never shared; under `models->loading`
 
   // Only if nothing watches it:
   std::optional<TorchTensor> held;  ///< on a GPU
@@ -134,14 +135,19 @@ std::shared_ptr<Entry> entry_for(const TorchTensor& bundle, const std::string& r
 
 std::shared_ptr<LoadedModel> model_for(Entry& entry, const TorchTensor& bundle, const Placement& placement) {
   const std::scoped_lock lock{entry.models->loading};
-  std::vector<std::shared_ptr<LoadedModel>>& models = entry.models->on_each_gpu;
-  for (const std::shared_ptr<LoadedModel>& model : models) {
-    if (placement.device == kOnHost || placement.device == model->device()) return model;
+  const auto suits = [&](int device) { return placement.device == kOnHost || placement.device == device; };
+  for (const std::shared_ptr<LoadedModel>& loaded : entry.loaded) {
+    if (suits(loaded->device())) return loaded;
   }
+  std::vector<SharedModel>& models = entry.models->on_each_gpu;
   try {
-    return models.emplace_back(std::make_shared<LoadedModel>(bundle, entry.runtime_metadata, placement));
+    auto found = std::ranges::find_if(
+        models, [&](const SharedModel& model) { return suits(leapp_model_device(model.get())); });
+    if (found == models.end())
+      found = models.insert(found, open_model(bundle, entry.runtime_metadata, placement));
+    return entry.loaded.emplace_back(std::make_shared<LoadedModel>(*found));
   } catch (...) {
-    if (models.empty()) retire_bundle(entry.number);
+    if (entry.loaded.empty()) retire_bundle(entry.number);
     throw;
   }
 }

@@ -9,7 +9,8 @@
 // - Freed and reused. With Python, a finalizer on the storage reports that, and the model goes with it.
 //
 // Without Python nothing reports it. The cache then holds a tensor that is on a GPU, so that no other can
-// have its storage. Equal bundles share their models, or a program that reloads a file would fill the GPU.
+// have its storage. Equal bundles share code and constants, or a program that reloads a file would fill the
+// GPU.
 
 #include "adapters/torch/loaded_model.h"
 

@@ -1,6 +1,5 @@
 #include "adapters/torch/loaded_model.h"
 
-#include <algorithm>
 #include <stdexcept>
 
 #include "base/error.h"
@@ -27,14 +26,20 @@ void require_input_count(const leapp_model* model, size_t given) {
 
 }  // namespace
 
-LoadedModel::LoadedModel(const TorchTensor& bundle, const std::string& runtime_metadata,
-                         const Placement& placement) {
+SharedModel open_model(const TorchTensor& bundle, const std::string& runtime_metadata,
+                       const Placement& placement) {
   // The runtime reads the bundle on a stream of its own, and a copy into it may still be queued.
   if (bundle.is_cuda() && placement.capture == nullptr) synchronize(placement.stream, placement.device);
   leapp_model* model = nullptr;
   require_ok(leapp_model_open_node(bundle.const_data_ptr(), bundle.numel(), runtime_metadata.c_str(),
                                    placement.device, &model));
-  model_.reset(model, leapp_model_close);
+  return {model, leapp_model_close};
+}
+
+LoadedModel::LoadedModel(SharedModel model) : model_(std::move(model)) {
+  leapp_session* session = nullptr;
+  require_ok(leapp_session_create(model_.get(), &session));
+  session_.reset(session, leapp_session_close);
 }
 
 std::vector<TorchTensor> LoadedModel::run(std::vector<TorchTensor> inputs, const Placement& placement) {
@@ -56,35 +61,13 @@ std::vector<TorchTensor> LoadedModel::run(std::vector<TorchTensor> inputs, const
     targets[index] = outputs.back().mutable_data_ptr();
   }
 
-  // The runtime reads pinned memory in stream order, but the owner of a CPU tensor may change it on return.
-  launch(sources, targets, placement, uses_host && placement.capture == nullptr);
-  return outputs;
-}
-
-void LoadedModel::launch(std::span<const void* const> inputs, std::span<void* const> outputs,
-                         const Placement& placement, bool wait) {
-  std::shared_ptr<leapp_session> session = take_session(placement.stream);
-  if (placement.capture != nullptr) keep_with_graph(placement.capture, session);
-  leapp_status status = leapp_session_run(session.get(), inputs.data(), inputs.size(), outputs.data(),
-                                          outputs.size(), placement.stream);
-  if (status == LEAPP_OK && wait) status = leapp_session_wait(session.get());
+  if (placement.capture != nullptr) keep_with_graph(placement.capture, session_);
   const std::scoped_lock lock{mutex_};
-  idle_.push_back({std::move(session), placement.stream});
-  require_ok(status);
-}
-
-std::shared_ptr<leapp_session> LoadedModel::take_session(CUstream stream) {
-  if (const std::scoped_lock lock{mutex_}; !idle_.empty()) {
-    // Any other makes this stream wait for the one that it served last.
-    auto best = std::ranges::find(idle_, stream, &IdleSession::last_stream);
-    if (best == idle_.end()) best = idle_.begin();
-    std::shared_ptr<leapp_session> session = std::move(best->session);
-    idle_.erase(best);
-    return session;
-  }
-  leapp_session* session = nullptr;
-  require_ok(leapp_session_create(model_.get(), &session));
-  return {session, leapp_session_close};
+  require_ok(leapp_session_run(session_.get(), sources.data(), sources.size(), targets.data(), targets.size(),
+                               placement.stream));
+  // The runtime reads pinned memory in stream order, but the owner of a CPU tensor may change it on return.
+  if (uses_host && placement.capture == nullptr) require_ok(leapp_session_wait(session_.get()));
+  return outputs;
 }
 
 }  // namespace leapp

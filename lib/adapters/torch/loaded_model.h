@@ -17,12 +17,17 @@ struct Placement {
   CUgraph capture = nullptr;
 };
 
-/// A bundle on one GPU, with a session for each of the calls that have been under way at once. A node's
-/// sessions hold no state, so any serves any call.
+using SharedModel = std::shared_ptr<leapp_model>;
+
+/// Throws if the runtime refuses the bundle. Keeps no reference to it.
+SharedModel open_model(const TorchTensor& bundle, const std::string& runtime_metadata,
+                       const Placement& placement);
+
+/// A bundle on one GPU, with its one session. A pool would let calls overlap, but a session carries the
+/// buffers that outlive a call and are no port, and each call must see what the last one left there.
 class LoadedModel {
  public:
-  /// Throws if the runtime refuses the bundle. Keeps no reference to it.
-  LoadedModel(const TorchTensor& bundle, const std::string& runtime_metadata, const Placement& placement);
+  explicit LoadedModel(SharedModel model);
 
   int device() const { return leapp_model_device(model_.get()); }
 
@@ -30,18 +35,9 @@ class LoadedModel {
   std::vector<TorchTensor> run(std::vector<TorchTensor> inputs, const Placement& placement);
 
  private:
-  struct IdleSession {
-    std::shared_ptr<leapp_session> session;
-    CUstream last_stream = nullptr;
-  };
-
-  std::shared_ptr<leapp_session> take_session(CUstream stream);
-  void launch(std::span<const void* const> inputs, std::span<void* const> outputs, const Placement& placement,
-              bool wait);
-
-  std::shared_ptr<leapp_model> model_;
+  SharedModel model_;
+  std::shared_ptr<leapp_session> session_;
   std::mutex mutex_;
-  std::vector<IdleSession> idle_;
 };
 
 }  // namespace leapp
