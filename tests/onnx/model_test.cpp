@@ -8,6 +8,7 @@
 #include "onnx/check_model.h"
 #include "onnx/write_model.h"
 #include "passes/prune.h"
+#include "passes/removed.h"
 #include "support/problem.h"
 #include "support/written.h"
 
@@ -111,7 +112,7 @@ TEST_CASE_FIXTURE(Export, "a model may have no input, and a port called bundle")
 }
 
 TEST_CASE_FIXTURE(Export, "a region may have all of its ports pruned") {
-  const Program program = prune(two_policies(), {.keep = {"right/action"}}).program;
+  const Program program = forget_removed(prune(two_policies(), {.keep = {"right/action"}}).program);
   const WrittenModel written = write_model(program, path);
   ProgramFile file = read();
   read_cases(written.cases.path, written.model_hash, file.program);
