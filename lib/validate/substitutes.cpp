@@ -61,8 +61,8 @@ Blob observations_for(const Region& exported, const Region& traced) {
     for (Sighting sighting : sightings) {
       const auto own = substitutes.find(sighting.buffer);
       if (own == substitutes.end() || own->second.contains(sighting.buffer)) moved.push_back(sighting);
-      auto heir = heirs.lower_bound({sighting.buffer, sighting.done});
-      if (heir == heirs.begin() || (--heir)->first.first != sighting.buffer) continue;
+      const auto heir = std::make_reverse_iterator(heirs.lower_bound({sighting.buffer, sighting.done}));
+      if (heir == heirs.rend() || heir->first.first != sighting.buffer) continue;
       const auto [last, number] = heir->second;
       if (sighting.done > last + 1 || std::exchange(sighting.buffer, number) == number) continue;
       moved.push_back(sighting);
