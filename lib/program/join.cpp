@@ -187,11 +187,14 @@ class Joiner {
     }
   }
 
-  /// The regions' own dependencies stay, since planned memory rests on them.
+  /// Linking drops the plans of memory. They still hold, as the regions' own dependencies stay too.
   void link() {
     Table<OperationId, std::vector<OperationId>> own;
     for (const Operation& operation : whole_.operations) own.add(operation.after);
+    Table<BufferId, std::optional<uint64_t>> places;
+    for (const Buffer& buffer : whole_.buffers) places.add(buffer.offset_bytes);
     link_operations(result_.program, whole_);
+    for (const BufferId id : places.ids()) whole_.buffers[id].offset_bytes = places[id];
     for (const OperationId id : own.ids()) {
       std::vector<OperationId>& after = whole_.operations[id].after;
       after.insert(after.end(), own[id].begin(), own[id].end());

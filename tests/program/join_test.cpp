@@ -71,15 +71,14 @@ TEST_CASE("loading comes first, and planned memory keeps its order and stays apa
     if (second) builder.add_region("second");
     builder.region().operations[builder.fill(builder.buffer("table", BufferKind::kConstant, 16))].at_load =
         true;
-    for (const char* name : {"a", "b"}) {
-      const BufferId scratch = builder.scratch(name, 400);
-      builder.region().buffers[scratch].offset_bytes = 0;
-      builder.fill(scratch);
-    }
+    for (const char* name : {"a", "b"}) builder.fill(builder.scratch(name, 400));
     builder.output("y");
   }
   Program program = builder.build();
-  for (Region& region : program.regions) region.operations.back().after = {OperationId{1}};
+  for (Region& region : program.regions) {
+    region.buffers.at(1).offset_bytes = region.buffers.at(2).offset_bytes = 0;
+    region.operations.back().after = {OperationId{1}};
+  }
 
   const Region whole = joined(program);
   CHECK(whole.operations.at(1).at_load);

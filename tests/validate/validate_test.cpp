@@ -85,8 +85,10 @@ TEST_CASE("a fault fails its case, and skips the rest, in other regions too") {
   program.regions.back().name = "other";
   const Switch fault{"LEAPP_STAND_IN_FAIL_LAUNCH", "3"};
   const Validation validation = validate(program);
-  CHECK(outcomes(validation) ==
-        std::vector{kExact, kFailed, kSkipped, kSkipped, kSkipped, kSkipped, kSkipped, kSkipped});
+  std::vector expected(12, kSkipped);  // four for each region, and for the two together
+  expected[0] = kExact;
+  expected[1] = kFailed;
+  CHECK(outcomes(validation) == expected);
   CHECK(validation.cases.back().ports.back().name == "other/y");
   CHECK(validation.cases.back().skipped_because.find("faulted") != std::string::npos);
   check_problem(validation, ExitCode::kDiffers, "CUDA_ERROR_ILLEGAL_ADDRESS");
