@@ -24,6 +24,16 @@ bool can_be_constant(const Buffer& buffer, const Uses& uses) {
          uses.writers.back() < uses.readers.front();
 }
 
+/// All that folding makes is in memory at once while the model loads, where calls would have shared a little.
+uint64_t budget_bytes(const Region& region) {
+  constexpr uint64_t kLeastBytes = uint64_t{64} << 20;
+  uint64_t constants = 0;
+  for (const Buffer& buffer : region.buffers) {
+    if (buffer.kind == BufferKind::kConstant) constants += buffer.size_bytes;
+  }
+  return std::max(kLeastBytes, constants / 16);
+}
+
 class Folder {
  public:
   Folder(const Program& program, const Region& region)
@@ -35,6 +45,7 @@ class Folder {
         folds_(region.operations.size(), 1) {
     for (const BufferId id : region.buffers.ids()) {
       const Buffer& buffer = region.buffers[id];
+      added_bytes_ += bytes_added_by(id);
       for (const Relocation& pointer : buffer.relocations) holders_[pointer.target.buffer].push_back(id);
       if (buffer.global) modules_[buffer.global->module].variables.push_back(id);
     }
@@ -51,11 +62,8 @@ class Folder {
     for (const OperationId id : region_.operations.ids()) {
       if (!is_repeatable(program_, region_.operations[id])) keep_in_call(id);
     }
-    while (!pending_.empty()) {
-      const BufferId id = pending_.back();
-      pending_.pop_back();
-      follow(id);
-    }
+    follow_pending();
+    keep_within_budget();
     return std::move(folds_);
   }
 
@@ -66,7 +74,34 @@ class Folder {
   };
 
   void keep_varying(BufferId id) {
-    if (std::exchange(varies_[id], 1) == 0) pending_.push_back(id);
+    if (std::exchange(varies_[id], 1) != 0) return;
+    pending_.push_back(id);
+    added_bytes_ -= bytes_added_by(id);
+  }
+
+  uint64_t bytes_added_by(BufferId id) const {
+    const Buffer& buffer = region_.buffers[id];
+    return buffer.kind == BufferKind::kScratch && !uses_[id].all.empty() ? buffer.size_bytes : 0;
+  }
+
+  void follow_pending() {
+    while (!pending_.empty()) {
+      const BufferId id = pending_.back();
+      pending_.pop_back();
+      follow(id);
+    }
+  }
+
+  /// The largest buffers stay in the call, so that the budget goes to as many launches as it can.
+  void keep_within_budget() {
+    const uint64_t budget = budget_bytes(region_);
+    std::vector<BufferId> ids = region_.buffers.ids();
+    std::ranges::stable_sort(ids, std::greater{}, [&](BufferId id) { return bytes_added_by(id); });
+    for (const BufferId id : ids) {
+      if (added_bytes_ <= budget) break;
+      keep_varying(id);
+      follow_pending();
+    }
   }
 
   void keep_in_call(OperationId id) {
@@ -97,6 +132,7 @@ class Folder {
   Table<BufferId, uint8_t> varies_;
   Table<OperationId, uint8_t> folds_;
   std::vector<BufferId> pending_;
+  uint64_t added_bytes_ = 0;  ///< of the scratch that may yet become constant
 };
 
 void fold_region(const Program& program, Region& region) {

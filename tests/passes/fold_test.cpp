@@ -25,6 +25,22 @@ TEST_CASE_FIXTURE(Analysed, "a chain from constants runs at load, and its buffer
   CHECK(checked(unfold(fold(program()))).buffers == region().buffers);
 }
 
+TEST_CASE_FIXTURE(
+    Analysed, "folding adds at most 64 MiB or a sixteenth of the constants, and gives up the largest first") {
+  constexpr uint64_t kMebibyte = uint64_t{1} << 20;
+  for (const uint64_t size : {40, 30}) {
+    const BufferId widened = scratch("widened", size * kMebibyte);
+    const BufferId scaled = scratch("scaled", 10 * kMebibyte);
+    map(weights, widened);
+    map(widened, scaled);
+    join(x, scaled, y);
+  }
+  map(weights, t);
+  CHECK(folded(program()) == Numbers{3, 4, 6});
+  buffer("more weights", BufferKind::kConstant, 1600 * kMebibyte);
+  CHECK(folded(program()) == Numbers{0, 1, 3, 4, 6});
+}
+
 TEST_CASE_FIXTURE(Analysed, "a launch folds only if every writer of its buffers does") {
   map(weights, t);
   SUBCASE("a later one") { map(x, t); }
