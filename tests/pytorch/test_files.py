@@ -3,6 +3,7 @@
 import shutil
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import torch
@@ -66,6 +67,45 @@ def test_the_model_holds_its_own_initial_state(recorded, tmp_path, side_file):
     elif side_file == "damaged":
         (tmp_path / name).write_bytes((recorded("recurrent") / name).read_bytes()[:-1])
     assert_exact(leapp_cuda.torch.load(tmp_path / "m.onnx").initial_state().values(), [torch.ones(COUNT)])
+
+
+def test_state_that_is_no_port_passes_through_every_call_of_one_module(recorded):
+    path = recorded("never_zeroed", "--keep-allocator") / "m.onnx"
+    first, second = (leapp_cuda.torch.load(path) for _ in range(2))
+    assert first.input_names == ("x",)
+    with ThreadPoolExecutor(8) as pool:
+        totals = list(pool.map(lambda _: first(torch.ones(COUNT))[0].item(), range(2000)))
+    in_turn = [second(torch.ones(COUNT))[0].item() for _ in range(2000)]
+    assert sorted(totals) == in_turn and len(set(in_turn)) == 2000
+
+
+@pytest.mark.parametrize("keep", [[], ["--keep", "post/torque"]])
+def test_a_pipeline_with_feedback_follows_the_runtime(leapp, recorded, tmp_path, keep):
+    trace = recorded("controller") / "t.leapp"
+    if keep:
+        leapp("prune", trace, *keep, "-o", trace := "pruned.leapp")
+    leapp("export-onnx", trace, "-o", "m.onnx")
+    model, manager = (
+        leapp_cuda.torch.load(tmp_path / "m.onnx"),
+        leapp_cuda.InferenceManager(tmp_path / "m.onnx"),
+    )
+    state = model.initial_state()
+    (feedback,) = [name for name, source in model.state_pairs.items() if source == "policy/action"]
+    assert len(model.regions) == 3 and state[feedback].tolist() == [3] * COUNT
+    (tmp_path / "m_initial_values.safetensors").unlink()
+    assert_exact(leapp_cuda.torch.load(tmp_path / "m.onnx").initial_state().values(), state.values())
+
+    shapes = {name: (2, 4) if name == "observe/q" else (COUNT,) for name in model.input_names}
+    exported = torch.export.export(model, tuple(map(torch.zeros, shapes.values()))).module()
+    for _ in range(5):
+        inputs = {name: torch.randn(shape) for name, shape in shapes.items() if name not in state}
+        results = model(**inputs, **state)
+        assert_exact(exported(*((inputs | state)[name] for name in model.input_names)), results)
+        outputs = dict(zip(model.output_names, results))
+        expected = manager.run_policy({name: value.numpy() for name, value in inputs.items()})
+        assert "post/torque" in expected
+        assert_exact([outputs[name] for name in expected], map(torch.from_numpy, expected.values()))
+        state = {name: outputs[source] for name, source in model.state_pairs.items()}
 
 
 def test_a_failed_guard_is_an_error_and_the_next_call_works(recorded):
