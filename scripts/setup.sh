@@ -74,6 +74,8 @@ source "$source_dir/scripts/toolkit.sh"
 source "$source_dir/scripts/torch.sh"
 # shellcheck source=scripts/onnxruntime.sh
 source "$source_dir/scripts/onnxruntime.sh"
+# shellcheck source=scripts/triton.sh
+source "$source_dir/scripts/triton.sh"
 
 # The SDKs that the user chose, by the names of their variables.
 declare -A roots=([CUDAToolkit_ROOT]='' [ONNXRUNTIME_ROOT]='' [TORCH_ROOT]='')
@@ -134,6 +136,7 @@ configure_with_tests() {
   check_roots "$@"
   install_packages dpkg-dev file graphviz jq zsh
   install_test_python
+  install_triton_python
   wants_torch=1 configure -DLEAPP_BUILD_TESTS=ON "-DLEAPP_TEST_PYTHON=$test_python" "$@"
 }
 

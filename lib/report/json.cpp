@@ -220,6 +220,7 @@ std::string json_report(const ExportReport& report) {
                                   {"external_data", or_null(report.external_data, sized_file_json)},
                                   {"initial_values", or_null(report.initial_values, sized_file_json)},
                                   {"description", or_null(report.description, description_json)},
+                                  {"triton_model", path_json(report.triton_model)},
                                   {"model_hash", to_hex(report.model_hash)},
                                   {"passes", json_array(report.passes, pass_json)},
                                   {"target", target_json(report.program.target)},

@@ -52,6 +52,7 @@ struct ExportReport {
   std::optional<SizedFile> external_data;
   std::optional<SizedFile> initial_values;
   std::optional<DescriptionReport> description;
+  std::optional<std::filesystem::path> triton_model;  ///< its folder in the repository
   std::vector<PassReport> passes;
 };
 

@@ -129,6 +129,7 @@ std::string text_report(const ExportReport& report) {
   if (report.external_data) text += wrote_line(*report.external_data, "its external data");
   if (report.initial_values) text += wrote_line(*report.initial_values, "its initial state");
   text += wrote_line(report.cases, "its cases");
+  if (report.triton_model) text += formatted("wrote {}, for Triton\n", name_text(report.triton_model));
   if (!report.description) return text;
   for (const SizedFile& model : report.description->models) {
     if (model.path != report.model.path) text += wrote_line(model, "a region's model");

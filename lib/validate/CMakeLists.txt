@@ -4,7 +4,7 @@ leapp_library(validate
           new_memory.cpp substitutes.cpp
   DEPENDS container cubin passes replay)
 
-leapp_library(hosts SOURCES host.cpp DEPENDS onnx validate PRIVATE ${CMAKE_DL_LIBS})
+leapp_library(hosts SOURCES host.cpp DEPENDS validate PRIVATE ${CMAKE_DL_LIBS})
 if(TARGET leapp_onnxruntime_headers)
   target_sources(leapp_hosts PRIVATE onnxruntime.cpp)
   target_link_libraries(leapp_hosts PRIVATE leapp_onnxruntime_headers)

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <chrono>
 
+#include "container/cases_file.h"
+#include "container/model_values.h"
 #include "cuda/context.h"
 #include "program/names.h"
 #include "validate/cases.h"
@@ -15,7 +17,7 @@ namespace {
 class HostReplay {
  public:
   HostReplay(const Program& program, const OpenInHost& open, Validation& validation)
-      : program_(program), open_(open), validation_(validation), names_(value_names(program)) {}
+      : program_(program), open_(open), validation_(validation), values_(model_values(program)) {}
 
   void run_all() {
     restart();
@@ -24,9 +26,8 @@ class HostReplay {
     for (CaseResult& result : validation_.cases) {
       result.skipped_because = kAfterFault;
       count = std::max(count, result.index + 1);
-      std::erase_if(result.ports, [&](const PortResult& port) {
-        return !session_->outputs().contains(names_of(port).output);
-      });
+      std::erase_if(result.ports,
+                    [&](const PortResult& port) { return output_of(port) == values_.outputs.end(); });
     }
     for (size_t index = 0; index < count; ++index) {
       if (!run_case(index, false)) return;
@@ -42,9 +43,9 @@ class HostReplay {
     session_ = open_();
   }
 
-  const PortValueNames& names_of(const PortResult& port) const {
-    return *std::ranges::find(names_, port.name,
-                              [&](const PortValueNames& names) { return full_name(program_, names.port); });
+  std::vector<ModelValue>::const_iterator output_of(const PortResult& port) const {
+    return std::ranges::find(values_.outputs, port.name,
+                             [&](const ModelValue& output) { return full_name(program_, output.port); });
   }
 
   const PortValues& recorded(PortRef port, size_t index) const {
@@ -52,36 +53,24 @@ class HostReplay {
     return cases[std::min(index, cases.size() - 1)].values[port.port];
   }
 
-  /// The output whose last value an input takes: a state's own, or the one at the other end of an edge.
-  const PortValueNames* source_of(const PortValueNames& input) const {
-    if (!input.output.empty()) return &input;
-    const auto edge = std::ranges::find(program_.edges, input.port, &Edge::to);
-    if (edge == program_.edges.end()) return nullptr;
-    return &*std::ranges::find(names_, edge->from, &PortValueNames::port);
-  }
-
-  /// State is carried unless the program changed it. It starts from the model's own, as that is what the
-  /// initial values hold.
-  Blob value_for(const PortValueNames& input, size_t index) const {
-    const Region& region = program_.regions[input.port.region];
-    const Port& port = region.ports[input.port.port];
-    if (index == 0 && port.role == PortRole::kState) {
-      Bytes initial = region.buffers[port.buffer].initial.bytes();
-      initial.resize(port.type.size_bytes());
-      return Blob{std::move(initial)};
-    }
-    const Blob& before = recorded(input.port, index).before;
-    const PortValueNames* source = source_of(input);
-    const auto carried = source != nullptr ? last_outputs_.find(source->output) : last_outputs_.end();
-    if (carried == last_outputs_.end() || before != recorded(source->port, index - 1).after) return before;
-    return Blob{Bytes{carried->second}};
+  /// State and feedback start from the model's initial values, and are carried unless the program changed
+  /// them.
+  Blob value_for(size_t input, size_t index) const {
+    const PortRef port = values_.inputs[input].port;
+    const Blob& before = recorded(port, index).before;
+    const auto pair = std::ranges::find(values_.pairs, input, &ValuePair::input);
+    if (pair == values_.pairs.end()) return before;
+    if (index == 0) return initial_value(program_, port);
+    const ModelValue& source = values_.outputs[pair->output];
+    if (last_outputs_.empty() || before != recorded(source.port, index - 1).after) return before;
+    return Blob{Bytes{last_outputs_.at(source.name)}};
   }
 
   NamedTensors inputs_for(size_t index) const {
     NamedTensors inputs;
-    for (const PortValueNames& names : names_) {
-      if (!session_->inputs().contains(names.input) || inputs.contains(names.input)) continue;
-      inputs[names.input] = {port_at(program_, names.port).type, value_for(names, index)};
+    for (size_t input = 0; input < values_.inputs.size(); ++input) {
+      const auto& [name, port] = values_.inputs[input];
+      inputs[name] = {port_at(program_, port).type, value_for(input, index)};
     }
     return inputs;
   }
@@ -89,8 +78,8 @@ class HostReplay {
   void compare_outputs(CaseResult& result) const {
     result.outcome = Outcome::kExact;
     for (PortResult& port : result.ports) {
-      const PortValueNames& names = names_of(port);
-      compare_port(recorded(names.port, result.index).after, last_outputs_.at(names.output),
+      const ModelValue& output = *output_of(port);
+      compare_port(recorded(output.port, result.index).after, last_outputs_.at(output.name),
                    validation_.tolerance, port);
       result.outcome = std::max(result.outcome, port.outcome);
     }
@@ -99,12 +88,14 @@ class HostReplay {
   /// False after a fault.
   bool run_case(size_t index, bool after_reset) {
     const NamedTensors inputs = inputs_for(index);
+    std::vector<std::string> output_names(values_.outputs.size());
+    std::ranges::transform(values_.outputs, output_names.begin(), &ModelValue::name);
     const auto start = std::chrono::steady_clock::now();
     std::optional<Problem> problem;
     bool faulted = false;
     last_outputs_.clear();
     try {
-      last_outputs_ = session_->run(inputs);
+      last_outputs_ = session_->run(inputs, output_names);
     } catch (const RefusedCall& refusal) {
       problem = refusal.problem();
     } catch (const Error& fault) {
@@ -127,7 +118,7 @@ class HostReplay {
   const Program& program_;
   const OpenInHost& open_;
   Validation& validation_;
-  std::vector<PortValueNames> names_;
+  ModelValues values_;
   std::unique_ptr<HostSession> session_;
   std::map<std::string, Bytes> last_outputs_;  ///< empty unless the last call succeeded
 };

@@ -5,10 +5,9 @@
 #include <functional>
 #include <map>
 #include <memory>
-#include <set>
 #include <string>
+#include <vector>
 
-#include "onnx/value_names.h"
 #include "validate/replay.h"
 #include "validate/validate.h"
 
@@ -26,11 +25,10 @@ class HostSession {
   virtual ~HostSession() = default;
 
   virtual HostRuntime runtime() const = 0;
-  virtual const std::set<std::string>& inputs() const = 0;
-  virtual const std::set<std::string>& outputs() const = 0;
 
-  /// Takes every input and gives every output. Throws RefusedCall, or Error for a fault.
-  virtual std::map<std::string, Bytes> run(const NamedTensors& inputs) = 0;
+  /// Takes every input, and gives the outputs that are named. Throws RefusedCall, or Error for a fault.
+  virtual std::map<std::string, Bytes> run(const NamedTensors& inputs,
+                                           const std::vector<std::string>& names) = 0;
 };
 
 /// Throws Error if the host refuses the model. The chosen GPU's context is current meanwhile.

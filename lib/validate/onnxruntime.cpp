@@ -55,15 +55,12 @@ class OnnxRuntimeSession : public HostSession {
                                        setup.model_path->c_str(), options.get())
                                 : make(api_.ReleaseSession, api_.CreateSessionFromArray, environment_.get(),
                                        setup.model.bytes.data(), setup.model.bytes.size(), options.get());
-    inputs_ = list_names(api_.SessionGetInputCount, api_.SessionGetInputName);
-    outputs_ = list_names(api_.SessionGetOutputCount, api_.SessionGetOutputName);
   }
 
   HostRuntime runtime() const override { return runtime_; }
-  const std::set<std::string>& inputs() const override { return inputs_; }
-  const std::set<std::string>& outputs() const override { return outputs_; }
 
-  std::map<std::string, Bytes> run(const NamedTensors& inputs) override {
+  std::map<std::string, Bytes> run(const NamedTensors& inputs,
+                                   const std::vector<std::string>& names) override {
     std::vector<Bytes> storage;
     std::vector<Owned<OrtValue>> owned;
     std::vector<const char*> input_names;
@@ -77,9 +74,9 @@ class OnnxRuntimeSession : public HostSession {
       input_names.push_back(name.c_str());
       values.push_back(owned.back().get());
     }
-    std::vector<const char*> output_names(outputs_.size());
-    std::ranges::transform(outputs_, output_names.begin(), &std::string::c_str);
-    std::vector<OrtValue*> results(outputs_.size());
+    std::vector<const char*> output_names(names.size());
+    std::ranges::transform(names, output_names.begin(), &std::string::c_str);
+    std::vector<OrtValue*> results(names.size());
     check_call(api_.Run(session_.get(), nullptr, input_names.data(), values.data(), values.size(),
                         output_names.data(), output_names.size(), results.data()));
     for (OrtValue* result : results) owned.emplace_back(result, api_.ReleaseValue);
@@ -153,22 +150,6 @@ class OnnxRuntimeSession : public HostSession {
     check(api_.AddSessionConfigEntry(options, "session.disable_cpu_ep_fallback", "1"));
   }
 
-  std::set<std::string> list_names(decltype(OrtApi::SessionGetInputCount) get_count,
-                                   decltype(OrtApi::SessionGetInputName) get_name) const {
-    OrtAllocator* allocator = nullptr;
-    size_t count = 0;
-    check(api_.GetAllocatorWithDefaultOptions(&allocator));
-    check(get_count(session_.get(), &count));
-    std::set<std::string> names;
-    for (size_t index = 0; index < count; ++index) {
-      char* name = nullptr;
-      check(get_name(session_.get(), index, allocator, &name));
-      names.insert(name);
-      allocator->Free(allocator, name);
-    }
-    return names;
-  }
-
   Bytes copy(OrtValue* tensor) const {
     const auto info = make(api_.ReleaseTensorTypeAndShapeInfo, api_.GetTensorTypeAndShape, tensor);
     ONNXTensorElementDataType dtype{};
@@ -186,8 +167,6 @@ class OnnxRuntimeSession : public HostSession {
   Owned<OrtEnv> environment_{nullptr, nullptr};
   Owned<OrtMemoryInfo> memory_{nullptr, nullptr};
   Owned<OrtSession> session_{nullptr, nullptr};
-  std::set<std::string> inputs_;
-  std::set<std::string> outputs_;
 };
 
 }  // namespace

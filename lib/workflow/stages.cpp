@@ -71,8 +71,7 @@ PruneFileReport prune_file(const fs::path& input, const fs::path& output, const 
           .changes = std::move(result.report)};
 }
 
-ExportReport export_file(const fs::path& input, const fs::path& model, const ModelOptions& options,
-                         const PassNames& disabled, const fs::path& description) {
+ExportReport export_file(const fs::path& input, const fs::path& model, const ExportOptions& options) {
   for (const fs::path& path : {model, cases_path(model)}) {
     require_not_input(path, input);
     require_writable(path);
@@ -80,6 +79,8 @@ ExportReport export_file(const fs::path& input, const fs::path& model, const Mod
   // Whether these are written or removed depends on the trace.
   require_not_input(initial_values_path(model), input);
   require_not_input(fs::path{model}.concat(".data"), input);
+  std::optional<TritonFolder> triton;
+  if (!options.triton.repository.empty()) triton.emplace(options.triton, model);
 
   const auto compile = [](const std::string& source, uint32_t architecture) {
     constexpr uint32_t kOldestArchitecture = 75;
@@ -89,17 +90,19 @@ ExportReport export_file(const fs::path& input, const fs::path& model, const Mod
   };
   std::vector<PassReport> passes;
   Program program =
-      run_export_passes(read_trace(input, "export-onnx").file.program, compile, disabled, &passes);
-  if (options.ptx_only) program = keep_only_ptx(std::move(program));
+      run_export_passes(read_trace(input, "export-onnx").file.program, compile, options.disabled, &passes);
+  if (options.model.ptx_only) program = keep_only_ptx(std::move(program));
   std::optional<DescribedExport> described;
-  if (!description.empty()) described.emplace(program, description, model, input);
+  if (!options.description.empty()) described.emplace(program, options.description, model, input);
+  if (triton) triton->describe(program);
   const Progress progress{"writing the model"};
-  const WrittenModel written = write_model(program, model, options);
+  const WrittenModel written = write_model(program, model, options.model);
   std::optional<DescriptionReport> yaml;
-  if (described) yaml = described->write(written.model_hash, options);
+  if (described) yaml = described->write(written.model_hash, options.model);
   ExportReport report{std::move(program), written.model_hash, saved(written.model), saved(written.cases)};
   report.passes = std::move(passes);
   report.description = std::move(yaml);
+  if (triton) report.triton_model = triton->write(written);
   if (written.external_data) report.external_data = saved(*written.external_data);
   if (written.initial_values) report.initial_values = saved(*written.initial_values);
   return report;

@@ -9,6 +9,7 @@
 #include "passes/prune.h"
 #include "report/reports.h"
 #include "workflow/trace.h"
+#include "workflow/triton.h"
 
 namespace leapp {
 
@@ -20,10 +21,15 @@ TraceReport trace_to_file(const TraceOptions& options, const std::filesystem::pa
 PruneFileReport prune_file(const std::filesystem::path& input, const std::filesystem::path& output,
                            const PruneOptions& options, const std::vector<PortChange>& ports = {});
 
-/// `description` is where the YAML goes; empty for none.
+struct ExportOptions {
+  ModelOptions model;
+  PassNames disabled;
+  std::filesystem::path description;  ///< where the YAML goes; empty for none
+  TritonOptions triton;               ///< ignored without a repository
+};
+
 ExportReport export_file(const std::filesystem::path& input, const std::filesystem::path& model,
-                         const ModelOptions& options, const PassNames& disabled = {},
-                         const std::filesystem::path& description = {});
+                         const ExportOptions& options);
 
 /// Checks every byte of the file, so that a damaged one is never described as if it were whole.
 InspectReport inspect_file(const std::filesystem::path& input);

@@ -68,7 +68,8 @@ def environment(build, moved, tmp_path_factory):
 @pytest.mark.parametrize("page", filter(commands_of, PAGES), ids=lambda page: str(page.relative_to(ROOT)))
 def test_commands(page, environment, moved, recorded, tmp_path):
     commands = commands_of(page)
-    if "onnxruntime" in "".join(commands) and not (moved / "lib/libleapp_onnxruntime.so").exists():
+    needs_adapter = re.search("onnxruntime|--triton", "".join(commands))
+    if needs_adapter and not (moved / "lib/libleapp_onnxruntime.so").exists():
         pytest.skip("the ONNX Runtime adapter was not built")
     files = {
         "t.leapp": "policy.leapp",

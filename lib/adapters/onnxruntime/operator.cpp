@@ -27,7 +27,7 @@ OrtStatus* guarded(const OrtApi& api, const Function& function) noexcept {
 template <Provider kProvider>
 OrtStatus* create_kernel(const OrtCustomOp*, const OrtApi* api, const OrtKernelInfo* info,
                          void** kernel) noexcept {
-  return guarded(*api, [&] { *kernel = new Kernel{*api, info, kProvider}; });
+  return guarded(*api, [&] { *kernel = std::make_unique<Kernel>(*api, info, kProvider).release(); });
 }
 
 OrtStatus* compute(void* opaque, OrtKernelContext* context) noexcept {

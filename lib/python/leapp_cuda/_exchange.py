@@ -88,6 +88,11 @@ def _borrow_by_dlpack(value: Any) -> Borrowed:
     return Borrowed(view, device_id if on_gpu else None, not flags & (_READ_ONLY | _COPIED), capsule)
 
 
+def set_type_code(capsule: object, code: int) -> None:
+    """Makes a DLPack capsule describe its elements as another type of the same size."""
+    _open(capsule)[0].code = code
+
+
 def _open(capsule: object) -> tuple[_Tensor, int]:
     get_name = ctypes.PYFUNCTYPE(c_char_p, ctypes.py_object)(("PyCapsule_GetName", ctypes.pythonapi))
     get = ctypes.PYFUNCTYPE(c_void_p, ctypes.py_object, c_char_p)(("PyCapsule_GetPointer", ctypes.pythonapi))

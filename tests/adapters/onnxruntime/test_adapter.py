@@ -1,8 +1,10 @@
 """The adapter, as a Python program that uses ONNX Runtime meets it."""
 
 import ctypes
+import shutil
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -214,6 +216,17 @@ def test_a_bad_node_fails_at_session_creation(model, open_session, driver, name)
     with pytest.raises(Exception, match=f"(?s)initialization.*{message}"):
         open_session(bad)
     assert driver.stand_in_live_objects() == before
+
+
+@pytest.mark.filterwarnings("ignore:Specified provider")
+def test_the_example_in_the_manual(build_dir, recorded, adapter, driver, tmp_path, monkeypatch):
+    manual = (Path(__file__).parents[3] / "docs" / "onnxruntime.md").read_text()
+    shutil.copy(recorded("actor_critic") / "m.onnx", tmp_path / "policy.onnx")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(build_dir / "lib" / "python")
+    names = {}
+    exec(manual.partition("```python")[2].partition("```")[0], names)
+    np.testing.assert_array_equal(names["outputs"], [[0.5] * 8, [-3] * 8])
 
 
 def test_the_library_exports_one_function_and_needs_only_the_runtime(adapter):

@@ -23,9 +23,8 @@ def make_sdk(root, folder, version):
 def configure(tmp_path):
     """Configures a project that only looks for them, with no system folder to search."""
     lines = ["cmake_minimum_required(VERSION 3.22)", "project(p NONE)"]
-    (tmp_path / "CMakeLists.txt").write_text(
-        "\n".join([*lines, f'include("{SOURCE}/cmake/OnnxRuntime.cmake")'])
-    )
+    lines += [f'include("{SOURCE}/cmake/{name}.cmake")' for name in ("Roots", "OnnxRuntime")]
+    (tmp_path / "CMakeLists.txt").write_text("\n".join(lines))
     command = [os.environ.get("CMAKE", "cmake"), "-GNinja", "-S", tmp_path, "-B", tmp_path / "build"]
     return lambda *words, **variables: run(
         *command, "-DCMAKE_FIND_USE_CMAKE_SYSTEM_PATH=OFF", *words, **variables

@@ -102,9 +102,9 @@ def test_a_bad_library_has_no_fallback(policy, validate, adapter, tmp_path, vari
     assert "bad.so" in error["summary"] + error["cause"]
 
 
-def test_a_moved_adapter_needs_the_runtime_beside_it(policy, validate, adapter, tmp_path):
-    env = {ADAPTER_VARIABLE: shutil.copy(adapter, tmp_path)}
-    assert "libleapp_runtime.so" in validate(policy, env=env, code=2)["error"]["cause"]
+def test_a_moved_adapter_uses_the_runtime_beside_it(policy, validate, adapter, tmp_path):
+    moved = shutil.copy(adapter, tmp_path)
     for runtime in adapter.parent.glob("libleapp_runtime.so*"):
         shutil.copy(runtime, tmp_path)
-    assert validate(policy, env=env)["outcome"] == "exact"
+    assert f"=> {tmp_path}/libleapp_runtime.so" in subprocess.check_output(["ldd", moved], text=True)
+    assert validate(policy, env={ADAPTER_VARIABLE: moved})["outcome"] == "exact"

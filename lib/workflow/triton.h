@@ -1,0 +1,40 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+#include "onnx/triton_config.h"
+#include "onnx/write_model.h"
+
+namespace leapp {
+
+struct TritonOptions {
+  std::filesystem::path repository;  ///< made if it is missing
+  TritonBackend backend = TritonBackend::kOnnxRuntime;
+  std::filesystem::path
+      adapter;  ///< the adapter's path on the server; empty for the one that this leapp finds
+};
+
+/// A model's folder in a Triton model repository. It appears whole or not at all, and replaces only what an
+/// earlier export wrote.
+class TritonFolder {
+ public:
+  /// Throws Error if the adapter is not found, or if the folder cannot be written or replaced. It changes
+  /// nothing. The folder is named after the stem of `model`.
+  TritonFolder(TritonOptions options, const std::filesystem::path& model);
+
+  /// Throws Error if Triton cannot serve the program.
+  void describe(const Program& program);
+
+  /// Copies the model's files in, and gives the folder's path.
+  std::filesystem::path write(const WrittenModel& model) const;
+
+ private:
+  void fill(const std::filesystem::path& folder, const WrittenModel& model) const;
+
+  TritonOptions options_;
+  std::filesystem::path path_;
+  TritonConfig config_;
+};
+
+}  // namespace leapp
