@@ -52,6 +52,7 @@ class Describer {
  private:
   Node tensor(const std::string& name, const Port& port) {
     std::vector<Node> shape;
+    shape.reserve(port.type.shape.size());
     for (const int64_t extent : port.type.shape) shape.push_back(yaml_.literal(std::to_string(extent)));
     const Node tensor = yaml_.mapping(Layout::kInline);
     yaml_.set(tensor, "name", yaml_.text(name));
@@ -60,6 +61,7 @@ class Describer {
     yaml_.set(tensor, "type", yaml_.text("tensor"));
     if (!port.meaning.kind.empty()) yaml_.set(tensor, "kind", yaml_.text(port.meaning.kind));
     std::vector<Node> axes;
+    axes.reserve(port.meaning.element_names.size());
     for (const std::vector<std::string>& names : port.meaning.element_names)
       axes.push_back(names.empty() ? yaml_.literal("null") : yaml_.list_of_text(names));
     if (!axes.empty()) yaml_.set(tensor, "element_names", yaml_.list(axes));
