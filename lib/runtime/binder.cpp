@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <numeric>
-#include <utility>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -95,27 +94,7 @@ void Binder::bind(const Tensors& tensors, const Schedule& schedule, std::span<co
     locate(index, tensors.of(port), port.is_input ? schedule.inputs_in_place : schedule.outputs_in_place,
            future);
   }
-  place_staging();
   separate_overlaps();
-}
-
-/// Pinning is slow however little is pinned, so the ports that are new here share a block.
-void Binder::place_staging() {
-  const auto is_new = [](const Staging& staging) { return staging.in_use && staging.memory == nullptr; };
-  const auto room = [&](size_t index) { return round_up(call_.ports[index].size_bytes, kInPlaceAlignment); };
-  uint64_t new_bytes = 0;
-  for (size_t index = 0; index < staging_.size(); ++index)
-    new_bytes += is_new(staging_[index]) ? room(index) : 0;
-  std::byte* next = nullptr;
-  if (new_bytes != 0) {
-    const RelaxedCapture relaxed;
-    next = pinned_.emplace_back(allocate_pinned(new_bytes)).get();
-  }
-  for (size_t index = 0; index < staging_.size(); ++index) {
-    Staging& staging = staging_[index];
-    if (is_new(staging)) staging.memory = std::exchange(next, next + room(index));
-    if (staging.in_use) addresses_[index] = address_of(staging.memory);
-  }
 }
 
 void Binder::locate(size_t index, const void* pointer, bool wanted_in_place,
@@ -139,7 +118,11 @@ void Binder::locate(size_t index, const void* pointer, bool wanted_in_place,
   }
   Staging& staging = staging_[index];
   staging.in_use = found.pageable() || is_short;
-  addresses_[index] = on_device ? start : found.address;
+  if (staging.in_use && !staging.memory) {
+    const RelaxedCapture relaxed;
+    staging.memory = allocate_pinned(port.size_bytes);
+  }
+  addresses_[index] = staging.in_use ? address_of(staging.memory.get()) : on_device ? start : found.address;
   placement_[index] = wanted_in_place && port.bindable && on_device && start % kInPlaceAlignment == 0;
 }
 
@@ -168,7 +151,7 @@ void Binder::stage_inputs(const Tensors& tensors) const {
   for (size_t index = 0; index < staging_.size(); ++index) {
     const CallPort& port = call_.ports[index];
     if (!staging_[index].in_use || !port.is_input) continue;
-    std::memcpy(staging_[index].memory, tensors.inputs[port.slot], port.size_bytes);
+    std::memcpy(staging_[index].memory.get(), tensors.inputs[port.slot], port.size_bytes);
   }
 }
 
@@ -176,7 +159,7 @@ void Binder::deliver_outputs(const Tensors& tensors) const {
   for (size_t index = 0; index < staging_.size(); ++index) {
     const CallPort& port = call_.ports[index];
     if (!staging_[index].in_use || port.is_input) continue;
-    std::memcpy(tensors.outputs[port.slot], staging_[index].memory, port.size_bytes);
+    std::memcpy(tensors.outputs[port.slot], staging_[index].memory.get(), port.size_bytes);
   }
 }
 

@@ -48,20 +48,18 @@ class Binder {
 
  private:
   struct Staging {
-    std::byte* memory = nullptr;  ///< in `pinned_`
+    PinnedMemory memory;
     bool in_use = false;
   };
 
   void locate(size_t index, const void* pointer, bool wanted_in_place,
               std::span<const GraphAllocation> future);
-  void place_staging();
   void separate_overlaps();
 
   const LoweredCall& call_;
   std::vector<CUdeviceptr> addresses_;
   Placement placement_;
   std::vector<Staging> staging_;
-  std::vector<PinnedMemory> pinned_;
   std::vector<size_t> by_address_;
 };
 
