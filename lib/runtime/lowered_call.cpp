@@ -1,6 +1,7 @@
 #include "runtime/lowered_call.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "program/names.h"
 
@@ -18,9 +19,9 @@ std::vector<PortRef> ports_of(const Program& program, const Storages& storages, 
 std::set<PortRef> all_bindable_ports(const Program& program, const std::vector<RegionId>& regions) {
   std::set<PortRef> ports;
   bool guards_follow = false;
-  for (auto id = regions.rbegin(); id != regions.rend(); ++id) {
-    for (const PortId port : bindable_ports(program.regions[*id], guards_follow)) ports.insert({*id, port});
-    guards_follow = guards_follow || std::ranges::any_of(program.regions[*id].operations, is_guard);
+  for (const RegionId id : regions | std::views::reverse) {
+    for (const PortId port : bindable_ports(program.regions[id], guards_follow)) ports.insert({id, port});
+    guards_follow = guards_follow || std::ranges::any_of(program.regions[id].operations, is_guard);
   }
   return ports;
 }
@@ -30,10 +31,10 @@ std::set<PortRef> all_bindable_ports(const Program& program, const std::vector<R
 std::set<PortId> bindable_ports(const Region& region, bool guards_follow) {
   std::set<BufferId> written;
   std::set<BufferId> written_too_soon;
-  for (auto operation = region.operations.rbegin(); operation != region.operations.rend(); ++operation) {
-    guards_follow = guards_follow || is_guard(*operation);
-    written.insert(operation->writes.begin(), operation->writes.end());
-    if (guards_follow) written_too_soon.insert(operation->writes.begin(), operation->writes.end());
+  for (const Operation& operation : region.operations | std::views::reverse) {
+    guards_follow = guards_follow || is_guard(operation);
+    written.insert(operation.writes.begin(), operation.writes.end());
+    if (guards_follow) written_too_soon.insert(operation.writes.begin(), operation.writes.end());
   }
   std::set<BufferId> taken;
   for (const Buffer& buffer : region.buffers) {

@@ -90,7 +90,8 @@ class Lanes {
     Placed placed{.lane = lane, .end = start_in(lane, step) + kStepCost};
     Positions needed = std::exchange(step.after, {});
     std::ranges::sort(needed, std::greater{});
-    if ((step.starts_during = tails_[lane])) needed.insert(needed.begin(), *step.starts_during);
+    step.starts_during = tails_[lane];
+    if (step.starts_during) needed.insert(needed.begin(), *step.starts_during);
     for (const size_t earlier : needed) {
       if (placed.follows[placed_[earlier].lane] > earlier) continue;
       step.after.push_back(earlier);
