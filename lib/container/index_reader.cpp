@@ -11,8 +11,9 @@ namespace leapp {
 namespace {
 
 /// check_program has these too, but parsing an index that long takes seconds and gigabytes.
-constexpr std::array<JsonLimit, 8> kListLimits{{
+constexpr std::array<JsonLimit, 9> kListLimits{{
     {"regions", kMaxRegions},
+    {"removed_regions", kMaxRegions},
     {"modules", kMaxModules},
     {"kernels", kMaxKernels},
     {"operations", kMaxOperations},
@@ -214,6 +215,14 @@ RemovedOperation read_removed(const JsonValue& json) {
   return removed;
 }
 
+RemovedRegion read_removed_region(const JsonValue& json) {
+  RemovedRegion region{json["name"].text()};
+  read_all(json["ports"], region.ports, read_port);
+  read_all(json["removed"], region.removed, read_removed);
+  if (!std::ranges::all_of(region.ports, &Port::pruned)) throw json.error("has a port that is not pruned");
+  return region;
+}
+
 PortRef read_port_ref(const JsonValue& json) {
   const std::vector<JsonValue> items = json.items(2);
   return {read_id<RegionId>(items[0]), read_id<PortId>(items[1])};
@@ -246,6 +255,9 @@ class IndexReader {
         if (const auto removed = each.find("removed")) read_all(*removed, region.removed, read_removed);
       }
       read_all(json["edges"], program.edges, read_edge);
+      if (const auto removed = json.find("removed_regions")) {
+        read_all(*removed, program.removed_regions, read_removed_region);
+      }
     }
     archive.index_bytes = parameter_bytes_;
     return archive;

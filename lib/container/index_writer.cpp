@@ -135,6 +135,12 @@ Json encode_removed(const RemovedOperation& removed) {
   return {{"number", removed.number}, {"name", removed.name}, {"after", removed.after}};
 }
 
+Json encode_removed_region(const RemovedRegion& region) {
+  return {{"name", region.name},
+          {"ports", array_of(region.ports, encode_port)},
+          {"removed", array_of(region.removed, encode_removed)}};
+}
+
 Json encode_edge(const Edge& edge) {
   return {{"from", Json::array({edge.from.region, edge.from.port})},
           {"to", Json::array({edge.to.region, edge.to.port})}};
@@ -174,6 +180,9 @@ class IndexWriter {
         return encoded;
       });
       json["edges"] = array_of(program.edges, encode_edge);
+      if (!program.removed_regions.empty()) {
+        json["removed_regions"] = array_of(program.removed_regions, encode_removed_region);
+      }
     }
     json["blobs"] = array_of(blobs_, [](const Blob& blob) {
       return Json{{"size_bytes", blob.size()}, {"digest", to_hex(blob.digest())}};

@@ -18,8 +18,11 @@ Program remove_dead_regions(Program program) {
   }
   Table<RegionId, Region> kept;
   Table<RegionId, RegionId> renumbered;
-  for (Region& region : program.regions)
-    renumbered.add(is_dead(region) ? RegionId{} : kept.add(std::move(region)));
+  for (Region& region : program.regions) {
+    const bool dead = is_dead(region);
+    if (dead) program.removed_regions.push_back({region.name, region.ports, region.removed});
+    renumbered.add(dead ? RegionId{} : kept.add(std::move(region)));
+  }
   program.regions = std::move(kept);
   for (Edge& edge : program.edges) {
     for (PortRef* end : {&edge.from, &edge.to}) end->region = renumbered[end->region];

@@ -25,6 +25,7 @@ void note_removed(const Program& program, Region& region, const RegionLiveness& 
 
 Program forget_removed(Program program) {
   for (Region& region : program.regions) region.removed.clear();
+  program.removed_regions.clear();
   return program;
 }
 

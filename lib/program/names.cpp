@@ -6,13 +6,15 @@
 
 namespace leapp {
 
+bool is_orphan(const Port& port) {
+  return port.pruned && !port.declared && port.role == PortRole::kInput &&
+         port.name.find('/') != std::string::npos;
+}
+
 std::string full_name(const Program& program, PortRef port) {
   const Port& named = port_at(program, port);
-  // The input of a region that pruning removed has its full name already.
-  const bool orphan = named.pruned && !named.declared && named.role == PortRole::kInput &&
-                      named.name.find('/') != std::string::npos;
-  return program.regions.size() == 1 || orphan ? named.name
-                                               : program.regions[port.region].name + "/" + named.name;
+  if (program.regions.size() == 1 || is_orphan(named)) return named.name;
+  return program.regions[port.region].name + "/" + named.name;
 }
 
 std::vector<PortRef> all_ports(const Program& program) {

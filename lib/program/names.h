@@ -6,6 +6,9 @@
 
 namespace leapp {
 
+/// Whether it is an input of a region that pruning removed. Its name is then a full one.
+bool is_orphan(const Port& port);
+
 /// What users call a port: `port`, or `region/port` in a program with several regions.
 std::string full_name(const Program& program, PortRef port);
 

@@ -81,7 +81,7 @@ struct Port {
   /// State only: where a call leaves the next value. It is `buffer` itself, or no state's `buffer`.
   BufferId next{};
 
-  bool declared = true;  ///< false for state that leapp found
+  bool declared = true;  ///< false for a port that leapp added, such as state that it found
   PortMeaning meaning;
 
   bool operator==(const Port&) const = default;
@@ -137,6 +137,15 @@ struct Region {
   bool operator==(const Region&) const = default;
 };
 
+/// A region that pruning removed whole, so that a picture can show it. All its ports are pruned.
+struct RemovedRegion {
+  std::string name;
+  Table<PortId, Port> ports;
+  std::vector<RemovedOperation> removed;
+
+  bool operator==(const RemovedRegion&) const = default;
+};
+
 struct PortRef {
   RegionId region{};
   PortId port{};
@@ -167,6 +176,7 @@ struct Program {
   Table<KernelId, Kernel> kernels;
   Table<RegionId, Region> regions;
   std::vector<Edge> edges;
+  std::vector<RemovedRegion> removed_regions;  ///< only in a trace
 
   bool operator==(const Program&) const = default;
 };

@@ -117,8 +117,8 @@ std::string carried_arrow(const std::string& from, const std::string& to, const 
 /// Spells one region.
 class RegionWriter {
  public:
-  RegionWriter(const Program& program, RegionId id)
-      : id_(id), region_(program.regions[id]), picture_(picture_of(program, region_)) {}
+  RegionWriter(const Program& program, const Region& region, RegionId id)
+      : id_(id), region_(region), picture_(picture_of(program, region_)) {}
 
   std::string write() const {
     std::string kept;
@@ -151,6 +151,8 @@ class RegionWriter {
   }
 
   std::string title() const {
+    if (std::ranges::all_of(region_.ports, &Port::pruned))
+      return coloured(kFaint, "<b>" + text(region_.name) + " </b>");
     return formatted(
         R"(<b>{} </b><br align="left"/><font point-size="10" color="{}">{}, {} on the critical path</font><br align="left"/>)",
         text(region_.name), kFaint, counted(region_.operations.size() - picture_.at_load.size(), "operation"),
@@ -208,7 +210,13 @@ std::string edge_arrow(const Edge& edge) {
 
 std::string dot_picture(const Program& program) {
   std::string body;
-  for (const RegionId id : program.regions.ids()) body += RegionWriter{program, id}.write();
+  for (const RegionId id : program.regions.ids())
+    body += RegionWriter{program, program.regions[id], id}.write();
+  size_t next_id = program.regions.size();
+  for (const auto& [name, ports, removed] : program.removed_regions) {
+    const Region region{.name = name, .ports = ports, .removed = removed};
+    body += RegionWriter{program, region, static_cast<RegionId>(next_id++)}.write();
+  }
   for (const Edge& edge : program.edges) body += edge_arrow(edge);
   return formatted(R"(digraph leapp {{
   graph [fontname=Helvetica, fontsize=13, fontcolor="{0}", style="rounded,filled", color="#8c959f",

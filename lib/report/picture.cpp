@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/text.h"
+#include "program/names.h"
 #include "report/summary.h"
 
 namespace leapp {
@@ -43,6 +44,7 @@ class Sketch {
   void add_source(PortId id) {
     const Port& port = region_.ports[id];
     if (port.role == PortRole::kOutput) return;
+    if (is_orphan(port) && !program_.removed_regions.empty()) return;  // it is shown in its own region
     if (!port.pruned) writers_[port.buffer] = picture_.boxes.size();
     picture_.boxes.push_back({BoxKind::kSource, id});
   }

@@ -70,6 +70,18 @@ def test_pruning_removes_a_whole_node_and_its_inputs_are_still_accepted(leapp):
     check_controller(leapp, "p.onnx", "policy/value")
 
 
+def test_a_region_that_went_whole_is_in_the_traces_picture_alone(leapp, file_tool):
+    export_keeping(leapp, "--keep", "policy/value")
+    leapp("prune", "p.leapp", "-o", "again.leapp")
+    picture = leapp("inspect", "again.leapp", "--dot").stdout.decode()
+    frame = picture[picture.index("subgraph cluster_r2 ") :]
+    post = leapp.json("inspect", "t.leapp")["regions"][2]
+    for name in ["post", "trim", "torque", *(each.get("kernel_name", each["kind"]) for each in post["operations"])]:
+        assert f">{name} <" in frame
+    assert "post/trim" not in picture
+    assert b"removed_regions" not in file_tool("index", "p.onnx")
+
+
 def test_one_region_that_is_left_is_an_ordinary_model(leapp, use):
     use("only_read")
     report, graph = export_keeping(leapp, "--keep", "first/y")
