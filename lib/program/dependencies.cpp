@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
 namespace leapp {
 namespace {
@@ -24,6 +25,15 @@ std::vector<OperationId> without_implied(const Region& region, const std::set<Op
     }
   }
   return {kept.begin(), kept.end()};
+}
+
+/// Two launches whose blocks wait for each other could each get part of the GPU, and hang. Only a vendor's
+/// kernels are known to be made for sharing it.
+bool may_hide_a_barrier(const Program& program, const Operation& operation) {
+  const auto* launch = std::get_if<Launch>(&operation.action);
+  if (launch == nullptr || launch->shape.grid == Dim3{1, 1, 1}) return false;
+  const Kernel& kernel = program.kernels[launch->kernel];
+  return !kernel.effects.analysed() && !program.modules[kernel.module].vendor;
 }
 
 }  // namespace
@@ -79,6 +89,7 @@ void link_operations(const Program& program, Region& region) {
   Table<BufferId, Users> users(region.buffers.size());
   std::set<OperationId> unfollowed;
   std::optional<OperationId> last_alone;
+  std::optional<OperationId> last_doubtful;
   bool loading = true;
   for (const OperationId id : region.operations.ids()) {
     Operation& operation = region.operations[id];
@@ -87,10 +98,14 @@ void link_operations(const Program& program, Region& region) {
       std::ranges::fill(users, Users{});
       unfollowed.clear();
       last_alone.reset();
+      last_doubtful.reset();
     }
     const bool alone = runs_alone(program, operation);
     std::set<OperationId> needed = alone ? unfollowed : std::set<OperationId>{};
     if (last_alone) needed.insert(*last_alone);
+    if (may_hide_a_barrier(program, operation)) {
+      if (const auto earlier = std::exchange(last_doubtful, id)) needed.insert(*earlier);
+    }
     for (const BufferId buffer : operation.reads) {
       if (users[buffer].writer) needed.insert(*users[buffer].writer);
       users[buffer].readers.push_back(id);

@@ -50,6 +50,19 @@ TEST_CASE_FIXTURE(Buffers, "a cooperative launch overlaps nothing") {
   CHECK(after(fill(c)) == Ids{alone});
 }
 
+TEST_CASE_FIXTURE(Buffers, "launches that may hide a barrier between their blocks take turns") {
+  const OperationId first = launch("unknown", {.writes = {a}}, {.grid = {2, 1, 1}});
+  CHECK(after(launch("unknown", {.writes = {b}})).empty());
+  const OperationId second = launch("unknown", {.writes = {c}}, {.grid = {2, 1, 1}});
+  CHECK(after(second) == Ids{first});
+
+  Program program = build();
+  SUBCASE("unless they were analysed") { program.kernels.front().effects.unknown_because.clear(); }
+  SUBCASE("unless they are a vendor's") { program.modules.front().vendor = true; }
+  link_operations(program, program.regions.front());
+  CHECK(program.regions.front().operations[second].after.empty());
+}
+
 TEST_CASE_FIXTURE(Buffers, "only a copy or a fill of every byte covers a buffer") {
   CHECK(covers_a(Fill{.target = {a}, .element_bytes = 4, .columns = 4}));
   CHECK(covers_a(Fill{.target = {a}, .columns = 8, .rows = 2, .pitch_bytes = 8}));
