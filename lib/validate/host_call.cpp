@@ -23,7 +23,7 @@ size_t HostCall::state_index(PortRef port) const {
   return std::ranges::lower_bound(session_.states(), port) - session_.states().begin();
 }
 
-void HostCall::run(const Case& values) {
+void HostCall::run(const Case& values, uint8_t background) {
   constexpr std::string_view kAction = "run the model";
   const CurrentContext current{session_.model().context()};
   CUstream stream = session_.stream();
@@ -39,9 +39,8 @@ void HostCall::run(const Case& values) {
   }
   for (const auto& [port, value] : outputs_) {
     outputs.push_back(memory.emplace_back(allocate_device(value.size())).get());
-    // Bytes that no operation writes were zeros in the traced program too.
     if (!value.empty())
-      check(driver().cuMemsetD8Async(address_of(outputs.back()), 0, value.size(), stream), kAction);
+      check(driver().cuMemsetD8Async(address_of(outputs.back()), background, value.size(), stream), kAction);
   }
   session_.run(inputs, outputs, stream);
   auto output = outputs.begin();

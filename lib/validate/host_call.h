@@ -17,8 +17,9 @@ class HostCall {
   void run(std::span<const void* const> inputs);
 
   /// The same with a case's inputs, for a session of that case's region. The tensors pass through device
-  /// memory, so that what is checked is the call that binds them in place.
-  void run(const Case& values);
+  /// memory, so that what is checked is the call that binds them in place. The outputs start filled with
+  /// `background`; bytes that no operation writes were zeros in the traced program.
+  void run(const Case& values, uint8_t background = 0);
 
   /// The two ends of a call in slow motion, between which the caller issues the operations.
   void begin_slowly(const Case& values);

@@ -29,10 +29,28 @@ std::vector<BufferId> uncovered_scratch(const Region& region) {
   return ids;
 }
 
+/// The outputs' buffers that a call writes, but neither fills from a port nor covers.
+std::set<BufferId> uncovered_outputs(const Region& region) {
+  std::set<BufferId> written;
+  for (const Operation& operation : region.operations)
+    written.insert(operation.writes.begin(), operation.writes.end());
+  for (const BufferId id : covered_first(region, region.operations)) written.erase(id);
+  for (const Port& port : region.ports) {
+    if (!port.pruned && port.role != PortRole::kOutput) written.erase(port.buffer);
+  }
+  std::erase_if(written, [&](BufferId id) {
+    const Buffer& buffer = region.buffers[id];
+    return !buffer.initial.empty() || std::ranges::none_of(region.ports, [&](const Port& port) {
+      return !port.pruned && port.buffer == id;
+    });
+  });
+  return written;
+}
+
 bool gives_first_case(const Program& program, Session& session, bool exact) {
   const Region& region = program.regions[kRegion];
   HostCall call{program, session};
-  call.run(region.cases.front());
+  call.run(region.cases.front(), kDirt);
   return std::ranges::all_of(region.ports.ids(), [&](PortId id) {
     const Port& port = region.ports[id];
     if (port.pruned || port.role == PortRole::kInput) return true;
@@ -45,24 +63,31 @@ bool gives_first_case(const Program& program, Session& session, bool exact) {
 }  // namespace
 
 bool needs_clean_memory(const Program& program, Session& session, bool exact) {
-  const std::vector<BufferId> scratch = uncovered_scratch(program.regions[kRegion]);
-  if (scratch.empty()) return false;
+  std::set<BufferId> uncovered = uncovered_outputs(program.regions[kRegion]);
+  for (const BufferId id : uncovered_scratch(program.regions[kRegion])) uncovered.insert(id);
+  if (uncovered.empty()) return false;
   alarm(kTimeLimitSeconds);
   try {
     session.reset(session.stream());
-    for (const BufferId id : scratch) session.clear_buffer(kRegion, id, session.stream(), kDirt);
+    for (const BufferId id : uncovered) session.clear_buffer(kRegion, id, session.stream(), kDirt);
     return !gives_first_case(program, session, exact);
   } catch (const Error&) {
     return true;
   }
 }
 
-void keep_scratch_apart(Region& region) {
+void keep_memory_clean(const Program& program, Region& region) {
   for (const BufferId id : uncovered_scratch(region)) region.buffers[id].kind = BufferKind::kPersistent;
+  for (const BufferId id : uncovered_outputs(region)) {
+    Operation clear = make_operation(Fill{.target = {id}, .columns = region.buffers[id].size_bytes});
+    clear.number = std::ranges::max(region.operations, {}, &Operation::number).number + 1;
+    region.operations.insert(region.operations.begin(), std::move(clear));
+  }
+  link_operations(program, region);
   region.notes.push_back(
       {true,
        "the program reads new memory before writing it, which held zeros while it was traced; "
-       "its model keeps each buffer apart, and needs more memory until the program clears them"});
+       "its model clears its outputs and keeps each buffer apart, and so needs more memory"});
 }
 
 }  // namespace leapp

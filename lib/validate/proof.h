@@ -30,7 +30,7 @@ struct RegionProof {
 
   std::optional<Divergence> divergence;  ///< where a proof that does not hold went wrong, if that was found
 
-  /// It holds, but only while scratch starts as zeros: the program reads new memory that it has not written.
+  /// It holds, but only while scratch and outputs start as zeros: the program relies on new memory.
   bool needs_clean_memory = false;
 
   bool holds() const { return outcome == ProofOutcome::kExact || outcome == ProofOutcome::kTolerated; }

@@ -167,12 +167,17 @@ TraceResult run_trace(const TraceOptions& options) {
 
   log(LogLevel::kInfo, "proving by replay");
   const Progress proving{"proving by replay"};
-  const Table<RegionId, RegionProof> proofs = prove(program, {.device = options.device});
+  Table<RegionId, RegionProof> proofs = prove(program, {.device = options.device});
+  if (std::ranges::any_of(proofs, &RegionProof::needs_clean_memory)) {
+    for (const RegionId id : proofs.ids()) {
+      if (proofs[id].needs_clean_memory) keep_memory_clean(program, program.regions[id]);
+    }
+    proofs = prove(program, {.device = options.device});
+  }
   TraceResult result{std::move(program)};
   for (const RegionId id : proofs.ids()) {
     Region& region = result.program.regions[id];
     if (!proofs[id].holds()) throw unproved(region, proofs[id], findings[id], pools_on);
-    if (proofs[id].needs_clean_memory) keep_scratch_apart(region);
     if (proofs[id].outcome != ProofOutcome::kExact)
       region.notes.push_back({true, "replay is within tolerance, not exact: " + proofs[id].detail});
     for (const std::string& doubt : findings[id].doubts)
