@@ -122,6 +122,7 @@ class Joiner {
     if (!at_load) {
       for (Operation& copy : copies_[id]) add(id, std::move(copy));
     }
+    const size_t first = whole_.operations.size();
     for (const OperationId old : region.operations.ids()) {
       Operation& operation = region.operations[old];
       if (operation.at_load != at_load) continue;
@@ -129,8 +130,11 @@ class Joiner {
         earlier = static_cast<OperationId>(whole_.operations.size() - (index_of(old) - index_of(earlier)));
       sort_uniquely(operation.reads);
       sort_uniquely(operation.writes);
-      if (auto* launch = std::get_if<Launch>(&operation.action))
+      if (auto* launch = std::get_if<Launch>(&operation.action)) {
         launch->kernel = kernel_for(id, launch->kernel);
+        if (whole_.operations.size() == first)
+          launch->shape.programmatic = false;  // another region's is ahead
+      }
       if (auto* guard = std::get_if<Guard>(&operation.action))
         guard->description += formatted(", in '{}'", region.name);
       add(id, std::move(operation));

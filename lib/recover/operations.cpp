@@ -42,6 +42,7 @@ class Translator {
     add_port_buffers();
     add_host_images();
     uint32_t number = 0;
+    std::optional<uint64_t> last_stream;
     for (size_t index = 0; index < call_.steps.size(); ++index) {
       const Step& step = call_.steps[index];
       if (step.marker != nullptr) {
@@ -52,6 +53,10 @@ class Translator {
           std::visit([&](const auto& work) { return translate(index, work); }, step.work->action);
       operation.number = number++;
       operation.label = step.submission->label;
+      // Leave to start early concerns the work ahead in its own stream, not whatever was recorded last.
+      const bool same_stream = std::exchange(last_stream, step.submission->stream) == step.submission->stream;
+      if (auto* launch = std::get_if<Launch>(&operation.action); launch != nullptr && !same_stream)
+        launch->shape.programmatic = false;
       draft_.region.operations.add(std::move(operation));
     }
   }

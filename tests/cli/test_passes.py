@@ -1,5 +1,9 @@
 """Export's passes, as the command line shows and switches them."""
 
+import json
+
+import numpy as np
+
 
 def export(leapp, *words, **options):
     return leapp.json("export-onnx", "t.leapp", "-o", "m.onnx", *words, **options)
@@ -29,6 +33,23 @@ def test_a_program_that_relies_on_new_memory_being_zero_shares_none(leapp, stand
     export(leapp)
     leapp("validate", "m.onnx", "--exact")
     assert leapp.json("inspect", "m.onnx")["regions"][0]["scratch_bytes"] == 0
+
+
+def test_an_output_that_relies_on_being_zero_is_cleared_in_every_call(leapp, stand_in_program, tmp_path):
+    trace = leapp("trace", "-o", "t.leapp", "--", stand_in_program, "output_left_as_zeros")
+    assert "reads new memory before writing it" in trace.stderr + trace.text
+    export(leapp)
+    leapp("validate", "m.onnx", "--exact", "--against", "t.leapp")
+    np.save(tmp_path / "x.npy", np.ones((3, 8), np.float32))
+    leapp("replay", "m.onnx", "-i", "x=x.npy", "-o", "out")
+    assert np.load(tmp_path / "out/y.npy").tolist() == [1] * 8
+
+
+def test_leave_to_start_early_holds_only_within_a_stream(use, file_tool):
+    use("starts_early")
+    (region,) = json.loads(file_tool("index", "t.leapp"))["regions"]
+    launches = [each["launch"] for each in region["operations"] if "launch" in each]
+    assert [each.get("programmatic", False) for each in launches] == [False, False, True]
 
 
 def test_inspect_shows_what_runs_at_load_and_what_shares_memory(leapp, use):

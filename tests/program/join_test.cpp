@@ -47,6 +47,17 @@ TEST_CASE("work waits only for the edges that it needs, and reads them in place"
   CHECK(join_regions(program).origins == Table<OperationId, std::string>{"sense", "act", "act"});
 }
 
+TEST_CASE("a region's first launch may not start during another region's last") {
+  ProgramBuilder builder{"sense"};
+  builder.launch("pass", {.reads = {builder.input("x")}, .writes = {builder.output("y")}});
+  builder.add_region("act");
+  const BufferId y = builder.output("y");
+  for (int launch = 0; launch < 2; ++launch) builder.launch("set", {.writes = {y}}, {.programmatic = true});
+  const Region whole = joined(builder.build());
+  CHECK(!std::get<Launch>(whole.operations.at(1).action).shape.programmatic);
+  CHECK(std::get<Launch>(whole.operations.at(2).action).shape.programmatic);
+}
+
 TEST_CASE("feedback that hands on a state's old value goes through a copy") {
   ProgramBuilder builder{"sense"};
   builder.launch("pass", {.reads = {builder.input("last")}, .writes = {builder.output("y")}});

@@ -124,6 +124,34 @@ void left_as_zeros(int call) {
   });
 }
 
+/// It adds to an output that is new in each call.
+void output_left_as_zeros(int call) {
+  step(next_input(call), [](Buffer x, Buffer) {
+    const Buffer y = allocate();
+    launch("accumulate", x, y);
+    return y;
+  });
+}
+
+/// Launches 1 and 2 both ask to start early, but launch 0 is on another stream.
+void starts_early(int call) {
+  step(next_input(call), [](Buffer x, Buffer y) {
+    CUstream stream = nullptr;
+    must(cuStreamCreate(&stream, CU_STREAM_DEFAULT));
+    launch("scale", x, y, 2.0F);
+    CUlaunchAttribute early{.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION};
+    early.value.programmaticStreamSerializationAllowed = 1;
+    const CUlaunchConfig config{1, 1, 1, kCount, 1, 1, 0, stream, &early, 1};
+    unsigned count = kCount;
+    std::array<void*, 3> arguments{&x, &y, &count};
+    for (int each = 0; each < 2; ++each)
+      must(cuLaunchKernelEx(&config, function_of("accumulate"), arguments.data(), nullptr));
+    must(cuStreamSynchronize(stream));
+    must(cuStreamDestroy(stream));
+    return y;
+  });
+}
+
 /// Each of export's passes finds something here. Launch 1 folds.
 void optimisable(int call) {
   static const Buffer kWeights = filled(3);
@@ -157,6 +185,8 @@ Scenarios diverging() {
       {"slightly_summed", [](int call) { summed(call, 1e-5F); }},
       {"jitter", jitter},
       {"left_as_zeros", left_as_zeros},
+      {"output_left_as_zeros", output_left_as_zeros},
+      {"starts_early", starts_early},
       {"optimisable", optimisable},
       {"never_cleared", never_cleared},
       {"layers", layers},

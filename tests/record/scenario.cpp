@@ -64,10 +64,14 @@ CUdeviceptr next_input(int call) {
   return kInput;
 }
 
-void launch_with(const char* kernel, CUstream stream, void** arguments) {
+CUfunction function_of(const char* kernel) {
   CUfunction function = nullptr;
   must(cuModuleGetFunction(&function, module(), kernel));
-  must(cuLaunchKernel(function, 1, 1, 1, kCount, 1, 1, 0, stream, arguments, nullptr));
+  return function;
+}
+
+void launch_with(const char* kernel, CUstream stream, void** arguments) {
+  must(cuLaunchKernel(function_of(kernel), 1, 1, 1, kCount, 1, 1, 0, stream, arguments, nullptr));
 }
 
 void mark(Marker marker, const char* name, CUdeviceptr data, int64_t stride, const char* region) {

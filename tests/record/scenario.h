@@ -42,6 +42,7 @@ Values values_for(int call);
 CUdeviceptr next_input(int call);
 
 void make_context_current();
+CUfunction function_of(const char* kernel);
 void launch_with(const char* kernel, CUstream stream, void** arguments);
 
 /// Every kernel's last parameter is the number of elements, which this adds.
