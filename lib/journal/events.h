@@ -117,6 +117,12 @@ inline const Place* set_by_host(const Work& work) {
   return copy != nullptr && !copy->source.allocation ? &copy->target : nullptr;
 }
 
+/// A copy from one device buffer to another. Null for other work.
+inline const CopyWork* device_copy(const Work& work) {
+  const auto* copy = std::get_if<CopyWork>(&work.action);
+  return copy != nullptr && copy->source.allocation && copy->target.allocation ? copy : nullptr;
+}
+
 /// Where the program made a driver call.
 struct Site {
   std::string source_line;       ///< "policy.py:12", where the markers' binding can tell

@@ -41,20 +41,25 @@ struct Resolved {
   std::string name;  ///< empty if it stays
 };
 
-Resolved resolve(const Program& program, const std::string& names) {
+std::optional<Resolved> look_up(const Program& program, const std::string& names) {
   std::optional<Resolved> found;
-  std::vector<std::string> choices;
   for (const PortRef ref : all_ports(program)) {
-    const std::string name = full_name(program, ref);
-    choices.push_back(formatted("'{}'", name));
     for (const std::string& old :
-         {name, program.regions[ref.region].name + "/" + port_at(program, ref).name}) {
+         {full_name(program, ref), program.regions[ref.region].name + "/" + port_at(program, ref).name}) {
       if (!names.starts_with(old + "=")) continue;
       const std::string rest = names.substr(old.size() + 1);
       if (!found || rest.size() < found->name.size()) found = {ref, rest};
     }
   }
+  return found;
+}
+
+Resolved resolve(const Program& program, const std::string& names) {
+  const std::optional<Resolved> found = look_up(program, names);
   if (!found) {
+    std::vector<std::string> choices;
+    for (const PortRef ref : all_ports(program))
+      choices.push_back(formatted("'{}'", full_name(program, ref)));
     throw bad_change(names, formatted("no port is called '{}'", names.substr(0, names.find('='))),
                      "choose from " + joined(choices));
   }
@@ -124,6 +129,15 @@ std::vector<PortChange> parse_port_changes(const std::vector<std::string>& texts
   std::vector<PortChange> changes(texts.size());
   std::ranges::transform(texts, changes.begin(), parse_port_change);
   return changes;
+}
+
+Program type_known_ports(Program program, const std::vector<PortChange>& changes) {
+  std::set<PortRef> retyped;
+  for (const PortChange& change : changes) {
+    const std::optional<Resolved> found = look_up(program, change.names);
+    if (found && change.type) retype(program, found->port, change, retyped);
+  }
+  return program;
 }
 
 Program name_ports(Program program, const std::vector<PortChange>& changes) {

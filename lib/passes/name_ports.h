@@ -17,6 +17,9 @@ struct PortChange {
 /// Throws Error for a text that has none of those forms.
 std::vector<PortChange> parse_port_changes(const std::vector<std::string>& texts);
 
+/// Gives only the types, and passes over changes to ports that the program does not have yet.
+Program type_known_ports(Program program, const std::vector<PortChange>& changes);
+
 /// Makes all the changes at once, so two ports can swap names. `OLD` is `port` or `region/port`. A new type
 /// only says how to read the same bytes, and goes to the ports that edges join to this one too. Throws Error
 /// for an unknown port, a type of another size, and names that would clash.

@@ -71,11 +71,13 @@ void Recorder::look_for_boundary(const ApiCall& call) noexcept {
 
   std::set<Selector> launched;
   guarded([&] { launched = selected_kernels(call); });
-  for (const Selector& selector : launched) {
-    // Two steps, so that the program is stopped between them after its last kept call.
-    close_if_open(selector);
-    at_boundary([&] { begin_call(selector.region(), Boundary::kLaunch); });
+  if (launched.empty()) return;
+  // Two steps, so that the program is stopped between them after its last kept call.
+  for (const Selector& selector : settings_.regions) {
+    if (selector.kind == Kind::kKernel) close_if_open(selector);
   }
+  for (const Selector& selector : launched)
+    at_boundary([&] { begin_call(selector.region(), Boundary::kLaunch); });
 }
 
 std::set<Selector> Recorder::selected_kernels(const ApiCall& call) {
@@ -101,7 +103,7 @@ std::set<Selector> Recorder::selected_kernels(const ApiCall& call) {
   return selected;
 }
 
-/// A call that runs until the next launch may end with the uploads and fills that prepare the next call.
+/// A call that runs until the next launch may end with the copies and fills that prepare the next call.
 /// Recovery cuts those off, and needs what the call had left before them.
 void Recorder::save_before_preparation(const journal::Submission& submission) {
   const auto runs_on = [](const auto& entry) {
@@ -111,6 +113,7 @@ void Recorder::save_before_preparation(const journal::Submission& submission) {
   std::set<journal::AllocationId> targets;
   for (const journal::Work& work : submission.work) {
     if (const journal::Place* target = journal::set_by_host(work)) targets.insert(*target->allocation);
+    if (const journal::CopyWork* copy = journal::device_copy(work)) targets.insert(*copy->target.allocation);
   }
   for (const journal::Contents& contents : scribe_->observer().contents(targets))
     scribe_->writer().write(contents);

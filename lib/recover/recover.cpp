@@ -118,6 +118,26 @@ void remark_on_calls(Draft& draft) {
   }
 }
 
+/// Each node does all of its region's work, so none is shared.
+void warn_of_overlaps(std::span<const RegionCalls> regions, std::vector<std::vector<Note>>& notes) {
+  std::map<const journal::Work*, size_t> owners;
+  for (size_t i = 0; i < regions.size(); ++i) {
+    std::set<size_t> others;
+    for (const Call& call : regions[i].calls) {
+      for (const Step& step : call.steps) {
+        if (step.work != nullptr) others.insert(owners.emplace(step.work, i).first->second);
+      }
+    }
+    others.erase(i);
+    for (const size_t other : others) {
+      notes[i].push_back(
+          {true, formatted("it overlaps the region '{}', so the model does their common work "
+                           "twice; end one before the other begins, or choose one with --region",
+                           regions[other].name)});
+    }
+  }
+}
+
 void recover_region(const Journal& journal, const RegionCalls& calls, std::vector<Note> notes,
                     Recovered& result) {
   const Series series = line_up(journal, calls);
@@ -150,6 +170,7 @@ Recovered recover_program(Journal journal) {
   notes.reserve(regions.size());
   for (const RegionCalls& region : regions) notes.push_back(cross_check(journal, region));
   for (size_t i = 0; i < regions.size(); ++i) infer_markers(journal, regions[i], notes[i]);
+  if (regions.size() > 1) warn_of_overlaps(regions, notes);
   Recovered result{{journal.start.target, journal.modules, journal.kernels}};
   for (size_t i = 0; i < regions.size(); ++i)
     recover_region(journal, regions[i], std::move(notes[i]), result);

@@ -24,12 +24,26 @@ void require_enough_calls(const RegionCalls& region) {
             "beyond any --skip");
 }
 
-/// A call that runs until the next launch ends with the uploads and fills that prepare the next call. They
-/// belong between the two.
+/// The buffers that the call's kernels reach, and those that it copies them to.
+Allocations worked_on(const Call& call) {
+  Allocations ids;
+  for (const Step& step : call.steps) {
+    const journal::CopyWork* copy = journal::device_copy(*step.work);
+    if (copy != nullptr && ids.contains(*copy->source.allocation)) ids.insert(*copy->target.allocation);
+    if (step.as<journal::LaunchWork>() != nullptr) ids.insert(step.reached().begin(), step.reached().end());
+  }
+  return ids;
+}
+
+/// A call that runs until the next launch ends with the work that prepares the next call: uploads, fills, and
+/// copies from buffers that it has no other use for. They belong between the two.
 void cut_off_preparation(Call& call) {
-  const auto only_sets = [](const Step& step) {
-    return std::ranges::all_of(step.submission->work, [](const journal::Work& work) {
-      return journal::set_by_host(work) != nullptr;
+  const Allocations own = worked_on(call);
+  const auto only_sets = [&](const Step& step) {
+    return std::ranges::all_of(step.submission->work, [&](const journal::Work& work) {
+      const journal::CopyWork* copy = journal::device_copy(work);
+      return copy != nullptr ? !own.contains(*copy->source.allocation)
+                             : journal::set_by_host(work) != nullptr;
     });
   };
   for (; !call.steps.empty() && only_sets(call.steps.back()); call.steps.pop_back())

@@ -157,8 +157,9 @@ TraceResult run_trace(const TraceOptions& options) {
   malloc_trim(0);  // or each child that replays would copy the pages that the journal has left
   check_program(program, "the recovered program");
   // Trials and the proof can allow for rounding only in a port whose type they know.
-  program = name_ports(std::move(program), options.ports);
+  program = type_known_ports(std::move(program), options.ports);
   for (const RegionId id : program.regions.ids()) find_state(program, id, findings[id], options);
+  program = name_ports(std::move(program), options.ports);
   // Slimming comes before the proof, so that what is proved is what is written.
   program = (options.blank_kernels ? blank_unlisted_kernels : slim)(remove_unused(std::move(program)));
   program = drop_mismatched_ptx(std::move(program));

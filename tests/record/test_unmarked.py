@@ -16,6 +16,8 @@ FAITHFUL = {
     "simulation": ("accumulate", "in0 state0 out0", {"out0": TOTAL + 4}),
     "framework": ("add", "in0 state0 out0", {"out0": 2 * (TOTAL + 1)}),
     "prepared": ("scale", "in0 out0 out1", {"out0": 2 * X[-1], "out1": 2 * X[-1]}),
+    "copied_in": ("scale", "in0 out0", {"out0": 2 * X[-1]}),
+    "delayed_unmarked": ("add", "in0 state0 out0", {"out0": X[-1] + X[-2]}),
     "swapped_unmarked": ("add", "in0 state0", {"state0": TOTAL + 1}),
     "watched_and_reset": ("accumulate", "in0 state0 out0", {"out0": TOTAL + 1}),
     "rows": ("scale", "in0 out0", {"out0": 2 * X[-1]}),
@@ -72,6 +74,28 @@ def test_state_that_only_a_trial_shows_is_no_surprise(leapp, trace):
     report = trace("half_kept", "--region", "nvtx:step", "--strict")
     assert ports_of(report)["state0"]["shape"] == [64]
     np.testing.assert_array_equal(replayed(leapp)["out0"], 2 * TOTAL)
+
+
+def test_state_that_only_a_trial_shows_can_be_named(trace):
+    report = trace("half_kept", "--region", "nvtx:step", "--port", "state0=h:float32[16]")
+    assert ports_of(report)["h"]["shape"] == [16]
+
+
+def test_each_chosen_kernel_ends_the_call_of_another(leapp, trace):
+    report = trace("simulation", "--region", "kernel:accumulate", "--region", "kernel:add")
+    assert "overlaps" not in notes_of(report)
+    inspected = leapp.json("inspect", "t.leapp")
+    launched = [
+        [each["kernel_name"] for each in region["operations"] if "kernel_name" in each]
+        for region in inspected["regions"]
+    ]
+    assert launched == [["accumulate"], ["add"]]
+    assert len(inspected["edges"]) == 1
+
+
+def test_regions_that_overlap_get_a_warning(trace):
+    report = trace("rows", "--region", "nvtx:step", "--region", "profiler")
+    assert "it overlaps the region 'step'" in notes_of(report)
 
 
 def test_every_form_of_range_is_a_call(leapp, trace):

@@ -73,6 +73,27 @@ void prepared(int call) {
   });
 }
 
+/// The input arrives by device copies, one of them from a buffer that is uploaded to.
+void copied_in(int call) {
+  static const Buffer kStaged = allocate();
+  static const Buffer kInput = allocate();
+  static const Buffer kResult = filled(0);
+  must(cuMemcpyDtoD(kStaged, next_input(call), sizeof(Values)));
+  must(cuMemcpyDtoD(kInput, kStaged, sizeof(Values)));
+  in_range([&] { launch("scale", kInput, kResult, 2.0F); });
+}
+
+/// y = x + the last x, which a copy at the step's end keeps.
+void delayed(int call) {
+  static const Buffer kLast = filled(1);
+  static const Buffer kResult = filled(0);
+  const Buffer x = next_input(call);
+  in_range([&] {
+    launch("add", x, kLast, kResult);
+    must(cuMemcpyDtoD(kLast, x, sizeof(Values)));
+  });
+}
+
 void swapped(int call) {
   static Buffer now = filled(1);
   static Buffer next = filled(0);
@@ -262,6 +283,8 @@ Scenarios unmarked() {
   return {{"simulation", simulation},
           {"framework", framework},
           {"prepared", prepared},
+          {"copied_in", copied_in},
+          {"delayed_unmarked", delayed},
           {"swapped_unmarked", swapped},
           {"watched_and_reset", watched_and_reset},
           {"rows", rows},
