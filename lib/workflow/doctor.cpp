@@ -1,14 +1,12 @@
 #include "workflow/doctor.h"
 
 #include <dlfcn.h>
-#include <elf.h>
 
 #include <algorithm>
 #include <functional>
 
 #include "base/child.h"
 #include "base/error.h"
-#include "base/file.h"
 #include "base/text.h"
 #include "code/effects.h"
 #include "code/nvrtc.h"
@@ -77,13 +75,7 @@ std::string nvrtc_detail() {
   return path.string();
 }
 
-/// It is not loaded, as PyTorch's needs its host for that.
-std::string adapter_detail(Adapter adapter) {
-  const fs::path path = find_adapter(adapter);
-  if (text_of(map_file(path).bytes).starts_with(ELFMAG)) return path.string();
-  throw missing(formatted("'{}' is not a library", path.string()),
-                "correct or unset the variable that names it, or install leapp again");
-}
+std::string adapter_detail(Adapter adapter) { return find_adapter(adapter).string(); }
 
 std::string torch_detail() {
   // It does not import the package, which takes seconds, nor anything from the working folder.

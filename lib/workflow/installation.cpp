@@ -6,6 +6,7 @@
 #include <cstdlib>
 
 #include "base/error.h"
+#include "base/file.h"
 #include "base/text.h"
 #include "base/toolkit.h"
 #include "journal/settings.h"
@@ -39,17 +40,29 @@ std::optional<fs::path> find_library(const char* title, const char* name, const 
 struct AdapterNames {
   const char* host;
   const char* file;
+  const char* symbol;  ///< tells it from other libraries
   const char* override_variable;
   const char* how_to_build;
 };
 
 AdapterNames names_of(Adapter adapter) {
   if (adapter == Adapter::kTorch) {
-    return {"PyTorch", "libleapp_torch.so", "LEAPP_WARP_PT2_CUSTOM_OP_LIBRARY",
+    return {"PyTorch", "libleapp_torch.so", "leapp_torch_release", "LEAPP_WARP_PT2_CUSTOM_OP_LIBRARY",
             "run `pip install 'torch>=2.10'` or set TORCH_ROOT"};
   }
-  return {"ONNX Runtime", "libleapp_onnxruntime.so", "LEAPP_WARP_ONNX_CUSTOM_OP_LIBRARY",
+  return {"ONNX Runtime", "libleapp_onnxruntime.so", "RegisterCustomOps", "LEAPP_WARP_ONNX_CUSTOM_OP_LIBRARY",
           "set ONNXRUNTIME_ROOT to a release of ONNX Runtime or let scripts/setup.sh fetch its headers"};
+}
+
+/// Empty for a library that names the adapter's symbol. It is not loaded, as PyTorch's needs its host for
+/// that.
+std::string fault_of(const fs::path& path, const AdapterNames& names) {
+  if (!is_file(path)) return "is not a file";
+  const SharedBytes file = map_file(path);
+  const std::string_view bytes = text_of(file.bytes);
+  if (!bytes.starts_with(ELFMAG)) return "is not a library";
+  if (bytes.find(std::string{names.symbol} + '\0') != std::string_view::npos) return "";
+  return formatted("is another library, without {}", names.symbol);
 }
 
 }  // namespace
@@ -74,15 +87,18 @@ fs::path find_adapter(Adapter adapter) {
   const AdapterNames names = names_of(adapter);
   const std::string summary = formatted("cannot find the adapter for {}", names.host);
   if (const char* chosen = std::getenv(names.override_variable)) {
-    if (is_file(chosen)) return fs::absolute(chosen);
+    const std::string fault = fault_of(chosen, names);
+    if (fault.empty()) return fs::absolute(chosen);
     throw Error{{.summary = summary,
-                 .cause = formatted("{} is '{}', which is not a file", names.override_variable, chosen),
+                 .cause = formatted("{} is '{}', which {}", names.override_variable, chosen, fault),
                  .remedy = formatted("set it to the path of {}, or unset it", names.file)}};
   }
   fs::path installed = library_folder() / names.file;
-  if (is_file(installed)) return installed;
+  const std::string fault = fault_of(installed, names);
+  if (fault.empty()) return installed;
   throw Error{{.summary = summary,
-               .cause = formatted("there is no '{}'", installed.string()),
+               .cause = is_file(installed) ? formatted("'{}' {}", installed.string(), fault)
+                                           : formatted("there is no '{}'", installed.string()),
                .remedy = formatted("{}, then build and install leapp again; or set {}", names.how_to_build,
                                    names.override_variable)}};
 }

@@ -81,6 +81,7 @@ ExportReport export_file(const fs::path& input, const fs::path& model, const Exp
   require_not_input(fs::path{model}.concat(".data"), input);
   std::optional<TritonFolder> triton;
   if (!options.triton.repository.empty()) triton.emplace(options.triton, model);
+  if (triton && !options.description.empty()) triton->require_outside(options.description);
 
   const auto compile = [](const std::string& source, uint32_t architecture) {
     constexpr uint32_t kOldestArchitecture = 75;

@@ -5,6 +5,7 @@
 
 #include <csignal>
 #include <cstdio>
+#include <set>
 
 #include "base/text.h"
 #include "report/escape.h"
@@ -30,20 +31,21 @@ std::string seal_of(std::string_view config) {
   return formatted("# Written by leapp export-onnx: {}\n", to_hex(digest_of(bytes_of(config))));
 }
 
-bool is_as_exported(const fs::path& folder, const fs::directory_entry& entry) {
+/// The config has such a line for every other file, which changes with its name or its contents.
+std::string receipt_of(const fs::path& folder, const fs::path& file) {
+  const std::string name = file.lexically_relative(folder).string();
+  const std::string contents = to_hex(digest_of(map_file(file).bytes));
+  return formatted("# File: {}\n", to_hex(digest_of(bytes_of(contents + name))));
+}
+
+bool is_as_exported(const fs::path& folder, const fs::directory_entry& entry, std::string_view config) {
   const fs::path name = entry.path().lexically_relative(folder);
   if (entry.is_symlink()) return false;
   if (entry.is_directory()) return name == "1" || name == "1/__pycache__" || name == "initial_state";
-  if (name == kConfigName || name == "1/model.py") {
-    const SharedBytes file = map_file(entry.path());
-    const std::string_view text = text_of(file.bytes);
-    return name == kConfigName ? text.starts_with(seal_of(text.substr(text.find('\n') + 1)))
-                               : text == kPythonModel;
-  }
-  const fs::path parent = name.parent_path();
-  const bool copied = name == "1/model.onnx" || (parent == "1" && name.extension() == ".data") ||
-                      (parent == "initial_state" && name.extension() == ".bin");
-  return parent == "1/__pycache__" || (copied && fs::exists(folder / kConfigName));
+  if (!entry.is_regular_file()) return false;
+  if (name == kConfigName) return config.starts_with(seal_of(config.substr(config.find('\n') + 1)));
+  return name.parent_path() == "1/__pycache__" ||
+         config.find(receipt_of(folder, entry.path())) != std::string_view::npos;
 }
 
 void require_replaceable(const fs::path& folder) {
@@ -54,8 +56,11 @@ void require_replaceable(const fs::path& folder) {
                   .remedy = "move it away, or export into another repository and copy what you need"}};
   };
   if (!fs::is_directory(fs::symlink_status(folder))) throw refusal(folder);
+  const fs::directory_entry config{folder / kConfigName};
+  const std::string text{config.is_regular_file() ? text_of(map_file(config.path()).bytes) : ""};
+  if (config.exists() && !is_as_exported(folder, config, text)) throw refusal(config.path());
   for (const fs::directory_entry& entry : fs::recursive_directory_iterator{folder}) {
-    if (!is_as_exported(folder, entry)) throw refusal(entry.path());
+    if (!is_as_exported(folder, entry, text)) throw refusal(entry.path());
   }
 }
 
@@ -98,20 +103,24 @@ TritonFolder::TritonFolder(TritonOptions options, const fs::path& model)
   if (options_.backend == TritonBackend::kOnnxRuntime && options_.adapter.empty()) {
     options_.adapter = find_adapter(Adapter::kOnnxRuntime);
   }
-  if (!is_utf8(options_.adapter.string())) {
+  const bool relative = !options_.adapter.empty() && options_.adapter.is_relative();
+  if (relative || !is_utf8(options_.adapter.string())) {
     throw Error{
         {.summary = formatted("cannot name '{}' in Triton's configuration", options_.adapter.string()),
-         .cause = "that path is not UTF-8",
+         .cause = relative ? "that path is not absolute" : "that path is not UTF-8",
          .remedy = "give another with --triton-adapter"}};
   }
-  const fs::path place = fs::weakly_canonical(fs::absolute(model));
-  if (*place.lexically_relative(fs::weakly_canonical(fs::absolute(path_))).begin() != "..") {
-    throw Error{{.summary = formatted("cannot write '{}'", model.string()),
-                 .cause = formatted("it would be lost when '{}' is replaced", path_.string()),
-                 .remedy = "write the model elsewhere: the repository gets a copy"}};
-  }
+  require_outside(model);
   require_port_folder(options_.repository);
   require_replaceable(path_);
+}
+
+void TritonFolder::require_outside(const fs::path& file) const {
+  const fs::path place = fs::weakly_canonical(fs::absolute(file));
+  if (*place.lexically_relative(fs::weakly_canonical(fs::absolute(path_))).begin() == "..") return;
+  throw Error{{.summary = formatted("cannot write '{}'", file.string()),
+               .cause = formatted("it would be lost when '{}' is replaced", path_.string()),
+               .remedy = "write it elsewhere: the repository gets a copy of what it needs"}};
 }
 
 void TritonFolder::describe(const Program& program) {
@@ -129,7 +138,13 @@ void TritonFolder::fill(const fs::path& folder, const WrittenModel& model) const
     fs::create_directory(folder / "initial_state");
     write_file(folder / "initial_state" / state.file_name, state.value.bytes());
   }
-  write_file(folder / kConfigName, bytes_of(seal_of(config_.text) + config_.text));
+  std::set<std::string> receipts;  // sorted, so that the export is reproducible
+  for (const fs::directory_entry& entry : fs::recursive_directory_iterator{folder}) {
+    if (entry.is_regular_file()) receipts.insert(receipt_of(folder, entry.path()));
+  }
+  std::string text = config_.text;
+  for (const std::string& receipt : receipts) text += receipt;
+  write_file(folder / kConfigName, bytes_of(seal_of(text) + text));
 }
 
 fs::path TritonFolder::write(const WrittenModel& model) const try {

@@ -23,6 +23,9 @@ class TritonFolder {
   /// nothing. The folder is named after the stem of `model`.
   TritonFolder(TritonOptions options, const std::filesystem::path& model);
 
+  /// Throws Error for another file of the export that would be within the folder.
+  void require_outside(const std::filesystem::path& file) const;
+
   /// Throws Error if Triton cannot serve the program.
   void describe(const Program& program);
 

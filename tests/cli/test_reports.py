@@ -92,10 +92,11 @@ def test_doctor_gives_a_remedy_for_all_that_is_missing(leapp, no_gpu, tmp_path):
     ],
 )
 def test_doctor_takes_an_adapters_variable_as_final(leapp, build_dir, tmp_path, part, variable):
-    library = str(build_dir / "lib" / "libleapp_runtime.so")
-    assert parts_of(leapp.json("doctor", env={variable: library}))[part]["detail"] == library
+    library = tmp_path / "mine.so"
+    library.write_bytes(b"\x7fELF RegisterCustomOps\0 leapp_torch_release\0")
+    assert parts_of(leapp.json("doctor", env={variable: "mine.so"}))[part]["detail"] == str(library)
     (tmp_path / "text.so").write_text("text")
-    for value in ("", "absent.so", "text.so"):
+    for value in ("", "absent.so", "text.so", str(build_dir / "lib" / "libleapp_runtime.so")):
         finding = parts_of(leapp.json("doctor", env={variable: value}))[part]
         assert not finding["found"]
         assert f"{value}'" in finding["detail"]

@@ -81,7 +81,10 @@ def test_the_adapter_is_found_as_elsewhere(export, tmp_path):
     variable = "LEAPP_WARP_ONNX_CUSTOM_OP_LIBRARY"
     assert variable in export("recurrent", env={variable: "mine.so"}, code=2)["error"]["cause"]
     assert not list(tmp_path.iterdir())
-    (tmp_path / "mine.so").touch()
+    for content, fault in ((b"notes", "not a library"), (b"\x7fELF", "another library")):
+        (tmp_path / "mine.so").write_bytes(content)
+        assert fault in export("recurrent", env={variable: "mine.so"}, code=2)["error"]["cause"]
+    (tmp_path / "mine.so").write_bytes(b"\x7fELF RegisterCustomOps\0")
     export("recurrent", env={variable: "mine.so"})
     assert f'"{tmp_path}/mine.so"' in (tmp_path / "a/models/m/config.pbtxt").read_text()
 
@@ -98,7 +101,18 @@ def test_an_export_replaces_its_own_folder_and_no_other(export, tmp_path):
     assert files["1/model.onnx"] == (tmp_path / "m.onnx").read_bytes()
 
 
-@pytest.mark.parametrize("name", ["config.pbtxt", "1/model.py", "labels.txt", "2/model.onnx"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "config.pbtxt",
+        "1/model.py",
+        "1/model.onnx",
+        "1/own.data",
+        "initial_state/0.bin",
+        "labels.txt",
+        "2/model.onnx",
+    ],
+)
 def test_what_a_user_changed_is_never_lost(export, tmp_path, name):
     export("recurrent", *BACKENDS["python"])
     path = tmp_path / "a/models/m" / name
@@ -114,7 +128,7 @@ def test_a_failed_export_leaves_the_repository_as_it_was(export, tmp_path):
     export("recurrent", *BACKENDS["python"])
     before = files_in(tmp_path / "a")
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
-    too_long = ["--triton-adapter", "x" * 100_000]  # only the config passes the limit, and it is written last
+    too_long = ["--triton-adapter", "/x" * 50_000]  # only the config passes the limit, and it is written last
     resource.setrlimit(resource.RLIMIT_FSIZE, (99_000, limits[1]))
     try:
         assert "config.pbtxt" in export("recurrent", *too_long, code=2)["error"]["summary"]
@@ -130,4 +144,7 @@ def test_bad_usage(leapp, export, tmp_path):
     (tmp_path / "a/models/m").mkdir(parents=True)
     inside = export("recurrent", *BACKENDS["python"], model="a/models/m/m.onnx", code=2)
     assert "would be lost" in inside["error"]["cause"]
+    inside = export("recurrent", *BACKENDS["python"], "--yaml", "a/models/m/m.yaml", code=2)
+    assert "would be lost" in inside["error"]["cause"]
+    assert "not absolute" in export("recurrent", "--triton-adapter", "lib/a.so", code=2)["error"]["cause"]
     assert not files_in(tmp_path)

@@ -37,7 +37,7 @@ def client(build_dir, stand_in_environment, recorded, serve, tmp_path_factory):
         export(scenario, scenario, "--triton-backend", "python")
     export("actor_critic", "policy", "--triton-backend", "python", "--external-data")
     for scenario in ("recurrent", "every_type", "odd_pipeline"):
-        export(scenario, f"core_{scenario}", "--triton-adapter", "unused.so")
+        export(scenario, f"core_{scenario}", "--triton-adapter", "/unused.so")
         config = leapp.folder / "models" / f"core_{scenario}" / "config.pbtxt"
         config.write_text(config.read_text().replace('backend: "onnxruntime"', 'backend: "python"'))
         (config.parent / "1" / "model.py").write_text(SHOW_STATE)
