@@ -153,7 +153,7 @@ void read_cases(const fs::path& path, const Digest& model_hash, Program& program
   std::error_code error;
   if (!fs::exists(path, error) && !error) throw unusable(name, "the file does not exist");
   Safetensors file = read_safetensors(map_file(path), name);
-  const auto hash = parse_digest(metadata_at(file, kHashKey));
+  const std::optional<Digest> hash = model_hash_of(file);
   if (!hash) throw unusable(name, "it names no model, so leapp export-onnx did not write it");
   if (*hash != model_hash) {
     throw unusable(name, formatted("they are another model's: they carry the hash {}, and this model has {}",
@@ -191,6 +191,10 @@ void write_initial_values(const Program& program, const Digest& model_hash, cons
     }
   }
   write_safetensors(file, sink);
+}
+
+std::optional<Digest> model_hash_of(const Safetensors& file) {
+  return parse_digest(metadata_at(file, kHashKey));
 }
 
 bool holds_initial_values(const fs::path& path) {

@@ -3,8 +3,10 @@
 // The safetensors files that stand beside a model.
 
 #include <filesystem>
+#include <optional>
 
 #include "program/program.h"
+#include "tensor/safetensors.h"
 
 namespace leapp {
 
@@ -29,6 +31,9 @@ Blob initial_value(const Program& program, PortRef port);
 
 /// Of state and of feedback. Keys are "REGION/TENSOR", such as "policy/h_in".
 void write_initial_values(const Program& program, const Digest& model_hash, const ByteSink& sink);
+
+/// The hash of the model that a file of cases or initial values was written for. A user's own has none.
+std::optional<Digest> model_hash_of(const Safetensors& file);
 
 /// Whether `path` is a file that write_initial_values wrote.
 bool holds_initial_values(const std::filesystem::path& path);

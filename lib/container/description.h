@@ -29,7 +29,12 @@ struct DescribedFiles {
 
   Table<RegionId, Model> models;
   std::string initial_values;  ///< empty without state and feedback
+  Digest model_hash;           ///< of the whole model, which the initial values carry too
 };
+
+/// Our own keys under "system information", which other tools pass over.
+constexpr std::string_view kModelHashKey = "model hash";
+constexpr std::string_view kModelOrderKey = "model order";
 
 std::string describe_pipeline(const Program& program, const DescribedFiles& files);
 

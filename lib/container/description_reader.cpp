@@ -5,6 +5,7 @@
 #include <set>
 
 #include "base/text.h"
+#include "container/cases_file.h"
 #include "container/description.h"
 #include "container/runtime_metadata.h"
 #include "container/yaml.h"
@@ -22,7 +23,7 @@ struct Part {
   ProgramFile file;
 };
 
-/// Ports by what the description calls them. A region's id is its position in the file.
+/// Ports by what the description calls them. A region's id is its position among the exported ones.
 using PortNames = std::map<std::string, PortRef>;
 
 /// "'q' float32[1,2]".
@@ -54,9 +55,10 @@ class DescriptionReader {
 
   ProgramFile read() && {
     const YamlValue models = document_.root()["models"];
-    const auto entries = models.members();
+    auto entries = models.members();
     if (entries.empty() || entries.size() > kMaxRegions)
       throw models.error(formatted("there must be 1 to {} models", kMaxRegions));
+    restore_order(entries);
     for (const auto& [key, model] : entries) add_part(key, model);
     const YamlValue pipeline = document_.root()["pipeline"];
     read_flow(pipeline, "data_flow");
@@ -67,10 +69,30 @@ class DescriptionReader {
     }
     read_outputs(pipeline);
     read_initial_values(pipeline);
-    return assemble(order(pipeline));
+    const std::vector<RegionId> regions = order(pipeline);
+    check_callers_ports(pipeline, "inputs", inputs_, fed_);
+    check_callers_ports(pipeline, "outputs", outputs_, feeding_);
+    return assemble(regions);
   }
 
  private:
+  std::optional<YamlValue> information(std::string_view key) const {
+    const std::optional<YamlValue> system = document_.root().find("system information");
+    return system ? system->find(key) : std::nullopt;
+  }
+
+  /// Hosts number the ports region by region, and that must not change when a tool sorts the keys.
+  void restore_order(std::vector<std::pair<std::string, YamlValue>>& models) const {
+    const std::optional<YamlValue> listed = information(kModelOrderKey);
+    if (!listed) return;
+    std::map<std::string, size_t> positions;
+    for (const YamlValue& name : listed->items()) positions.emplace(name.text(), positions.size());
+    std::ranges::stable_sort(models, {}, [&](const auto& model) {
+      const auto found = positions.find(model.first);
+      return found != positions.end() ? found->second : positions.size();
+    });
+  }
+
   Region& region(RegionId id) { return parts_[id].file.program.regions.front(); }
   Port& port(PortRef ref) { return region(ref.region).ports[ref.port]; }
 
@@ -146,6 +168,7 @@ class DescriptionReader {
           return target.error(formatted("'{}' cannot feed '{}': {}", source, target.text(), why));
         };
         if (!fed_.insert(edge.to).second) throw refuse("something else does");
+        feeding_.insert(edge.from);
         if (feedback && edge.from == edge.to) continue;
         if (port(edge.from).role == PortRole::kState || port(edge.to).role == PortRole::kState ||
             edge.from.region == edge.to.region)
@@ -172,6 +195,22 @@ class DescriptionReader {
     }
   }
 
+  /// A port is the caller's unless it is `in_flow`, so a list cannot hide one.
+  static void check_callers_ports(const YamlValue& pipeline, std::string_view key, const PortNames& ports,
+                                  std::set<PortRef> in_flow) {
+    const std::optional<YamlValue> listed = pipeline.find(key);
+    if (!listed) return;
+    const char* noun = key == "inputs" ? "input" : "output";
+    for (const auto& [model, names] : listed->members()) {
+      for (const YamlValue& name : names.items())
+        in_flow.insert(look_up(ports, formatted("{}/{}", model, name.text()), name, noun));
+    }
+    for (const auto& [name, port] : ports) {
+      if (!in_flow.contains(port))
+        throw listed->error(formatted("the {} '{}' is neither listed nor in a flow", noun, name));
+    }
+  }
+
   /// What the file lacks starts as zeros, as it does in NVIDIA's tools.
   void read_initial_values(const YamlValue& pipeline) {
     const auto initial = [&](PortRef ref) -> Blob& {
@@ -182,7 +221,12 @@ class DescriptionReader {
     if (!entry) return;
     const fs::path path = existing_file(*entry);
     const std::string name = formatted("'{}'", path.string());
-    for (const auto& [key, tensor] : read_safetensors(map_file(path), name).tensors) {
+    const Safetensors file = read_safetensors(map_file(path), name);
+    const std::optional<Digest> theirs = model_hash_of(file);
+    const std::optional<YamlValue> ours = information(kModelHashKey);
+    if (theirs && ours && to_hex(*theirs) != ours->text())
+      throw entry->error(formatted("{} holds the initial values of another export", name));
+    for (const auto& [key, tensor] : file.tensors) {
       const auto found = inputs_.find(key);
       if (found == inputs_.end() ||
           (port(found->second).role != PortRole::kState && !carried_.contains(found->second)))
@@ -195,7 +239,7 @@ class DescriptionReader {
     }
   }
 
-  /// That of the file, wherever the edges allow it.
+  /// That of the export, wherever the edges allow it.
   std::vector<RegionId> order(const YamlValue& pipeline) {
     std::vector<RegionId> order;
     std::set<RegionId> placed;
@@ -237,6 +281,7 @@ class DescriptionReader {
   PortNames outputs_;
   std::vector<Edge> edges_;
   std::set<PortRef> fed_;
+  std::set<PortRef> feeding_;
   std::set<PortRef> carried_;                       ///< the inputs among those that feedback feeds
   std::map<RegionId, std::set<RegionId>> earlier_;  ///< what must run before each
 };

@@ -43,6 +43,10 @@ class Describer {
       yaml_.set(pipeline, "initial_values", yaml_.text(files.initial_values));
     const Node system = yaml_.mapping();
     yaml_.set(system, "leapp config version", yaml_.text(kConfigVersion));
+    yaml_.set(system, kModelHashKey, yaml_.text(to_hex(files.model_hash)));
+    std::vector<std::string> order;
+    for (const Region& region : program_.regions) order.push_back(region.name);
+    yaml_.set(system, kModelOrderKey, yaml_.list_of_text(order));
     yaml_.set(Node::kRoot, "models", models);
     yaml_.set(Node::kRoot, "pipeline", pipeline);
     yaml_.set(Node::kRoot, "system information", system);

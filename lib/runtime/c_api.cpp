@@ -77,19 +77,23 @@ std::span<T> array_of(T* items, size_t count, const char* name) {
   return {count == 0 ? items : required(items, name), count};
 }
 
-leapp_model* load(Program source, const LoadOptions& options) {
+/// A description calls its ports "region/port", however few regions it has.
+leapp_model* load(Program source, const LoadOptions& options, bool described = false) {
+  const std::string prefix = described && source.regions.size() == 1 ? source.regions.front().name + "/" : "";
   auto opened = std::make_unique<leapp_model>();
   opened->model = std::make_shared<const Model>(join_regions(std::move(source)).program, options);
   const Program& program = opened->model->program();
   for (const PortRef ref : all_ports(program)) {
     const Port& port = port_at(program, ref);
     opened->ports.at(static_cast<size_t>(port.role))
-        .push_back({.name = opened->names.emplace_back(full_name(program, ref)).c_str(),
-                    .dtype = static_cast<int32_t>(port.type.dtype),
-                    .rank = static_cast<int32_t>(port.type.shape.size()),
-                    .shape = port.type.shape.data(),
-                    .size_bytes = port.type.size_bytes(),
-                    .pruned = port.pruned ? 1 : 0});
+        .push_back(
+            {.name = opened->names.emplace_back((is_orphan(port) ? "" : prefix) + full_name(program, ref))
+                         .c_str(),
+             .dtype = static_cast<int32_t>(port.type.dtype),
+             .rank = static_cast<int32_t>(port.type.shape.size()),
+             .shape = port.type.shape.data(),
+             .size_bytes = port.type.size_bytes(),
+             .pruned = port.pruned ? 1 : 0});
   }
   return opened.release();
 }
@@ -110,7 +114,9 @@ const char* leapp_last_error() { return last_error.data(); }
 leapp_status leapp_model_open(const char* path, int device, leapp_model** model) {
   return guarded([&] {
     *required(model, "model") = nullptr;
-    *model = load(read_program_file(required(path, "path")).program, {.device = chosen_device(device)});
+    ProgramFile file = read_program_file(required(path, "path"));
+    *model =
+        load(std::move(file.program), {.device = chosen_device(device)}, file.kind == FileKind::kPipeline);
   });
 }
 

@@ -1,6 +1,7 @@
 #include "workflow/described_export.h"
 
 #include <algorithm>
+#include <array>
 
 #include "base/log.h"
 #include "base/text.h"
@@ -32,16 +33,23 @@ fs::path region_model_path(const fs::path& description, const Region& region, Re
   return description.parent_path() / formatted("{}.{}.onnx", description.stem().string(), name);
 }
 
+std::string obstacle_for_others(const Region& region, const Port& port) {
+  constexpr std::array kLacking{Dtype::kUint16, Dtype::kUint32, Dtype::kUint64, Dtype::kBfloat16};
+  if ((region.name + port.name).find('/') != std::string::npos) return "splits names at '/'";
+  if (std::ranges::count(kLacking, port.type.dtype) == 0) return "";
+  return formatted("gives ONNX models no {}", name_of(port.type.dtype));
+}
+
 void warn_of_what_others_refuse(const Program& program, const fs::path& description) {
   if (description.extension() != ".yaml")
     log(LogLevel::kWarning, "NVIDIA's LEAPP opens a description only if its name ends in .yaml");
   for (const PortRef ref : all_ports(program)) {
-    const Port& port = port_at(program, ref);
-    if (port.pruned || (program.regions[ref.region].name + port.name).find('/') == std::string::npos)
-      continue;
-    return log(LogLevel::kWarning,
-               formatted("NVIDIA's LEAPP splits names at '/', so it cannot run the port '{}' of '{}'",
-                         printable(port.name), printable(program.regions[ref.region].name)));
+    const Region& region = program.regions[ref.region];
+    const Port& port = region.ports[ref.port];
+    const std::string obstacle = port.pruned ? "" : obstacle_for_others(region, port);
+    if (obstacle.empty()) continue;
+    return log(LogLevel::kWarning, formatted("NVIDIA's LEAPP {}, so it cannot run the port '{}' of '{}'",
+                                             obstacle, printable(port.name), printable(region.name)));
   }
 }
 
@@ -67,12 +75,15 @@ DescribedExport::DescribedExport(const Program& program, fs::path description, f
     for (const fs::path& other : files_of(model_)) require_distinct(file, other);
     require_writable(file);
   }
+  // An earlier description may have been saved as UTF-16, which looks binary.
+  if (fs::exists(description_) && !resembles_description(map_file(description_).bytes))
+    require_text_output(description_, "--yaml");
   warn_of_what_others_refuse(program, description_);
 }
 
 DescriptionReport DescribedExport::write(const Digest& model_hash, const ModelOptions& options) const {
   DescriptionReport report;
-  DescribedFiles files;
+  DescribedFiles files{.model_hash = model_hash};
   for (const RegionId id : program_.regions.ids()) {
     const fs::path& path = region_models_[id];
     if (path != model_) write_model(extract_region(program_, id), path, options);

@@ -42,7 +42,7 @@ def test_it_describes_the_pipeline(described):
         "outputs": {"post": ["torque"]},
         "initial_values": "c_initial_values.safetensors",
     }
-    assert description["system information"] == {"leapp config version": "1.4"}
+    assert description["system information"]["leapp config version"] == "1.4"
     for name, model in description["models"].items():
         content = (described.parent / f"c.{name}.onnx").read_bytes()
         assert model["parameters"] == {
@@ -117,6 +117,9 @@ def test_it_may_be_saved_again(leapp, described, how):
             "no order of the models",
         ),
         ("    policy/h_out: [policy/h_in]\n", "", "does not feed the state 'policy/h_in'"),
+        ("observe: [q]", "observe: [p]", "'observe/p' is no model's input"),
+        ("observe: [q]", "observe: []", "the input 'observe/q' is neither listed nor in a flow"),
+        ("post: [torque]", "post: []", "the output 'post/torque' is neither listed nor in a flow"),
         ("  post:\n", "  policy:\n", "comes a second time"),
         ("pipeline:", "deep: " + "[" * 100_000, "nested too deeply"),
     ],
@@ -137,6 +140,31 @@ def test_the_initial_values_are_those_of_the_file(leapp, described):
     assert "initial value" in leapp.json("validate", described, code=1)["error"]["cause"]
     save_file(values | {"policy/h_in": np.ones(9, np.float32)}, path)
     assert "float32[9]" in leapp.json("validate", described, code=2)["error"]["cause"]
+
+
+def test_initial_values_that_a_later_export_replaced_are_refused(leapp, use):
+    use("controller")
+    leapp("export-onnx", "t.leapp", "-o", "m.onnx", "--yaml", "m.yaml")
+    leapp("prune", "t.leapp", "--keep", "post/torque", "-o", "p.leapp")
+    leapp("export-onnx", "p.leapp", "-o", "m.onnx")
+    assert "of another export" in leapp.json("inspect", "m.yaml", code=2)["error"]["cause"]
+
+
+def test_sorted_keys_keep_the_order_of_regions_that_no_edge_joins(leapp, use, tmp_path):
+    use("controller")
+    leapp("export-onnx", "t.leapp", "-o", "m.onnx", "--yaml", "m.yaml")
+    description = yaml.safe_load((tmp_path / "m.yaml").read_text())
+    description["models"] = dict(reversed(description["models"].items()))
+    description["pipeline"] = {"feedback_flow": {"policy/h_out": ["policy/h_in"]}}
+    (tmp_path / "m.yaml").write_text(yaml.safe_dump(description, sort_keys=False))
+    regions = leapp.json("inspect", "m.yaml")["regions"]
+    assert [region["name"] for region in regions] == ["observe", "policy", "post"]
+
+
+def test_a_type_that_other_tools_lack_gets_a_warning(leapp, use):
+    use("every_type")
+    outcome = leapp("export-onnx", "t.leapp", "-o", "m.onnx", "--yaml", "m.yaml")
+    assert "gives ONNX models no uint16" in outcome.stderr
 
 
 def test_one_region_is_described_by_the_model_itself(leapp, use, tmp_path):
@@ -170,6 +198,7 @@ def test_awkward_names_stay_text(leapp, use, tmp_path):
     [
         ("t.leapp", "m.onnx", "t.leapp"),
         ("t.leapp", "m.onnx", "m.onnx"),
+        ("t.leapp", "m.onnx", "c.post.onnx"),
         ("t.leapp", "c.post.onnx", "c.yaml"),
         ("c.post.onnx", "m.onnx", "c.yaml"),
         ("t.leapp", "new.onnx", "missing/c.yaml"),

@@ -24,6 +24,13 @@ def test_results_outlive_later_calls_and_the_manager(open_scenario, full_checks)
     assert len(full_checks) == 1
 
 
+def test_a_description_of_one_region_has_its_own_names_for_ports(leapp, leapp_cuda, recorded, tmp_path):
+    leapp("export-onnx", recorded("recurrent") / "t.leapp", "-o", "m.onnx", "--yaml", "m.yaml")
+    manager = leapp_cuda.InferenceManager(tmp_path / "m.yaml")
+    assert (manager.inputs, manager.outputs, manager.states) == (["step/x"], ["step/y"], ["step/h"])
+    assert_array_equal(manager.run_policy({"step/x": X})["step/y"], 2 * (1 + X))
+
+
 def test_state_is_carried_copied_and_reset(open_scenario):
     manager = open_scenario("recurrent")
     initial = manager.get_state()["h"]

@@ -44,7 +44,7 @@ class InferenceManager:
 
     @property
     def inputs(self) -> list[str]:
-        """The names that `run_policy` needs. With several regions, a name is "region/port"."""
+        """The names that `run_policy` needs. In a pipeline or a description, a name is "region/port"."""
         return _names(self._session.inputs)
 
     @property

@@ -42,9 +42,10 @@ typedef enum leapp_schedule {
   LEAPP_SCHEDULE_IN_ORDER = 1 /* one chain, in the order of the traced program */
 } leapp_schedule;
 
-/* It belongs to its model, and lasts until that is closed. Members may be added at the end. */
+/* It belongs to its model, and lasts until that is closed. Members may be added at the end.
+ * Find a pipeline's ports by name: pruning its edges and regions renumbers them. */
 typedef struct leapp_port {
-  const char* name; /* UTF-8; "region/port" in a model with several regions */
+  const char* name; /* UTF-8; "region/port" in a YAML description, or a model with several regions */
   int32_t dtype;    /* a leapp_dtype */
   int32_t rank;
   const int64_t* shape;
@@ -123,7 +124,7 @@ LEAPP_API leapp_status leapp_session_prepare(leapp_session* session, const void*
 LEAPP_API leapp_status leapp_session_set_schedule(leapp_session* session, leapp_schedule schedule);
 
 /* Times several schedules on these inputs and keeps the fastest. It takes some hundreds of calls, waits for
- * them, overwrites the outputs, and ends by resetting the session. The arguments are as for a run. */
+ * them, may overwrite the outputs, and ends by resetting the session. The arguments are as for a run. */
 LEAPP_API leapp_status leapp_session_tune(leapp_session* session, const void* const* inputs,
                                           size_t input_count, void* const* outputs, size_t output_count,
                                           void* stream);
