@@ -97,6 +97,8 @@ def test_a_pipeline_with_feedback_follows_the_runtime(leapp, recorded, tmp_path,
 
     shapes = {name: (2, 4) if name == "observe/q" else (COUNT,) for name in model.input_names}
     exported = torch.export.export(model, tuple(map(torch.zeros, shapes.values()))).module()
+    with pytest.raises(TypeError, match="pass them by position"):
+        torch.export.export(model, (), {name: torch.zeros(shape) for name, shape in shapes.items()})
     for _ in range(5):
         inputs = {name: torch.randn(shape) for name, shape in shapes.items() if name not in state}
         results = model(**inputs, **state)

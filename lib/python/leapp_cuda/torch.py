@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from keyword import iskeyword
 from pathlib import Path
 from typing import Any
 
@@ -39,6 +40,7 @@ class Model(torch.nn.Module):  # type: ignore[misc]
         file = read_model(path)
         self.input_names = tuple(file.inputs)
         self.output_names = tuple(file.outputs)
+        self._no_keywords = tuple(name for name in file.inputs if iskeyword(name) or not name.isidentifier())
         self.state_pairs = file.state  #: from an input's name to that of the output with its next value
         self.regions = torch.nn.ModuleList(map(_Region, file.nodes))
 
@@ -64,6 +66,11 @@ class Model(torch.nn.Module):  # type: ignore[misc]
             raise TypeError(
                 f"the model takes {list(self.input_names)}, "
                 f"but was given {len(inputs)} by position and {list(named_inputs)} by name"
+            )
+        if torch.compiler.is_exporting() and any(name in self._no_keywords for name in named_inputs):
+            raise TypeError(
+                f"an exported program cannot take {list(self._no_keywords)} by name, "
+                "as those are not Python identifiers: pass them by position"
             )
         for region in self.regions:
             values.update(zip(region.output_names, region([values[name] for name in region.input_names])))
