@@ -65,7 +65,7 @@ def environment(build, moved, tmp_path_factory):
     }
 
 
-@pytest.mark.parametrize("page", filter(commands_of, PAGES), ids=lambda page: str(page.relative_to(ROOT)))
+@pytest.mark.parametrize("page", [*filter(commands_of, PAGES)], ids=lambda page: str(page.relative_to(ROOT)))
 def test_commands(page, environment, moved, recorded, tmp_path):
     commands = commands_of(page)
     needs_adapter = re.search("onnxruntime|--triton", "".join(commands))
