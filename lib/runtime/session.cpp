@@ -34,6 +34,7 @@ uint64_t upload_bytes(const Storages& storages) {
 void copy_with_caller(CUdeviceptr source, CUdeviceptr target, uint64_t size_bytes, const void* theirs,
                       CUstream stream) {
   if (size_bytes == 0) return;
+  const RelaxedCapture relaxed;
   check_work(driver().cuMemcpyAsync(target, source, size_bytes, stream), "a copy of a tensor");
   if (is_pageable(theirs)) check(driver().cuStreamSynchronize(stream), "copy a tensor");
 }
@@ -152,6 +153,7 @@ void Session::set_state(size_t index, ByteSpan value, CUstream stream) {
 
 void Session::reset(CUstream stream) {
   const CurrentContext current{model_->context()};
+  const RelaxedCapture relaxed;
   parts_->launcher.begin_work(stream);
   for (const auto& [region, storage] : parts_->storages) {
     storage.upload_plain(parts_->uploader, stream);
