@@ -25,13 +25,15 @@ class Tuner {
  public:
   Tuner(Session& session, std::span<const void* const> inputs, std::span<void* const> outputs,
         CUstream stream)
-      : session_(session), stream_(stream), inputs_(inputs), outputs_(outputs) {
+      : session_(session), stream_(stream), inputs_(inputs) {
     session.reset(stream);
     session.prepare(inputs, outputs);
     for (size_t slot = 0; slot < inputs.size(); ++slot)
       other_inputs_.push_back(twin(session.inputs()[slot], inputs[slot]));
-    for (size_t slot = 0; slot < outputs.size(); ++slot)
-      other_outputs_.push_back(twin(session.outputs()[slot], outputs[slot]));
+    for (size_t slot = 0; slot < outputs.size(); ++slot) {
+      outputs_.push_back(apart_from_inputs(session.outputs()[slot], outputs[slot]));
+      other_outputs_.push_back(twin(session.outputs()[slot], outputs_.back()));
+    }
   }
 
   /// Tries one change at a time, and builds on each that gains.
@@ -47,10 +49,26 @@ class Tuner {
   }
 
  private:
+  uint64_t bytes_of(PortRef ref) const {
+    const Port& port = port_at(session_.model().program(), ref);
+    return port.pruned ? 0 : port.type.size_bytes();
+  }
+
+  /// An output that overlaps an input would feed each call's result to the next, so it is replaced.
+  void* apart_from_inputs(PortRef ref, void* output) {
+    const CUdeviceptr begin = address_of(output);
+    const CUdeviceptr end = begin + bytes_of(ref);
+    for (size_t slot = 0; slot < inputs_.size(); ++slot) {
+      const CUdeviceptr input = address_of(inputs_[slot]);
+      if (std::max(begin, input) < std::min(end, input + bytes_of(session_.inputs()[slot])))
+        return memory_.emplace_back(allocate_device(end - begin)).get();
+    }
+    return output;
+  }
+
   /// A copy of a tensor that is on the GPU. Any other is used as it is.
   void* twin(PortRef ref, const void* tensor) {
-    const Port& port = port_at(session_.model().program(), ref);
-    const uint64_t size_bytes = port.pruned ? 0 : port.type.size_bytes();
+    const uint64_t size_bytes = bytes_of(ref);
     if (size_bytes == 0 || !device_holding(tensor)) return const_cast<void*>(tensor);
     void* copy = memory_.emplace_back(allocate_device(size_bytes)).get();
     check(driver().cuMemcpyAsync(address_of(copy), address_of(tensor), size_bytes, stream_), kAction);
@@ -96,7 +114,7 @@ class Tuner {
   Session& session_;
   CUstream stream_;
   std::span<const void* const> inputs_;
-  std::span<void* const> outputs_;
+  std::vector<void*> outputs_;
   std::vector<DeviceMemory> memory_;
   std::vector<const void*> other_inputs_;
   std::vector<void*> other_outputs_;

@@ -153,5 +153,16 @@ TEST_CASE("tuning tries several graphs, and leaves the session as new") {
   CHECK(call(session, {Floats(4, 3)})[0] == Floats(4, 206));
 }
 
+TEST_CASE("tuning never feeds a result back through an output that overlaps an input") {
+  const auto model = load_model(running_total().build());
+  const CurrentContext current{model->context()};
+  Session session{model};
+  for (const Place place : {Place::kDevice, Place::kPageable}) {
+    Memory both{place, 1};
+    tune(session, std::vector<const void*>{both.data()}, std::vector<void*>{both.data()}, nullptr);
+    CHECK(both.get() == Floats(4, 1));
+  }
+}
+
 }  // namespace
 }  // namespace leapp
