@@ -83,8 +83,11 @@ bool CallNodes::may_overlap(const CallStep& earlier, const CallStep& later) cons
   if (first == nullptr || first->region != second->region) return false;
   const Operation& before = region.operations[first->operation];
   const Launch& launch = std::get<Launch>(operation.action);
+  // Numbers alone prove nothing where regions were joined, as each keeps its own.
+  const bool adjacent =
+      before.number + 1 == operation.number && index_of(first->operation) + 1 == index_of(second->operation);
   return launch.shape.programmatic && program.modules[program.kernels[launch.kernel].module].vendor &&
-         before.number + 1 == operation.number && std::holds_alternative<Launch>(before.action) &&
+         adjacent && std::holds_alternative<Launch>(before.action) &&
          !reuse_memory(region, before, operation);
 }
 
