@@ -76,7 +76,8 @@ def test_a_region_that_went_whole_is_in_the_traces_picture_alone(leapp, file_too
     picture = leapp("inspect", "again.leapp", "--dot").stdout.decode()
     frame = picture[picture.index("subgraph cluster_r2 ") :]
     post = leapp.json("inspect", "t.leapp")["regions"][2]
-    for name in ["post", "trim", "torque", *(each.get("kernel_name", each["kind"]) for each in post["operations"])]:
+    operations = [each.get("kernel_name", each["kind"]) for each in post["operations"]]
+    for name in ["post", "trim", "torque", *operations]:
         assert f">{name} <" in frame
     assert "post/trim" not in picture
     assert b"removed_regions" not in file_tool("index", "p.onnx")

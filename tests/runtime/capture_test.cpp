@@ -63,6 +63,19 @@ TEST_CASE_FIXTURE(Capturing,
   CHECK(std::vector{y.get(), second.get()} == std::vector{Floats(4, 202), Floats(4, 204)});
 }
 
+TEST_CASE_FIXTURE(Capturing, "state is copied and reset while another stream is being captured") {
+  KernelBuilder builder = running_total();
+  builder.persistent("large", blob_of(Floats(4096, 1)));  // so that a reset waits for its staging
+  Session session{load_model(builder.build())};
+  begin();
+  const Floats sevens(4, 7);
+  session.set_state(0, std::as_bytes(std::span{sevens}), session.stream());
+  CHECK(state_of(session) == sevens);
+  for (int round = 0; round < 2; ++round) session.reset(session.stream());
+  CHECK(state_of(session) == Floats(4, 100));
+  end();
+}
+
 TEST_CASE_FIXTURE(Capturing, "what needs the host is refused, and the capture goes on") {
   Session session{load_model(running_total().build())};
   Memory pageable{Place::kPageable};
