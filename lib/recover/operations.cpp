@@ -53,7 +53,7 @@ class Translator {
           std::visit([&](const auto& work) { return translate(index, work); }, step.work->action);
       operation.number = number++;
       operation.label = step.submission->label;
-      // Leave to start early concerns the work ahead in its own stream, not whatever was recorded last.
+      // A launch may start early only during the work ahead of it in its own stream.
       const bool same_stream = std::exchange(last_stream, step.submission->stream) == step.submission->stream;
       if (auto* launch = std::get_if<Launch>(&operation.action); launch != nullptr && !same_stream)
         launch->shape.programmatic = false;

@@ -45,7 +45,7 @@ def test_an_output_that_relies_on_being_zero_is_cleared_in_every_call(leapp, sta
     assert np.load(tmp_path / "out/y.npy").tolist() == [1] * 8
 
 
-def test_leave_to_start_early_holds_only_within_a_stream(use, file_tool):
+def test_a_launch_may_start_early_only_within_its_stream(use, file_tool):
     use("starts_early")
     (region,) = json.loads(file_tool("index", "t.leapp"))["regions"]
     launches = [each["launch"] for each in region["operations"] if "launch" in each]
