@@ -7,6 +7,7 @@ import shutil
 import numpy as np
 import pytest
 import yaml
+from safetensors import safe_open
 from safetensors.numpy import load_file, save_file
 
 from support.controller import check_controller, replayed
@@ -42,7 +43,12 @@ def test_it_describes_the_pipeline(described):
         "outputs": {"post": ["torque"]},
         "initial_values": "c_initial_values.safetensors",
     }
-    assert description["system information"]["leapp config version"] == "1.4"
+    with safe_open(described.with_name("c_initial_values.safetensors"), "numpy") as values:
+        assert description["system information"] == {
+            "leapp config version": "1.4",
+            "model hash": values.metadata()["model_hash"],
+            "model order": ["observe", "policy", "post"],
+        }
     for name, model in description["models"].items():
         content = (described.parent / f"c.{name}.onnx").read_bytes()
         assert model["parameters"] == {
