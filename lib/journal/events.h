@@ -218,7 +218,7 @@ struct CallDrop {
 };
 
 /// A call that is not kept, written only if none since the last kept call looked the same.
-struct Glimpse {
+struct CallSummary {
   std::string region;
   uint64_t number = 0;
   std::vector<std::string> own;     ///< signatures of the work from the thread that began it
@@ -240,7 +240,7 @@ struct Readback {
 
 /// How many more calls of another region had begun, as one of this region began. Two regions that take turns
 /// always give 0 and -1. Only the first two different leads of a pair are written.
-struct Pace {
+struct RegionLead {
   std::string region;
   std::string other;
   int64_t lead = 0;
@@ -248,11 +248,11 @@ struct Pace {
 
 /// With several regions, all work between calls is written down if it names a buffer that their data may have
 /// reached. Here some was not, so no value can be followed across this point.
-struct Lapse {};
+struct OmittedWork {};
 
 /// A record's tag is its position here, so new kinds go at the end.
 using Event = std::variant<Start, Allocation, ModuleSeen, KernelSeen, Contents, Submission, Ordering,
-                           Unmodelled, CallBegin, PortMarker, BufferName, CallEnd, CallDrop, Glimpse, Failure,
-                           Complete, Readback, Pace, Lapse>;
+                           Unmodelled, CallBegin, PortMarker, BufferName, CallEnd, CallDrop, CallSummary,
+                           Failure, Complete, Readback, RegionLead, OmittedWork>;
 
 }  // namespace leapp::journal

@@ -72,12 +72,12 @@ LEAPP_MEMBERS(PortMarker, v.region, v.role, v.name, v.type, v.place, v.gather, v
 LEAPP_MEMBERS(BufferName, v.allocation, v.name)
 LEAPP_MEMBERS(CallEnd, v.region, v.left)
 LEAPP_MEMBERS(CallDrop, v.region)
-LEAPP_MEMBERS(Glimpse, v.region, v.number, v.own, v.others)
+LEAPP_MEMBERS(CallSummary, v.region, v.number, v.own, v.others)
 LEAPP_MEMBERS(Failure, v.problem)
 LEAPP_MEMBERS(Complete)
 LEAPP_MEMBERS(Readback, v.allocation)
-LEAPP_MEMBERS(Pace, v.region, v.other, v.lead)
-LEAPP_MEMBERS(Lapse)
+LEAPP_MEMBERS(RegionLead, v.region, v.other, v.lead)
+LEAPP_MEMBERS(OmittedWork)
 
 #undef LEAPP_MEMBERS
 

@@ -272,7 +272,7 @@ class Collector {
   }
 
   void check(const Readback& readback) const { check(readback.allocation); }
-  void check(const Glimpse& glimpse) { calls_of(glimpse.region); }
+  void check(const CallSummary& summary) { calls_of(summary.region); }
 
   void check(const CallEnd& end) {
     require_at_most(++calls_of(end.region), kMaxCases, "calls of a region");
@@ -283,8 +283,8 @@ class Collector {
   void check(const Ordering&) const {}
   void check(const Unmodelled&) const {}
   void check(const CallDrop&) const {}
-  void check(const Pace&) const {}
-  void check(const Lapse&) const {}
+  void check(const RegionLead&) const {}
+  void check(const OmittedWork&) const {}
 
   std::map<std::string, size_t> calls_;
 };

@@ -53,11 +53,11 @@ bool cuda_is_initialised() {
   return driver().cuDeviceGetCount(&count) == CUDA_SUCCESS;
 }
 
-Digest digest_of(const journal::Glimpse& glimpse) {
-  std::vector<std::string> others = glimpse.others;
+Digest digest_of(const journal::CallSummary& summary) {
+  std::vector<std::string> others = summary.others;
   std::ranges::sort(others);
   return leapp::digest_of(
-      bytes_of(joined({glimpse.region, joined(glimpse.own, "\n"), joined(others, "\n")}, "\t")));
+      bytes_of(joined({summary.region, joined(summary.own, "\n"), joined(others, "\n")}, "\t")));
 }
 
 }  // namespace
@@ -168,13 +168,13 @@ void Recorder::begin_call(const std::string& region, journal::Boundary boundary)
   OpenCall& call = schedule_.begin(region, gettid(), captures_ > 0);
   call.boundary = boundary;
   unmodelled_.clear();
-  for (const journal::Pace& pace : schedule_.new_paces(region)) scribe_->writer().write(pace);
+  for (const journal::RegionLead& lead : schedule_.new_leads(region)) scribe_->writer().write(lead);
   if (captures_ == 0) trails_.end(region);
   if (call.attention != Attention::kFull) return;
   require_callbacks();
   gpu_.wait_for_all();
   scribe_->observer().start_over();
-  scribe_->writer().write(journal::CallBegin{region, call.glimpse.number, call.thread, memory_.next_id(),
+  scribe_->writer().write(journal::CallBegin{region, call.summary.number, call.thread, memory_.next_id(),
                                              call.is_case, boundary});
 }
 
@@ -184,8 +184,8 @@ void Recorder::end_call(const std::string& region) {
                  "open each call with `leapp_begin` or `input_tensors`");
   }
   OpenCall call = schedule_.end(region);
-  if (call.attention == Attention::kGlimpse && glimpsed_.insert(digest_of(call.glimpse)).second) {
-    scribe_->writer().write(call.glimpse);
+  if (call.attention == Attention::kSummary && summarised_.insert(digest_of(call.summary)).second) {
+    scribe_->writer().write(call.summary);
   }
   if (call.attention != Attention::kFull) return;
   std::optional<RelaxedCapture> relaxed;
@@ -202,7 +202,7 @@ void Recorder::end_call(const std::string& region) {
   std::ranges::set_difference(call.reached, call.entries, std::inserter(watched_, watched_.end()));
   if (schedule_.has_several_regions()) trails_.start(region, call.reached);
   noted_between_calls_.clear();
-  glimpsed_.clear();
+  summarised_.clear();
   scribe_->writer().write(journal::CallEnd{region, scribe_->observer().contents(call.reached)});
 }
 

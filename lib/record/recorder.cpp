@@ -180,7 +180,7 @@ void Recorder::enter_work(const ApiCall& call) {
     return scribe_->note_between_calls(std::move(work.batch), call.context, site, watched_,
                                        noted_between_calls_, trails_);
   }
-  if (attention_ == Attention::kGlimpse && !trails_.empty())
+  if (attention_ == Attention::kSummary && !trails_.empty())
     scribe_->note_between_calls(work.batch, call.context, site, {}, noted_between_calls_, trails_);
   add_graph_memory(work.memory, call.context);
   // A host function may still be writing what this is about to upload.
@@ -225,8 +225,8 @@ void Recorder::leave_work(const ApiCall& call, bool succeeded) {
   for (auto& [region, open] : schedule_.open_calls()) {
     for (const journal::Work& work : submission.work) {
       if (open.attention == Attention::kFull) open.reached.insert(work.reached.begin(), work.reached.end());
-      if (open.attention != Attention::kGlimpse || submission.logging) continue;
-      (open.thread == submission.thread ? open.glimpse.own : open.glimpse.others).push_back(work.signature);
+      if (open.attention != Attention::kSummary || submission.logging) continue;
+      (open.thread == submission.thread ? open.summary.own : open.summary.others).push_back(work.signature);
     }
     open.operations += submission.work.size();
     if (open.operations <= kMostOperationsInACall) continue;
@@ -243,7 +243,7 @@ void Recorder::write_unmodelled(std::string what, const journal::Site& site) {
   const auto thread = static_cast<uint64_t>(gettid());
   if (!unmodelled_.insert(formatted("{} {}", thread, what)).second) return;
   for (auto& [region, open] : schedule_.open_calls()) {
-    if (open.attention == Attention::kGlimpse && open.thread == thread) open.glimpse.own.push_back(what);
+    if (open.attention == Attention::kSummary && open.thread == thread) open.summary.own.push_back(what);
   }
   if (attention_ == Attention::kFull)
     scribe_->writer().write(journal::Unmodelled{thread, std::move(what), site});

@@ -102,7 +102,7 @@ class Recorder {
   int captures_ = 0;  ///< streams being captured now
   bool complete_ = false;
   bool host_function_queued_ = false;
-  std::set<Digest> glimpsed_;
+  std::set<Digest> summarised_;
   std::set<std::string> unmodelled_;  ///< written since the latest call began
 
   // Between kept calls, work is noted if it names one of their buffers that is no input or state.

@@ -11,21 +11,21 @@ constexpr uint64_t kMostSurplusCalls = 10000;
 }  // namespace
 
 OpenCall& Schedule::begin(const std::string& region, uint64_t thread, bool ignored) {
-  OpenCall& call = open_[region] = {.thread = thread, .glimpse = {region}};
+  OpenCall& call = open_[region] = {.thread = thread, .summary = {region}};
   if (ignored) return call;
   const Progress& progress = progress_[region];
-  call.glimpse.number = progress.counted + 1;
+  call.summary.number = progress.counted + 1;
   if (progress.counted < settings_.skip) return call;
   call.is_case = progress.kept < settings_.calls;
   const bool keep =
       call.is_case ? (progress.counted - settings_.skip) % settings_.every == 0 : progress.kept < wanted();
-  call.attention = keep ? Attention::kFull : Attention::kGlimpse;
+  call.attention = keep ? Attention::kFull : Attention::kSummary;
   return call;
 }
 
 OpenCall Schedule::end(const std::string& region) {
   OpenCall call = std::move(open_.extract(region).mapped());
-  if (call.glimpse.number == 0) return call;
+  if (call.summary.number == 0) return call;
   Progress& progress = progress_.at(region);
   ++progress.counted;
   progress.drops_in_a_row = 0;
@@ -39,23 +39,23 @@ OpenCall Schedule::end(const std::string& region) {
 
 OpenCall Schedule::drop(const std::string& region) {
   OpenCall call = std::move(open_.extract(region).mapped());
-  if (call.glimpse.number != 0) ++progress_.at(region).drops_in_a_row;
+  if (call.summary.number != 0) ++progress_.at(region).drops_in_a_row;
   return call;
 }
 
-std::vector<journal::Pace> Schedule::new_paces(const std::string& region) {
+std::vector<journal::RegionLead> Schedule::new_leads(const std::string& region) {
   const OpenCall& call = open_.at(region);
-  std::vector<journal::Pace> paces;
-  if (call.attention == Attention::kNone) return paces;
+  std::vector<journal::RegionLead> changes;
+  if (call.attention == Attention::kNone) return changes;
   for (const auto& [other, progress] : progress_) {
     if (other == region) continue;
     const OpenCall* open = find(other);
-    const uint64_t begun = std::max(progress.counted, open != nullptr ? open->glimpse.number : 0);
-    const auto lead = static_cast<int64_t>(begun - call.glimpse.number);
+    const uint64_t begun = std::max(progress.counted, open != nullptr ? open->summary.number : 0);
+    const auto lead = static_cast<int64_t>(begun - call.summary.number);
     std::set<int64_t>& leads = progress_.at(region).leads[other];
-    if (leads.size() < 2 && leads.insert(lead).second) paces.push_back({region, other, lead});
+    if (leads.size() < 2 && leads.insert(lead).second) changes.push_back({region, other, lead});
   }
-  return paces;
+  return changes;
 }
 
 OpenCall* Schedule::find(const std::string& region) {

@@ -11,7 +11,7 @@ namespace leapp::record {
 
 enum class Attention {
   kNone,     ///< one of the first calls, which the user asked to skip
-  kGlimpse,  ///< not a case, but its operations must still be the same
+  kSummary,  ///< not a case, but its operations must still be the same
   kFull,
 };
 
@@ -20,7 +20,7 @@ struct OpenCall {
   bool is_case = false;
   journal::Boundary boundary = journal::Boundary::kMarkers;
   uint64_t thread = 0;
-  journal::Glimpse glimpse;                             ///< its region and number are set for every call
+  journal::CallSummary summary;                         ///< its region and number are set for every call
   std::set<journal::AllocationId> reached;              ///< kFull only
   std::map<std::string, journal::PortMarker> in_place;  ///< state with no update marker so far
   std::set<journal::AllocationId> entries;              ///< those that hold an input or a state
@@ -39,8 +39,8 @@ class Schedule {
   OpenCall end(const std::string& region);
   OpenCall drop(const std::string& region);
 
-  /// What is new about the pace of the other regions, as this one's call has just begun.
-  std::vector<journal::Pace> new_paces(const std::string& region);
+  /// What is new about how far the other regions lead, as this one's call has just begun.
+  std::vector<journal::RegionLead> new_leads(const std::string& region);
 
   bool has_several_regions() const { return progress_.size() > 1; }
 

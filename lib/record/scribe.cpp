@@ -298,7 +298,7 @@ void Scribe::note_between_calls(Batch batch, CUcontext context, const journal::S
   }
   if (trails.empty() || !(lost || trails.is_overgrown())) return;
   trails.clear();
-  writer_.write(journal::Lapse{});
+  writer_.write(journal::OmittedWork{});
 }
 
 void Scribe::finish(Pending& pending) {

@@ -196,8 +196,8 @@ std::vector<RegionCalls> split_calls(const Journal& journal) {
       open[begin->region] = &event;
     } else if (const auto* drop = std::get_if<journal::CallDrop>(&event)) {
       open.erase(drop->region);
-    } else if (const auto* glimpse = std::get_if<journal::Glimpse>(&event)) {
-      region_named(glimpse->region).glimpses.push_back(glimpse);
+    } else if (const auto* summary = std::get_if<journal::CallSummary>(&event)) {
+      region_named(summary->region).summaries.push_back(summary);
     } else if (const auto* end = std::get_if<journal::CallEnd>(&event);
                end != nullptr && open.contains(end->region)) {
       RegionCalls& region = region_named(end->region);

@@ -61,7 +61,7 @@ struct Call {
 struct RegionCalls {
   std::string name;
   std::vector<Call> calls;
-  std::vector<const journal::Glimpse*> glimpses;
+  std::vector<const journal::CallSummary*> summaries;
   size_t unfinished = 0;  ///< calls that were dropped or never closed
   journal::Boundary boundary = journal::Boundary::kMarkers;
   std::vector<std::shared_ptr<const journal::PortMarker>> inferred;  ///< markers that the journal lacks

@@ -51,15 +51,15 @@ class EdgeFinder {
       : regions_(regions), program_(program), sources_(journal, regions) {
     for (const RegionCalls& region : regions) ports_.add(find_ports(region).of_marker);
     for (const journal::Event& event : journal.events) {
-      if (const auto* pace = std::get_if<journal::Pace>(&event))
-        leads_[{pace->region, pace->other}].insert(pace->lead);
+      if (const auto* lead = std::get_if<journal::RegionLead>(&event))
+        leads_[{lead->region, lead->other}].insert(lead->lead);
     }
   }
 
   void run() {
     if (leads_.empty()) return;  // an older recording, which did not follow data between regions
     for (const RegionId id : program_.regions.ids()) {
-      check_pace(id);
+      check_alternation(id);
       for (const Step& step : calls(id).back().steps) {
         if (step.marker != nullptr && step.marker->role == MarkerRole::kInput && !step.marker->value.empty())
           trace_input({id, ports_[id].at(step.marker)}, *step.marker);
@@ -91,7 +91,7 @@ class EdgeFinder {
     return always(earlier, later, -1) && always(later, earlier, 0);
   }
 
-  void check_pace(RegionId id) {
+  void check_alternation(RegionId id) {
     for (const RegionId other : program_.regions.ids()) {
       if (other >= id || in_step(other, id)) continue;
       return warn(

@@ -113,7 +113,7 @@ Error difference(const RegionCalls& region, const Call& model, const Call& call)
 
 /// A call that was not kept has only signatures, so other threads' work in it cannot be told from the
 /// region's. It must hold all the region's work, and the marking thread must do no more.
-void check_glimpse(const Series& series, const journal::Glimpse& glimpse) {
+void check_summary(const Series& series, const journal::CallSummary& summary) {
   std::multiset<std::string_view> expected;
   const Call& captured = series.captured();
   for (const Step& step : captured.steps) {
@@ -121,7 +121,7 @@ void check_glimpse(const Series& series, const journal::Glimpse& glimpse) {
   }
   const auto refuse = [&](const std::string& what) {
     return series.refuse(formatted("operations differ between calls: call {} {}, unlike call {}",
-                                   glimpse.number, what, captured.number),
+                                   summary.number, what, captured.number),
                          kBranchRemedy);
   };
   const auto accounts_for = [&](const std::string& signature) {
@@ -130,11 +130,11 @@ void check_glimpse(const Series& series, const journal::Glimpse& glimpse) {
     expected.erase(found);
     return true;
   };
-  for (const std::string& signature : glimpse.own) {
+  for (const std::string& signature : summary.own) {
     if (!accounts_for(signature) && !captured.superseded.contains(signature))
       throw refuse("has " + signature);
   }
-  for (const std::string& signature : glimpse.others) accounts_for(signature);
+  for (const std::string& signature : summary.others) accounts_for(signature);
   if (!expected.empty()) throw refuse(formatted("lacks {}", *expected.begin()));
 }
 
@@ -183,8 +183,8 @@ Series line_up(const Journal& journal, const RegionCalls& region) {
     if (!steps) throw difference(region, calls[i], calls.back());
     series.counterparts.push_back(std::move(*steps));
   }
-  for (const journal::Glimpse* glimpse : region.glimpses) {
-    if (glimpse->number > calls[series.first_steady].number) check_glimpse(series, *glimpse);
+  for (const journal::CallSummary* summary : region.summaries) {
+    if (summary->number > calls[series.first_steady].number) check_summary(series, *summary);
   }
   return series;
 }

@@ -132,7 +132,7 @@ std::optional<Source> Sources::source_of(const Call& call, const PortMarker& mar
   std::optional<Source> best;
   const Call* producer = nullptr;
   for (const Event& event : events_before(marker) | std::views::reverse) {
-    if (std::holds_alternative<journal::Lapse>(event) || (best && !holds(*producer, event))) break;
+    if (std::holds_alternative<journal::OmittedWork>(event) || (best && !holds(*producer, event))) break;
     for (const auto& [owner, result] : results_after(event) | std::views::reverse) {
       const std::optional<Selection> view = view_within(runs, *result);
       if (!view || (best && owner.call != producer) || gathered(result->value, *view) != marker.value)
