@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <charconv>
 #include <map>
+#include <nlohmann/json.hpp>
 
 #include "base/text.h"
 #include "container/frame.h"
+#include "container/model_values.h"
 #include "container/wire.h"
 #include "program/check.h"
 
@@ -13,21 +15,28 @@ namespace leapp {
 namespace fs = std::filesystem;
 namespace {
 
+using Json = nlohmann::json;
+using Names = std::vector<std::string>;
+
 // Field numbers and values from onnx.proto.
 constexpr uint64_t kModelGraph = 7;
+constexpr uint64_t kModelProperties = 14;
 constexpr uint64_t kGraphNode = 1;
 constexpr uint64_t kGraphInitializer = 5;
+constexpr uint64_t kGraphInput = 11;
+constexpr uint64_t kGraphOutput = 12;
 constexpr uint64_t kNodeInput = 1;
+constexpr uint64_t kNodeOutput = 2;
+constexpr uint64_t kNodeName = 3;
 constexpr uint64_t kNodeOpType = 4;
 constexpr uint64_t kNodeAttribute = 5;
 constexpr uint64_t kNodeDomainField = 7;
-constexpr uint64_t kAttributeName = 1;
 constexpr uint64_t kAttributeString = 4;
 constexpr uint64_t kTensorName = 8;
 constexpr uint64_t kTensorRawData = 9;
 constexpr uint64_t kTensorExternalData = 13;
 constexpr uint64_t kTensorDataLocation = 14;
-constexpr uint64_t kEntryKey = 1;
+constexpr uint64_t kName = 1;  // of an attribute, an entry, or a graph's input or output
 constexpr uint64_t kEntryValue = 2;
 constexpr uint64_t kLocationExternal = 1;
 
@@ -36,12 +45,12 @@ std::string shown(std::string_view text) {
   return text.size() <= kMaxNameBytes && is_utf8(text) ? std::string{text} : "?";
 }
 
-class NodeFinder {
+class ModelReader {
  public:
-  NodeFinder(const SharedBytes& model, const std::string& name, const std::optional<fs::path>& folder)
+  ModelReader(const SharedBytes& model, const std::string& name, const std::optional<fs::path>& folder)
       : model_(model), name_(name), folder_(folder) {}
 
-  std::vector<ModelNode> find() {
+  std::vector<ModelNode> find_nodes() {
     const ByteSpan graph = last(model_.bytes, kModelGraph).bytes;
     if (graph.empty()) throw damage("it is cut short, or is not an ONNX model: it has no graph");
     const std::vector<ByteSpan> runners = find_runners(graph);
@@ -56,11 +65,40 @@ class NodeFinder {
     for (const ByteSpan node : runners) {
       const ByteSpan tensor = tensors[text(node, kNodeInput)];
       const bool external = last(tensor, kTensorDataLocation).integer == kLocationExternal;
-      const auto metadata = entry(node, kNodeAttribute, kAttributeName, kMetadataAttribute, kAttributeString);
+      const auto metadata = entry(node, kNodeAttribute, kMetadataAttribute, kAttributeString);
       nodes.push_back({std::string{metadata.value_or("")},
                        external ? external_data(tensor) : raw_data(tensor), external});
     }
     return nodes;
+  }
+
+  /// Throws Json::exception if a name is not UTF-8, or if JSON within the model is malformed.
+  ModelGraph read_graph() {
+    std::vector<ModelNode> nodes = find_nodes();
+    const ByteSpan graph = last(model_.bytes, kModelGraph).bytes;
+    const Names inputs = names(graph, kGraphInput, kName);
+    const Names outputs = names(graph, kGraphOutput, kName);
+    Names given = inputs;
+    Json described;
+    Json state = Json::array();
+    for (const ByteSpan message : find_runners(graph)) {
+      const Json node = describe_node(message, nodes[described.size()]);
+      for (const Json& input : node["inputs"]) required_value(input, given);
+      given.insert(given.end(), node["outputs"].begin(), node["outputs"].end());
+      state.insert(state.end(), node["state"].begin(), node["state"].end());
+      described.push_back(node);
+    }
+    for (const std::string& output : outputs) required_value(output, given);
+    // Only a model with several nodes lists its pairs, and that list includes the feedback between them.
+    if (const auto listed = entry(model_.bytes, kModelProperties, kPairsProperty))
+      state = Json::parse(*listed);
+    Json pairs = Json::array();
+    for (const Json& pair : state) {
+      pairs.push_back({{"input", required_value(pair.at("input"), inputs)},
+                       {"output", required_value(pair.at("output"), outputs)}});
+    }
+    return {std::move(nodes),
+            Json{{"inputs", inputs}, {"outputs", outputs}, {"state", pairs}, {"nodes", described}}.dump()};
   }
 
  private:
@@ -84,13 +122,60 @@ class NodeFinder {
   }
 
   /// Looks `key` up in a repeated field of messages that each hold a key and a value.
-  std::optional<std::string_view> entry(ByteSpan message, uint64_t list, uint64_t key_field,
-                                        std::string_view key, uint64_t value_field) const {
+  std::optional<std::string_view> entry(ByteSpan message, uint64_t list, std::string_view key,
+                                        uint64_t value_field = kEntryValue) const {
     for (WireReader reader{message, name_}; const auto field = reader.next();) {
-      if (field->number == list && text(field->bytes, key_field) == key)
-        return text(field->bytes, value_field);
+      if (field->number == list && text(field->bytes, kName) == key) return text(field->bytes, value_field);
     }
     return std::nullopt;
+  }
+
+  /// The strings of a repeated field or, with `name_field`, the names of the messages in a repeated field.
+  Names names(ByteSpan message, uint64_t list, std::optional<uint64_t> name_field = {}) const {
+    Names found;
+    for (WireReader reader{message, name_}; const auto field = reader.next();) {
+      if (field->number != list) continue;
+      found.emplace_back(name_field ? text(field->bytes, *name_field) : text_of(field->bytes));
+    }
+    return found;
+  }
+
+  std::string required_value(std::string value, const Names& given) const {
+    if (std::ranges::find(given, value) != given.end()) return value;
+    throw damage(formatted("it uses the value '{}', which nothing gives", shown(value)));
+  }
+
+  Json describe_node(ByteSpan node, const ModelNode& found) const {
+    if (found.bundle.bytes.empty()) throw damage("a node's bundle is empty");
+    Names inputs = names(node, kNodeInput);
+    if (!inputs.empty()) inputs.pop_back();  // the bundle
+    const Names outputs = names(node, kNodeOutput);
+    const Json metadata = Json::parse(found.runtime_metadata);
+    const Json input_of = values_by_port(metadata.at("inputs"), inputs);
+    const Json output_of = values_by_port(metadata.at("outputs"), outputs);
+    Json state = Json::array();
+    for (const Json& pair : metadata.at("state")) {
+      state.push_back({{"input", input_of.at(pair.at("input").get<std::string>())},
+                       {"output", output_of.at(pair.at("output").get<std::string>())}});
+    }
+    return {{"name", text(node, kNodeName)},
+            {"inputs", inputs},
+            {"outputs", outputs},
+            {"state", state},
+            {"runtime_metadata", found.runtime_metadata}};
+  }
+
+  /// Maps the name of each port to the node's value at the same position. A pruned output has no value.
+  Json values_by_port(const Json& ports, const Names& values) const {
+    Names kept;
+    for (const Json& port : ports) {
+      if (port.value("mask", true)) kept.push_back(port.at("name"));
+    }
+    if (kept.size() != values.size())
+      throw damage("a node's runtime_metadata does not describe its inputs and outputs");
+    Json result;
+    for (size_t index = 0; index < kept.size(); ++index) result[kept[index]] = values[index];
+    return result;
   }
 
   std::vector<ByteSpan> find_runners(ByteSpan graph) const {
@@ -124,12 +209,8 @@ class NodeFinder {
     return {bytes, model_.owner};
   }
 
-  std::optional<std::string_view> external_entry(ByteSpan tensor, std::string_view key) const {
-    return entry(tensor, kTensorExternalData, kEntryKey, key, kEntryValue);
-  }
-
   uint64_t external_number(ByteSpan tensor, std::string_view key, uint64_t otherwise) const {
-    const auto digits = external_entry(tensor, key);
+    const auto digits = entry(tensor, kTensorExternalData, key);
     if (!digits) return otherwise;
     uint64_t value = 0;
     const auto [end, error] = std::from_chars(digits->data(), digits->data() + digits->size(), value);
@@ -153,15 +234,17 @@ class NodeFinder {
     }
     const fs::path path = *folder_ / relative;
     std::error_code error;
-    if (!fs::is_regular_file(path, error)) {
-      throw refusal(formatted("its external data, '{}', is missing or is not a file", shown(path.string())),
+    // Only a regular file has a size, so `error` also says why a folder or a pipe is refused.
+    if (fs::file_size(path, error) == static_cast<uintmax_t>(-1)) {
+      throw refusal(formatted("its external data, '{}', is missing or is not a file: '{}': {}",
+                              shown(location), shown(path.string()), error.message()),
                     "copy the data file along with the model, under that name");
     }
     return map_file(path);
   }
 
   SharedBytes external_data(ByteSpan tensor) {
-    const std::string_view location = external_entry(tensor, "location").value_or("");
+    const std::string_view location = entry(tensor, kTensorExternalData, "location").value_or("");
     SharedBytes& file = data_files_[location];
     if (!file.owner) file = map_data_file(location);
     const uint64_t offset = external_number(tensor, "offset", 0);
@@ -183,7 +266,16 @@ class NodeFinder {
 
 std::vector<ModelNode> find_model_nodes(const SharedBytes& model, const std::string& name,
                                         const std::optional<fs::path>& folder) {
-  return NodeFinder{model, name, folder}.find();
+  return ModelReader{model, name, folder}.find_nodes();
+}
+
+ModelGraph read_model_graph(const fs::path& path) {
+  const std::string name = formatted("'{}'", path.string());
+  try {
+    return ModelReader{map_file(path), name, path.parent_path()}.read_graph();
+  } catch (const Json::exception&) {
+    throw Error{damaged_file(name, "it is damaged, or is not an ONNX model")};
+  }
 }
 
 }  // namespace leapp

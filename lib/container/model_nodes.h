@@ -25,4 +25,14 @@ struct ModelNode {
 std::vector<ModelNode> find_model_nodes(const SharedBytes& model, const std::string& name,
                                         const std::optional<std::filesystem::path>& folder);
 
+/// What a host needs in order to run a model's nodes itself.
+struct ModelGraph {
+  std::vector<ModelNode> nodes;
+  std::string json;  ///< as leapp_model_file_graph in <leapp/runtime.h> describes
+};
+
+/// Maps a model and reads its graph, without looking into the bundles. Throws Error as find_model_nodes does,
+/// and also if the graph uses a value that nothing gives or a node disagrees with its runtime_metadata.
+ModelGraph read_model_graph(const std::filesystem::path& path);
+
 }  // namespace leapp

@@ -8,7 +8,7 @@ namespace {
 enum WireType : uint64_t { kVarint = 0, kFixed64 = 1, kDelimited = 2, kFixed32 = 5 };
 
 Error malformed(const std::string& name) {
-  return Error{damaged_file(name, "it is not a well-formed ONNX model")};
+  return Error{damaged_file(name, "it is damaged, or is not an ONNX model")};
 }
 
 }  // namespace

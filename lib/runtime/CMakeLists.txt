@@ -20,7 +20,7 @@ leapp_library(replay
   DEPENDS compile_cache cuda program ptx
   PRIVATE Threads::Threads)
 
-leapp_guest_library(leapp_runtime EXPORTS runtime.map SOURCES c_api.cpp DEPENDS container replay)
+leapp_guest_library(leapp_runtime EXPORTS runtime.map SOURCES c_api.cpp c_model_file.cpp DEPENDS container replay)
 target_include_directories(leapp_runtime PUBLIC "$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>")
 target_link_libraries(leapp_runtime PUBLIC leapp_annotate)
 target_compile_definitions(leapp_runtime PRIVATE LEAPP_VERSION="${PROJECT_VERSION}")

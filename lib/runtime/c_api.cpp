@@ -2,7 +2,6 @@
 
 #include <leapp/runtime.h>
 
-#include <algorithm>
 #include <array>
 #include <deque>
 
@@ -11,6 +10,7 @@
 #include "container/program_file.h"
 #include "program/join.h"
 #include "program/names.h"
+#include "runtime/c_errors.h"
 #include "runtime/host_memory.h"
 #include "runtime/session.h"
 #include "runtime/tuning.h"
@@ -31,46 +31,6 @@ namespace {
 static_assert(LEAPP_ROLE_INPUT == static_cast<int>(PortRole::kInput) &&
               LEAPP_ROLE_OUTPUT == static_cast<int>(PortRole::kOutput) &&
               LEAPP_ROLE_STATE == static_cast<int>(PortRole::kState));
-
-// A plain array: it needs no memory to report a lack of it, and no destructor when a host's thread ends.
-thread_local std::array<char, 4096> last_error{};
-
-void remember(std::string_view message) noexcept {
-  size_t size = std::min(message.size(), last_error.size() - 1);
-  const auto splits_a_character = [&] { return (static_cast<unsigned char>(message[size]) & 0xC0) == 0x80; };
-  while (size > 0 && size < message.size() && splits_a_character()) --size;
-  last_error[message.copy(last_error.data(), size)] = '\0';
-}
-
-leapp_status report_current_exception() noexcept {
-  try {
-    const Error error{current_problem()};
-    remember(error.what());
-    if (error.problem().code == ExitCode::kDiffers) return LEAPP_CALL_FAILED;
-    if (error.problem().code == ExitCode::kNoGpu) return LEAPP_NO_GPU;
-  } catch (...) {
-    remember("host memory ran out");
-  }
-  return LEAPP_BAD_INPUT;
-}
-
-template <typename Function>
-leapp_status guarded(const Function& function) noexcept {
-  try {
-    function();
-    return LEAPP_OK;
-  } catch (...) {
-    return report_current_exception();
-  }
-}
-
-template <typename T>
-T* required(T* pointer, const char* name) {
-  if (pointer != nullptr) return pointer;
-  throw Error{{.summary = "cannot use the arguments given",
-               .cause = formatted("`{}` is null", name),
-               .remedy = "see <leapp/runtime.h>, and check the status of earlier calls"}};
-}
 
 template <typename T>
 std::span<T> array_of(T* items, size_t count, const char* name) {

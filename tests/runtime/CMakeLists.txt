@@ -10,3 +10,5 @@ leapp_test(runtime_c_api SOURCES c_api_test.cpp c_client.c DEPENDS cuda onnx run
 set_source_files_properties(c_client.c PROPERTIES COMPILE_OPTIONS "-std=c99;-pedantic-errors")
 target_compile_definitions(runtime_c_api_test PRIVATE LEAPP_RUNTIME_LIBRARY="$<TARGET_FILE:leapp_runtime>"
                            LEAPP_NM="${CMAKE_NM}" LEAPP_OBJDUMP="${CMAKE_OBJDUMP}")
+
+leapp_test(runtime_model_file SOURCES model_file_test.cpp DEPENDS onnx runtime PRIVATE nlohmann_json::nlohmann_json onnx)

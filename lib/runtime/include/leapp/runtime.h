@@ -55,6 +55,7 @@ typedef struct leapp_port {
 
 typedef struct leapp_model leapp_model;
 typedef struct leapp_session leapp_session;
+typedef struct leapp_model_file leapp_model_file;
 
 /* The release of this library, such as "1.2.3". */
 LEAPP_API const char* leapp_version(void);
@@ -140,6 +141,31 @@ LEAPP_API leapp_status leapp_session_set_state(leapp_session* session, size_t in
 
 /* Makes the session as it was when new: its state, and every other buffer that calls change. */
 LEAPP_API leapp_status leapp_session_reset(leapp_session* session, void* stream);
+
+/* Maps an ONNX model and its external data, for a host that runs the nodes itself and has no ONNX reader.
+ * This function needs no GPU and no driver. It checks how the nodes are joined, and leaves the checking of
+ * each bundle to leapp_model_open_node. Do not rewrite the files in place while the handle is open. Any
+ * thread may use the handle. On failure `*file` is NULL. */
+LEAPP_API leapp_status leapp_model_file_open(const char* path, leapp_model_file** file);
+
+/* Unmaps the files, after which the graph's text and the bundles are invalid. NULL is ignored. */
+LEAPP_API void leapp_model_file_close(leapp_model_file* file);
+
+/* Describes the model's graph as a JSON object in UTF-8, or gives NULL if `file` is NULL. Later releases may
+ * add members to these objects:
+ *
+ *   {"inputs": ["x", "h_in"], "outputs": ["h_out", "y"], "state": [{"input": "h_in", "output": "h_out"}],
+ *    "nodes": [{"name": "step", "inputs": ["x", "h_in"], "outputs": ["h_out", "y"],
+ *               "state": [{"input": "h_in", "output": "h_out"}], "runtime_metadata": "..."}]}
+ *
+ * Inputs and outputs are the names of the graph's values, and a node's inputs leave out its bundle. The nodes
+ * are listed in the order in which they run. For each pair in the graph's "state", the host passes the output
+ * of one call to the input of the next call. A node's "state" leaves out the feedback between nodes. */
+LEAPP_API const char* leapp_model_file_graph(const leapp_model_file* file);
+
+/* Gives the read-only bundle of the node at `index` in "nodes", and stores the bundle's size in `*size_bytes`
+ * unless that pointer is NULL. A NULL `file`, or an index past the last node, gives NULL and a size of 0. */
+LEAPP_API const void* leapp_model_file_bundle(const leapp_model_file* file, size_t index, size_t* size_bytes);
 
 #ifdef __cplusplus
 }
