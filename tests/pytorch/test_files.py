@@ -4,6 +4,7 @@ import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 import torch
@@ -11,6 +12,7 @@ from accumulator import COUNT, assert_exact, assert_runs
 
 import leapp_cuda.torch
 import onnx
+from leapp_cuda._model_file import read_model
 
 
 def test_a_pruned_output_is_left_out(leapp, recorded, tmp_path):
@@ -56,6 +58,18 @@ def test_external_data(leapp, recorded, tmp_path):
     with pytest.raises(leapp_cuda.BadInputError, match=r"m\.onnx\.data': No such file"):
         leapp_cuda.torch.load(tmp_path / "m.onnx")
     assert_runs(model)
+
+
+def test_a_model_stays_mapped_only_while_a_bundle_is_in_use(recorded, tmp_path):
+    path = tmp_path / "m.onnx"
+    shutil.copy(recorded("recurrent") / "m.onnx", path)
+    model = leapp_cuda.torch.load(path)
+    assert str(path) not in Path("/proc/self/maps").read_text()
+    bundle = read_model(path).nodes[0].bundle
+    assert str(path) in Path("/proc/self/maps").read_text()
+    assert bytes(bundle) == bytes(model.regions[0].bundle.tolist())
+    del bundle
+    assert str(path) not in Path("/proc/self/maps").read_text()
 
 
 @pytest.mark.parametrize("side_file", ["absent", "foreign", "damaged"])

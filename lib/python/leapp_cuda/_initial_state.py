@@ -9,7 +9,7 @@ import struct
 from pathlib import Path
 
 from . import _runtime
-from ._model_file import ModelFile, own_state
+from ._model_file import ModelFile
 
 _BUNDLE_HEADER = struct.Struct("<16xQ16x")  # the size of the index, which follows
 
@@ -46,7 +46,7 @@ def _from_side_file(path: Path, model: ModelFile) -> dict[str, bytearray]:
 
 def _from_runtime(path: Path, model: ModelFile) -> dict[str, bytearray]:
     """The runtime calls the state `h` of a node that, and feedback by the input that it feeds."""
-    of_nodes = {name for node in model.nodes for name in own_state(node)}
+    of_nodes = {pair["input"] for node in model.nodes for pair in node.state}
     session = _runtime.Session(path, _runtime.CURRENT_DEVICE)
     try:
         ports = {port.name: port for port in session.states}

@@ -40,20 +40,29 @@ class _Port(ctypes.Structure):
 
 
 @functools.cache
-def _api() -> ctypes.CDLL:
+def api() -> ctypes.CDLL:
     """No function declares its parameters, which would double a call's cost: pass ctypes values."""
-    api = _libraries.load(_libraries.RUNTIME)
-    api.leapp_last_error.restype = c_char_p
-    api.leapp_model_port.restype = ctypes.POINTER(_Port)
-    api.leapp_model_port_count.restype = c_size_t
-    api.leapp_model_close.restype = api.leapp_session_close.restype = None
-    return api
+    library = _libraries.load(_libraries.RUNTIME)
+    library.leapp_last_error.restype = library.leapp_model_file_graph.restype = c_char_p
+    library.leapp_model_port.restype = ctypes.POINTER(_Port)
+    library.leapp_model_port_count.restype = c_size_t
+    library.leapp_model_file_bundle.restype = c_void_p
+    library.leapp_model_close.restype = library.leapp_session_close.restype = None
+    library.leapp_model_file_close.restype = None
+    return library
 
 
 def check(status: int) -> None:
     if status != 0:
-        message = _api().leapp_last_error().decode(errors="replace")
+        message = api().leapp_last_error().decode(errors="replace")
         raise _ERRORS.get(status, Error)(f"leapp: {message}")
+
+
+def encoded_path(path: str | os.PathLike[str]) -> bytes:
+    """Raises BadInputError for a path that C would read only in part."""
+    if b"\0" in os.fsencode(path):
+        raise BadInputError(f"leapp: the path {path!r} contains a null character")
+    return os.fsencode(path)
 
 
 def pointers(ports: Sequence[Port], addresses: Mapping[str, int]) -> ctypes.Array[c_void_p]:
@@ -65,13 +74,11 @@ class Session:
     """A model and one session of it. It serves one thread at a time. The ports include pruned ones."""
 
     def __init__(self, path: str | os.PathLike[str], device: int) -> None:
-        if b"\0" in os.fsencode(path):
-            raise BadInputError(f"leapp: the path {path!r} contains a null character")
-        self._api, self._model, self.handle = _api(), c_void_p(), c_void_p()
-        self.close = weakref.finalize(self, _close, self._api, self._model, self.handle)
+        self._api, self._model, self.handle = api(), c_void_p(), c_void_p()
+        self.close = weakref.finalize(self, _close, self._model, self.handle)
         self.close.atexit = False  # a daemon thread may still be in a call
         try:
-            check(self._api.leapp_model_open(os.fsencode(path), c_int(device), ctypes.byref(self._model)))
+            check(self._api.leapp_model_open(encoded_path(path), c_int(device), ctypes.byref(self._model)))
             check(self._api.leapp_session_create(self._model, ctypes.byref(self.handle)))
         except BaseException:
             self.close()
@@ -127,7 +134,7 @@ class Session:
         return peak.value
 
 
-def _close(api: ctypes.CDLL, model: c_void_p, session: c_void_p) -> None:
-    api.leapp_session_close(session)
-    api.leapp_model_close(model)
+def _close(model: c_void_p, session: c_void_p) -> None:
+    api().leapp_session_close(session)
+    api().leapp_model_close(model)
     model.value = session.value = None

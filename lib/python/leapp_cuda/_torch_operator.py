@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import json
 import weakref
 from collections.abc import Sequence
 from typing import Any
@@ -11,7 +12,6 @@ import torch
 from torch._subclasses.functional_tensor import FunctionalTensorMode
 
 from . import _libraries
-from ._model_file import NODE_DOMAIN, NODE_TYPE, ports_of
 
 _adapter = _libraries.load(_libraries.TORCH)
 _adapter.leapp_torch_release.restype = ctypes.c_size_t
@@ -35,6 +35,12 @@ def _forget_bundle(number: int) -> None:
     # The garbage collector may run during a capture, which freeing GPU memory would end.
     capturing = torch.cuda.is_initialized() and torch.cuda.is_current_stream_capturing()
     _adapter.leapp_torch_forget_bundle(number, capturing)
+
+
+def ports_of(runtime_metadata: str) -> tuple[list[dict[str, Any]], list[dict[str, Any]]]:
+    """The descriptions of a node's inputs and outputs."""
+    metadata = json.loads(runtime_metadata)
+    return metadata["inputs"], [port for port in metadata["outputs"] if port["mask"]]
 
 
 def type_of(port: dict[str, Any]) -> tuple[torch.dtype, list[int]]:
@@ -66,7 +72,7 @@ def _functionalize(mode: Any, operator: Any, types: Any, arguments: Any, options
     dtypes, shapes = zip(*map(type_of, ports_of(runtime_metadata)[1]))
     with mode:
         return torch.onnx.ops.symbolic_multi_out(
-            f"{NODE_DOMAIN}::{NODE_TYPE}",
+            "com.nvidia.warp::WrpRunner",
             [*inputs, bundle],
             {"runtime_metadata": runtime_metadata},
             dtypes=dtypes,

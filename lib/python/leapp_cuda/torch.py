@@ -10,8 +10,8 @@ from typing import Any
 import torch
 
 from ._initial_state import initial_state
-from ._model_file import Node, ports_of, read_model
-from ._torch_operator import release, type_of
+from ._model_file import Node, read_model
+from ._torch_operator import ports_of, release, type_of
 
 __all__ = ["Model", "load", "release"]
 
