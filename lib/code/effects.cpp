@@ -1,7 +1,5 @@
 #include "code/effects.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <atomic>
 #include <thread>
@@ -22,11 +20,6 @@ namespace fs = std::filesystem;
 
 constexpr std::chrono::minutes kTimeLimit{2};
 constexpr uint32_t kOldestArchitecture = 70;
-
-bool is_program(const fs::path& path) {
-  std::error_code ignored;
-  return fs::is_regular_file(path, ignored) && access(path.c_str(), X_OK) == 0;
-}
 
 void give_up(const std::vector<Kernel*>& kernels, const std::string& reason) {
   for (Kernel* kernel : kernels) kernel->effects = {.unknown_because = reason};
@@ -79,7 +72,7 @@ void analyse_module(const Module& module, const std::vector<Kernel*>& kernels, c
 std::optional<fs::path> find_nvdisasm() {
   if (const char* chosen = std::getenv("LEAPP_NVDISASM")) {
     if (*chosen == '\0') return std::nullopt;
-    if (is_program(chosen)) return fs::absolute(chosen);
+    if (auto found = find_on_path(fs::absolute(chosen))) return found;
     throw Error{{.summary = "cannot use LEAPP_NVDISASM",
                  .cause = formatted("'{}' is not an executable file", chosen),
                  .remedy = "set it to the path of nvdisasm, or unset it"}};
@@ -87,7 +80,7 @@ std::optional<fs::path> find_nvdisasm() {
   if (auto found = find_on_path("nvdisasm")) return found;
 
   for (const fs::path& toolkit : toolkit_folders()) {
-    if (is_program(toolkit / "bin/nvdisasm")) return toolkit / "bin/nvdisasm";
+    if (auto found = find_on_path(toolkit / "bin/nvdisasm")) return found;
   }
   return std::nullopt;
 }

@@ -1,8 +1,6 @@
 // Only the outline of PTX is parsed: where each function starts and ends, and which names occur in it. A name
 // counts as a use wherever it stands, so no instruction needs to be understood.
 
-#include <algorithm>
-
 #include "code/ptx.h"
 #include "code/ptx_tokens.h"
 

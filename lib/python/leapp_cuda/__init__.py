@@ -3,7 +3,7 @@
 import importlib
 from types import ModuleType
 
-from . import _pools, _portable, annotate
+from . import _trace_settings, annotate
 from ._errors import BadInputError, CallFailedError, Error, NoGpuError
 from ._exchange import DeviceArray
 from ._libraries import onnxruntime_library
@@ -32,5 +32,4 @@ def __getattr__(name: str) -> ModuleType:
     return importlib.import_module(f"{__name__}.torch")
 
 
-_pools.turn_off_if_asked()
-_portable.configure_if_asked()
+_trace_settings.apply_if_asked()

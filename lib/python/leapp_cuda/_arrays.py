@@ -8,7 +8,7 @@ record events or copy, and which refuses tensors that require gradients.
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 # Each type's value in <leapp/dtype.h>, and its size in bytes.
@@ -57,10 +57,15 @@ def view_of(value: object) -> View:
     return view
 
 
+def is_instance(value: object, module_name: str, class_name: str) -> bool:
+    """A framework that the program has not imported cannot have made the value."""
+    array_class = getattr(sys.modules.get(module_name), class_name, None)
+    return isinstance(array_class, type) and isinstance(value, array_class)
+
+
 def _reader_of(value: object) -> Callable[[Any], View] | None:
     for module, class_name, read in _FRAMEWORKS:
-        array_class = getattr(sys.modules.get(module), class_name, None)
-        if isinstance(array_class, type) and isinstance(value, array_class):
+        if is_instance(value, module, class_name):
             return read
     return None
 
@@ -80,9 +85,10 @@ def in_elements(shape: Sequence[int], strides_bytes: Sequence[int], size_bytes: 
     return tuple(stride // size_bytes for stride in strides_bytes)
 
 
-def dense_strides(shape: Sequence[int], major_to_minor: Iterable[int]) -> tuple[int, ...]:
+def dense_strides(shape: Sequence[int], major_to_minor: Sequence[int] = ()) -> tuple[int, ...]:
+    """In elements. The order is row-major unless `major_to_minor` lists the axes."""
     strides, step = [0] * len(shape), 1
-    for axis in reversed(tuple(major_to_minor)):
+    for axis in reversed(major_to_minor or range(len(shape))):
         strides[axis] = step
         step *= shape[axis]
     return tuple(strides)
@@ -111,7 +117,7 @@ def _read_warp(array: Any) -> View:
     scalar = getattr(array.dtype, "_wp_scalar_type_", array.dtype)
     dtype, size_bytes = dtype_named(scalar.__name__ if isinstance(scalar, type) else "structs")
     inner = tuple(getattr(array.dtype, "_shape_", ()))
-    strides = in_elements(array.shape, array.strides, size_bytes) + dense_strides(inner, range(len(inner)))
+    strides = in_elements(array.shape, array.strides, size_bytes) + dense_strides(inner)
     return View(array.ptr or 0, dtype, tuple(array.shape) + inner, strides)
 
 
@@ -139,7 +145,7 @@ def _read_jax(array: Any) -> View:
     array.block_until_ready()
     shape = tuple(array.shape)
     layout = getattr(getattr(array, "format", None), "layout", None)  # earlier releases have only row-major
-    order = getattr(layout, "major_to_minor", range(len(shape)))
+    order = getattr(layout, "major_to_minor", ())
     return View(array.unsafe_buffer_pointer(), dtype, shape, dense_strides(shape, order))
 
 

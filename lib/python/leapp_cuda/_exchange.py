@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import ctypes
 import weakref
-from collections.abc import Sequence
 from ctypes import c_char_p, c_int32, c_int64, c_uint8, c_uint16, c_uint32, c_uint64, c_void_p
 from types import SimpleNamespace
 from typing import Any, NamedTuple
@@ -82,7 +81,7 @@ def _borrow_by_dlpack(value: Any) -> Borrowed:
     name = kind if kind == "bool" else f"{kind}{tensor.bits}"
     dtype, _ = dtype_named(name if tensor.lanes == 1 else f"vectors of {name}")
     shape = tuple(tensor.shape[: tensor.rank])
-    strides = tuple(tensor.strides[: tensor.rank]) if tensor.strides else _row_major(shape)
+    strides = tuple(tensor.strides[: tensor.rank]) if tensor.strides else dense_strides(shape)
     view = View(tensor.data + tensor.offset_bytes, dtype, shape, strides)
     # The capsule is left unconsumed, so it releases the memory itself.
     return Borrowed(view, device_id if on_gpu else None, not flags & (_READ_ONLY | _COPIED), capsule)
@@ -112,7 +111,7 @@ def _borrow_by_interface(value: Any, device: int) -> Borrowed:
         raise UnsupportedError("it is masked, or its byte order is not this machine's; pass a plain array")
     dtype, size_bytes = dtype_named("bfloat16" if element.str == "|V2" else element.name)
     shape, strides_bytes = tuple(interface["shape"]), interface.get("strides")
-    strides = _row_major(shape) if strides_bytes is None else in_elements(shape, strides_bytes, size_bytes)
+    strides = dense_strides(shape) if strides_bytes is None else in_elements(shape, strides_bytes, size_bytes)
     address, read_only = interface["data"]
     holder = device if 0 in shape else _driver.device_holding(address)
     if holder is None:
@@ -120,10 +119,6 @@ def _borrow_by_interface(value: Any, device: int) -> Borrowed:
     if interface.get("stream") is not None and holder == device:
         _driver.order(device, interface["stream"], _driver.LEGACY_STREAM)
     return Borrowed(View(address, dtype, shape, strides), holder, not read_only, value)
-
-
-def _row_major(shape: Sequence[int]) -> tuple[int, ...]:
-    return dense_strides(shape, range(len(shape)))
 
 
 class DeviceArray:

@@ -63,7 +63,7 @@ def _operand(frameworks: Frameworks, port: Port, value: Any, written: bool) -> O
 
 
 def _is_dense(view: View) -> bool:
-    expected = dense_strides(view.shape, range(len(view.shape)))
+    expected = dense_strides(view.shape)
     return 0 in view.shape or all(n == 1 or a == b for n, a, b in zip(view.shape, view.strides, expected))
 
 

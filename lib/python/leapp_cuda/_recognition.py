@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import sys
 from typing import Any
 
 from . import _exchange
-from ._arrays import UnsupportedError
+from ._arrays import UnsupportedError, is_instance
 from ._errors import BadInputError
 from ._frameworks import Cupy, Framework, Jax, Numpy, Other, Torch, Warp
 
@@ -28,9 +27,9 @@ class Frameworks:
 
     def of(self, value: Any) -> tuple[Framework, Any]:
         """The value's framework, and the value as that takes it. Raises UnsupportedError."""
-        if _is_instance(value, "numpy", "generic"):
+        if is_instance(value, "numpy", "generic"):
             value = value[...]
-        kind = next((k for k in KNOWN.values() if _is_instance(value, k.module_name, k.class_name)), Other)
+        kind = next((k for k in KNOWN.values() if is_instance(value, k.module_name, k.class_name)), Other)
         if kind is not Other:
             device = kind.device_of(value)
         elif _exchange.can_borrow(value):
@@ -49,8 +48,3 @@ class Frameworks:
         if (kind, on_gpu) not in self._met:
             self._met[kind, on_gpu] = kind(self.device, on_gpu)
         return self._met[kind, on_gpu]
-
-
-def _is_instance(value: object, module_name: str, class_name: str) -> bool:
-    """A framework that the program has not imported cannot have made the value."""
-    return isinstance(value, getattr(sys.modules.get(module_name), class_name, ()))
