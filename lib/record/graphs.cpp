@@ -271,7 +271,7 @@ GraphLaunch Graphs::decode(const ApiCall& call) const {
     if (node.enabled) std::ranges::copy(node.requests, std::back_inserter(launch.batch.requests));
     std::ranges::copy(node.allocates, std::back_inserter(launch.memory));
     for (GraphMemory& memory : launch.memory) {
-      memory.outlives = memory.outlives && std::ranges::count(node.frees, memory.address) == 0;
+      memory.outlives_launch = memory.outlives_launch && std::ranges::count(node.frees, memory.address) == 0;
     }
   }
   return launch;

@@ -10,7 +10,7 @@ namespace leapp::record {
 struct GraphMemory {
   uint64_t address = 0;
   uint64_t size_bytes = 0;
-  bool outlives = true;  ///< no node frees it
+  bool outlives_launch = true;  ///< no node frees it
 };
 
 struct GraphLaunch {

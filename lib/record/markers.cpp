@@ -80,13 +80,13 @@ void Recorder::at_boundary(const std::function<void()>& step) noexcept {
     const Turn turn{*this};
     if (inert_ || !claim_journal()) return;
     step();
-    schedule_has_every_region_ = schedule_.has_every_region();
-    attention_ = schedule_.attention();
-    if (schedule_.complete() && !std::exchange(complete_, true)) scribe_->writer().write(journal::Complete{});
+    schedule_has_every_region_ = counter_.has_every_region();
+    level_ = counter_.level();
+    if (counter_.complete() && !std::exchange(complete_, true)) events_->writer().write(journal::Complete{});
     watching_ = !watched_.empty() && !complete_;
     if (complete_) trails_.clear();
     following_ = !trails_.empty();
-    if (!settings_.wait && (complete_ || schedule_.hopeless())) stop_program();
+    if (!settings_.wait && (complete_ || counter_.should_give_up())) stop_program();
   });
   if (!inert_ || !claimed_) return;
   // `leapp trace` ends the program now. It should not run on meanwhile, nor for ever if that has died.
@@ -103,7 +103,7 @@ bool Recorder::claim_journal() {
   }
   claimed_ = true;
   if (!file) throw errno_error("cannot write the recording", "set TMPDIR to a folder that can be written");
-  scribe_.emplace(memory_, gpu_, std::move(file), settings_.pools_on);
+  events_.emplace(memory_, gpu_, std::move(file), settings_.pools_on);
   watchdog_.start(std::chrono::seconds{settings_.gpu_timeout_s},
                   [this](const Problem& problem) { fail(problem); });
   return true;
@@ -120,8 +120,8 @@ void Recorder::handle(const leapp_marker& marker) {
     case LEAPP_MARKER_STATE:
     case LEAPP_MARKER_UPDATE_STATE: return mark_port(marker);
     case LEAPP_MARKER_BUFFER:
-      if (const auto allocation = scribe_->allocation_of(marker)) {
-        scribe_->writer().write(journal::BufferName{*allocation, name_in(marker.name, "buffer")});
+      if (const auto allocation = events_->allocation_of(marker)) {
+        events_->writer().write(journal::BufferName{*allocation, name_in(marker.name, "buffer")});
       }
       return;
     default:
@@ -165,70 +165,70 @@ void Recorder::begin_call(const std::string& region, journal::Boundary boundary)
   drop_call(region);
   this_thread().marks = true;
   // A call made while a graph is being captured does not run, and the context must not be waited for.
-  OpenCall& call = schedule_.begin(region, gettid(), captures_ > 0);
+  OpenCall& call = counter_.begin(region, gettid(), captures_ > 0);
   call.boundary = boundary;
   unmodelled_.clear();
-  for (const journal::RegionLead& lead : schedule_.new_leads(region)) scribe_->writer().write(lead);
+  for (const journal::RegionLead& lead : counter_.new_leads(region)) events_->writer().write(lead);
   if (captures_ == 0) trails_.end(region);
-  if (call.attention != Attention::kFull) return;
+  if (call.level != RecordLevel::kFull) return;
   require_callbacks();
   gpu_.wait_for_all();
-  scribe_->observer().start_over();
-  scribe_->writer().write(journal::CallBegin{region, call.summary.number, call.thread, memory_.next_id(),
+  events_->content_tracker().forget_contents();
+  events_->writer().write(journal::CallBegin{region, call.summary.number, call.thread, memory_.next_id(),
                                              call.is_case, boundary});
 }
 
 void Recorder::end_call(const std::string& region) {
-  if (schedule_.find(region) == nullptr) {
+  if (counter_.find(region) == nullptr) {
     throw misuse(formatted("region '{}' is closed while it is not open", region),
                  "open each call with `leapp_begin` or `input_tensors`");
   }
-  OpenCall call = schedule_.end(region);
-  if (call.attention == Attention::kSummary && summarised_.insert(digest_of(call.summary)).second) {
-    scribe_->writer().write(call.summary);
+  OpenCall call = counter_.end(region);
+  if (call.level == RecordLevel::kSummary && summarised_.insert(digest_of(call.summary)).second) {
+    events_->writer().write(call.summary);
   }
-  if (call.attention != Attention::kFull) return;
+  if (call.level != RecordLevel::kFull) return;
   std::optional<RelaxedCapture> relaxed;
   prepare_to_read(relaxed);
-  for (auto& [name, state] : call.in_place) {
+  for (auto& [name, state] : call.in_place_state) {
     if (state.place.allocation && memory_.find(*state.place.allocation) == nullptr) {
       throw misuse(formatted("state '{}' of region '{}' was freed during the call", name, region),
                    "name its next value with `update_state`");
     }
     state.role = journal::MarkerRole::kNextState;
-    state.value = scribe_->observer().gather(state.place, state.gather);
-    scribe_->writer().write(state);
+    state.value = events_->content_tracker().gather(state.place, state.gather);
+    events_->writer().write(state);
   }
-  std::ranges::set_difference(call.reached, call.entries, std::inserter(watched_, watched_.end()));
-  if (schedule_.has_several_regions()) trails_.start(region, call.reached);
+  std::ranges::set_difference(call.reached, call.inputs_and_state, std::inserter(watched_, watched_.end()));
+  if (counter_.has_several_regions()) trails_.start(region, call.reached);
   noted_between_calls_.clear();
   summarised_.clear();
-  scribe_->writer().write(journal::CallEnd{region, scribe_->observer().contents(call.reached)});
+  events_->writer().write(journal::CallEnd{region, events_->content_tracker().contents(call.reached)});
 }
 
 void Recorder::drop_call(const std::string& region) {
-  if (schedule_.find(region) != nullptr && schedule_.drop(region).attention == Attention::kFull) {
-    scribe_->writer().write(journal::CallDrop{region});
+  if (counter_.find(region) != nullptr && counter_.drop(region).level == RecordLevel::kFull) {
+    events_->writer().write(journal::CallDrop{region});
   }
 }
 
 void Recorder::mark_port(const leapp_marker& marker) {
   const std::string name = name_in(marker.name, "port");
-  OpenCall* call = schedule_.find(marker.region);
+  OpenCall* call = counter_.find(marker.region);
   if (call == nullptr) {
     throw misuse(formatted("port '{}' is marked while region '{}' is not open", name, marker.region),
                  "open each call with `leapp_begin` or `input_tensors`, and check the region's name");
   }
-  if (call->attention != Attention::kFull) return;
+  if (call->level != RecordLevel::kFull) return;
   std::optional<RelaxedCapture> relaxed;
   prepare_to_read(relaxed);
-  journal::PortMarker port = scribe_->describe_port(marker);
-  for (auto& [region, open] : schedule_.open_calls())
+  journal::PortMarker port = events_->describe_port(marker);
+  for (auto& [region, open] : counter_.open_calls())
     open.reached.insert(port.reached.begin(), port.reached.end());
-  scribe_->writer().write(port);
-  if (enters(port) && port.place.allocation) call->entries.insert(*port.place.allocation);
-  if (port.role == journal::MarkerRole::kState) call->in_place[name] = std::move(port);
-  if (marker.kind == LEAPP_MARKER_UPDATE_STATE) call->in_place.erase(name);
+  events_->writer().write(port);
+  if (enters(port) && port.place.allocation) call->inputs_and_state.insert(*port.place.allocation);
+  if (port.role == journal::MarkerRole::kState) call->in_place_state[name] = std::move(port);
+  if (marker.kind == LEAPP_MARKER_UPDATE_STATE) call->in_place_state.erase(name);
 }
 
 }  // namespace leapp::record

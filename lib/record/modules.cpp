@@ -11,7 +11,7 @@
 namespace leapp::record {
 namespace {
 
-thread_local bool arrived = false;
+thread_local bool thread_has_unassigned = false;
 
 /// Most launch handles are a CUkernel, which the cuFunc calls do not take.
 std::pair<CUfunction, CUmodule> resolve(CUfunction handle) {
@@ -108,35 +108,35 @@ std::vector<const Cubin*> defining(const std::vector<Cubin>& cubins, const std::
 
 void Modules::announce(ByteSpan image) {
   Cubin cubin{Blob::copy_of(image), calling_library()};
-  const std::lock_guard lock{arrivals_mutex_};
-  arrivals_[gettid()].push_back(std::move(cubin));
-  arrived = true;
+  const std::lock_guard lock{unassigned_mutex_};
+  unassigned_[gettid()].push_back(std::move(cubin));
+  thread_has_unassigned = true;
 }
 
-bool Modules::has_arrivals() { return arrived; }
+bool Modules::has_unassigned_cubins() { return thread_has_unassigned; }
 
-void Modules::settle(const ApiCall* call) {
-  give_arrivals_to(call != nullptr ? module_named_by(*call) : nullptr);
+void Modules::assign_cubins(const ApiCall* call) {
+  assign_cubins_to(call != nullptr ? module_named_by(*call) : nullptr);
 }
 
-void Modules::give_arrivals_to(CUmodule module) {
-  if (!std::exchange(arrived, false)) return;
-  const std::lock_guard lock{arrivals_mutex_};
+void Modules::assign_cubins_to(CUmodule module) {
+  if (!std::exchange(thread_has_unassigned, false)) return;
+  const std::lock_guard lock{unassigned_mutex_};
   // A new cubin under a known handle means that the handle was reused.
   if (modules_.erase(module) != 0) {
     cubins_.erase(module);
     kernels_.clear();
   }
-  std::ranges::move(arrivals_.extract(gettid()).mapped(), std::back_inserter(cubins_[module]));
+  std::ranges::move(unassigned_.extract(gettid()).mapped(), std::back_inserter(cubins_[module]));
 }
 
 // The driver cannot say which library a module came from, but it can say which module a kernel is in.
 const void* Modules::loaded_as(CUmodule module, const std::string& symbol) {
-  if (CUlibrary library = sources_.library_of(module)) return library;
-  for (const auto& [kernel, library] : sources_.kernels_named(symbol)) {
+  if (CUlibrary library = ptx_sources_.library_of(module)) return library;
+  for (const auto& [kernel, library] : ptx_sources_.kernels_named(symbol)) {
     CUmodule holder = module_of(kernel);
     if (holder == module) return library;
-    give_arrivals_to(holder);
+    assign_cubins_to(holder);
   }
   return module;
 }
@@ -153,13 +153,14 @@ std::shared_ptr<LiveModule> Modules::module_holding(CUmodule handle, const std::
   driver().cuCtxGetCurrent(&module->context);
   module->cubin.image.stream([&](ByteSpan image) {
     module->contents = read_cubin(image);
-    module->ptx = sources_.ptx_behind(image, loaded_as(handle, symbol));
+    module->ptx = ptx_sources_.ptx_behind(image, loaded_as(handle, symbol));
   });
   // Under eager loading the library that owns a module is on the stack only now.
-  Origin& origin = module->cubin.origin;
-  if (const Origin launcher = calling_library(); !origin.vendor && !launcher.file.empty()) origin = launcher;
-  origin.vendor =
-      origin.vendor || origin.file.empty() || std::ranges::any_of(module->contents.kernels, is_vendor_kernel);
+  CallingLibrary& library = module->cubin.library;
+  if (const CallingLibrary launcher = calling_library(); !library.vendor && !launcher.file.empty())
+    library = launcher;
+  library.vendor = library.vendor || library.file.empty() ||
+                   std::ranges::any_of(module->contents.kernels, is_vendor_kernel);
   return modules_[handle] = module;
 }
 
@@ -174,7 +175,7 @@ std::shared_ptr<LiveKernel> Modules::kernel(CUfunction handle) {
       driver().cuFuncGetName(&symbol, function) != CUDA_SUCCESS) {
     return nullptr;
   }
-  give_arrivals_to(module);
+  assign_cubins_to(module);
   auto kernel = std::make_shared<LiveKernel>(LiveKernel{module_holding(module, symbol), function, symbol});
   size_t offset = 0;
   size_t size = 0;

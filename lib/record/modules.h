@@ -8,14 +8,14 @@
 #include "code/cubin.h"
 #include "journal/events.h"
 #include "record/api_call.h"
-#include "record/origin.h"
-#include "record/sources.h"
+#include "record/call_stack.h"
+#include "record/ptx_sources.h"
 
 namespace leapp::record {
 
 struct Cubin {
   Blob image;
-  Origin origin;
+  CallingLibrary library;
 };
 
 struct LiveModule {
@@ -49,11 +49,11 @@ class Modules {
   /// For the module-loaded callback. The driver may hold its own locks then, so this alone needs no lock.
   void announce(ByteSpan image);
 
-  /// Whether a cubin was announced on this thread that `settle` has not yet dealt with.
-  static bool has_arrivals();
+  /// Whether a cubin was announced on this thread that `assign_cubins` has not yet dealt with.
+  static bool has_unassigned_cubins();
 
   /// Gives this thread's new cubins to the module that `call`, which has just returned, was about.
-  void settle(const ApiCall* call);
+  void assign_cubins(const ApiCall* call);
 
   /// `handle` is a CUfunction or a CUkernel. It loads the kernel if that is still to be done. Null if the
   /// driver knows no such handle.
@@ -66,16 +66,16 @@ class Modules {
   void forget_kernels();
 
   /// It has a lock of its own.
-  Sources& sources() { return sources_; }
+  PtxSources& ptx_sources() { return ptx_sources_; }
 
  private:
   const void* loaded_as(CUmodule module, const std::string& symbol);
-  void give_arrivals_to(CUmodule module);
+  void assign_cubins_to(CUmodule module);
   std::shared_ptr<LiveModule> module_holding(CUmodule handle, const std::string& symbol);
 
-  Sources sources_;
-  std::mutex arrivals_mutex_;
-  std::map<int, std::vector<Cubin>> arrivals_;     ///< by thread
+  PtxSources ptx_sources_;
+  std::mutex unassigned_mutex_;
+  std::map<int, std::vector<Cubin>> unassigned_;   ///< by thread
   std::map<CUmodule, std::vector<Cubin>> cubins_;  ///< those whose module is unknown are under null
   std::map<CUmodule, std::shared_ptr<LiveModule>> modules_;
   std::map<std::pair<CUcontext, CUfunction>, std::shared_ptr<LiveKernel>> kernels_;

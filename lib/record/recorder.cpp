@@ -7,8 +7,6 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "record/harmless.h"
-#include "record/ordering.h"
 
 namespace leapp::record {
 namespace {
@@ -37,7 +35,7 @@ ThreadState& this_thread() {
   return state;
 }
 
-Recorder::Recorder(const journal::Settings& settings) : settings_(settings), schedule_(settings) {}
+Recorder::Recorder(const journal::Settings& settings) : settings_(settings), counter_(settings) {}
 
 void Recorder::set_subscription(std::optional<Problem> problem) {
   const std::lock_guard lock{ended_mutex_};
@@ -76,12 +74,12 @@ void Recorder::enter(const ApiCall& call) noexcept {
   if (inert_ || thread.inside || thread.holds_work) return;
   look_for_boundary(call);
   guarded([&] {
-    if (Modules::has_arrivals()) {
+    if (Modules::has_unassigned_cubins()) {
       const Turn turn{*this};
-      modules_.settle(nullptr);
+      modules_.assign_cubins(nullptr);
     }
     if (submits_work(call) || Graphs::launches(call)) {
-      if (attention_ != Attention::kNone || watching_ || following_) enter_work(call);
+      if (level_ != RecordLevel::kNone || watching_ || following_) enter_work(call);
     } else {
       before_other(call);
     }
@@ -97,18 +95,18 @@ void Recorder::leave(const ApiCall& call, bool succeeded) noexcept {
   }
   if (inert_) return;
   guarded([&] {
-    if (Modules::has_arrivals()) {
+    if (Modules::has_unassigned_cubins()) {
       const Turn turn{*this};
       const RelaxedCapture relaxed;
-      modules_.settle(succeeded ? &call : nullptr);
+      modules_.assign_cubins(succeeded ? &call : nullptr);
     }
-    if (succeeded) modules_.sources().after(call);
+    if (succeeded) modules_.ptx_sources().after(call);
     if (succeeded || ends_capture(call)) after_other(call);
   });
 }
 
 void Recorder::before_other(const ApiCall& call) {
-  if (attention_ != Attention::kNone && !is_harmless(call.name)) {
+  if (level_ != RecordLevel::kNone && !is_harmless(call.name)) {
     const journal::Site site = site_if_marking();
     const Turn turn{*this};
     write_unmodelled(formatted("the driver call {}", call.name), site);
@@ -124,14 +122,14 @@ void Recorder::before_other(const ApiCall& call) {
 }
 
 void Recorder::after_other(const ApiCall& call) {
-  const auto ordering = attention_ == Attention::kFull ? ordering_of(call) : std::nullopt;
+  const auto ordering = level_ == RecordLevel::kFull ? ordering_of(call) : std::nullopt;
   if (!ordering && !Memory::concerns(call) && !Graphs::concerns(call) && !begins_capture(call) &&
       !ends_capture(call)) {
     return;
   }
   const Turn turn{*this};
   if (inert_) return;
-  if (ordering) scribe_->writer().write(*ordering);
+  if (ordering) events_->writer().write(*ordering);
   if (call.name.starts_with("cuLaunchHostFunc") || call.name.starts_with("cuStreamAddCallback"))
     host_function_queued_ = true;
   if (begins_capture(call) && captures_++ == 0) create_flag(settings_.capture_path());
@@ -145,7 +143,7 @@ void Recorder::after_other(const ApiCall& call) {
   if (call.context != nullptr) gpu_.device_of(call.context);
   // New memory holds whatever was there, old pointers included. Zeros keep those out of the recording.
   // Without markers, such bytes in a result that is allocated before its call would also look like an input.
-  if (fresh && (attention_ == Attention::kFull || settings_.infers_ports())) {
+  if (fresh && (level_ == RecordLevel::kFull || settings_.infers_ports())) {
     const RelaxedCapture relaxed;
     gpu_.zero(call.context, fresh->address, fresh->size_bytes, fresh->stream);
   }
@@ -168,26 +166,26 @@ void Recorder::add_graph_memory(const std::vector<GraphMemory>& memory, CUcontex
 
 void Recorder::enter_work(const ApiCall& call) {
   ThreadState& thread = this_thread();
-  journal::Site site = attention_ == Attention::kFull || following_ ? site_if_marking() : journal::Site{};
+  journal::Site site = level_ == RecordLevel::kFull || following_ ? site_if_marking() : journal::Site{};
   Turn turn{*this};
   if (inert_) return;
   const RelaxedCapture relaxed;
   GraphLaunch work = Graphs::launches(call) ? graphs_.decode(call) : GraphLaunch{decode(call, modules_)};
   // Captured work does not run now. It is recorded if its graph is launched.
   if (captures_ > 0 && is_capturing(work.batch.stream)) return;
-  if (attention_ == Attention::kNone) {
+  if (level_ == RecordLevel::kNone) {
     if (settings_.infers_ports()) note_readbacks(work.batch);
-    return scribe_->note_between_calls(std::move(work.batch), call.context, site, watched_,
+    return events_->note_between_calls(std::move(work.batch), call.context, site, watched_,
                                        noted_between_calls_, trails_);
   }
-  if (attention_ == Attention::kSummary && !trails_.empty())
-    scribe_->note_between_calls(work.batch, call.context, site, {}, noted_between_calls_, trails_);
+  if (level_ == RecordLevel::kSummary && !trails_.empty())
+    events_->note_between_calls(work.batch, call.context, site, {}, noted_between_calls_, trails_);
   add_graph_memory(work.memory, call.context);
   // A host function may still be writing what this is about to upload.
   if (std::exchange(host_function_queued_, false) && captures_ == 0) gpu_.wait_for_all();
 
-  pending_ = scribe_->prepare(work.batch, call.context,
-                              attention_ == Attention::kFull ? Detail::kContents : Detail::kSignature);
+  pending_ = events_->prepare(work.batch, call.context,
+                              level_ == RecordLevel::kFull ? Detail::kContents : Detail::kSignature);
   pending_graph_memory_ = std::move(work.memory);
   journal::Submission& submission = pending_->submission;
   save_before_preparation(submission);
@@ -207,25 +205,25 @@ void Recorder::leave_work(const ApiCall& call, bool succeeded) {
   const Turn turn{*this, std::adopt_lock};
   this_thread().holds_work = false;
   pending_deadline_.reset();
-  Pending pending = *std::exchange(pending_, std::nullopt);
+  PendingSubmission pending = *std::exchange(pending_, std::nullopt);
   if (!succeeded || inert_) return;
   const RelaxedCapture relaxed;
-  if (Modules::has_arrivals()) modules_.settle(&call);
+  if (Modules::has_unassigned_cubins()) modules_.assign_cubins(&call);
   const journal::Submission& submission = pending.submission;
   for (std::string& what : pending.unmodelled) write_unmodelled(std::move(what), submission.site);
   for (const GraphMemory& memory : pending_graph_memory_) {
-    if (memory.outlives) memory_.make_readable(memory.address);
+    if (memory.outlives_launch) memory_.make_readable(memory.address);
   }
-  if (attention_ == Attention::kFull) {
+  if (level_ == RecordLevel::kFull) {
     // With driver 580, a wait for the stream from this callback has returned before an updated graph had run.
     if (Graphs::launches(call) && captures_ == 0) gpu_.wait_for_all();
-    scribe_->finish(pending);
+    events_->finish(pending);
   }
 
-  for (auto& [region, open] : schedule_.open_calls()) {
+  for (auto& [region, open] : counter_.open_calls()) {
     for (const journal::Work& work : submission.work) {
-      if (open.attention == Attention::kFull) open.reached.insert(work.reached.begin(), work.reached.end());
-      if (open.attention != Attention::kSummary || submission.logging) continue;
+      if (open.level == RecordLevel::kFull) open.reached.insert(work.reached.begin(), work.reached.end());
+      if (open.level != RecordLevel::kSummary || submission.logging) continue;
       (open.thread == submission.thread ? open.summary.own : open.summary.others).push_back(work.signature);
     }
     open.operations += submission.work.size();
@@ -239,14 +237,14 @@ void Recorder::leave_work(const ApiCall& call, bool succeeded) {
 }
 
 void Recorder::write_unmodelled(std::string what, const journal::Site& site) {
-  if (inert_ || attention_ == Attention::kNone) return;
+  if (inert_ || level_ == RecordLevel::kNone) return;
   const auto thread = static_cast<uint64_t>(gettid());
   if (!unmodelled_.insert(formatted("{} {}", thread, what)).second) return;
-  for (auto& [region, open] : schedule_.open_calls()) {
-    if (open.attention == Attention::kSummary && open.thread == thread) open.summary.own.push_back(what);
+  for (auto& [region, open] : counter_.open_calls()) {
+    if (open.level == RecordLevel::kSummary && open.thread == thread) open.summary.own.push_back(what);
   }
-  if (attention_ == Attention::kFull)
-    scribe_->writer().write(journal::Unmodelled{thread, std::move(what), site});
+  if (level_ == RecordLevel::kFull)
+    events_->writer().write(journal::Unmodelled{thread, std::move(what), site});
 }
 
 void Recorder::fail(const Problem& problem) noexcept {
@@ -257,8 +255,8 @@ void Recorder::fail(const Problem& problem) noexcept {
     return;
   }
   try {
-    if (!scribe_) throw Error{problem};
-    scribe_->writer().write(journal::Failure{problem});
+    if (!events_) throw Error{problem};
+    events_->writer().write(journal::Failure{problem});
   } catch (...) {
     std::ignore = symlink(current_problem().cause.c_str(), settings_.write_error_path().c_str());
   }
@@ -267,7 +265,7 @@ void Recorder::fail(const Problem& problem) noexcept {
 
 void Recorder::stop_program() noexcept {
   inert_ = true;
-  attention_ = Attention::kNone;
+  level_ = RecordLevel::kNone;
   // What the program has printed so far must not die with it.
   for (FILE* stream : {stdout, stderr}) {
     if (ftrylockfile(stream) != 0) continue;

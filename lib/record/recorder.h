@@ -5,10 +5,9 @@
 
 #include "journal/settings.h"
 #include "journal/survey.h"
+#include "record/call_counter.h"
+#include "record/event_writer.h"
 #include "record/graphs.h"
-#include "record/schedule.h"
-#include "record/scribe.h"
-#include "record/wipe.h"
 
 namespace leapp::record {
 
@@ -83,7 +82,7 @@ class Recorder {
   std::mutex mutex_;
   std::atomic<bool> inert_ = false;  ///< another process is the traced one, or the recording is over
   std::atomic<bool> claimed_ = false;
-  std::atomic<Attention> attention_ = Attention::kNone;
+  std::atomic<RecordLevel> level_ = RecordLevel::kNone;
   std::atomic<bool> subscribed_ = false;
   std::optional<Problem> subscription_problem_;
 
@@ -92,8 +91,8 @@ class Recorder {
   Memory memory_;
   Modules modules_;
   Graphs graphs_{modules_};
-  Schedule schedule_;
-  std::optional<Scribe> scribe_;
+  CallCounter counter_;
+  std::optional<EventWriter> events_;
 
   journal::SurveyWriter survey_{settings_.folder};
   std::atomic<bool> schedule_has_every_region_ = false;
@@ -115,7 +114,7 @@ class Recorder {
   Trails trails_;
 
   // The work in progress, owned by the thread that holds the lock.
-  std::optional<Pending> pending_;
+  std::optional<PendingSubmission> pending_;
   std::vector<GraphMemory> pending_graph_memory_;
   std::optional<Watchdog::Deadline> pending_deadline_;
 
@@ -128,7 +127,7 @@ class Recorder {
 /// before the last callbacks of an exiting process.
 struct ThreadState {
   bool inside = false;      ///< the recorder is running, so driver calls are its own
-  bool heard = false;       ///< a callback has arrived
+  bool heard = false;       ///< a callback has thread_has_unassigned
   bool holds_work = false;  ///< between the entry and the exit of recorded work
   CUpti_CallbackId work_id = 0;
   bool marks = false;  ///< it has begun a call
@@ -163,7 +162,7 @@ void Recorder::guarded(Step step) noexcept {
     const std::lock_guard lock{mutex_};
     fail(problem);
   }
-  if (attention_ == Attention::kFull) wipe_stack();
+  if (level_ == RecordLevel::kFull) zero_unused_stack();
   thread.inside = false;
   errno = program_errno;
 }

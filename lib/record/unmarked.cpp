@@ -44,7 +44,7 @@ Recorder::RangeToken Recorder::open_range(const Selector& selector) noexcept {
   RangeToken token = 0;
   at_boundary([&] {
     // A range within one of its own name is part of that call.
-    if (schedule_.find(selector.region()) != nullptr) return;
+    if (counter_.find(selector.region()) != nullptr) return;
     begin_call(selector.region(), Boundary::kRange);
     token = static_cast<RangeToken>(selected - settings_.regions.begin() + 1);
   });
@@ -58,7 +58,7 @@ void Recorder::close_range(RangeToken token) noexcept {
 void Recorder::close_if_open(const Selector& selector) noexcept {
   if (!claimed_) return;
   at_boundary([&] {
-    if (schedule_.find(selector.region()) != nullptr) end_call(selector.region());
+    if (counter_.find(selector.region()) != nullptr) end_call(selector.region());
   });
 }
 
@@ -82,7 +82,7 @@ void Recorder::look_for_boundary(const ApiCall& call) noexcept {
 
 std::set<Selector> Recorder::selected_kernels(const ApiCall& call) {
   const Turn turn{*this};
-  if (Modules::has_arrivals()) modules_.settle(nullptr);
+  if (Modules::has_unassigned_cubins()) modules_.assign_cubins(nullptr);
   const RelaxedCapture relaxed;
   const Batch batch = Graphs::launches(call) ? graphs_.decode(call).batch : decode(call, modules_);
   if (captures_ > 0 && is_capturing(batch.stream)) return {};
@@ -107,16 +107,16 @@ std::set<Selector> Recorder::selected_kernels(const ApiCall& call) {
 /// Recovery cuts those off, and needs what the call had left before them.
 void Recorder::save_before_preparation(const journal::Submission& submission) {
   const auto runs_on = [](const auto& entry) {
-    return entry.second.attention == Attention::kFull && entry.second.boundary == Boundary::kLaunch;
+    return entry.second.level == RecordLevel::kFull && entry.second.boundary == Boundary::kLaunch;
   };
-  if (std::ranges::none_of(schedule_.open_calls(), runs_on)) return;
+  if (std::ranges::none_of(counter_.open_calls(), runs_on)) return;
   std::set<journal::AllocationId> targets;
   for (const journal::Work& work : submission.work) {
     if (const journal::Place* target = journal::set_by_host(work)) targets.insert(*target->allocation);
     if (const journal::CopyWork* copy = journal::device_copy(work)) targets.insert(*copy->target.allocation);
   }
-  for (const journal::Contents& contents : scribe_->observer().contents(targets))
-    scribe_->writer().write(contents);
+  for (const journal::Contents& contents : events_->content_tracker().contents(targets))
+    events_->writer().write(contents);
 }
 
 void Recorder::note_readbacks(const Batch& batch) {
@@ -129,7 +129,7 @@ void Recorder::note_readbacks(const Batch& batch) {
         (target != nullptr && is_modelled(target->kind)))
       continue;
     if (noted_between_calls_.insert(formatted("a download from {:x}", source->address)).second)
-      scribe_->writer().write(journal::Readback{source->id});
+      events_->writer().write(journal::Readback{source->id});
   }
 }
 

@@ -1,4 +1,4 @@
-#include "record/schedule.h"
+#include "record/call_counter.h"
 
 #include <algorithm>
 
@@ -10,7 +10,7 @@ constexpr uint64_t kMostSurplusCalls = 10000;
 
 }  // namespace
 
-OpenCall& Schedule::begin(const std::string& region, uint64_t thread, bool ignored) {
+OpenCall& CallCounter::begin(const std::string& region, uint64_t thread, bool ignored) {
   OpenCall& call = open_[region] = {.thread = thread, .summary = {region}};
   if (ignored) return call;
   const Progress& progress = progress_[region];
@@ -19,34 +19,34 @@ OpenCall& Schedule::begin(const std::string& region, uint64_t thread, bool ignor
   call.is_case = progress.kept < settings_.calls;
   const bool keep =
       call.is_case ? (progress.counted - settings_.skip) % settings_.every == 0 : progress.kept < wanted();
-  call.attention = keep ? Attention::kFull : Attention::kSummary;
+  call.level = keep ? RecordLevel::kFull : RecordLevel::kSummary;
   return call;
 }
 
-OpenCall Schedule::end(const std::string& region) {
+OpenCall CallCounter::end(const std::string& region) {
   OpenCall call = std::move(open_.extract(region).mapped());
   if (call.summary.number == 0) return call;
   Progress& progress = progress_.at(region);
   ++progress.counted;
   progress.drops_in_a_row = 0;
-  if (progress.kept == wanted()) ++progress.surplus;
-  if (call.attention == Attention::kFull) {
+  if (progress.kept == wanted()) ++progress.surplus_calls;
+  if (call.level == RecordLevel::kFull) {
     ++progress.kept;
-    for (auto& [name, other] : progress_) other.surplus = 0;
+    for (auto& [name, other] : progress_) other.surplus_calls = 0;
   }
   return call;
 }
 
-OpenCall Schedule::drop(const std::string& region) {
+OpenCall CallCounter::drop(const std::string& region) {
   OpenCall call = std::move(open_.extract(region).mapped());
   if (call.summary.number != 0) ++progress_.at(region).drops_in_a_row;
   return call;
 }
 
-std::vector<journal::RegionLead> Schedule::new_leads(const std::string& region) {
+std::vector<journal::RegionLead> CallCounter::new_leads(const std::string& region) {
   const OpenCall& call = open_.at(region);
   std::vector<journal::RegionLead> changes;
-  if (call.attention == Attention::kNone) return changes;
+  if (call.level == RecordLevel::kNone) return changes;
   for (const auto& [other, progress] : progress_) {
     if (other == region) continue;
     const OpenCall* open = find(other);
@@ -58,25 +58,25 @@ std::vector<journal::RegionLead> Schedule::new_leads(const std::string& region) 
   return changes;
 }
 
-OpenCall* Schedule::find(const std::string& region) {
+OpenCall* CallCounter::find(const std::string& region) {
   const auto found = open_.find(region);
   return found != open_.end() ? &found->second : nullptr;
 }
 
-Attention Schedule::attention() const {
-  Attention most = Attention::kNone;
-  for (const auto& [region, call] : open_) most = std::max(most, call.attention);
+RecordLevel CallCounter::level() const {
+  RecordLevel most = RecordLevel::kNone;
+  for (const auto& [region, call] : open_) most = std::max(most, call.level);
   return most;
 }
 
-bool Schedule::complete() const {
+bool CallCounter::complete() const {
   return has_every_region() &&
          std::ranges::all_of(progress_, [&](const auto& entry) { return entry.second.kept == wanted(); });
 }
 
-bool Schedule::hopeless() const {
+bool CallCounter::should_give_up() const {
   return std::ranges::any_of(progress_, [](const auto& entry) {
-    return entry.second.drops_in_a_row >= kMostDropsInARow || entry.second.surplus >= kMostSurplusCalls;
+    return entry.second.drops_in_a_row >= kMostDropsInARow || entry.second.surplus_calls >= kMostSurplusCalls;
   });
 }
 

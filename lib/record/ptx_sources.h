@@ -15,7 +15,7 @@ namespace leapp::record {
 /// Keeps the PTX and the fat binaries that the program gives the driver, until it is known which of them the
 /// recorded kernels came from. Nothing is unpacked before that. It has a lock of its own, and calls no
 /// driver.
-class Sources {
+class PtxSources {
  public:
   /// For every driver call that succeeded.
   void after(const ApiCall& call);

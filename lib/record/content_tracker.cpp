@@ -1,4 +1,4 @@
-#include "record/observer.h"
+#include "record/content_tracker.h"
 
 #include <algorithm>
 
@@ -29,46 +29,46 @@ bool all_zero(ByteSpan bytes) {
 
 }  // namespace
 
-MemoryKind Observer::introduce(AllocationId id) {
-  if (const auto known = introduced_.find(id); known != introduced_.end()) return known->second;
+MemoryKind ContentTracker::define(AllocationId id) {
+  if (const auto known = defined_.find(id); known != defined_.end()) return known->second;
   const Memory::Live& live = *memory_.find(id);
   journal::Allocation allocation = live.allocation;
   if (is_modelled(allocation.kind) && device_ && gpu_.device_of(live.context) != device_) {
     allocation.kind = MemoryKind::kOtherGpu;
   }
   writer_.write(allocation);
-  return introduced_[id] = allocation.kind;
+  return defined_[id] = allocation.kind;
 }
 
-const Memory::Live* Observer::readable(AllocationId id) {
+const Memory::Live* ContentTracker::readable(AllocationId id) {
   const Memory::Live* live = memory_.find(id);
-  return live != nullptr && is_modelled(introduce(id)) && live->readable ? live : nullptr;
+  return live != nullptr && is_modelled(define(id)) && live->readable ? live : nullptr;
 }
 
-void Observer::add_targets(ByteSpan bytes, std::set<AllocationId>& targets) {
+void ContentTracker::add_targets(ByteSpan bytes, std::set<AllocationId>& targets) {
   memory_.map().scan(bytes, [&](uint64_t, uint64_t, const journal::Allocation& owner) {
-    if (targets.insert(owner.id).second) introduce(owner.id);
+    if (targets.insert(owner.id).second) define(owner.id);
   });
 }
 
-Observer::Ids Observer::targets_in(ByteSpan bytes) {
+ContentTracker::Ids ContentTracker::targets_in(ByteSpan bytes) {
   std::set<AllocationId> targets;
   add_targets(bytes, targets);
   return {targets.begin(), targets.end()};
 }
 
-std::vector<Observer::Survey> Observer::survey(std::span<const Memory::Live* const> lives) {
-  std::vector<Survey> surveys(lives.size());
-  for (size_t first = 0; first < lives.size();) {
-    CUcontext context = lives[first]->context;
+std::vector<ContentTracker::Scan> ContentTracker::scan(std::span<const Memory::Live* const> allocations) {
+  std::vector<Scan> scans(allocations.size());
+  for (size_t first = 0; first < allocations.size();) {
+    CUcontext context = allocations[first]->context;
     std::vector<Gpu::Range> ranges;
-    for (size_t next = first; next < lives.size() && lives[next]->context == context; ++next)
-      ranges.push_back({lives[next]->allocation.address, lives[next]->allocation.size_bytes});
+    for (size_t next = first; next < allocations.size() && allocations[next]->context == context; ++next)
+      ranges.push_back({allocations[next]->allocation.address, allocations[next]->allocation.size_bytes});
     std::optional<Hasher> hasher;
     std::set<AllocationId> targets;
     uint64_t done = 0;
     gpu_.read(context, ranges, [&](size_t index, ByteSpan piece) {
-      Survey& found = surveys[first + index];
+      Scan& found = scans[first + index];
       if (done == 0) hasher.emplace();
       hasher->add(piece);
       if (!all_zero(piece)) {
@@ -84,16 +84,16 @@ std::vector<Observer::Survey> Observer::survey(std::span<const Memory::Live* con
     });
     first += ranges.size();
   }
-  return surveys;
+  return scans;
 }
 
-journal::Contents Observer::save(const Memory::Live& live, const Survey& survey) {
-  if (survey.zero) return {live.allocation.id};
-  const Blob bytes{std::make_shared<DeviceSource>(gpu_, live), live.allocation.size_bytes, survey.digest};
-  return {live.allocation.id, writer_.keep(bytes), survey.targets};
+journal::Contents ContentTracker::save(const Memory::Live& live, const Scan& scanned) {
+  if (scanned.zero) return {live.allocation.id};
+  const Blob bytes{std::make_shared<DeviceSource>(gpu_, live), live.allocation.size_bytes, scanned.digest};
+  return {live.allocation.id, writer_.keep(bytes), scanned.targets};
 }
 
-Observer::Ids Observer::reach(Ids roots) {
+ContentTracker::Ids ContentTracker::reach(Ids roots) {
   std::set<AllocationId> reached;
   while (!roots.empty()) {
     std::vector<const Memory::Live*> unknown;
@@ -107,45 +107,45 @@ Observer::Ids Observer::reach(Ids roots) {
         unknown.push_back(live);
       }
     }
-    const std::vector<Survey> surveys = survey(unknown);
+    const std::vector<Scan> scans = scan(unknown);
     for (size_t i = 0; i < unknown.size(); ++i) {
-      writer_.write(save(*unknown[i], known_[unknown[i]->allocation.id] = surveys[i]));
-      std::ranges::copy(surveys[i].targets, std::back_inserter(roots));
+      writer_.write(save(*unknown[i], known_[unknown[i]->allocation.id] = scans[i]));
+      std::ranges::copy(scans[i].targets, std::back_inserter(roots));
     }
   }
   return {reached.begin(), reached.end()};
 }
 
-std::vector<journal::Change> Observer::changes(const std::set<AllocationId>& reached) {
-  std::vector<const Memory::Live*> watched;
+std::vector<journal::Change> ContentTracker::changes(const std::set<AllocationId>& reached) {
+  std::vector<const Memory::Live*> compared;
   for (const AllocationId id : reached) {
     const Memory::Live* live = readable(id);
-    if (live != nullptr && live->allocation.size_bytes <= journal::kLargestWatched) watched.push_back(live);
+    if (live != nullptr && live->allocation.size_bytes <= journal::kLargestWatched) compared.push_back(live);
   }
-  std::vector<Survey> surveys = survey(watched);
+  std::vector<Scan> scans = scan(compared);
   std::vector<journal::Change> changes;
-  for (size_t i = 0; i < watched.size(); ++i) {
-    const AllocationId id = watched[i]->allocation.id;
-    if (surveys[i].digest == known_[id].digest) continue;
-    changes.push_back({id, surveys[i].digest, surveys[i].targets});
-    known_[id] = std::move(surveys[i]);
+  for (size_t i = 0; i < compared.size(); ++i) {
+    const AllocationId id = compared[i]->allocation.id;
+    if (scans[i].digest == known_[id].digest) continue;
+    changes.push_back({id, scans[i].digest, scans[i].targets});
+    known_[id] = std::move(scans[i]);
   }
   return changes;
 }
 
-std::vector<journal::Contents> Observer::contents(const std::set<AllocationId>& ids) {
+std::vector<journal::Contents> ContentTracker::contents(const std::set<AllocationId>& ids) {
   std::vector<journal::Contents> contents;
   for (const AllocationId id : ids) {
     const Memory::Live* live = readable(id);
     if (live == nullptr) continue;
     const auto known = known_.find(id);
     const bool current = known != known_.end() && live->allocation.size_bytes <= journal::kLargestWatched;
-    contents.push_back(save(*live, current ? known->second : survey({&live, 1}).front()));
+    contents.push_back(save(*live, current ? known->second : scan({&live, 1}).front()));
   }
   return contents;
 }
 
-Blob Observer::gather(const journal::Place& place, const Pattern& pattern) {
+Blob ContentTracker::gather(const journal::Place& place, const Pattern& pattern) {
   const Extent extent = pattern.source_extent();
   const auto* first = reinterpret_cast<const std::byte*>(place.address);
   Bytes copied;

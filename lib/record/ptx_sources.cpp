@@ -1,4 +1,4 @@
-#include "record/sources.h"
+#include "record/ptx_sources.h"
 
 #include <elf.h>
 #include <fatbinary_section.h>
@@ -7,7 +7,7 @@
 
 #include "base/error.h"
 #include "code/fatbin.h"
-#include "record/origin.h"
+#include "record/call_stack.h"
 
 namespace leapp::record {
 namespace {
@@ -16,7 +16,7 @@ bool is_elf(const void* image) { return std::strncmp(static_cast<const char*>(im
 
 /// NVIDIA's closed libraries need not keep to the documented forms, and an image comes with no size, so
 /// theirs are never read.
-bool is_vendors() { return calling_library().vendor; }
+bool called_by_vendor() { return calling_library().vendor; }
 
 SharedBytes copy_of(ByteSpan bytes) {
   const auto copy = std::make_shared<const Bytes>(bytes.begin(), bytes.end());
@@ -59,8 +59,8 @@ bool is_image(const void* image, ByteSpan cubin) {
 
 }  // namespace
 
-Sources::Units Sources::units_in_memory(const void* image, bool lasts) const {
-  if (image == nullptr || is_vendors()) return {};
+PtxSources::Units PtxSources::units_in_memory(const void* image, bool lasts) const {
+  if (image == nullptr || called_by_vendor()) return {};
   if (is_elf(image)) {
     const auto link =
         std::ranges::find_if(linked_, [&](const Linked& each) { return is_image(image, each.cubin); });
@@ -77,18 +77,18 @@ Sources::Units Sources::units_in_memory(const void* image, bool lasts) const {
   return units;
 }
 
-Sources::Units Sources::units_in_file(const char* path) const {
+PtxSources::Units PtxSources::units_in_file(const char* path) const {
   // A pipe has nothing left, and might never end.
   if (path == nullptr || !std::filesystem::is_regular_file(path)) return {};
   const std::string contents{text_of(map_file(path).bytes)};
   return units_in_memory(contents.c_str(), false);
 }
 
-void Sources::loaded(const void* handle, Units units) {
+void PtxSources::loaded(const void* handle, Units units) {
   if (!units.empty()) loaded_[handle] = std::move(units);
 }
 
-void Sources::unloaded(const void* handle) {
+void PtxSources::unloaded(const void* handle) {
   libraries_.erase(static_cast<CUmodule>(const_cast<void*>(handle)));
   if (loaded_.erase(handle) == 0) return;
   const auto from_it = [&](const auto& entry) { return entry.second == handle; };
@@ -96,18 +96,18 @@ void Sources::unloaded(const void* handle) {
   for (auto& [symbol, kernels] : kernels_) std::erase_if(kernels, from_it);
 }
 
-void Sources::add_to_link(CUlinkState state, const Units& units) {
+void PtxSources::add_to_link(CUlinkState state, const Units& units) {
   std::optional<Units>& inputs = links_.try_emplace(state, Units{}).first->second;
   if (units.empty()) inputs.reset();
   if (inputs) inputs->insert(inputs->end(), units.begin(), units.end());
 }
 
-void Sources::complete_link(CUlinkState state, ByteSpan cubin) {
+void PtxSources::complete_link(CUlinkState state, ByteSpan cubin) {
   if (const std::optional<Units>& inputs = links_[state])
     linked_.push_back({{cubin.begin(), cubin.end()}, *inputs});
 }
 
-void Sources::after_loading(const ApiCall& call) {
+void PtxSources::after_loading(const ApiCall& call) {
   // Handles are reused, and a context takes its modules with it unannounced.
 #define LEAPP_LOADS(function, handle, units)             \
   case LEAPP_ID(function): {                             \
@@ -141,13 +141,13 @@ void Sources::after_loading(const ApiCall& call) {
 #undef LEAPP_LOADS
 }
 
-void Sources::after_linking(const ApiCall& call) {
+void PtxSources::after_linking(const ApiCall& call) {
   const auto may_have_ptx = [](CUjitInputType type) {
     return type == CU_JIT_INPUT_PTX || type == CU_JIT_INPUT_FATBINARY;
   };
   if (call.id == LEAPP_ID(cuLinkAddData_v2)) {
     const auto& add = LEAPP_PARAMETERS(call, cuLinkAddData_v2);
-    const bool readable = add.data != nullptr && may_have_ptx(add.type) && !is_vendors();
+    const bool readable = add.data != nullptr && may_have_ptx(add.type) && !called_by_vendor();
     const std::string data = readable ? std::string{static_cast<const char*>(add.data), add.size} : "";
     add_to_link(add.state, data.empty() ? Units{} : units_in_memory(data.c_str(), false));
   } else if (call.id == LEAPP_ID(cuLinkAddFile_v2)) {
@@ -162,7 +162,7 @@ void Sources::after_linking(const ApiCall& call) {
   }
 }
 
-void Sources::after(const ApiCall& call) try {
+void PtxSources::after(const ApiCall& call) try {
   const bool linking = call.name.starts_with("cuLink");
   if (!linking && !call.name.starts_with("cuModule") && !call.name.starts_with("cuLibrary")) return;
   const std::lock_guard lock{mutex_};
@@ -170,20 +170,20 @@ void Sources::after(const ApiCall& call) try {
 } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the module then has no PTX, or too little
 }
 
-std::vector<std::pair<CUkernel, CUlibrary>> Sources::kernels_named(const std::string& symbol) const {
+std::vector<std::pair<CUkernel, CUlibrary>> PtxSources::kernels_named(const std::string& symbol) const {
   const std::lock_guard lock{mutex_};
   const auto found = kernels_.find(symbol);
   if (found == kernels_.end()) return {};
   return {found->second.begin(), found->second.end()};
 }
 
-CUlibrary Sources::library_of(CUmodule module) const {
+CUlibrary PtxSources::library_of(CUmodule module) const {
   const std::lock_guard lock{mutex_};
   const auto found = libraries_.find(module);
   return found == libraries_.end() ? nullptr : found->second;
 }
 
-Blob Sources::ptx_behind(ByteSpan cubin, const void* handle) const try {
+Blob PtxSources::ptx_behind(ByteSpan cubin, const void* handle) const try {
   const std::lock_guard lock{mutex_};
   const auto found = loaded_.find(handle);
   if (found == loaded_.end()) return {};

@@ -1,4 +1,4 @@
-#include "record/scribe.h"
+#include "record/event_writer.h"
 
 #include <unistd.h>
 
@@ -111,31 +111,25 @@ journal::MarkerRole role_of(const leapp_marker& marker) {
 
 }  // namespace
 
-uint64_t stream_id(CUstream stream) {
-  static_assert(journal::kLegacyStream == 1);
-  // Every thread has its own stream behind this one handle.
-  return reinterpret_cast<uint64_t>(stream) + (stream == CU_STREAM_PER_THREAD ? uint64_t{16} * gettid() : 0);
-}
-
-Scribe::Scribe(Memory& memory, Gpu& gpu, Descriptor file, bool pools_on)
+EventWriter::EventWriter(Memory& memory, Gpu& gpu, Descriptor file, bool pools_on)
     : memory_(memory),
       gpu_(gpu),
       writer_(std::move(file)),
-      observer_(memory, gpu, writer_),
+      content_tracker_(memory, gpu, writer_),
       pools_on_(pools_on) {}
 
 /// The first device that a call uses is the traced one. False for any other.
-bool Scribe::use_context(CUcontext context) {
+bool EventWriter::use_context(CUcontext context) {
   const CUdevice device = gpu_.device_of(context);
   if (!device_) {
     device_ = device;
-    observer_.set_device(device);
+    content_tracker_.set_device(device);
     writer_.write(journal::Start{gpu_.describe_device(device), pools_on_});
   }
   return device == device_;
 }
 
-journal::Place Scribe::place_of(uint64_t address, Extent extent, Detail detail) {
+journal::Place EventWriter::place_of(uint64_t address, Extent extent, Detail detail) {
   const journal::Allocation* allocation = memory_.map().containing(address);
   if (allocation == nullptr) {
     if (gpu_.has_context() && is_device_memory(address)) {
@@ -151,23 +145,23 @@ journal::Place Scribe::place_of(uint64_t address, Extent extent, Detail detail) 
     throw NotModelled{formatted("{} bytes that do not fit in their allocation of {}", extent.size(),
                                 allocation->size_bytes)};
   }
-  if (detail != Detail::kSignature) observer_.introduce(allocation->id);
+  if (detail != Detail::kSignature) content_tracker_.define(allocation->id);
   return {address, allocation->id};
 }
 
-Observer::Ids Scribe::reach(Observer::Ids roots, Detail detail) {
-  return detail == Detail::kContents ? observer_.reach(std::move(roots)) : roots;
+ContentTracker::Ids EventWriter::reach(ContentTracker::Ids roots, Detail detail) {
+  return detail == Detail::kContents ? content_tracker_.reach(std::move(roots)) : roots;
 }
 
-void Scribe::introduce(LiveModule& module) {
+void EventWriter::define(LiveModule& module) {
   journal::ModuleSeen seen{
-      {module.cubin.image, module.cubin.origin.file, module.cubin.origin.vendor, module.ptx}};
+      {module.cubin.image, module.cubin.library.file, module.cubin.library.vendor, module.ptx}};
   for (const CubinVariable& variable : module.contents.variables) {
     if (variable.immutable) continue;
     // One that the driver cannot find stays as the cubin has it; recovery refuses a kernel that writes it.
     const auto id = memory_.add_variable(module.handle, variable.symbol.c_str(), module.context);
     if (!id) continue;
-    observer_.introduce(*id);
+    content_tracker_.define(*id);
     module.variables.push_back(*id);
     seen.variables.push_back({variable.symbol, *id});
   }
@@ -179,8 +173,8 @@ void Scribe::introduce(LiveModule& module) {
   ++module_count_;
 }
 
-KernelId Scribe::introduce(LiveKernel& kernel) {
-  if (!kernel.module->id) introduce(*kernel.module);
+KernelId EventWriter::define(LiveKernel& kernel) {
+  if (!kernel.module->id) define(*kernel.module);
   if (!kernel.id) {
     const auto [entry, added] = kernels_.emplace(std::pair{*kernel.module->id, kernel.symbol},
                                                  static_cast<KernelId>(kernels_.size()));
@@ -190,18 +184,18 @@ KernelId Scribe::introduce(LiveKernel& kernel) {
   return *kernel.id;
 }
 
-std::optional<journal::Work> Scribe::work_of(const LaunchRequest& launch, Detail detail) {
+std::optional<journal::Work> EventWriter::work_of(const LaunchRequest& launch, Detail detail) {
   journal::Work work{.signature =
                          formatted("a launch of {}, {}", launch.kernel->identity, text_of(launch.shape))};
   if (detail == Detail::kSignature) return work;
-  work.action = journal::LaunchWork{introduce(*launch.kernel), launch.shape, launch.parameters};
-  Observer::Ids roots = observer_.targets_in(launch.parameters);
+  work.action = journal::LaunchWork{define(*launch.kernel), launch.shape, launch.parameters};
+  ContentTracker::Ids roots = content_tracker_.targets_in(launch.parameters);
   std::ranges::copy(launch.kernel->module->variables, std::back_inserter(roots));
   work.reached = reach(std::move(roots), detail);
   return work;
 }
 
-std::optional<journal::Work> Scribe::work_of(const CopyRequest& copy, Detail detail) {
+std::optional<journal::Work> EventWriter::work_of(const CopyRequest& copy, Detail detail) {
   if (copy.pattern.size_bytes() == 0) return std::nullopt;
   journal::CopyWork action{place_of(copy.source, copy.pattern.source_extent(), detail),
                            place_of(copy.target, copy.pattern.target_extent(), detail), copy.pattern};
@@ -212,11 +206,11 @@ std::optional<journal::Work> Scribe::work_of(const CopyRequest& copy, Detail det
                                                  : "a copy";
   journal::Work work{.signature = formatted("{} of {}", kind, text_of(copy.pattern))};
   if (detail == Detail::kSignature) return work;
-  Observer::Ids roots;
+  ContentTracker::Ids roots;
   if (!action.source.allocation) {
     // Now, because the program may change or free it as soon as the call returns.
-    action.payload = observer_.gather(action.source, action.pattern);
-    action.payload.stream([&](ByteSpan payload) { roots = observer_.targets_in(payload); });
+    action.payload = content_tracker_.gather(action.source, action.pattern);
+    action.payload.stream([&](ByteSpan payload) { roots = content_tracker_.targets_in(payload); });
   }
   for (const journal::Place* place : {&action.source, &action.target}) {
     if (place->allocation) roots.push_back(*place->allocation);
@@ -226,7 +220,7 @@ std::optional<journal::Work> Scribe::work_of(const CopyRequest& copy, Detail det
   return work;
 }
 
-std::optional<journal::Work> Scribe::work_of(const FillRequest& fill, Detail detail) {
+std::optional<journal::Work> EventWriter::work_of(const FillRequest& fill, Detail detail) {
   const Pattern pattern = simplified(pattern_of(fill.fill));
   if (pattern.size_bytes() == 0) return std::nullopt;
   const journal::Place target = place_of(fill.target, pattern.target_extent(), detail);
@@ -238,12 +232,12 @@ std::optional<journal::Work> Scribe::work_of(const FillRequest& fill, Detail det
   return work;
 }
 
-std::optional<journal::Work> Scribe::work_of(const UnmodelledRequest& request, Detail /*detail*/) {
+std::optional<journal::Work> EventWriter::work_of(const UnmodelledRequest& request, Detail /*detail*/) {
   throw NotModelled{request.what};
 }
 
-Pending Scribe::prepare(const Batch& batch, CUcontext context, Detail detail) {
-  Pending pending{batch.stream, batch.synchronous};
+PendingSubmission EventWriter::prepare(const Batch& batch, CUcontext context, Detail detail) {
+  PendingSubmission pending{batch.stream, batch.synchronous};
   if (context != nullptr && !use_context(context)) {
     pending.unmodelled.emplace_back("a second GPU");
     return pending;
@@ -259,9 +253,9 @@ Pending Scribe::prepare(const Batch& batch, CUcontext context, Detail detail) {
   return pending;
 }
 
-void Scribe::note_between_calls(Batch batch, CUcontext context, const journal::Site& site,
-                                const std::set<journal::AllocationId>& watched, std::set<std::string>& seen,
-                                Trails& trails) {
+void EventWriter::note_between_calls(Batch batch, CUcontext context, const journal::Site& site,
+                                     const std::set<journal::AllocationId>& watched,
+                                     std::set<std::string>& seen, Trails& trails) {
   bool lost = false;
   std::erase_if(batch.requests, [&](const Request& request) {
     std::string named;
@@ -291,7 +285,7 @@ void Scribe::note_between_calls(Batch batch, CUcontext context, const journal::S
     return !trails.follow(used) && !is_new;
   });
   if (!batch.requests.empty()) {
-    Pending pending = prepare(batch, context, Detail::kArguments);
+    PendingSubmission pending = prepare(batch, context, Detail::kArguments);
     pending.submission.site = site;
     writer_.write(pending.submission);
     lost = lost || !pending.unmodelled.empty();
@@ -301,7 +295,7 @@ void Scribe::note_between_calls(Batch batch, CUcontext context, const journal::S
   writer_.write(journal::OmittedWork{});
 }
 
-void Scribe::finish(Pending& pending) {
+void EventWriter::finish(PendingSubmission& pending) {
   journal::Submission& submission = pending.submission;
   if (submission.work.empty()) return;
   gpu_.wait_for(pending.stream, submission.work.back().signature);
@@ -313,12 +307,12 @@ void Scribe::finish(Pending& pending) {
     } else if (copy->target.allocation) {
       exposed.insert(*copy->target.allocation);
     } else {
-      copy->payload = observer_.gather(copy->target, reversed(copy->pattern));
+      copy->payload = content_tracker_.gather(copy->target, reversed(copy->pattern));
       // Whichever function is used, a download to pageable memory has finished when it returns.
       pending.synchronous = pending.synchronous || memory_.map().containing(copy->target.address) == nullptr;
     }
   }
-  submission.changes = observer_.changes(exposed);
+  submission.changes = content_tracker_.changes(exposed);
   submission.stream = stream_id(pending.stream);
   unsigned flags = 0;
   driver().cuStreamGetFlags(pending.stream, &flags);
@@ -327,7 +321,7 @@ void Scribe::finish(Pending& pending) {
   if (pending.synchronous) writer_.write(journal::Ordering{submission.stream, journal::kHost});
 }
 
-journal::PortMarker Scribe::describe_port(const leapp_marker& marker) {
+journal::PortMarker EventWriter::describe_port(const leapp_marker& marker) {
   journal::PortMarker port{marker.region, role_of(marker), marker.name, type_of(marker)};
   port.gather = gather_of(marker, port.type);
   port.meaning = meaning_of(marker);
@@ -340,19 +334,19 @@ journal::PortMarker Scribe::describe_port(const leapp_marker& marker) {
     throw bad_marker(marker, "it names " + refused.what);
   }
   if (port.place.allocation) {
-    port.reached = observer_.reach({*port.place.allocation});
+    port.reached = content_tracker_.reach({*port.place.allocation});
   } else if (!is_readable(address + extent.begin) || !is_readable(address + extent.end - 1)) {
     throw bad_marker(marker,
                      formatted("{:#x} is in neither host memory nor a live device allocation", address));
   }
-  port.value = observer_.gather(port.place, port.gather);
+  port.value = content_tracker_.gather(port.place, port.gather);
   return port;
 }
 
-std::optional<journal::AllocationId> Scribe::allocation_of(const leapp_marker& marker) {
+std::optional<journal::AllocationId> EventWriter::allocation_of(const leapp_marker& marker) {
   const journal::Allocation* allocation = memory_.map().containing(reinterpret_cast<uint64_t>(marker.data));
   if (allocation == nullptr) return std::nullopt;
-  observer_.introduce(allocation->id);
+  content_tracker_.define(allocation->id);
   return allocation->id;
 }
 

@@ -1,11 +1,14 @@
-#include "record/origin.h"
+#include "record/call_stack.h"
 
+#include <alloca.h>
 #include <dlfcn.h>
 #include <execinfo.h>
 #include <link.h>
+#include <pthread.h>
 
 #include <algorithm>
 #include <array>
+#include <cstring>
 #include <filesystem>
 
 #include "base/text.h"
@@ -112,17 +115,33 @@ std::string python_line() {
   return line;
 }
 
+struct Stack {
+  uintptr_t lowest = 0;
+  uintptr_t size_bytes = 0;
+};
+
+/// The bounds of this thread's stack. The size is zero if they cannot be found.
+Stack own_stack() {
+  pthread_attr_t attributes;
+  if (pthread_getattr_np(pthread_self(), &attributes) != 0) return {};
+  void* lowest = nullptr;
+  size_t size_bytes = 0;
+  pthread_attr_getstack(&attributes, &lowest, &size_bytes);
+  pthread_attr_destroy(&attributes);
+  return {reinterpret_cast<uintptr_t>(lowest), size_bytes};
+}
+
 }  // namespace
 
-Origin calling_library() {
-  Origin origin;
+CallingLibrary calling_library() {
+  CallingLibrary library;
   for (const Frame& frame : stack_frames()) {
     if (frame.object == nullptr) continue;
     const std::string file = path_of(frame).filename();
     if (starts_with_any(file, kVendorLibraries)) return {file, true};
-    if (origin.file.empty() && !starts_with_any(file, kCudaItself)) origin.file = file;
+    if (library.file.empty() && !starts_with_any(file, kCudaItself)) library.file = file;
   }
-  return origin;
+  return library;
 }
 
 bool is_vendor_kernel(std::string_view symbol) {
@@ -144,6 +163,14 @@ journal::Site calling_site() {
     if (site.object == path) site.frames.push_back(frame.offset);
   }
   return site;
+}
+
+void zero_unused_stack() {
+  constexpr uintptr_t kZeroedBytes = uintptr_t{48} << 10;
+  static thread_local const Stack kStack = own_stack();
+  // A fiber runs on a stack of unknown size, which is left alone.
+  const uintptr_t room = reinterpret_cast<uintptr_t>(__builtin_frame_address(0)) - kStack.lowest;
+  if (room < kStack.size_bytes && room > 2 * kZeroedBytes) explicit_bzero(alloca(kZeroedBytes), kZeroedBytes);
 }
 
 }  // namespace leapp::record

@@ -10,21 +10,21 @@
 namespace leapp::record {
 
 /// Saves each allocation before a call first uses it, and notices what work changes.
-class Observer {
+class ContentTracker {
  public:
   using Ids = std::vector<journal::AllocationId>;
 
-  Observer(const Memory& memory, Gpu& gpu, journal::Writer& writer)
+  ContentTracker(const Memory& memory, Gpu& gpu, journal::Writer& writer)
       : memory_(memory), gpu_(gpu), writer_(writer) {}
 
   /// Forgets all contents, which unrecorded work may have changed. Call it when a call begins.
-  void start_over() { known_.clear(); }
+  void forget_contents() { known_.clear(); }
 
   /// Only memory on this device is read; the rest is described as another GPU's.
   void set_device(CUdevice device) { device_ = device; }
 
   /// Writes the allocation's description to the journal, once, and gives its kind there.
-  journal::MemoryKind introduce(journal::AllocationId id);
+  journal::MemoryKind define(journal::AllocationId id);
 
   /// What the aligned words of `bytes` may point to.
   Ids targets_in(ByteSpan bytes);
@@ -42,7 +42,7 @@ class Observer {
   Blob gather(const journal::Place& place, const Pattern& pattern);
 
  private:
-  struct Survey {
+  struct Scan {
     Digest digest;
     bool zero = true;
     Ids targets;
@@ -50,15 +50,15 @@ class Observer {
 
   const Memory::Live* readable(journal::AllocationId id);
   void add_targets(ByteSpan bytes, std::set<journal::AllocationId>& targets);
-  std::vector<Survey> survey(std::span<const Memory::Live* const> lives);
-  journal::Contents save(const Memory::Live& live, const Survey& survey);
+  std::vector<Scan> scan(std::span<const Memory::Live* const> allocations);
+  journal::Contents save(const Memory::Live& live, const Scan& scanned);
 
   const Memory& memory_;
   Gpu& gpu_;
   journal::Writer& writer_;
   std::optional<CUdevice> device_;
-  std::map<journal::AllocationId, journal::MemoryKind> introduced_;
-  std::map<journal::AllocationId, Survey> known_;
+  std::map<journal::AllocationId, journal::MemoryKind> defined_;
+  std::map<journal::AllocationId, Scan> known_;
 };
 
 }  // namespace leapp::record

@@ -9,28 +9,28 @@
 
 namespace leapp::record {
 
-enum class Attention {
+enum class RecordLevel {
   kNone,     ///< one of the first calls, which the user asked to skip
   kSummary,  ///< not a case, but its operations must still be the same
   kFull,
 };
 
 struct OpenCall {
-  Attention attention = Attention::kNone;
+  RecordLevel level = RecordLevel::kNone;
   bool is_case = false;
   journal::Boundary boundary = journal::Boundary::kMarkers;
   uint64_t thread = 0;
-  journal::CallSummary summary;                         ///< its region and number are set for every call
-  std::set<journal::AllocationId> reached;              ///< kFull only
-  std::map<std::string, journal::PortMarker> in_place;  ///< state with no update marker so far
-  std::set<journal::AllocationId> entries;              ///< those that hold an input or a state
+  journal::CallSummary summary;             ///< its region and number are set for every call
+  std::set<journal::AllocationId> reached;  ///< kFull only
+  std::map<std::string, journal::PortMarker> in_place_state;  ///< state with no update marker so far
+  std::set<journal::AllocationId> inputs_and_state;           ///< those that hold an input or a state
   uint64_t operations = 0;
 };
 
 /// Counts each region's calls, and says which are kept and when there are enough.
-class Schedule {
+class CallCounter {
  public:
-  explicit Schedule(journal::Settings settings) : settings_(std::move(settings)) {}
+  explicit CallCounter(journal::Settings settings) : settings_(std::move(settings)) {}
 
   /// The region must not be open. A call that is `ignored` is not counted at all.
   OpenCall& begin(const std::string& region, uint64_t thread, bool ignored);
@@ -48,7 +48,7 @@ class Schedule {
   std::map<std::string, OpenCall>& open_calls() { return open_; }
 
   /// The most that any open call asks for.
-  Attention attention() const;
+  RecordLevel level() const;
 
   /// Some region has begun a call, and so has each that was asked for.
   bool has_every_region() const { return progress_.size() >= std::max<size_t>(settings_.regions.size(), 1); }
@@ -58,14 +58,14 @@ class Schedule {
 
   /// Waiting longer is unlikely to complete the recording: a region never closes, or one has run on for very
   /// long while another has not come round again.
-  bool hopeless() const;
+  bool should_give_up() const;
 
  private:
   struct Progress {
     uint64_t counted = 0;
     uint64_t kept = 0;
     uint64_t drops_in_a_row = 0;
-    uint64_t surplus = 0;                            ///< calls since any region's latest case
+    uint64_t surplus_calls = 0;                      ///< calls since any region's latest case
     std::map<std::string, std::set<int64_t>> leads;  ///< those written so far
   };
 

@@ -2,7 +2,7 @@
 
 #include <leapp/marker.h>
 
-#include "record/observer.h"
+#include "record/content_tracker.h"
 #include "record/request.h"
 #include "record/trails.h"
 
@@ -16,7 +16,7 @@ enum class Detail {
 };
 
 /// The work of one driver call, between its entry and its exit.
-struct Pending {
+struct PendingSubmission {
   CUstream stream = nullptr;
   bool synchronous = false;
   journal::Submission submission;
@@ -24,18 +24,18 @@ struct Pending {
 };
 
 /// Turns requests and markers into the journal's events.
-class Scribe {
+class EventWriter {
  public:
-  Scribe(Memory& memory, Gpu& gpu, Descriptor file, bool pools_on);
+  EventWriter(Memory& memory, Gpu& gpu, Descriptor file, bool pools_on);
 
   journal::Writer& writer() { return writer_; }
-  Observer& observer() { return observer_; }
+  ContentTracker& content_tracker() { return content_tracker_; }
 
   /// On entry, while the arguments are as the program gave them.
-  Pending prepare(const Batch& batch, CUcontext context, Detail detail);
+  PendingSubmission prepare(const Batch& batch, CUcontext context, Detail detail);
 
   /// On exit, for work prepared with its contents: waits for it, and writes it with what it changed.
-  void finish(Pending& pending);
+  void finish(PendingSubmission& pending);
 
   /// Writes down work between calls that lies on a trail. So it does with work that may write one of
   /// `watched`, unless the same is in `seen` already.
@@ -56,9 +56,9 @@ class Scribe {
 
   bool use_context(CUcontext context);
   journal::Place place_of(uint64_t address, Extent extent, Detail detail);
-  Observer::Ids reach(Observer::Ids roots, Detail detail);
-  KernelId introduce(LiveKernel& kernel);
-  void introduce(LiveModule& module);
+  ContentTracker::Ids reach(ContentTracker::Ids roots, Detail detail);
+  KernelId define(LiveKernel& kernel);
+  void define(LiveModule& module);
   std::optional<journal::Work> work_of(const LaunchRequest& launch, Detail detail);
   std::optional<journal::Work> work_of(const CopyRequest& copy, Detail detail);
   std::optional<journal::Work> work_of(const FillRequest& fill, Detail detail);
@@ -67,15 +67,12 @@ class Scribe {
   Memory& memory_;
   Gpu& gpu_;
   journal::Writer writer_;
-  Observer observer_;
+  ContentTracker content_tracker_;
   bool pools_on_;
   std::optional<CUdevice> device_;
   uint32_t module_count_ = 0;
   std::map<std::pair<ModuleId, std::string>, KernelId> kernels_;
   std::map<Digest, ModuleId> plain_modules_;  ///< those without variables, which are the same wherever loaded
 };
-
-/// A stream's name in the journal.
-uint64_t stream_id(CUstream stream);
 
 }  // namespace leapp::record
