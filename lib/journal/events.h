@@ -1,7 +1,11 @@
 #pragma once
 
-// What the recorder saw, in the traced process's own addresses. The recorder decides only what to save; all
-// interpretation is left to lib/recover, so that it can be developed and tested without a GPU.
+// The events of a journal: what the recorder saw, in the traced process's own addresses. The recorder decides
+// only what to save. All interpretation is left to lib/recover, so that it can be developed and tested
+// without a GPU.
+//
+// A "call" is one run of a region, and a "driver call" is a call of a CUDA function. A "kept" call is one
+// that is recorded in full.
 
 #include <optional>
 #include <string>
@@ -13,24 +17,26 @@
 
 namespace leapp::journal {
 
-/// One allocation event, numbered in order. Addresses are reused, even within a call; these are not.
+/// Identifies one allocation; ids are given out in the order of allocation. The driver reuses addresses, even
+/// within a call, but an id is never reused.
 enum class AllocationId : uint64_t {};
 
 enum class MemoryKind : uint8_t {
   kDevice,
   kVariable,  ///< a module's `__device__` or `__constant__` variable
   kGraph,     ///< allocated by a node of a CUDA graph
-  // Replay cannot stand in for the rest. They are listed so that a kernel which uses one is refused.
+  // Replay cannot reproduce the remaining kinds. They are recorded so that recovery can refuse a kernel that
+  // uses one.
   kPinnedHost,
   kManaged,
   kOtherGpu,
   kShared,  ///< mapped at two addresses, or shared with another process or API
 };
 
-/// Whether replay can give this memory a buffer of its own.
+/// Whether replay can substitute a buffer of its own for memory of this kind.
 constexpr bool is_modelled(MemoryKind kind) { return kind <= MemoryKind::kGraph; }
 
-/// Written before the first event that refers to it.
+/// Describes an allocation. It is written once, before the first event that refers to the allocation.
 struct Allocation {
   AllocationId id{};
   uint64_t address = 0;
@@ -38,117 +44,131 @@ struct Allocation {
   MemoryKind kind = MemoryKind::kDevice;
 };
 
-/// Written once, before the first work.
+/// Describes the traced GPU. It is written once, before the first submission.
 struct Start {
   Target target;
   bool pools_on = false;  ///< the frameworks' memory pools were left on
 };
 
+/// A module's `__device__` or `__constant__` variable, and the allocation that holds it.
 struct Variable {
   std::string symbol;
   AllocationId allocation{};
 };
 
-/// Modules and kernels are numbered in the order in which they are written.
+/// Describes a module. Its ModuleId is its position among the journal's ModuleSeen events.
 struct ModuleSeen {
   Module module;
   std::vector<Variable> variables;
 };
 
+/// Describes a kernel. Its KernelId is its position among the journal's KernelSeen events.
 struct KernelSeen {
   ModuleId module{};
   std::string symbol;
-  std::vector<ByteRange> parameters;
+  std::vector<ByteRange> parameters;  ///< where each argument lies in a launch's parameter bytes
 };
 
-/// An allocation's bytes when a call first reaches it. Empty bytes stand for zeros. Within a call that a
-/// launch ends, they are also written before each upload or fill.
+/// An allocation's bytes, written when a kept call first reaches the allocation. In a call whose boundary is
+/// Boundary::kLaunch, they are also written for the target of each upload, device copy or fill, before that
+/// work.
 struct Contents {
   AllocationId allocation{};
-  Blob bytes;
-  std::vector<AllocationId> targets;  ///< what its aligned words may point to
+  Blob bytes;                         ///< empty if every byte is zero
+  std::vector<AllocationId> targets;  ///< the allocations that its aligned words may point to
 };
 
-/// An allocation that held other bytes after some work than before it.
+/// An allocation whose bytes were changed by a submission. The digest and the targets, which are as in
+/// Contents, describe the new bytes.
 struct Change {
   AllocationId allocation{};
   Digest digest;
   std::vector<AllocationId> targets;
 };
 
-/// One end of a copy, or a port: in an allocation on the device, or else in host memory.
+/// The location of one end of a copy, of a fill or of a port. It is in host memory if `allocation` is empty.
 struct Place {
   uint64_t address = 0;
   std::optional<AllocationId> allocation;
 };
 
+/// A kernel launch, with the bytes of its arguments.
 struct LaunchWork {
   KernelId kernel{};
   LaunchShape shape;
   Bytes parameters;
 };
 
+/// A copy on the device, an upload from the host, or a download to the host.
 struct CopyWork {
   Place source;
   Place target;
   Pattern pattern;
-  Blob payload;  ///< for an upload or a download, its runs one after another
+  Blob payload;  ///< the bytes of an upload or a download, packed; empty for a copy on the device
 };
 
+/// A memset of device memory.
 struct FillWork {
   Place target;
-  Fill fill;  ///< its own `target` is unused
+  Fill fill;  ///< `fill.target` is unused
 };
 
+/// One launch, copy or fill that the program submitted.
 struct Work {
   std::variant<LaunchWork, CopyWork, FillWork> action;
 
-  /// The kernel and sizes in words, without addresses or values. Two calls repeat when these do.
+  /// The kernel and the sizes in words, without addresses or values. One call repeats another if their work
+  /// has the same signatures.
   std::string signature;
 
-  /// Every allocation that it names, or that pointers lead to from those.
+  /// Every allocation that the work names, and every allocation that stored pointers lead to from those.
   std::vector<AllocationId> reached;
 };
 
-/// The target of an upload or a fill. Null for other work.
+/// The target of an upload or a fill, whose bytes the host chose. Null for any other work.
 inline const Place* set_by_host(const Work& work) {
   if (const auto* fill = std::get_if<FillWork>(&work.action)) return &fill->target;
   const auto* copy = std::get_if<CopyWork>(&work.action);
   return copy != nullptr && !copy->source.allocation ? &copy->target : nullptr;
 }
 
-/// A copy from one device buffer to another. Null for other work.
+/// The work's copy, if both its ends are in device memory. Null for any other work.
 inline const CopyWork* device_copy(const Work& work) {
   const auto* copy = std::get_if<CopyWork>(&work.action);
   return copy != nullptr && copy->source.allocation && copy->target.allocation ? copy : nullptr;
 }
 
-/// Where the program made a driver call.
+/// Where the program made a driver call: a line of Python if there is one, and otherwise native return
+/// addresses.
 struct Site {
-  std::string source_line;       ///< "policy.py:12", where the markers' binding can tell
-  std::string object;            ///< otherwise the program's own executable or library that made it,
-  std::vector<uint64_t> frames;  ///< and the return addresses within that, innermost first
+  std::string source_line;       ///< such as "policy.py:12"
+  std::string object;            ///< the path of the program's own executable or library that made the call
+  std::vector<uint64_t> frames;  ///< return addresses as offsets within `object`, innermost first
 };
 
-/// One driver call that put work on a stream: several pieces for a graph or a batch. It had finished before
-/// the next began. Between calls, work is written only if it names a buffer of theirs; it is not waited for,
-/// has no changes, and reaches only what it names.
+/// One driver call that put work on a stream. A graph launch or a batched copy has several pieces of work.
+///
+/// During a kept call, each submission finished on the GPU before the next began. Outside kept calls, work is
+/// written only if it names an allocation that a kept call used, or one that a region's data may have
+/// reached. Such work was not waited for, has no changes, and its `reached` lists only the allocations that
+/// it names.
 struct Submission {
   uint64_t thread = 0;
   uint64_t stream = 0;
-  bool blocking = false;  ///< the stream is ordered with the legacy default stream
-  std::string label;
-  bool logging = false;
+  bool blocking = false;  ///< the stream synchronises with the legacy default stream
+  std::string label;      ///< the thread's open labels, joined with "/"
+  bool logging = false;   ///< it was made inside a logging scope
   Site site;
   std::vector<Work> work;
-  std::vector<Change> changes;  ///< sorted, and without allocations above kLargestWatched
+  std::vector<Change> changes;  ///< sorted by allocation; leaves out those larger than kLargestWatched
 };
 
-/// Larger allocations are compared only between the start and the end of a call.
+/// The size in bytes of the largest allocation that is checked for changes after every submission. Larger
+/// allocations are compared only between the start and the end of a call.
 constexpr uint64_t kLargestWatched = uint64_t{64} << 20;
 
-/// A point that orders work: `later` goes on only after all that `earlier` has been given so far. Each is a
-/// stream, an event, or kHost or kAllStreams.
+/// A synchronisation: `later` proceeds only after all the work that `earlier` has been given so far. Each of
+/// the two is a stream, a CUDA event, kHost for the CPU, or kAllStreams.
 struct Ordering {
   uint64_t earlier = 0;
   uint64_t later = 0;
@@ -157,100 +177,114 @@ constexpr uint64_t kHost = 0;
 constexpr uint64_t kLegacyStream = 1;
 constexpr uint64_t kAllStreams = ~uint64_t{0};
 
-/// A driver call during a call of a region that is neither modelled nor known to be harmless.
+/// Something that the program did during a kept call, which replay cannot reproduce and which is not known to
+/// be harmless. `what` is a phrase that completes "the region uses ...".
 struct Unmodelled {
   uint64_t thread = 0;
   std::string what;
   Site site;
 };
 
-/// What starts and ends a region's calls. Only markers declare ports; the others leave them to be inferred.
+/// What begins and ends a region's calls. Only markers declare ports; with any other boundary, recovery
+/// infers the ports.
 enum class Boundary : uint8_t {
   kMarkers,
   kRange,   ///< an NVTX range, or the profiler's start and stop
   kLaunch,  ///< each launch of a kernel ends one call and starts the next
 };
 
-/// Starts a call that is kept in full.
+/// Begins a kept call. A CallEnd or a CallDrop of the same region closes it.
 struct CallBegin {
   std::string region;
-  uint64_t number = 0;
+  uint64_t number = 0;  ///< counts the region's calls from 1, including those that are not kept
   uint64_t thread = 0;
-  AllocationId first_fresh{};  ///< allocations from this one on were made during the call
+  AllocationId first_fresh{};  ///< allocations with this id or a higher one were made after the call began
 
-  /// False for the call right after the last case when no two cases adjoin. It shows what happens between
-  /// calls.
+  /// Whether the call is one of the cases that the user asked for. If no two cases are consecutive calls, the
+  /// call right after the last case is kept too, to show what happens between calls; this is false for that
+  /// call.
   bool is_case = true;
   Boundary boundary = Boundary::kMarkers;
 };
 
+/// kState is a state's value when the call begins, and kNextState is the value that the call leaves for the
+/// next.
 enum class MarkerRole : uint8_t { kInput, kOutput, kState, kNextState };
 
+/// A tensor that the program marked during a kept call, with the value that the tensor had at that moment.
 struct PortMarker {
   std::string region;
   MarkerRole role = MarkerRole::kInput;
   std::string name;
   TensorType type;
   Place place;
-  Pattern gather;  ///< from the view to the dense value
+  Pattern gather;  ///< copies the program's strided view at `place` to the dense `value`
   Blob value;
-  std::vector<AllocationId> reached;
+  std::vector<AllocationId> reached;  ///< the port's allocation, and those that its pointers lead to
   PortMeaning meaning;
 };
 
-/// Whether the marker gives the call a value, as an input's or a state's does, rather than takes one from it.
+/// Whether the marker passes a value into the call, as an input or a state does, rather than out of it.
 inline bool enters(const PortMarker& marker) {
   return marker.role == MarkerRole::kInput || marker.role == MarkerRole::kState;
 }
 
+/// The name that the program gave an allocation with a buffer marker.
 struct BufferName {
   AllocationId allocation{};
   std::string name;
 };
 
+/// Ends a kept call.
 struct CallEnd {
   std::string region;
-  std::vector<Contents> left;  ///< what the call reached and did not free
+  std::vector<Contents>
+      left;  ///< the final contents of the allocations that the call reached and did not free
 };
 
+/// Abandons a kept call that was cut short, or whose region was begun again. The call does not count.
 struct CallDrop {
   std::string region;
 };
 
-/// A call that is not kept, written only if none since the last kept call looked the same.
+/// The work of a call that is not kept. It is written only if no identical summary has been written since the
+/// latest kept call.
 struct CallSummary {
   std::string region;
   uint64_t number = 0;
-  std::vector<std::string> own;     ///< signatures of the work from the thread that began it
-  std::vector<std::string> others;  ///< and from every other thread
+  std::vector<std::string> own;     ///< the signatures of the work from the thread that began the call
+  std::vector<std::string> others;  ///< the signatures of the work from every other thread
 };
 
-/// The recorder could not go on.
+/// The recorder could not go on, for this reason.
 struct Failure {
   Problem problem;
 };
 
-/// Every region seen has all the calls that were asked for.
+/// Every region that was seen or selected has all the kept calls that the user asked for.
 struct Complete {};
 
-/// Between calls, the host read from a buffer of theirs. Written only for an unmarked program.
+/// Between calls, the host downloaded from an allocation that a kept call had used. It is written only if
+/// some region has no markers.
 struct Readback {
   AllocationId allocation{};
 };
 
-/// How many more calls of another region had begun, as one of this region began. Two regions that take turns
-/// always give 0 and -1. Only the first two different leads of a pair are written.
+/// When a call of `region` began, `lead` was the number of calls that `other` had begun, minus the number of
+/// this call. If two regions take turns, the first always has a lead of -1 and the second always 0. Only the
+/// first two different leads are written for each pair.
 struct RegionLead {
   std::string region;
   std::string other;
   int64_t lead = 0;
 };
 
-/// With several regions, all work between calls is written down if it names a buffer that their data may have
-/// reached. Here some was not, so no value can be followed across this point.
+/// With several regions, work between calls is written if it names an allocation that a region's data may
+/// have reached. This event says that some such work was left out, so no value can be followed across this
+/// point.
 struct OmittedWork {};
 
-/// A record's tag is its position here, so new kinds go at the end.
+/// A record's tag in the file is its type's position in this list, so new types must go at the end.
 using Event = std::variant<Start, Allocation, ModuleSeen, KernelSeen, Contents, Submission, Ordering,
                            Unmodelled, CallBegin, PortMarker, BufferName, CallEnd, CallDrop, CallSummary,
                            Failure, Complete, Readback, RegionLead, OmittedWork>;

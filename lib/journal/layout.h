@@ -1,8 +1,9 @@
 #pragma once
 
-// The journal's bytes: a magic and a version, then records of a one-byte tag, a 64-bit size and a body. A
-// body is its event's members in the order below. It is not the trace's JSON, because the recorder appends to
-// it from inside another process and may be killed at any byte.
+// The journal's file format. A magic string and a version are followed by records, each of which has a
+// one-byte tag, a 64-bit size and a body. An event's body is its members, in the order listed below. The
+// journal does not use JSON as a trace does, because the recorder appends to it from inside another process,
+// which may be killed at any byte.
 
 #include <string_view>
 #include <type_traits>
@@ -14,11 +15,13 @@ namespace leapp::journal {
 constexpr std::string_view kMagic = "LEAPPJNL";
 constexpr uint32_t kVersion = 2;
 
-/// The tag of a record whose body is a digest and then the bytes that later events name by it.
+/// The tag of a record that holds a blob: its digest, and then its bytes. Later events refer to the blob by
+/// that digest.
 constexpr uint8_t kBlobTag = 255;
 constexpr size_t kRecordHeaderBytes = 9;
 
-/// A member that journals older than `version` lack. Reading one of those leaves it at its default.
+/// Marks a member that was added in format `version`. Reading an older journal leaves the member at its
+/// default.
 template <typename Member>
 struct Since {
   uint32_t version;
@@ -28,6 +31,7 @@ struct Since {
 template <typename Member>
 Since(uint32_t, Member&) -> Since<Member>;
 
+// Lists a type's members in the order in which they are stored. The writer and the reader both use this list.
 // NOLINTBEGIN(bugprone-macro-parentheses)
 #define LEAPP_MEMBERS(Type, ...)                              \
   template <typename Archive, typename Value>                 \

@@ -7,26 +7,28 @@
 
 namespace leapp::journal {
 
-/// The size of a journal with no record.
+/// The size of the magic string and the version, which is the size of a journal with no records.
 constexpr size_t kHeaderBytes = 12;
 
+/// A journal that has been read. Events that define something, or give the recording's outcome, are gathered
+/// in their own members.
 struct Journal {
   Start start;
   Table<ModuleId, Module> modules;
   Table<ModuleId, std::vector<Variable>> variables;
-  Table<KernelId, Kernel> kernels;  ///< not yet analysed
+  Table<KernelId, Kernel> kernels;  ///< their code has not yet been analysed
   std::map<AllocationId, Allocation> allocations;
-  std::map<AllocationId, std::string> names;
+  std::map<AllocationId, std::string> names;  ///< from BufferName events
   std::optional<Problem> failure;
   bool complete = false;
 
-  /// All but those gathered above, in order.
+  /// All other events, in the order in which they were written.
   std::vector<Event> events;
 };
 
-/// Reads up to the last whole record, since the recorded process may have died at any point. Every id and
-/// size in the result is consistent; a journal in which one is not throws Error, as does the first record
-/// that passes a limit. Blobs refer to `file`.
+/// Reads a journal up to its last whole record, since the recorded process may have died at any point. Throws
+/// Error if an id or a size is inconsistent, or as soon as a record exceeds one of leapp's limits. The blobs
+/// in the result refer to the bytes of `file`.
 Journal read_journal(const SharedBytes& file);
 
 }  // namespace leapp::journal

@@ -11,13 +11,8 @@ using Kind = Selector::Kind;
 
 constexpr std::string_view kProfiler = "profiler";
 
-struct Prefix {
-  Kind kind;
-  std::string_view text;
-};
-
-constexpr std::array kPrefixes{Prefix{Kind::kMarked, "marked:"}, Prefix{Kind::kNvtx, "nvtx:"},
-                               Prefix{Kind::kKernel, "kernel:"}};
+constexpr auto kPrefixes = std::to_array<std::pair<Kind, std::string_view>>(
+    {{Kind::kMarked, "marked:"}, {Kind::kNvtx, "nvtx:"}, {Kind::kKernel, "kernel:"}});
 
 }  // namespace
 
@@ -29,16 +24,16 @@ std::string Selector::region() const {
 
 Selector parse_selector(std::string_view text) {
   if (text == kProfiler) return {Kind::kProfiler};
-  for (const Prefix& prefix : kPrefixes) {
-    if (text.starts_with(prefix.text)) return {prefix.kind, std::string{text.substr(prefix.text.size())}};
+  for (const auto& [kind, prefix] : kPrefixes) {
+    if (text.starts_with(prefix)) return {kind, std::string{text.substr(prefix.size())}};
   }
   return {Kind::kMarked, std::string{text}};
 }
 
 std::string to_string(const Selector& selector) {
   if (parse_selector(selector.name) == selector) return selector.name;
-  for (const Prefix& prefix : kPrefixes) {
-    if (prefix.kind == selector.kind) return std::string{prefix.text} + selector.name;
+  for (const auto& [kind, prefix] : kPrefixes) {
+    if (kind == selector.kind) return std::string{prefix} + selector.name;
   }
   return std::string{kProfiler};
 }

@@ -1,9 +1,12 @@
 #include "journal/settings.h"
 
+#include <fcntl.h>
+
 #include <algorithm>
 #include <iomanip>
 #include <sstream>
 
+#include "base/file.h"
 #include "base/text.h"
 
 namespace leapp::journal {
@@ -11,6 +14,10 @@ namespace leapp::journal {
 bool Settings::infers_ports() const {
   return std::ranges::any_of(regions,
                              [](const Selector& one) { return one.kind != Selector::Kind::kMarked; });
+}
+
+void create_flag(const std::filesystem::path& path) {
+  const Descriptor flag{open(path.c_str(), O_CREAT | O_WRONLY | O_CLOEXEC, 0600)};
 }
 
 Error cannot_record(std::string cause, std::string remedy) {

@@ -1,7 +1,8 @@
 #pragma once
 
-// What a program offers as regions. Each of its processes counts in a file of its own, which is up to date at
-// every moment, since a program with no region is never told to stop and may well be killed.
+// The survey counts what a program offers as regions: marked regions, NVTX ranges, profiler starts and
+// kernels. Each process counts in a file of its own. The file is up to date at every moment, because a
+// program in which no region is found is never told to stop, and may well be killed.
 
 #include <map>
 
@@ -10,32 +11,35 @@
 
 namespace leapp::journal {
 
+/// Something that `--region` could select, and how many times it occurred.
 struct Candidate {
-  Selector selector;  ///< a kernel's name is its symbol
+  Selector selector;  ///< for a kernel, the name is its symbol
   uint64_t count = 0;
 };
 
+/// Writes one process's survey file in `folder`. It is not safe to use from several threads at once.
 class SurveyWriter {
  public:
   explicit SurveyWriter(std::filesystem::path folder) : folder_(std::move(folder)) {}
 
-  /// Counts one occurrence. The survey is only advice, so one that cannot be written is left short.
+  /// Counts one occurrence. The survey is only advice, so a failure to write it is ignored.
   void count(const Selector& selector);
 
  private:
   struct Entry {
-    uint64_t position = 0;
+    uint64_t position = 0;  ///< the offset of the count in the file
     uint64_t count = 0;
   };
 
   std::filesystem::path folder_;
-  int process_ = 0;  ///< that opened the file; the child of a fork starts its own
+  int process_ = 0;  ///< the process that opened the file; the child of a fork opens its own
   Descriptor file_;
   uint64_t size_bytes_ = 0;
   std::map<Selector, Entry> entries_;
 };
 
-/// The sums over every process, in the order in which each process first met them.
+/// Sums the counts of every process's file in `folder`. Each file's new candidates come in the order in which
+/// that process first met them.
 std::vector<Candidate> read_survey(const std::filesystem::path& folder);
 
 }  // namespace leapp::journal

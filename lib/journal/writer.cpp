@@ -30,15 +30,13 @@ class Encoder {
     }
   }
 
-  void put(const Bytes& bytes) {
+  void put_sized(ByteSpan bytes) {
     put(uint64_t{bytes.size()});
     raw(bytes);
   }
 
-  void put(const std::string& text) {
-    put(uint64_t{text.size()});
-    raw(bytes_of(text));
-  }
+  void put(const Bytes& bytes) { put_sized(bytes); }
+  void put(const std::string& text) { put_sized(bytes_of(text)); }
 
   void put(const Blob& blob) { put(writer_.keep(blob).digest()); }
 

@@ -7,15 +7,19 @@
 
 namespace leapp::journal {
 
-/// Appends events to a journal, unbuffered, so that a crash loses at most the record being written.
+/// Appends events to a journal. Nothing is buffered, so a crash loses at most the record being written. A
+/// failure to write throws Error.
 class Writer {
  public:
+  /// Writes the journal's header to `file`, which must be empty.
   explicit Writer(Descriptor file);
 
-  /// Blobs that the event holds are written before it, each only once in the journal.
+  /// Appends an event. Any blob that the event holds is written first, unless the journal has it already.
   void write(const Event& event);
 
-  /// Writes a blob now, for one whose source will not keep its bytes. Gives a blob that only names it.
+  /// Writes a blob now, unless the journal has it already. Use this when the blob's bytes are about to
+  /// change. The result has the blob's size and digest but no bytes, and serves only to refer to the blob in
+  /// later events.
   Blob keep(const Blob& blob);
 
  private:
@@ -23,7 +27,7 @@ class Writer {
   void append(ByteSpan bytes);
 
   Descriptor file_;
-  std::set<Digest> written_;
+  std::set<Digest> written_;  ///< the blobs that the journal has
 };
 
 }  // namespace leapp::journal

@@ -91,8 +91,8 @@ std::optional<journal::Ordering> ordering_of(const ApiCall& call) {
     case LEAPP_ID(cuStreamSynchronize):
     case LEAPP_ID(cuStreamSynchronize_ptsz):
       return Ordering{stream(LEAPP_PARAMETERS(call, cuStreamQuery)), kHost};
-    // Host functions and these rarer calls order less than this, but claiming more only hides a race of the
-    // program's own.
+    // These are treated as a wait for all streams. Host functions and the rarer functions order less than
+    // that, but overstating the order can only hide a race that the program itself has.
     case LEAPP_ID(cuLaunchHostFunc):
     case LEAPP_ID(cuLaunchHostFunc_ptsz):
     case LEAPP_ID(cuStreamAddCallback):

@@ -6,24 +6,30 @@
 
 #include "journal/events.h"
 
-/// The callback id of a driver function, and its parameters within a call.
+/// LEAPP_ID is CUPTI's callback id for a driver function. LEAPP_PARAMETERS reads an ApiCall's parameters as
+/// those of the given function.
 #define LEAPP_ID(function) CUPTI_DRIVER_TRACE_CBID_##function
 #define LEAPP_PARAMETERS(call, function) (*static_cast<const function##_params*>((call).parameters))
 
 namespace leapp::record {
 
-/// One driver call, as CUPTI shows it on entry or on exit.
+/// One call of a CUDA driver function, as CUPTI reports it on entry or on exit. It is valid only during that
+/// callback.
 struct ApiCall {
   CUpti_CallbackId id = 0;
-  std::string_view name;
+  std::string_view name;  ///< with its suffixes, such as "cuMemcpyHtoD_v2_ptds"
   const void* parameters = nullptr;
-  CUcontext context = nullptr;
+  CUcontext context = nullptr;  ///< the thread's current context; may be null
 
-  /// The stream that the driver will use for `given`. A null stream depends on the function's variant.
+  /// The stream that the driver will use when the program passes `given`. A null stream means the per-thread
+  /// default stream in a function's `_ptsz` or `_ptds` variant, and the legacy default stream in any other.
   CUstream stream(CUstream given = nullptr) const {
     if (given != nullptr) return given;
     return name.ends_with("_ptsz") || name.ends_with("_ptds") ? CU_STREAM_PER_THREAD : CU_STREAM_LEGACY;
   }
+
+  bool begins_capture() const { return name.starts_with("cuStreamBeginCapture"); }
+  bool ends_capture() const { return name.starts_with("cuStreamEndCapture"); }
 };
 
 /// Whether a driver function can neither change device memory nor feed it to the host. This lists the

@@ -1,78 +1,88 @@
 #pragma once
 
-#include <map>
-#include <set>
-#include <string>
-
-#include "journal/events.h"
 #include "journal/settings.h"
+#include "record/memory.h"
 
 namespace leapp::record {
 
+/// How much of a call is recorded, from least to most.
 enum class RecordLevel {
-  kNone,     ///< one of the first calls, which the user asked to skip
-  kSummary,  ///< not a case, but its operations must still be the same
-  kFull,
+  kNone,     ///< nothing: the user asked to skip the call, or it began during a stream capture
+  kSummary,  ///< only its operations' signatures, which must match those of the kept calls
+  kFull,     ///< all its work, with the contents of memory; this is a "kept" call
 };
 
+/// A call of a region that has begun and not yet ended.
 struct OpenCall {
   RecordLevel level = RecordLevel::kNone;
-  bool is_case = false;
+  bool is_case = false;  ///< for a kept call, as in journal::CallBegin
   journal::Boundary boundary = journal::Boundary::kMarkers;
-  uint64_t thread = 0;
-  journal::CallSummary summary;             ///< its region and number are set for every call
-  std::set<journal::AllocationId> reached;  ///< kFull only
-  std::map<std::string, journal::PortMarker> in_place_state;  ///< state with no update marker so far
-  std::set<journal::AllocationId> inputs_and_state;           ///< those that hold an input or a state
+  uint64_t thread = 0;  ///< the thread that began the call
+
+  /// The region is set at every level. So is the number, which counts from 1 and is 0 for an ignored call.
+  journal::CallSummary summary;
+
+  // The next three members are filled only in a kept call.
+  AllocationSet reached;  ///< the allocations that the call's work and ports have reached
+
+  /// By name, the state that has no update marker so far, and so is read again when the call ends.
+  std::map<std::string, journal::PortMarker> in_place_state;
+  AllocationSet inputs_and_state;  ///< the allocations that were marked as an input or a state
   uint64_t operations = 0;
 };
 
-/// Counts each region's calls, and says which are kept and when there are enough.
+/// Counts each region's calls, chooses the level at which each call is recorded, and says when there are
+/// enough.
 class CallCounter {
  public:
-  explicit CallCounter(journal::Settings settings) : settings_(std::move(settings)) {}
+  explicit CallCounter(const journal::Settings& settings) : settings_(settings) {}
 
-  /// The region must not be open. A call that is `ignored` is not counted at all.
+  /// Opens a call of a region that has none open. An `ignored` call is neither counted nor recorded. The
+  /// result is valid until the call is closed.
   OpenCall& begin(const std::string& region, uint64_t thread, bool ignored);
 
-  /// The region must be open.
+  /// These close the region's open call, which must exist, and return it. A dropped call does not count, so
+  /// the next call takes its number.
   OpenCall end(const std::string& region);
   OpenCall drop(const std::string& region);
 
-  /// What is new about how far the other regions lead, as this one's call has just begun.
+  /// Call this just after `begin`. Returns each other region's lead over this one, if that lead should be
+  /// written to the journal; see journal::RegionLead.
   std::vector<journal::RegionLead> new_leads(const std::string& region);
 
   bool has_several_regions() const { return progress_.size() > 1; }
 
+  /// The region's open call, or null.
   OpenCall* find(const std::string& region);
   std::map<std::string, OpenCall>& open_calls() { return open_; }
 
-  /// The most that any open call asks for.
+  /// The highest level among the open calls, or kNone if no call is open.
   RecordLevel level() const;
 
-  /// Some region has begun a call, and so has each that was asked for.
+  /// Whether at least one region has begun a call, and every region that the user selected has too.
   bool has_every_region() const { return progress_.size() >= std::max<size_t>(settings_.regions.size(), 1); }
 
-  /// Every region that was seen or asked for has all its cases.
+  /// Whether every region that was seen or selected has all the kept calls that it needs.
   bool complete() const;
 
-  /// Waiting longer is unlikely to complete the recording: a region never closes, or one has run on for very
-  /// long while another has not come round again.
+  /// Whether waiting longer is unlikely to complete the recording. Either a region's calls keep being dropped
+  /// rather than closed, or a finished region has run very many more calls while no region has had a call
+  /// kept.
   bool should_give_up() const;
 
  private:
   struct Progress {
-    uint64_t counted = 0;
+    uint64_t counted = 0;  ///< calls that have ended, at any level
     uint64_t kept = 0;
     uint64_t drops_in_a_row = 0;
-    uint64_t surplus_calls = 0;                      ///< calls since any region's latest case
-    std::map<std::string, std::set<int64_t>> leads;  ///< those written so far
+    uint64_t surplus_calls = 0;  ///< calls beyond those wanted, since any region's latest kept call
+    std::map<std::string, std::set<int64_t>> leads;  ///< by other region, the leads written so far
   };
 
-  /// The cases, and one call more if they do not adjoin.
+  /// How many calls of each region are kept: the cases, and one more if the cases are not consecutive calls.
   uint64_t wanted() const { return settings_.calls + (settings_.every > 1 ? 1 : 0); }
 
-  journal::Settings settings_;
+  const journal::Settings& settings_;
   std::map<std::string, Progress> progress_;
   std::map<std::string, OpenCall> open_;
 };

@@ -39,7 +39,8 @@ struct Frame {
   uint64_t offset = 0;
 };
 
-/// dladdr would also look for a symbol, which takes milliseconds in a library the size of PyTorch's.
+/// This thread's stack, innermost frame first. It avoids dladdr, which would also look for a symbol, and that
+/// takes milliseconds in a library the size of PyTorch's.
 std::vector<Frame> stack_frames() {
   std::array<void*, 96> addresses{};
   std::vector<Frame> frames(backtrace(addresses.data(), addresses.size()));
@@ -96,7 +97,8 @@ struct Python {
   }
 };
 
-/// The innermost line that is the user's own, or else the innermost of all.
+/// The innermost "file:line" on the Python stack that is outside installed packages and the standard library,
+/// or else the innermost of all. Empty if this is not a Python thread.
 std::string python_line() {
   static const Python kPython;
   void* thread = kPython.caller_of != nullptr ? kPython.thread_state() : nullptr;

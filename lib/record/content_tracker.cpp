@@ -8,13 +8,14 @@ namespace {
 using journal::AllocationId;
 using journal::MemoryKind;
 
-/// Reads the device only if the journal turns out to lack these bytes.
+/// An allocation's bytes as a blob. The device is read only if the journal does not hold these bytes already.
 class DeviceSource : public BlobSource {
  public:
   DeviceSource(Gpu& gpu, const Memory::Live& live) : gpu_(gpu), live_(live) {}
 
   void stream(const ByteSink& sink) const override {
-    gpu_.read(live_.context, live_.allocation.address, live_.allocation.size_bytes, sink);
+    gpu_.read(live_.context, {{live_.allocation.address, live_.allocation.size_bytes}},
+              [&](size_t, ByteSpan piece) { sink(piece); });
   }
 
  private:
@@ -45,14 +46,14 @@ const Memory::Live* ContentTracker::readable(AllocationId id) {
   return live != nullptr && is_modelled(define(id)) && live->readable ? live : nullptr;
 }
 
-void ContentTracker::add_targets(ByteSpan bytes, std::set<AllocationId>& targets) {
+void ContentTracker::add_targets(ByteSpan bytes, AllocationSet& targets) {
   memory_.map().scan(bytes, [&](uint64_t, uint64_t, const journal::Allocation& owner) {
     if (targets.insert(owner.id).second) define(owner.id);
   });
 }
 
 ContentTracker::Ids ContentTracker::targets_in(ByteSpan bytes) {
-  std::set<AllocationId> targets;
+  AllocationSet targets;
   add_targets(bytes, targets);
   return {targets.begin(), targets.end()};
 }
@@ -65,7 +66,7 @@ std::vector<ContentTracker::Scan> ContentTracker::scan(std::span<const Memory::L
     for (size_t next = first; next < allocations.size() && allocations[next]->context == context; ++next)
       ranges.push_back({allocations[next]->allocation.address, allocations[next]->allocation.size_bytes});
     std::optional<Hasher> hasher;
-    std::set<AllocationId> targets;
+    AllocationSet targets;
     uint64_t done = 0;
     gpu_.read(context, ranges, [&](size_t index, ByteSpan piece) {
       Scan& found = scans[first + index];
@@ -94,7 +95,7 @@ journal::Contents ContentTracker::save(const Memory::Live& live, const Scan& sca
 }
 
 ContentTracker::Ids ContentTracker::reach(Ids roots) {
-  std::set<AllocationId> reached;
+  AllocationSet reached;
   while (!roots.empty()) {
     std::vector<const Memory::Live*> unknown;
     for (const AllocationId id : std::exchange(roots, {})) {
@@ -116,7 +117,7 @@ ContentTracker::Ids ContentTracker::reach(Ids roots) {
   return {reached.begin(), reached.end()};
 }
 
-std::vector<journal::Change> ContentTracker::changes(const std::set<AllocationId>& reached) {
+std::vector<journal::Change> ContentTracker::changes(const AllocationSet& reached) {
   std::vector<const Memory::Live*> compared;
   for (const AllocationId id : reached) {
     const Memory::Live* live = readable(id);
@@ -133,7 +134,7 @@ std::vector<journal::Change> ContentTracker::changes(const std::set<AllocationId
   return changes;
 }
 
-std::vector<journal::Contents> ContentTracker::contents(const std::set<AllocationId>& ids) {
+std::vector<journal::Contents> ContentTracker::contents(const AllocationSet& ids) {
   std::vector<journal::Contents> contents;
   for (const AllocationId id : ids) {
     const Memory::Live* live = readable(id);
@@ -151,8 +152,8 @@ Blob ContentTracker::gather(const journal::Place& place, const Pattern& pattern)
   Bytes copied;
   if (place.allocation) {
     copied.reserve(extent.size());
-    gpu_.read(memory_.find(*place.allocation)->context, place.address + extent.begin, extent.size(),
-              [&](ByteSpan piece) { copied.insert(copied.end(), piece.begin(), piece.end()); });
+    gpu_.read(memory_.find(*place.allocation)->context, {{place.address + extent.begin, extent.size()}},
+              [&](size_t, ByteSpan piece) { copied.insert(copied.end(), piece.begin(), piece.end()); });
     if (pattern.loops.empty()) return Blob{std::move(copied)};
     first = copied.data() - extent.begin;
   }

@@ -1,64 +1,71 @@
 #pragma once
 
-#include <map>
-#include <set>
-
 #include "journal/writer.h"
 #include "record/gpu.h"
 #include "record/memory.h"
 
 namespace leapp::record {
 
-/// Saves each allocation before a call first uses it, and notices what work changes.
+/// Tracks the contents of device memory during kept calls. It saves each allocation before a call first uses
+/// it, follows the pointers stored in it, and finds out by hashing which allocations some work has changed.
 class ContentTracker {
  public:
   using Ids = std::vector<journal::AllocationId>;
 
-  ContentTracker(const Memory& memory, Gpu& gpu, journal::Writer& writer)
-      : memory_(memory), gpu_(gpu), writer_(writer) {}
+  /// `device` is the traced GPU, which the owner sets once it is known. Only memory on that GPU is read; the
+  /// rest is described as MemoryKind::kOtherGpu.
+  ContentTracker(const Memory& memory, Gpu& gpu, journal::Writer& writer,
+                 const std::optional<CUdevice>& device)
+      : memory_(memory), gpu_(gpu), writer_(writer), device_(device) {}
 
-  /// Forgets all contents, which unrecorded work may have changed. Call it when a call begins.
+  /// Forgets what every allocation holds. Call this when a kept call begins, because work that was not
+  /// recorded may have changed any of them.
   void forget_contents() { known_.clear(); }
 
-  /// Only memory on this device is read; the rest is described as another GPU's.
-  void set_device(CUdevice device) { device_ = device; }
-
-  /// Writes the allocation's description to the journal, once, and gives its kind there.
+  /// Writes a live allocation's description to the journal, unless it is there already. Returns the kind that
+  /// the journal gives the allocation.
   journal::MemoryKind define(journal::AllocationId id);
 
-  /// What the aligned words of `bytes` may point to.
+  /// The allocations that the aligned 8-byte words of `bytes` may point to. Each is defined in the journal.
   Ids targets_in(ByteSpan bytes);
 
-  /// `roots` and all that pointers lead to from them. Contents not yet in the journal are written to it.
+  /// Returns the live allocations among `roots`, and all that can be reached from those through stored
+  /// pointers. Writes the contents of each to the journal, unless they have been read since
+  /// `forget_contents`.
   Ids reach(Ids roots);
 
-  /// Those of `reached` that hold other bytes than when they were last looked at.
-  std::vector<journal::Change> changes(const std::set<journal::AllocationId>& reached);
+  /// Reads the allocations again, and returns those whose bytes differ from the last reading. Allocations
+  /// larger than journal::kLargestWatched are left out.
+  std::vector<journal::Change> changes(const AllocationSet& reached);
 
-  /// The present contents of those that are not yet freed.
-  std::vector<journal::Contents> contents(const std::set<journal::AllocationId>& ids);
+  /// The present contents of those allocations that are still live and readable. Their bytes are written to
+  /// the journal, but the caller must write the events that refer to them.
+  std::vector<journal::Contents> contents(const AllocationSet& ids);
 
-  /// The runs that `pattern` reads at a place, one after another.
+  /// Reads the runs of bytes that the source side of `pattern` covers at `place`, in device or host memory,
+  /// and returns them packed one after another.
   Blob gather(const journal::Place& place, const Pattern& pattern);
 
  private:
+  /// What one reading of an allocation found.
   struct Scan {
     Digest digest;
     bool zero = true;
-    Ids targets;
+    Ids targets;  ///< the allocations that its words may point to
   };
 
+  /// Defines a live allocation in the journal. Returns null if it was freed or its bytes cannot be read.
   const Memory::Live* readable(journal::AllocationId id);
-  void add_targets(ByteSpan bytes, std::set<journal::AllocationId>& targets);
+  void add_targets(ByteSpan bytes, AllocationSet& targets);
   std::vector<Scan> scan(std::span<const Memory::Live* const> allocations);
   journal::Contents save(const Memory::Live& live, const Scan& scanned);
 
   const Memory& memory_;
   Gpu& gpu_;
   journal::Writer& writer_;
-  std::optional<CUdevice> device_;
+  const std::optional<CUdevice>& device_;
   std::map<journal::AllocationId, journal::MemoryKind> defined_;
-  std::map<journal::AllocationId, Scan> known_;
+  std::map<journal::AllocationId, Scan> known_;  ///< the latest reading of each allocation
 };
 
 }  // namespace leapp::record

@@ -23,22 +23,14 @@ std::string text_of(const LaunchShape& shape) {
   return shape.cooperative ? text + ", cooperative" : text;
 }
 
-std::string text_of(const Pattern& pattern) {
-  std::string text = formatted("{} B", pattern.run_bytes);
-  for (const Loop& loop : pattern.loops) {
-    text +=
-        formatted(" x {} (strides {}, {})", loop.count, loop.source_stride_bytes, loop.target_stride_bytes);
-  }
-  return text;
-}
-
 bool is_device_memory(uint64_t address) {
   unsigned type = 0;
   return driver().cuPointerGetAttribute(&type, CU_POINTER_ATTRIBUTE_MEMORY_TYPE, address) == CUDA_SUCCESS &&
          type == CU_MEMORYTYPE_DEVICE;
 }
 
-/// The kernel fails a write from memory that cannot be read, where a plain read would crash the program.
+/// Whether the host can read the byte at `address`. A system call merely fails on memory that cannot be read,
+/// where a plain read would crash the program.
 bool is_readable(uint64_t address) {
   std::array<int, 2> ends{};
   if (pipe(ends.data()) != 0) return true;
@@ -111,19 +103,19 @@ journal::MarkerRole role_of(const leapp_marker& marker) {
 
 }  // namespace
 
-EventWriter::EventWriter(Memory& memory, Gpu& gpu, Descriptor file, bool pools_on)
-    : memory_(memory),
-      gpu_(gpu),
-      writer_(std::move(file)),
-      content_tracker_(memory, gpu, writer_),
-      pools_on_(pools_on) {}
+std::string text_of_pattern(const Pattern& pattern) {
+  std::string text = formatted("{} B", pattern.run_bytes);
+  for (const Loop& loop : pattern.loops) {
+    text +=
+        formatted(" x {} (strides {}, {})", loop.count, loop.source_stride_bytes, loop.target_stride_bytes);
+  }
+  return text;
+}
 
-/// The first device that a call uses is the traced one. False for any other.
 bool EventWriter::use_context(CUcontext context) {
   const CUdevice device = gpu_.device_of(context);
   if (!device_) {
     device_ = device;
-    content_tracker_.set_device(device);
     writer_.write(journal::Start{gpu_.describe_device(device), pools_on_});
   }
   return device == device_;
@@ -158,7 +150,8 @@ void EventWriter::define(LiveModule& module) {
       {module.cubin.image, module.cubin.library.file, module.cubin.library.vendor, module.ptx}};
   for (const CubinVariable& variable : module.contents.variables) {
     if (variable.immutable) continue;
-    // One that the driver cannot find stays as the cubin has it; recovery refuses a kernel that writes it.
+    // A variable that the driver cannot find keeps the value that the cubin gives it. Recovery refuses a
+    // kernel that writes such a variable.
     const auto id = memory_.add_variable(module.handle, variable.symbol.c_str(), module.context);
     if (!id) continue;
     content_tracker_.define(*id);
@@ -199,16 +192,17 @@ std::optional<journal::Work> EventWriter::work_of(const CopyRequest& copy, Detai
   if (copy.pattern.size_bytes() == 0) return std::nullopt;
   journal::CopyWork action{place_of(copy.source, copy.pattern.source_extent(), detail),
                            place_of(copy.target, copy.pattern.target_extent(), detail), copy.pattern};
-  // A copy within host memory is the host's own business.
+  // A copy from host memory to host memory is not GPU work, and is not recorded.
   if (!action.source.allocation && !action.target.allocation) return std::nullopt;
   const char* kind = !action.source.allocation   ? "an upload"
                      : !action.target.allocation ? "a download"
                                                  : "a copy";
-  journal::Work work{.signature = formatted("{} of {}", kind, text_of(copy.pattern))};
+  journal::Work work{.signature = formatted("{} of {}", kind, text_of_pattern(copy.pattern))};
   if (detail == Detail::kSignature) return work;
   ContentTracker::Ids roots;
   if (!action.source.allocation) {
-    // Now, because the program may change or free it as soon as the call returns.
+    // An upload's bytes are read now, because the program may change or free them once the driver call
+    // returns.
     action.payload = content_tracker_.gather(action.source, action.pattern);
     action.payload.stream([&](ByteSpan payload) { roots = content_tracker_.targets_in(payload); });
   }
@@ -227,7 +221,7 @@ std::optional<journal::Work> EventWriter::work_of(const FillRequest& fill, Detai
   if (!target.allocation) return std::nullopt;
   journal::Work work{
       journal::FillWork{target, fill.fill},
-      formatted("a fill of {} in elements of {} B", text_of(pattern), fill.fill.element_bytes)};
+      formatted("a fill of {} in elements of {} B", text_of_pattern(pattern), fill.fill.element_bytes)};
   if (detail != Detail::kSignature) work.reached = reach({*target.allocation}, detail);
   return work;
 }
@@ -237,7 +231,7 @@ std::optional<journal::Work> EventWriter::work_of(const UnmodelledRequest& reque
 }
 
 PendingSubmission EventWriter::prepare(const Batch& batch, CUcontext context, Detail detail) {
-  PendingSubmission pending{batch.stream, batch.synchronous};
+  PendingSubmission pending{batch.stream, batch.synchronous, batch.graph_memory};
   if (context != nullptr && !use_context(context)) {
     pending.unmodelled.emplace_back("a second GPU");
     return pending;
@@ -253,53 +247,11 @@ PendingSubmission EventWriter::prepare(const Batch& batch, CUcontext context, De
   return pending;
 }
 
-void EventWriter::note_between_calls(Batch batch, CUcontext context, const journal::Site& site,
-                                     const std::set<journal::AllocationId>& watched,
-                                     std::set<std::string>& seen, Trails& trails) {
-  bool lost = false;
-  std::erase_if(batch.requests, [&](const Request& request) {
-    std::string named;
-    Trails::Allocations used;
-    const auto note = [&](const journal::Allocation* allocation, bool may_write = true) {
-      if (allocation == nullptr || !is_modelled(allocation->kind)) return;
-      used.insert(allocation->id);
-      if (may_write && watched.contains(allocation->id)) named += formatted(" {:x}", allocation->address);
-    };
-    std::string what;
-    if (const auto* launch = std::get_if<LaunchRequest>(&request)) {
-      what = launch->kernel->identity;
-      used.insert(launch->kernel->module->variables.begin(), launch->kernel->module->variables.end());
-      memory_.map().scan(launch->parameters,
-                         [&](uint64_t, uint64_t, const journal::Allocation& owner) { note(&owner); });
-    } else if (const auto* copy = std::get_if<CopyRequest>(&request)) {
-      what = text_of(copy->pattern);
-      note(memory_.map().containing(copy->target));
-      if (!used.empty()) note(memory_.map().containing(copy->source), false);
-    } else if (const auto* fill = std::get_if<FillRequest>(&request)) {
-      what = text_of(pattern_of(fill->fill));
-      note(memory_.map().containing(fill->target));
-    } else {
-      lost = true;
-    }
-    const bool is_new = !named.empty() && seen.insert(what + named).second;
-    return !trails.follow(used) && !is_new;
-  });
-  if (!batch.requests.empty()) {
-    PendingSubmission pending = prepare(batch, context, Detail::kArguments);
-    pending.submission.site = site;
-    writer_.write(pending.submission);
-    lost = lost || !pending.unmodelled.empty();
-  }
-  if (trails.empty() || !(lost || trails.is_overgrown())) return;
-  trails.clear();
-  writer_.write(journal::OmittedWork{});
-}
-
 void EventWriter::finish(PendingSubmission& pending) {
   journal::Submission& submission = pending.submission;
   if (submission.work.empty()) return;
   gpu_.wait_for(pending.stream, submission.work.back().signature);
-  std::set<journal::AllocationId> exposed;
+  AllocationSet exposed;
   for (journal::Work& work : submission.work) {
     auto* copy = std::get_if<journal::CopyWork>(&work.action);
     if (copy == nullptr) {

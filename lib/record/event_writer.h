@@ -4,61 +4,71 @@
 
 #include "record/content_tracker.h"
 #include "record/request.h"
-#include "record/trails.h"
 
 namespace leapp::record {
 
-/// How much of a piece of work is written down. Each level adds to the one before.
+/// How fully a piece of work is described. Each level includes the one before.
 enum class Detail {
-  kSignature,
-  kArguments,  ///< with its code, and the allocations that it names
-  kContents,   ///< with the bytes of all that it reaches, which takes the GPU
+  kSignature,  ///< only its signature; no code and no allocation is written to the journal
+  kArguments,  ///< also its code, its arguments and the allocations that they name
+  kContents,   ///< also the bytes of every allocation that it can reach, which are read from the GPU
 };
 
-/// The work of one driver call, between its entry and its exit.
+/// The work of one driver call, between the entry to that driver call and its exit.
 struct PendingSubmission {
   CUstream stream = nullptr;
-  bool synchronous = false;
+  bool synchronous = false;  ///< the host may rely on the work having finished when the driver call returns
+  std::vector<GraphMemory> graph_memory;
   journal::Submission submission;
-  std::vector<std::string> unmodelled;
+  std::vector<std::string> unmodelled;  ///< a phrase for each request that replay cannot reproduce
 };
 
-/// Turns requests and markers into the journal's events.
+/// Owns the journal's writer, and turns requests and port markers into the journal's events. It writes each
+/// module, kernel and allocation before the first event that refers to it. The caller must hold the
+/// recording's lock.
 class EventWriter {
  public:
-  EventWriter(Memory& memory, Gpu& gpu, Descriptor file, bool pools_on);
+  EventWriter(Memory& memory, Gpu& gpu, Descriptor file, bool pools_on)
+      : memory_(memory), gpu_(gpu), writer_(std::move(file)), pools_on_(pools_on) {}
 
   journal::Writer& writer() { return writer_; }
   ContentTracker& content_tracker() { return content_tracker_; }
 
-  /// On entry, while the arguments are as the program gave them.
+  /// Describes a batch. Call this on entry to the driver call, while the arguments are as the program gave
+  /// them. The submission itself is not yet written.
   PendingSubmission prepare(const Batch& batch, CUcontext context, Detail detail);
 
-  /// On exit, for work prepared with its contents: waits for it, and writes it with what it changed.
+  /// Call this on exit from the driver call, for work that was prepared with Detail::kContents. Waits for the
+  /// work to finish, then writes the submission together with the changes that it made to memory.
   void finish(PendingSubmission& pending);
 
-  /// Writes down work between calls that lies on a trail. So it does with work that may write one of
-  /// `watched`, unless the same is in `seen` already.
-  void note_between_calls(Batch batch, CUcontext context, const journal::Site& site,
-                          const std::set<journal::AllocationId>& watched, std::set<std::string>& seen,
-                          Trails& trails);
-
-  /// Reads a port's value. Throws Error if the marker is malformed or the memory is of an unmodelled kind.
+  /// Describes a port marker and reads the port's value; the caller writes the event. Throws Error if the
+  /// marker is malformed, or names memory of a kind that is not modelled.
   journal::PortMarker describe_port(const leapp_marker& marker);
 
-  /// The allocation that a marker names, if it is on the device.
+  /// The allocation that contains a marker's pointer, if there is one. It is defined in the journal.
   std::optional<journal::AllocationId> allocation_of(const leapp_marker& marker);
 
  private:
+  /// Thrown within this class for something that replay cannot reproduce.
   struct NotModelled {
     std::string what;
   };
 
+  /// Whether a context is on the traced GPU, which is the first GPU that this function is asked about.
   bool use_context(CUcontext context);
+
+  /// Finds the device allocation that holds `extent` at `address`. Pinned and managed memory count as host
+  /// memory. Throws NotModelled if the memory is shared, unknown or on a second GPU, or if the extent does
+  /// not fit.
   journal::Place place_of(uint64_t address, Extent extent, Detail detail);
   ContentTracker::Ids reach(ContentTracker::Ids roots, Detail detail);
+
+  /// These write a kernel or a module to the journal, unless the same one is there already, and set its id.
   KernelId define(LiveKernel& kernel);
   void define(LiveModule& module);
+
+  /// These return nothing for a copy or a fill that is empty or involves no device memory.
   std::optional<journal::Work> work_of(const LaunchRequest& launch, Detail detail);
   std::optional<journal::Work> work_of(const CopyRequest& copy, Detail detail);
   std::optional<journal::Work> work_of(const FillRequest& fill, Detail detail);
@@ -67,12 +77,17 @@ class EventWriter {
   Memory& memory_;
   Gpu& gpu_;
   journal::Writer writer_;
-  ContentTracker content_tracker_;
-  bool pools_on_;
   std::optional<CUdevice> device_;
+  ContentTracker content_tracker_{memory_, gpu_, writer_, device_};
+  bool pools_on_;
   uint32_t module_count_ = 0;
   std::map<std::pair<ModuleId, std::string>, KernelId> kernels_;
-  std::map<Digest, ModuleId> plain_modules_;  ///< those without variables, which are the same wherever loaded
+
+  /// By cubin, the modules that have no variables. Such a module is the same wherever it is loaded.
+  std::map<Digest, ModuleId> plain_modules_;
 };
+
+/// A copy's or a fill's sizes and strides in words, as signatures give them.
+std::string text_of_pattern(const Pattern& pattern);
 
 }  // namespace leapp::record

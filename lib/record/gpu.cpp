@@ -84,13 +84,7 @@ void Gpu::wait_for(CUstream stream, const std::string& what) {
   check_program(driver().cuStreamSynchronize(stream), what);
 }
 
-void Gpu::read(CUcontext context, uint64_t address, uint64_t size_bytes, const ByteSink& sink) {
-  const Range range{address, size_bytes};
-  read(context, {&range, 1}, [&](size_t, ByteSpan piece) { sink(piece); });
-}
-
-void Gpu::read(CUcontext context, std::span<const Range> ranges,
-               const std::function<void(size_t, ByteSpan)>& sink) {
+void Gpu::read(CUcontext context, const std::vector<Range>& ranges, const RangeSink& sink) {
   const Entered entered{context};
   const Access& access = access_to(context);
   std::vector<std::pair<size_t, ByteSpan>> pieces;

@@ -30,6 +30,17 @@ void must(CUresult result) {
   if (result != CUDA_SUCCESS) throw Unreadable{result};
 }
 
+/// Returns what a getter of the form `function(node, &result)` gives.
+#define LEAPP_NODE_GET(Result, function, node) \
+  node_get<Result, decltype(function)>(LEAPP_QUOTED(function), node)
+
+template <typename Result, typename Function>
+Result node_get(const char* name, CUgraphNode node) {
+  Result result{};
+  must(graph_call<Function>(name, node, &result));
+  return result;
+}
+
 /// Keeps the order in which nodes were added wherever the edges allow, so that graphs of one topology line
 /// up.
 std::vector<CUgraphNode> nodes_in_order(CUgraph graph) {
@@ -143,33 +154,22 @@ void Graphs::set_any(Node& node, const CUgraphNodeParams& p) {
 
 Graphs::Node Graphs::read_node(CUgraphNode handle) {
   Node node{handle};
-  CUgraphNodeType type{};
-  must(LEAPP_GRAPH_CALL(cuGraphNodeGetType, handle, &type));
+  const auto type = LEAPP_NODE_GET(CUgraphNodeType, cuGraphNodeGetType, handle);
   if (type == CU_GRAPH_NODE_TYPE_KERNEL) {
-    CUDA_KERNEL_NODE_PARAMS parameters{};
-    must(LEAPP_GRAPH_CALL(cuGraphKernelNodeGetParams, handle, &parameters));
+    const auto parameters = LEAPP_NODE_GET(CUDA_KERNEL_NODE_PARAMS, cuGraphKernelNodeGetParams, handle);
     node.attributes = attributes_of(handle);
     set_kernel(node, parameters);
   } else if (type == CU_GRAPH_NODE_TYPE_MEMCPY) {
-    CUDA_MEMCPY3D parameters{};
-    must(LEAPP_GRAPH_CALL(cuGraphMemcpyNodeGetParams, handle, &parameters));
-    node.requests = {copy_request(parameters)};
+    node.requests = {copy_request(LEAPP_NODE_GET(CUDA_MEMCPY3D, cuGraphMemcpyNodeGetParams, handle))};
   } else if (type == CU_GRAPH_NODE_TYPE_MEMSET) {
-    CUDA_MEMSET_NODE_PARAMS parameters{};
-    must(LEAPP_GRAPH_CALL(cuGraphMemsetNodeGetParams, handle, &parameters));
-    node.requests = {fill_of(parameters)};
+    node.requests = {fill_of(LEAPP_NODE_GET(CUDA_MEMSET_NODE_PARAMS, cuGraphMemsetNodeGetParams, handle))};
   } else if (type == CU_GRAPH_NODE_TYPE_GRAPH) {
-    CUgraph child = nullptr;
-    must(LEAPP_GRAPH_CALL(cuGraphChildGraphNodeGetGraph, handle, &child));
-    set_child(node, child);
+    set_child(node, LEAPP_NODE_GET(CUgraph, cuGraphChildGraphNodeGetGraph, handle));
   } else if (type == CU_GRAPH_NODE_TYPE_MEM_ALLOC) {
-    CUDA_MEM_ALLOC_NODE_PARAMS parameters{};
-    must(LEAPP_GRAPH_CALL(cuGraphMemAllocNodeGetParams, handle, &parameters));
+    const auto parameters = LEAPP_NODE_GET(CUDA_MEM_ALLOC_NODE_PARAMS, cuGraphMemAllocNodeGetParams, handle);
     node.allocates = {{parameters.dptr, parameters.bytesize}};
   } else if (type == CU_GRAPH_NODE_TYPE_MEM_FREE) {
-    CUdeviceptr address = 0;
-    must(LEAPP_GRAPH_CALL(cuGraphMemFreeNodeGetParams, handle, &address));
-    node.frees = {address};
+    node.frees = {LEAPP_NODE_GET(CUdeviceptr, cuGraphMemFreeNodeGetParams, handle)};
   } else if (!only_orders(type)) {
     node.requests = {unmodelled_node(type)};
   }
@@ -259,22 +259,20 @@ void Graphs::after(const ApiCall& call) {
   }
 }
 
-GraphLaunch Graphs::decode(const ApiCall& call) const {
+Batch Graphs::decode(const ApiCall& call) const {
   const auto& p = LEAPP_PARAMETERS(call, cuGraphLaunch);
-  GraphLaunch launch{{call.stream(p.hStream)}};
+  Batch batch{call.stream(p.hStream)};
   const auto found = executables_.find(p.hGraph);
-  if (found == executables_.end()) {
-    launch.batch.requests = {UnmodelledRequest{"a CUDA graph whose instantiation was not seen"}};
-    return launch;
-  }
+  if (found == executables_.end())
+    return {batch.stream, {UnmodelledRequest{"a CUDA graph whose instantiation was not seen"}}};
   for (const Node& node : found->second) {
-    if (node.enabled) std::ranges::copy(node.requests, std::back_inserter(launch.batch.requests));
-    std::ranges::copy(node.allocates, std::back_inserter(launch.memory));
-    for (GraphMemory& memory : launch.memory) {
+    if (node.enabled) std::ranges::copy(node.requests, std::back_inserter(batch.requests));
+    std::ranges::copy(node.allocates, std::back_inserter(batch.graph_memory));
+    for (GraphMemory& memory : batch.graph_memory) {
       memory.outlives_launch = memory.outlives_launch && std::ranges::count(node.frees, memory.address) == 0;
     }
   }
-  return launch;
+  return batch;
 }
 
 }  // namespace leapp::record

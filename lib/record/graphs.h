@@ -6,42 +6,33 @@
 
 namespace leapp::record {
 
-/// Memory that a graph's own nodes allocate.
-struct GraphMemory {
-  uint64_t address = 0;
-  uint64_t size_bytes = 0;
-  bool outlives_launch = true;  ///< no node frees it
-};
-
-struct GraphLaunch {
-  Batch batch;
-  std::vector<GraphMemory> memory;
-};
-
-/// Knows what each executable graph of the program does. Launching one makes no callback for its nodes, and
-/// they cannot be read back from it, so they are read at instantiation and every later update is followed.
+/// Tracks what each of the program's executable graphs does. CUPTI makes no callback for the nodes of a
+/// launched graph, and the driver cannot read nodes back from an executable graph. This class therefore reads
+/// the nodes when a graph is instantiated, and applies every later update to its own copy.
 class Graphs {
  public:
   explicit Graphs(Modules& modules) : modules_(modules) {}
 
-  /// Whether `after` has anything to do for this call.
+  /// Whether `after` must see this driver call.
   static bool concerns(const ApiCall& call);
+
+  /// Whether the driver call launches a graph.
   static bool launches(const ApiCall& call);
 
-  /// For a call that succeeded.
+  /// Applies a successful driver call that instantiates, updates or destroys an executable graph.
   void after(const ApiCall& call);
 
-  /// The nodes that a launch runs, in an order that respects their dependencies.
-  GraphLaunch decode(const ApiCall& call) const;
+  /// The work of the enabled nodes that a graph launch runs, in an order that respects their dependencies.
+  Batch decode(const ApiCall& call) const;
 
  private:
   struct Node {
-    CUgraphNode handle = nullptr;
+    CUgraphNode handle = nullptr;  ///< in the graph that was instantiated; updates name the node by it
     bool enabled = true;
-    std::vector<Request> requests;  ///< several for a child graph
+    std::vector<Request> requests;  ///< a child graph may have several
     std::vector<CUlaunchAttribute> attributes;
     std::vector<GraphMemory> allocates;
-    std::vector<uint64_t> frees;
+    std::vector<uint64_t> frees;  ///< addresses
   };
 
   std::vector<Node> read_graph(CUgraph graph);
@@ -50,6 +41,8 @@ class Graphs {
   void set_child(Node& node, CUgraph child);
   void set_any(Node& node, const CUgraphNodeParams& parameters);
   void update(CUgraphExec executable, CUgraph graph);
+
+  /// Finds a node. If it is unknown, marks the whole graph as unmodelled and returns a placeholder.
   Node& node_of(CUgraphExec executable, CUgraphNode handle);
 
   Modules& modules_;

@@ -9,7 +9,7 @@ namespace {
 
 using journal::MemoryKind;
 
-/// What `pad` added to the request that this thread is making.
+/// The bytes that `pad` added to the allocation that this thread is requesting.
 thread_local size_t padding_bytes = 0;
 
 /// The driver packs allocations at multiples of 512 bytes, so the end of one is often the start of the next,
@@ -70,7 +70,8 @@ void Memory::before(const ApiCall& call) {
 
 std::optional<NewMemory> Memory::allocated(const ApiCall& call, uint64_t address, uint64_t size_bytes,
                                            CUstream stream) {
-  // Under capture it becomes a node of the graph, and is found there.
+  // During a stream capture the allocation becomes a node of the graph, and is added when the graph is
+  // launched.
   if (size_bytes == 0 || (stream != nullptr && is_capturing(stream))) return std::nullopt;
   add(address, size_bytes, MemoryKind::kDevice, call.context);
   return NewMemory{address, size_bytes, stream};
@@ -81,8 +82,8 @@ std::optional<NewMemory> Memory::after(const ApiCall& call) {
   const auto stream_ordered = [&](const auto& p) {
     return allocated(call, *p.dptr, p.bytesize - padding_bytes, call.stream(p.hStream));
   };
-  const auto pinned = [&](const void* pointer, uint64_t size_bytes) {
-    add(number(pointer), size_bytes, MemoryKind::kPinnedHost, context_);
+  const auto pinned = [&](const auto& p) {
+    add(number(*p.pp), p.bytesize, MemoryKind::kPinnedHost, context_);
   };
   switch (call.id) {
     case LEAPP_ID(cuMemAlloc_v2): {
@@ -103,19 +104,11 @@ std::optional<NewMemory> Memory::after(const ApiCall& call) {
       add(*p.dptr, p.bytesize, MemoryKind::kManaged, context_);
       break;
     }
-    case LEAPP_ID(cuMemAllocHost_v2): {
-      const auto& p = LEAPP_PARAMETERS(call, cuMemAllocHost_v2);
-      pinned(*p.pp, p.bytesize);
-      break;
-    }
-    case LEAPP_ID(cuMemHostAlloc): {
-      const auto& p = LEAPP_PARAMETERS(call, cuMemHostAlloc);
-      pinned(*p.pp, p.bytesize);
-      break;
-    }
+    case LEAPP_ID(cuMemAllocHost_v2): pinned(LEAPP_PARAMETERS(call, cuMemAllocHost_v2)); break;
+    case LEAPP_ID(cuMemHostAlloc): pinned(LEAPP_PARAMETERS(call, cuMemHostAlloc)); break;
     case LEAPP_ID(cuMemHostRegister_v2): {
       const auto& p = LEAPP_PARAMETERS(call, cuMemHostRegister_v2);
-      pinned(p.p, p.bytesize);
+      add(number(p.p), p.bytesize, MemoryKind::kPinnedHost, context_);
       break;
     }
     case LEAPP_ID(cuModuleGetGlobal_v2): {
@@ -233,6 +226,18 @@ void Memory::forget(CUcontext context) {
 
 void Memory::forget(CUmodule module) {
   remove_if([&](const Live& live) { return live.module != nullptr && live.module == module; });
+}
+
+void Memory::add_graph_memory(uint64_t address, uint64_t size_bytes, CUcontext context) {
+  uint64_t begin = address;
+  uint64_t end = address + size_bytes;
+  for (const uint64_t edge : {begin, end - 1}) {
+    const journal::Allocation* other = map_.containing(edge);
+    if (other == nullptr || other->kind != MemoryKind::kGraph) continue;
+    begin = std::min(begin, other->address);
+    end = std::max(end, other->address + other->size_bytes);
+  }
+  add(begin, end - begin, MemoryKind::kGraph, context);
 }
 
 void Memory::make_readable(uint64_t address) {

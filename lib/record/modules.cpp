@@ -13,7 +13,8 @@ namespace {
 
 thread_local bool thread_has_unassigned = false;
 
-/// Most launch handles are a CUkernel, which the cuFunc calls do not take.
+/// The function and the module behind a launch handle. Most handles are really a CUkernel, which the cuFunc
+/// functions do not accept.
 std::pair<CUfunction, CUmodule> resolve(CUfunction handle) {
   CUmodule module = nullptr;
   if (handle == nullptr || driver().cuFuncGetModule(&module, handle) == CUDA_SUCCESS) return {handle, module};
@@ -116,7 +117,7 @@ void Modules::announce(ByteSpan image) {
 bool Modules::has_unassigned_cubins() { return thread_has_unassigned; }
 
 void Modules::assign_cubins(const ApiCall* call) {
-  assign_cubins_to(call != nullptr ? module_named_by(*call) : nullptr);
+  if (thread_has_unassigned) assign_cubins_to(call != nullptr ? module_named_by(*call) : nullptr);
 }
 
 void Modules::assign_cubins_to(CUmodule module) {
@@ -155,7 +156,8 @@ std::shared_ptr<LiveModule> Modules::module_holding(CUmodule handle, const std::
     module->contents = read_cubin(image);
     module->ptx = ptx_sources_.ptx_behind(image, loaded_as(handle, symbol));
   });
-  // Under eager loading the library that owns a module is on the stack only now.
+  // With eager module loading, the library that owns a module was not on the stack when the cubin was
+  // announced. It is on the stack now, as it uses one of the module's kernels.
   CallingLibrary& library = module->cubin.library;
   if (const CallingLibrary launcher = calling_library(); !library.vendor && !launcher.file.empty())
     library = launcher;
@@ -195,7 +197,5 @@ void Modules::forget(CUmodule module) {
     return !entry.second->module || entry.second->module->handle == module;
   });
 }
-
-void Modules::forget_kernels() { kernels_.clear(); }
 
 }  // namespace leapp::record

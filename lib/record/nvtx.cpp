@@ -1,6 +1,8 @@
-// Every way to open and close an NVTX range, brought down to the recorder's two. Nothing here takes a lock,
-// since programs use NVTX on any thread, in the child of a fork, and while they exit.
-#include "record/nvtx.h"
+// NVTX's injection interface. Every way to open or close a range ends in the BoundaryDetector's `open_range`
+// or `close_range`. Nothing in this file takes a lock, because programs use NVTX on any thread, in the child
+// of a fork, and while they exit.
+#define NVTX_NO_IMPL
+#include <nvtx3/nvToolsExt.h>
 
 #include <algorithm>
 #include <array>
@@ -15,12 +17,13 @@ namespace {
 /// The low bits of a range's id hold the recorder's token, so that no table of ranges is needed.
 constexpr int kTokenBits = 16;
 
-std::atomic<Recorder*> listener;
+constexpr auto kNvtx = journal::Selector::Kind::kNvtx;
+
 std::atomic<uint64_t> ranges_started;
 
 std::string message_of(const char* text) { return text != nullptr ? text : ""; }
 
-/// As UTF-8, whatever the program's locale.
+/// Converts a wide string to UTF-8, whatever the program's locale.
 std::string message_of(const wchar_t* text) {
   constexpr std::array<uint32_t, 4> kLeads{0x00, 0xC0, 0xE0, 0xF0};
   std::string message;
@@ -43,13 +46,13 @@ std::string message_of(const nvtxEventAttributes_t* event) {
   }
 }
 
-/// A handle is a copy of the text, which NVTX gives no way to free.
+/// The handle of a registered string is a copy of its text. NVTX gives no occasion to free the copy.
 template <typename Character>
 nvtxStringHandle_t register_string(nvtxDomainHandle_t /*domain*/, const Character* text) noexcept {
   return reinterpret_cast<nvtxStringHandle_t>(strdup(message_of(text).c_str()));
 }
 
-/// Domains of one name are one domain.
+/// A domain's handle is a hash of its name, so that domains with the same name are the same domain.
 template <typename Character>
 nvtxDomainHandle_t create_domain(const Character* name) noexcept {
   return reinterpret_cast<nvtxDomainHandle_t>(std::hash<std::string>{}(message_of(name)) | 1);
@@ -57,11 +60,11 @@ nvtxDomainHandle_t create_domain(const Character* name) noexcept {
 
 struct Pushed {
   nvtxDomainHandle_t domain = nullptr;
-  Recorder::RangeToken token = 0;
+  BoundaryDetector::RangeToken token = 0;
 };
 
-/// Each domain has a stack of its own on each thread; this holds them all. Like ThreadState, it is never
-/// destroyed.
+/// This thread's pushed ranges. NVTX gives each domain its own stack, and this one list holds them all. Like
+/// ThreadState, it is never destroyed.
 std::vector<Pushed>& pushed() {
   static thread_local auto* const kRanges = new std::vector<Pushed>;
   return *kRanges;
@@ -73,7 +76,7 @@ int depth_of(nvtxDomainHandle_t domain) {
 
 template <typename Message>
 int push_in(nvtxDomainHandle_t domain, Message message) noexcept {
-  const Recorder::RangeToken token = listener.load()->open_range(message_of(message));
+  const auto token = recorder()->boundaries().open_range({kNvtx, message_of(message)});
   pushed().push_back({domain, token});
   return depth_of(domain) - 1;
 }
@@ -82,19 +85,19 @@ int pop_in(nvtxDomainHandle_t domain) noexcept {
   std::vector<Pushed>& ranges = pushed();
   const auto top = std::ranges::find(ranges | std::views::reverse, domain, &Pushed::domain);
   if (top == ranges.rend()) return -1;
-  const Recorder::RangeToken token = top->token;
+  const BoundaryDetector::RangeToken token = top->token;
   ranges.erase(std::prev(top.base()));
-  listener.load()->close_range(token);
+  recorder()->boundaries().close_range(token);
   return depth_of(domain);
 }
 
 template <typename Message>
 nvtxRangeId_t start_in(nvtxDomainHandle_t /*domain*/, Message message) noexcept {
-  return ++ranges_started << kTokenBits | listener.load()->open_range(message_of(message));
+  return ++ranges_started << kTokenBits | recorder()->boundaries().open_range({kNvtx, message_of(message)});
 }
 
 void end_in(nvtxDomainHandle_t /*domain*/, nvtxRangeId_t id) noexcept {
-  listener.load()->close_range(id % (1 << kTokenBits));
+  recorder()->boundaries().close_range(id % (1 << kTokenBits));
 }
 
 /// The form of a function that has no domain among its parameters.
@@ -128,10 +131,14 @@ void set_openers(const Functions& core, unsigned push, unsigned start) {
 
 }  // namespace
 
-bool attach_to_nvtx(Recorder& recorder, NvtxGetExportTableFunc_t export_table) {
+/// Each library in a process has its own copy of NVTX 3, and each copy calls this on its first use. It needs
+/// neither CUPTI nor an initialised driver, so a range that opens before CUDA's first call is seen too.
+/// Returning zero leaves that copy of NVTX doing nothing.
+extern "C" __attribute__((visibility("default"))) int InitializeInjectionNvtx2(
+    NvtxGetExportTableFunc_t export_table) {
+  if (recorder() == nullptr) return 0;
   const auto* callbacks = static_cast<const NvtxExportTableCallbacks*>(export_table(NVTX_ETID_CALLBACKS));
-  if (callbacks == nullptr) return false;
-  listener = &recorder;
+  if (callbacks == nullptr) return 0;
   using Event = const nvtxEventAttributes_t*;
 
   const Functions core{*callbacks, NVTX_CB_MODULE_CORE};
@@ -150,7 +157,7 @@ bool attach_to_nvtx(Recorder& recorder, NvtxGetExportTableFunc_t export_table) {
   domains.set(NVTX_CBID_CORE2_DomainRangePop, pop_in);
   domains.set(NVTX_CBID_CORE2_DomainRangeStartEx, start_in<Event>);
   domains.set(NVTX_CBID_CORE2_DomainRangeEnd, end_in);
-  return true;
+  return 1;
 }
 
 }  // namespace leapp::record

@@ -14,8 +14,8 @@ namespace {
 
 bool is_elf(const void* image) { return std::strncmp(static_cast<const char*>(image), ELFMAG, SELFMAG) == 0; }
 
-/// NVIDIA's closed libraries need not keep to the documented forms, and an image comes with no size, so
-/// theirs are never read.
+/// Images from NVIDIA's closed libraries are never read. They need not have the documented forms, and an
+/// image comes with no size, so reading one could run past its end.
 bool called_by_vendor() { return calling_library().vendor; }
 
 SharedBytes copy_of(ByteSpan bytes) {
@@ -23,7 +23,8 @@ SharedBytes copy_of(ByteSpan bytes) {
   return {*copy, copy};
 }
 
-/// The CUDA runtime passes a wrapper. For separate compilation that lists the fat binary of each unit too.
+/// The fat binaries in an image. The CUDA runtime passes a wrapper around the fat binary; with separate
+/// compilation, the wrapper also lists the fat binary of each translation unit.
 std::vector<const void*> unwrapped(const void* image) {
   constexpr uint32_t kMagic = FATBINC_MAGIC;
   if (std::strncmp(static_cast<const char*>(image), reinterpret_cast<const char*>(&kMagic), sizeof(kMagic)) !=
@@ -78,7 +79,7 @@ PtxSources::Units PtxSources::units_in_memory(const void* image, bool lasts) con
 }
 
 PtxSources::Units PtxSources::units_in_file(const char* path) const {
-  // A pipe has nothing left, and might never end.
+  // The driver has already drained a pipe, and reading it again might never end.
   if (path == nullptr || !std::filesystem::is_regular_file(path)) return {};
   const std::string contents{text_of(map_file(path).bytes)};
   return units_in_memory(contents.c_str(), false);
@@ -102,13 +103,9 @@ void PtxSources::add_to_link(CUlinkState state, const Units& units) {
   if (inputs) inputs->insert(inputs->end(), units.begin(), units.end());
 }
 
-void PtxSources::complete_link(CUlinkState state, ByteSpan cubin) {
-  if (const std::optional<Units>& inputs = links_[state])
-    linked_.push_back({{cubin.begin(), cubin.end()}, *inputs});
-}
-
 void PtxSources::after_loading(const ApiCall& call) {
-  // Handles are reused, and a context takes its modules with it unannounced.
+  // A load first forgets its handle: the driver reuses handles, and destroying a context unloads its modules
+  // without any call of cuModuleUnload.
 #define LEAPP_LOADS(function, handle, units)             \
   case LEAPP_ID(function): {                             \
     const auto& load = LEAPP_PARAMETERS(call, function); \
@@ -155,8 +152,9 @@ void PtxSources::after_linking(const ApiCall& call) {
     add_to_link(add.state, may_have_ptx(add.type) ? units_in_file(add.path) : Units{});
   } else if (call.id == LEAPP_ID(cuLinkComplete)) {
     const auto& done = LEAPP_PARAMETERS(call, cuLinkComplete);
-    if (done.sizeOut != nullptr && done.cubinOut != nullptr && *done.cubinOut != nullptr)
-      complete_link(done.state, {static_cast<std::byte*>(*done.cubinOut), *done.sizeOut});
+    if (done.sizeOut == nullptr || done.cubinOut == nullptr || *done.cubinOut == nullptr) return;
+    const auto* cubin = static_cast<const std::byte*>(*done.cubinOut);
+    if (const auto& inputs = links_[done.state]) linked_.push_back({{cubin, cubin + *done.sizeOut}, *inputs});
   } else if (call.id == LEAPP_ID(cuLinkDestroy)) {
     links_.erase(LEAPP_PARAMETERS(call, cuLinkDestroy).state);
   }

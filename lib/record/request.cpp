@@ -89,15 +89,12 @@ std::optional<Bytes> read_parameters(const std::vector<ByteRange>& layout, void*
   return parameters;
 }
 
-const UnmodelledRequest& array_copy() {
-  static const auto* request = new UnmodelledRequest{"a copy to or from a CUDA array"};
-  return *request;
-}
+constexpr const char* kArrayCopy = "a copy to or from a CUDA array";
 
 template <typename Copy>
 Request pitched_copy(const Copy& copy) {
   if (copy.srcMemoryType == CU_MEMORYTYPE_ARRAY || copy.dstMemoryType == CU_MEMORYTYPE_ARRAY)
-    return array_copy();
+    return UnmodelledRequest{kArrayCopy};
   CopyRequest request{copy.srcMemoryType == CU_MEMORYTYPE_HOST ? number(copy.srcHost) : copy.srcDevice,
                       copy.dstMemoryType == CU_MEMORYTYPE_HOST ? number(copy.dstHost) : copy.dstDevice,
                       {copy.WidthInBytes}};
@@ -124,7 +121,7 @@ Request pitched_copy(const Copy& copy) {
 
 Request batched_copy(const CUDA_MEMCPY3D_BATCH_OP& op) {
   if (op.src.type != CU_MEMCPY_OPERAND_TYPE_POINTER || op.dst.type != CU_MEMCPY_OPERAND_TYPE_POINTER) {
-    return array_copy();
+    return UnmodelledRequest{kArrayCopy};
   }
   const auto& source = op.src.op.ptr;
   const auto& target = op.dst.op.ptr;

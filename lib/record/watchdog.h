@@ -10,15 +10,17 @@
 
 namespace leapp::record {
 
-/// Gives a deadline to waits for the GPU, which the driver does not. Recording runs one operation at a time,
-/// so a kernel that waits for a later one would otherwise hang the program. It must never be destroyed once
-/// started.
+/// Puts a time limit on waits for the GPU, for which the driver offers none. Recording runs one operation at
+/// a time, so a kernel that waits for a later kernel would otherwise hang the program. Once started, a
+/// Watchdog must never be destroyed, because its thread goes on using it.
 class Watchdog {
  public:
-  /// `expired` is called once, on another thread, while the wait goes on.
+  /// Starts the watchdog's thread. If a Deadline lasts longer than `limit`, that thread calls `expired`,
+  /// once, while the wait goes on.
   void start(std::chrono::seconds limit, std::function<void(const Problem&)> expired);
 
-  /// Covers one wait. Only one may exist at a time.
+  /// Times one wait, from its construction to its destruction. Only one Deadline may exist at a time. `what`
+  /// names the work that is waited for, for the error message.
   class Deadline {
    public:
     Deadline(Watchdog& watchdog, const std::string& what);
@@ -32,7 +34,8 @@ class Watchdog {
 
  private:
   std::mutex mutex_;
-  std::optional<std::chrono::steady_clock::time_point> since_;
+  std::optional<std::chrono::steady_clock::time_point>
+      since_;  ///< when the current Deadline began, if there is one
   std::string what_;
 };
 

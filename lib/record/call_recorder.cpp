@@ -1,0 +1,217 @@
+#include "record/call_recorder.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <thread>
+
+#include "base/text.h"
+
+namespace leapp::record {
+namespace {
+
+using journal::kLongestName;
+
+constexpr uint64_t kMostOperationsInACall = 1000000;
+
+Error misuse(std::string cause, std::string remedy) {
+  return Error{{.code = ExitCode::kRefused,
+                .summary = "a marker is misused",
+                .cause = std::move(cause),
+                .remedy = std::move(remedy)}};
+}
+
+std::string name_in(const char* text, std::string_view what) {
+  const std::string name = text != nullptr ? std::string{text, strnlen(text, kLongestName + 1)} : "";
+  if (!name.empty() && name.size() <= kLongestName && is_utf8(name)) return name;
+  throw misuse(formatted("the name of a {} is empty, too long or not UTF-8", what),
+               formatted("give it a UTF-8 name of 1 to {} bytes", kLongestName));
+}
+
+/// Applies a logging or label marker to this thread. Returns false for any other kind of marker.
+bool handle_scope(const leapp_marker& marker) {
+  ThreadState& thread = this_thread();
+  switch (marker.kind) {
+    case LEAPP_MARKER_LOGGING_BEGIN: ++thread.logging_depth; return true;
+    case LEAPP_MARKER_LOGGING_END: thread.logging_depth = std::max(thread.logging_depth - 1, 0); return true;
+    case LEAPP_MARKER_LABEL_BEGIN:
+      if (thread.labels == nullptr) thread.labels = new std::vector<std::string>;
+      thread.labels->push_back(name_in(marker.name, "label"));
+      return true;
+    case LEAPP_MARKER_LABEL_END:
+      if (thread.labels != nullptr && !thread.labels->empty()) thread.labels->pop_back();
+      return true;
+    default: return false;
+  }
+}
+
+Digest digest_of(const journal::CallSummary& summary) {
+  std::vector<std::string> others = summary.others;
+  std::ranges::sort(others);
+  return leapp::digest_of(
+      bytes_of(joined({summary.region, joined(summary.own, "\n"), joined(others, "\n")}, "\t")));
+}
+
+}  // namespace
+
+void CallRecorder::at_boundary(const std::function<void()>& step) noexcept {
+  if (recording_.is_disabled() || this_thread().is_nested()) return;
+  recording_.guarded([&] {
+    const auto lock = recording_.lock();
+    if (recording_.is_disabled() || !recording_.claim_journal()) return;
+    step();
+    has_every_region_ = counter_.has_every_region();
+    recording_.set_level(counter_.level());
+    if (counter_.complete() && !std::exchange(complete_, true)) recording_.write(journal::Complete{});
+    between_calls_.refresh(complete_);
+    if (!recording_.settings().wait && (complete_ || counter_.should_give_up())) recording_.stop_program();
+  });
+  if (!recording_.is_disabled() || !recording_.has_claimed_journal()) return;
+  // `leapp trace` ends the program now. The program must not run on meanwhile, nor wait for ever if
+  // `leapp trace` has died.
+  std::this_thread::sleep_for(std::chrono::seconds{10});
+  _exit(0);
+}
+
+void CallRecorder::handle(const leapp_marker& marker) {
+  if (handle_scope(marker)) return;
+  const std::string region = name_in(marker.region, "region");
+  switch (marker.kind) {
+    case LEAPP_MARKER_BEGIN: return begin_call(region, journal::Boundary::kMarkers);
+    case LEAPP_MARKER_END: return end_call(region);
+    case LEAPP_MARKER_DROP: return drop_call(region);
+    case LEAPP_MARKER_INPUT:
+    case LEAPP_MARKER_OUTPUT:
+    case LEAPP_MARKER_STATE:
+    case LEAPP_MARKER_UPDATE_STATE: return mark_port(marker);
+    case LEAPP_MARKER_BUFFER:
+      if (const auto allocation = recording_.events().allocation_of(marker)) {
+        recording_.write(journal::BufferName{*allocation, name_in(marker.name, "buffer")});
+      }
+      return;
+    default:
+      throw misuse(formatted("its kind, {}, is unknown", marker.kind),
+                   "trace it with the leapp that it was built for");
+  }
+}
+
+void CallRecorder::prepare_to_read(std::optional<RelaxedCapture>& relaxed) {
+  recording_.subscription().require_callbacks();
+  if (recording_.cuda().has_stream_capture()) relaxed.emplace();
+  // All work was already waited for in its own callback. Waiting again keeps a case's values right even if
+  // one of those waits returned early.
+  recording_.cuda().synchronize();
+}
+
+void CallRecorder::begin_call(const std::string& region, journal::Boundary boundary) {
+  drop_call(region);
+  this_thread().has_begun_call = true;
+  // A call made while a graph is being captured does not run, and the context must not be waited for.
+  const bool capturing = recording_.cuda().has_stream_capture();
+  OpenCall& call = counter_.begin(region, gettid(), capturing);
+  call.boundary = boundary;
+  unmodelled_.clear();
+  for (const journal::RegionLead& lead : counter_.new_leads(region)) recording_.write(lead);
+  if (!capturing) between_calls_.call_began(region);
+  if (call.level != RecordLevel::kFull) return;
+  recording_.subscription().require_callbacks();
+  recording_.cuda().gpu.wait_for_all();
+  recording_.content_tracker().forget_contents();
+  recording_.write(journal::CallBegin{region, call.summary.number, call.thread,
+                                      recording_.cuda().memory.next_id(), call.is_case, boundary});
+}
+
+void CallRecorder::end_call(const std::string& region) {
+  if (!is_open(region)) {
+    throw misuse(formatted("region '{}' is closed while it is not open", region),
+                 "open each call with `leapp_begin` or `input_tensors`");
+  }
+  OpenCall call = counter_.end(region);
+  if (call.level == RecordLevel::kSummary && summaries_.insert(digest_of(call.summary)).second) {
+    recording_.write(call.summary);
+  }
+  if (call.level != RecordLevel::kFull) return;
+  std::optional<RelaxedCapture> relaxed;
+  prepare_to_read(relaxed);
+  for (auto& [name, state] : call.in_place_state) {
+    if (state.place.allocation && recording_.cuda().memory.find(*state.place.allocation) == nullptr) {
+      throw misuse(formatted("state '{}' of region '{}' was freed during the call", name, region),
+                   "name its next value with `update_state`");
+    }
+    state.role = journal::MarkerRole::kNextState;
+    state.value = recording_.content_tracker().gather(state.place, state.gather);
+    recording_.write(state);
+  }
+  between_calls_.kept_call_ended(region, call, counter_.has_several_regions());
+  summaries_.clear();
+  recording_.write(journal::CallEnd{region, recording_.content_tracker().contents(call.reached)});
+}
+
+void CallRecorder::drop_call(const std::string& region) {
+  if (is_open(region) && counter_.drop(region).level == RecordLevel::kFull) {
+    recording_.write(journal::CallDrop{region});
+  }
+}
+
+void CallRecorder::mark_port(const leapp_marker& marker) {
+  const std::string name = name_in(marker.name, "port");
+  OpenCall* call = counter_.find(marker.region);
+  if (call == nullptr) {
+    throw misuse(formatted("port '{}' is marked while region '{}' is not open", name, marker.region),
+                 "open each call with `leapp_begin` or `input_tensors`, and check the region's name");
+  }
+  if (call->level != RecordLevel::kFull) return;
+  std::optional<RelaxedCapture> relaxed;
+  prepare_to_read(relaxed);
+  journal::PortMarker port = recording_.events().describe_port(marker);
+  for (auto& [region, open] : counter_.open_calls())
+    open.reached.insert(port.reached.begin(), port.reached.end());
+  recording_.write(port);
+  if (enters(port) && port.place.allocation) call->inputs_and_state.insert(*port.place.allocation);
+  if (port.role == journal::MarkerRole::kState) call->in_place_state[name] = std::move(port);
+  if (marker.kind == LEAPP_MARKER_UPDATE_STATE) call->in_place_state.erase(name);
+}
+
+void CallRecorder::save_targets_before(const journal::Submission& submission) {
+  const auto ends_at_launch = [](const auto& entry) {
+    return entry.second.level == RecordLevel::kFull && entry.second.boundary == journal::Boundary::kLaunch;
+  };
+  if (std::ranges::none_of(counter_.open_calls(), ends_at_launch)) return;
+  AllocationSet targets;
+  for (const journal::Work& work : submission.work) {
+    if (const journal::Place* target = journal::set_by_host(work)) targets.insert(*target->allocation);
+    if (const journal::CopyWork* copy = journal::device_copy(work)) targets.insert(*copy->target.allocation);
+  }
+  for (const journal::Contents& contents : recording_.content_tracker().contents(targets))
+    recording_.write(contents);
+}
+
+void CallRecorder::add_to_open_calls(const journal::Submission& submission) {
+  for (auto& [region, open] : counter_.open_calls()) {
+    for (const journal::Work& work : submission.work) {
+      if (open.level == RecordLevel::kFull) open.reached.insert(work.reached.begin(), work.reached.end());
+      if (open.level != RecordLevel::kSummary || submission.logging) continue;
+      (open.thread == submission.thread ? open.summary.own : open.summary.others).push_back(work.signature);
+    }
+    open.operations += submission.work.size();
+    if (open.operations <= kMostOperationsInACall) continue;
+    throw Error{
+        {.code = ExitCode::kRefused,
+         .summary = formatted("cannot record region '{}'", region),
+         .cause = formatted("one call has more than {} operations, or never closes", kMostOperationsInACall),
+         .remedy = "close each call with `leapp_end` or `output_tensors`, or mark a smaller region"}};
+  }
+}
+
+void CallRecorder::write_unmodelled(std::string what, const journal::Site& site) {
+  if (recording_.is_disabled() || recording_.level() == RecordLevel::kNone) return;
+  const auto thread = static_cast<uint64_t>(gettid());
+  if (!unmodelled_.insert(formatted("{} {}", thread, what)).second) return;
+  for (auto& [region, open] : counter_.open_calls()) {
+    if (open.level == RecordLevel::kSummary && open.thread == thread) open.summary.own.push_back(what);
+  }
+  if (recording_.level() == RecordLevel::kFull)
+    recording_.write(journal::Unmodelled{thread, std::move(what), site});
+}
+
+}  // namespace leapp::record

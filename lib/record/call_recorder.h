@@ -1,0 +1,57 @@
+#pragma once
+
+#include "record/between_calls_recorder.h"
+
+namespace leapp::record {
+
+/// Records the calls of regions: their beginnings and ends, their ports, and the summaries of calls that are
+/// not kept. Except where noted, the caller must hold the recording's lock. A misused marker throws Error.
+class CallRecorder {
+ public:
+  CallRecorder(Recording& recording, BetweenCallsRecorder& between_calls)
+      : recording_(recording), between_calls_(between_calls) {}
+
+  /// Runs `step`, which may begin or end calls, with the lock held and the journal claimed; the caller must
+  /// not hold the lock. Does nothing in a nested callback or if the recording is disabled. Never returns if
+  /// the recording ends here, because `leapp trace` then ends the program.
+  void at_boundary(const std::function<void()>& step) noexcept;
+
+  /// These three may be called only from a step of `at_boundary`. Beginning a call drops the region's open
+  /// call.
+  void handle(const leapp_marker& marker);
+  void begin_call(const std::string& region, journal::Boundary boundary);
+  void end_call(const std::string& region);
+
+  bool is_open(const std::string& region) { return counter_.find(region) != nullptr; }
+
+  /// Whether every region that the user asked for has begun a call. This needs no lock.
+  bool has_every_region() const { return has_every_region_; }
+
+  /// Call this before a submission runs. A call that lasts until a kernel's next launch may end with the
+  /// uploads, copies and fills that prepare the next call. Recovery cuts those off, so this saves what their
+  /// targets held before them.
+  void save_targets_before(const journal::Submission& submission);
+
+  /// Adds a submission that succeeded to every open call. Throws Error if a call has too many operations.
+  void add_to_open_calls(const journal::Submission& submission);
+
+  /// Records that this thread did something that replay cannot reproduce, once since the latest call began.
+  void write_unmodelled(std::string what, const journal::Site& site);
+
+ private:
+  void drop_call(const std::string& region);
+  void mark_port(const leapp_marker& marker);
+
+  /// Call this before reading a kept call's values, and keep `relaxed` alive until they have been read.
+  void prepare_to_read(std::optional<RelaxedCapture>& relaxed);
+
+  Recording& recording_;
+  BetweenCallsRecorder& between_calls_;
+  CallCounter counter_{recording_.settings()};
+  std::atomic<bool> has_every_region_ = false;
+  bool complete_ = false;
+  std::set<Digest> summaries_;        ///< those written since the latest kept call
+  std::set<std::string> unmodelled_;  ///< those written since the latest call began
+};
+
+}  // namespace leapp::record

@@ -1,0 +1,56 @@
+#include "record/driver_state.h"
+
+namespace leapp::record {
+
+bool DriverState::concerns_entry(const ApiCall& call) {
+  return Memory::concerns(call) || call.id == LEAPP_ID(cuModuleUnload) ||
+         call.id == LEAPP_ID(cuLibraryUnload);
+}
+
+bool DriverState::concerns_exit(const ApiCall& call) {
+  return Memory::concerns(call) || Graphs::concerns(call) || call.begins_capture() || call.ends_capture();
+}
+
+void DriverState::before(const ApiCall& call) {
+  memory.before(call);
+  if (call.id == LEAPP_ID(cuLibraryUnload)) modules.forget_kernels();
+  if (call.id != LEAPP_ID(cuModuleUnload)) return;
+  CUmodule module = LEAPP_PARAMETERS(call, cuModuleUnload).hmod;
+  modules.forget(module);
+  memory.forget(module);
+}
+
+void DriverState::after(const ApiCall& call, const journal::Settings& settings, bool in_kept_call) {
+  // These two arrive only during a kept call, where the recorder passes on every call that orders work.
+  if (call.name.starts_with("cuLaunchHostFunc") || call.name.starts_with("cuStreamAddCallback"))
+    host_function_queued_ = true;
+  if (call.begins_capture() && stream_captures_++ == 0) journal::create_flag(settings.capture_path());
+  if (call.ends_capture()) stream_captures_ = std::max(stream_captures_ - 1, 0);
+  if (Graphs::concerns(call)) {
+    const RelaxedCapture relaxed;
+    graphs_.after(call);
+  }
+  if (!Memory::concerns(call)) return;
+  const std::optional<NewMemory> fresh = memory.after(call);
+  if (call.context != nullptr) gpu.device_of(call.context);
+  // New memory holds whatever was there, old pointers included. Zeros keep those out of the recording.
+  // Without markers, such bytes in a result that is allocated before its call would also look like an input.
+  if (fresh && (in_kept_call || settings.infers_ports())) {
+    const RelaxedCapture relaxed;
+    gpu.zero(call.context, fresh->address, fresh->size_bytes, fresh->stream);
+  }
+}
+
+void DriverState::forget(CUcontext context) {
+  memory.forget(context);
+  gpu.forget(context);
+  modules.forget_kernels();
+}
+
+std::optional<Batch> DriverState::decode_unless_captured(const ApiCall& call) {
+  Batch batch = Graphs::launches(call) ? graphs_.decode(call) : decode(call, modules);
+  if (has_stream_capture() && is_capturing(batch.stream)) return std::nullopt;
+  return batch;
+}
+
+}  // namespace leapp::record

@@ -1,0 +1,67 @@
+#include "record/recording.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+namespace leapp::record {
+
+ThreadState& this_thread() {
+  static thread_local ThreadState state;
+  return state;
+}
+
+journal::Site site_if_region_thread() {
+  return this_thread().has_begun_call ? calling_site() : journal::Site{};
+}
+
+std::unique_lock<std::mutex> Recording::lock() {
+  std::unique_lock held{mutex_};
+  for (CUcontext context : subscription_.take_destroyed_contexts()) cuda_.forget(context);
+  return held;
+}
+
+bool Recording::claim_journal() {
+  if (claimed_) return true;
+  Descriptor file{open(settings_.journal_path().c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0600)};
+  if (!file && (errno == EEXIST || errno == ENOENT)) {
+    disabled_ = true;
+    return false;
+  }
+  claimed_ = true;
+  if (!file) throw errno_error("cannot write the recording", "set TMPDIR to a folder that can be written");
+  events_.emplace(cuda_.memory, cuda_.gpu, std::move(file), settings_.pools_on);
+  cuda_.watchdog.start(std::chrono::seconds{settings_.gpu_timeout_s},
+                       [this](const Problem& problem) { fail(problem); });
+  return true;
+}
+
+void Recording::fail(const Problem& problem) noexcept {
+  if (disabled_) return;
+  if (!claimed_) {
+    // This may be a helper process, whose trouble does not matter. The problem is reported later if the
+    // process begins a kept call.
+    subscription_.set_problem(problem);
+    return;
+  }
+  try {
+    if (!events_) throw Error{problem};
+    write(journal::Failure{problem});
+  } catch (...) {
+    std::ignore = symlink(current_problem().cause.c_str(), settings_.write_error_path().c_str());
+  }
+  stop_program();
+}
+
+void Recording::stop_program() noexcept {
+  disabled_ = true;
+  level_ = RecordLevel::kNone;
+  // What the program has printed so far must not die with it.
+  for (FILE* stream : {stdout, stderr}) {
+    if (ftrylockfile(stream) != 0) continue;
+    fflush(stream);
+    funlockfile(stream);
+  }
+  journal::create_flag(settings_.stop_path());
+}
+
+}  // namespace leapp::record
