@@ -20,7 +20,7 @@ std::string signature_of(const journal::PortMarker& marker) {
   return marker.place.allocation || marker.value.empty() ? text : text + ", on the host";
 }
 
-bool shares(const Journal& journal, const Step& step, const Allocations& allocations) {
+bool shares(const Journal& journal, const RecordedStep& step, const Allocations& allocations) {
   return std::ranges::any_of(step.reached(), [&](AllocationId id) {
     if (!allocations.contains(id)) return false;
     // Every kernel of a module reaches its variables, which alone says nothing about whose work it is.
@@ -31,11 +31,11 @@ bool shares(const Journal& journal, const Step& step, const Allocations& allocat
 }
 
 /// Leaves out other threads' work, unless buffers connect it to the markers or to the marking thread's work.
-void drop_foreign_work(const Journal& journal, Call& call) {
+void drop_other_threads_work(const Journal& journal, Call& call) {
   std::set<const journal::Submission*> own;
   Allocations shared;
   std::set<uint64_t> threads{call.thread};
-  const auto adopt = [&](const Step& step) {
+  const auto adopt = [&](const RecordedStep& step) {
     const bool mine = step.marker != nullptr || step.submission->thread == call.thread ||
                       own.contains(step.submission) || shares(journal, step, shared);
     if (!mine) return;
@@ -44,27 +44,28 @@ void drop_foreign_work(const Journal& journal, Call& call) {
     own.insert(step.submission);
     threads.insert(step.submission->thread);
   };
-  // Data flows both ways along the order, so a sweep each way settles nearly any call.
+  // A shared buffer connects both earlier and later work, so sweep in both directions until nothing is added.
   for (size_t before = SIZE_MAX; before != shared.size();) {
     before = shared.size();
     std::ranges::for_each(call.steps, adopt);
     std::ranges::for_each(call.steps | std::views::reverse, adopt);
   }
-  call.foreign_work = std::erase_if(
-      call.steps, [&](const Step& step) { return step.work != nullptr && !own.contains(step.submission); });
+  call.other_threads_work = std::erase_if(call.steps, [&](const RecordedStep& step) {
+    return step.work != nullptr && !own.contains(step.submission);
+  });
   std::erase_if(call.unmodelled, [&](const auto* use) { return !threads.contains(use->thread); });
 }
 
 /// Leaves out logging, unless it changed a buffer that other work uses afterwards, in this call or the next.
 void drop_logging(const Journal& journal, Call& call) {
   Allocations needed;
-  for (const Step& step : call.steps) {
+  for (const RecordedStep& step : call.steps) {
     if (step.work != nullptr && step.submission->logging) continue;
     std::ranges::copy_if(step.reached(), std::inserter(needed, needed.end()),
                          [&](AllocationId id) { return !is_fresh(journal, call, id); });
   }
-  std::vector<Step> kept;
-  for (Step& step : call.steps | std::views::reverse) {
+  std::vector<RecordedStep> kept;
+  for (RecordedStep& step : call.steps | std::views::reverse) {
     const auto matters = [&](const journal::Change& change) { return needed.contains(change.allocation); };
     if (step.work != nullptr && step.submission->logging &&
         std::ranges::none_of(step.submission->changes, matters)) {
@@ -82,9 +83,9 @@ void drop_superseded(Call& call) {
   std::map<AllocationId, const journal::PortMarker*> unread_inputs;
   std::set<std::string> updated;
   std::set<const void*> superseded;
-  for (const Step& step : call.steps | std::views::reverse) {
-    const auto* copy = step.as<journal::CopyWork>();
-    if (copy != nullptr && !copy->source.allocation && unread_inputs.contains(*copy->target.allocation)) {
+  for (const RecordedStep& step : call.steps | std::views::reverse) {
+    const auto* copy = step.upload();
+    if (copy != nullptr && unread_inputs.contains(*copy->target.allocation)) {
       const journal::PortMarker& input = *unread_inputs.at(*copy->target.allocation);
       const Extent extent = copy->pattern.target_extent();
       if (fits(copy->target.address + extent.begin - input.place.address, extent.size(),
@@ -103,15 +104,14 @@ void drop_superseded(Call& call) {
       unread_inputs[*marker->place.allocation] = marker;
     }
   }
-  std::erase_if(call.steps, [&](const Step& step) {
+  std::erase_if(call.steps, [&](const RecordedStep& step) {
     return superseded.contains(step.work) || superseded.contains(step.marker);
   });
 }
 
 /// In an unmarked program, a port's marker may have taken the download's place.
-bool is_download(const Step& step) {
-  if (const auto* copy = step.as<journal::CopyWork>())
-    return !copy->target.allocation && !copy->payload.empty();
+bool is_download(const RecordedStep& step) {
+  if (const auto* copy = step.download()) return !copy->payload.empty();
   return step.marker != nullptr && step.submission != nullptr && !enters(*step.marker);
 }
 
@@ -119,26 +119,27 @@ Call read_call(const Journal& journal, std::span<const journal::Event> events) {
   const auto& begin = std::get<journal::CallBegin>(events.front());
   Call call{begin.number, begin.is_case, begin.thread, begin.first_fresh, events};
   for (const journal::Event& event : events) {
-    std::visit(
-        Overloaded{
-            [&](const journal::Contents& contents) { call.found.emplace(contents.allocation, &contents); },
-            [&](const journal::Unmodelled& use) { call.unmodelled.push_back(&use); },
-            [&](const journal::Submission& submission) {
-              for (const journal::Work& work : submission.work) {
-                call.steps.push_back({&submission, &work, nullptr, work.signature});
-              }
-            },
-            [&](const journal::PortMarker& marker) {
-              if (marker.region == begin.region) call.steps.push_back(step_of(marker));
-            },
-            [](const auto&) {},
-        },
-        event);
+    std::visit(Overloaded{
+                   [&](const journal::Contents& contents) {
+                     call.start_contents.emplace(contents.allocation, &contents);
+                   },
+                   [&](const journal::Unmodelled& use) { call.unmodelled.push_back(&use); },
+                   [&](const journal::Submission& submission) {
+                     for (const journal::Work& work : submission.work) {
+                       call.steps.push_back({&submission, &work, nullptr, work.signature});
+                     }
+                   },
+                   [&](const journal::PortMarker& marker) {
+                     if (marker.region == begin.region) call.steps.push_back(step_of(marker));
+                   },
+                   [](const auto&) {},
+               },
+               event);
   }
   for (const journal::Contents& contents : std::get<journal::CallEnd>(events.back()).left) {
-    call.left.emplace(contents.allocation, &contents);
+    call.end_contents.emplace(contents.allocation, &contents);
   }
-  drop_foreign_work(journal, call);
+  drop_other_threads_work(journal, call);
   drop_logging(journal, call);
   drop_superseded(call);
   summarise(call);
@@ -147,12 +148,31 @@ Call read_call(const Journal& journal, std::span<const journal::Event> events) {
 
 }  // namespace
 
+bool intersect(const Allocations& one, const Allocations& other) {
+  return std::ranges::any_of(one, [&](AllocationId id) { return other.contains(id); });
+}
+
+const journal::CopyWork* RecordedStep::upload() const {
+  const auto* copy = as<journal::CopyWork>();
+  return copy != nullptr && !copy->source.allocation ? copy : nullptr;
+}
+
+const journal::CopyWork* RecordedStep::download() const {
+  const auto* copy = as<journal::CopyWork>();
+  return copy != nullptr && !copy->target.allocation ? copy : nullptr;
+}
+
+const Allocations& Call::targets_of(AllocationId id) const {
+  static const Allocations kNone;
+  return targets.contains(id) ? targets.at(id) : kNone;
+}
+
 const journal::PortMarker* Call::marker(MarkerRole role, const std::string& name) const {
   const auto entry = markers.find({role, name});
   return entry != markers.end() ? entry->second : nullptr;
 }
 
-Step step_of(const journal::PortMarker& marker) {
+RecordedStep step_of(const journal::PortMarker& marker) {
   return {.marker = &marker, .signature = signature_of(marker)};
 }
 
@@ -161,12 +181,13 @@ void summarise(Call& call) {
     if (!targets.empty()) call.targets[id].insert(targets.begin(), targets.end());
   };
   call.first_download = std::ranges::find_if(call.steps, is_download) - call.steps.begin();
-  for (const auto& [id, contents] : call.found) add_targets(id, contents->targets);
-  for (const auto& [id, contents] : call.left) {
-    if (call.found.contains(id) && call.found.at(id)->bytes != contents->bytes) call.changed.insert(id);
+  for (const auto& [id, contents] : call.start_contents) add_targets(id, contents->targets);
+  for (const auto& [id, contents] : call.end_contents) {
+    if (call.start_contents.contains(id) && call.start_contents.at(id)->bytes != contents->bytes)
+      call.changed.insert(id);
     add_targets(id, contents->targets);
   }
-  for (const Step& step : call.steps) {
+  for (const RecordedStep& step : call.steps) {
     if (step.marker != nullptr) call.markers[{step.marker->role, step.marker->name}] = step.marker;
     if (step.work == nullptr || step.work != step.submission->work.data()) continue;
     for (const journal::Change& change : step.submission->changes) {

@@ -13,69 +13,96 @@ using journal::AllocationId;
 using journal::Journal;
 using Allocations = std::set<AllocationId>;
 
-/// One piece of work, or one port's marker. An inferred marker that stands for an upload or a download keeps
-/// that one's submission.
-struct Step {
-  const journal::Submission* submission = nullptr;
-  const journal::Work* work = nullptr;
-  const journal::PortMarker* marker = nullptr;
-  std::string signature;
+bool intersect(const Allocations& one, const Allocations& other);
 
+/// One thing that a call did: either a piece of GPU work (a launch, a copy or a fill) or a port's marker.
+struct RecordedStep {
+  /// The driver call that submitted the work. A marker has none, unless the marker was inferred in place of
+  /// an upload or a download, whose submission it then keeps.
+  const journal::Submission* submission = nullptr;
+  const journal::Work* work = nullptr;          ///< Null for a marker.
+  const journal::PortMarker* marker = nullptr;  ///< Null for work.
+  std::string signature;                        ///< Describes the step without addresses or values.
+
+  /// The allocations that the step names, and those that pointers stored in them lead to.
   const std::vector<AllocationId>& reached() const {
     return work != nullptr ? work->reached : marker->reached;
   }
 
-  /// Null unless it is work of that kind.
+  /// Returns the step's work if the work is of that kind, and null otherwise.
   template <typename Kind>
   const Kind* as() const {
     return work != nullptr ? std::get_if<Kind>(&work->action) : nullptr;
   }
+
+  /// Returns the step's work if the work is a copy from the host to the device, and null otherwise.
+  const journal::CopyWork* upload() const;
+
+  /// Returns the step's work if the work is a copy from the device to the host, and null otherwise.
+  const journal::CopyWork* download() const;
 };
 
-/// One kept call, without the work that is no part of it. It points into the journal.
+/// One call of a region that the recorder kept in full. Its steps leave out logging, unrelated work from
+/// other threads, and uploads that only prepare an input. A Call points into the journal, which must outlive
+/// it.
 struct Call {
-  uint64_t number = 0;
-  bool is_case = true;
-  uint64_t thread = 0;
-  AllocationId first_fresh{};
-  std::span<const journal::Event> events;
-  std::vector<Step> steps;
-  std::vector<const journal::Unmodelled*> unmodelled;
-  std::set<std::string> superseded;  ///< signatures of uploads that only set an input before its marker
-  size_t first_download = SIZE_MAX;  ///< its index among the steps, or beyond them
-  size_t foreign_work = 0;           ///< pieces from other threads that share no buffer with it
+  uint64_t number = 0;                     ///< Counts the region's calls from 1, skipped calls included.
+  bool is_case = true;                     ///< False if it was kept only to show what happens between calls.
+  uint64_t thread = 0;                     ///< The thread that began the call.
+  AllocationId first_fresh{};              ///< Allocations from this id on were made after the call began.
+  std::span<const journal::Event> events;  ///< Everything recorded during the call, with nothing left out.
+  std::vector<RecordedStep> steps;
+  std::vector<const journal::Unmodelled*> unmodelled;  ///< Driver calls that a model cannot represent.
 
-  std::map<AllocationId, const journal::Contents*> found;  ///< as it first reached them
-  std::map<AllocationId, const journal::Contents*> left;   ///< at its end, unless freed
-  Allocations changed;
+  /// Signatures of work that was removed from `steps` because a marker stands for its result, such as an
+  /// upload that only sets an input before the input's marker.
+  std::set<std::string> superseded;
 
-  /// What each allocation pointed to at any time in the call.
+  size_t first_download = SIZE_MAX;  ///< An index into `steps`, or past their end if there is no download.
+  size_t other_threads_work = 0;     ///< How many pieces of work were left out for sharing no buffer.
+
+  /// What each allocation held when the call first reached it.
+  std::map<AllocationId, const journal::Contents*> start_contents;
+
+  /// What each allocation held when the call ended. Allocations that the call freed are missing.
+  std::map<AllocationId, const journal::Contents*> end_contents;
+
+  Allocations changed;  ///< The allocations whose bytes were seen to change during the call.
+
+  /// For each allocation, the allocations that its words pointed to at any time during the call.
   std::map<AllocationId, Allocations> targets;
 
+  /// The call's markers, by role and port name.
   std::map<std::pair<journal::MarkerRole, std::string>, const journal::PortMarker*> markers;
 
-  /// Null if the call has no such marker.
+  /// The allocation's entry in `targets`, or an empty set if it has none.
+  const Allocations& targets_of(AllocationId id) const;
+
+  /// Returns null if the call has no such marker.
   const journal::PortMarker* marker(journal::MarkerRole role, const std::string& name) const;
 };
 
+/// Everything that the journal says about the calls of one region.
 struct RegionCalls {
   std::string name;
-  std::vector<Call> calls;
-  std::vector<const journal::CallSummary*> summaries;
-  size_t unfinished = 0;  ///< calls that were dropped or never closed
+  std::vector<Call> calls;                             ///< The calls that were kept in full, in order.
+  std::vector<const journal::CallSummary*> summaries;  ///< Other calls, of which only signatures are known.
+  size_t unfinished = 0;                               ///< How many calls were dropped or never closed.
   journal::Boundary boundary = journal::Boundary::kMarkers;
-  std::vector<std::shared_ptr<const journal::PortMarker>> inferred;  ///< markers that the journal lacks
+  std::vector<std::shared_ptr<const journal::PortMarker>> inferred;  ///< Owns what `infer_markers` adds.
 };
 
-/// In the order in which the regions first began.
+/// Groups the journal's events into calls. The regions are in the order in which they first began.
 std::vector<RegionCalls> split_calls(const Journal& journal);
 
-Step step_of(const journal::PortMarker& marker);
+/// Makes the step that stands for a marker. The marker must outlive the step.
+RecordedStep step_of(const journal::PortMarker& marker);
 
-/// Adds to the call's `changed`, `targets` and `markers` what its steps and contents show.
+/// Sets the call's `first_download`, and adds to its `changed`, `targets` and `markers`, from its steps and
+/// contents. Call this again after editing the steps.
 void summarise(Call& call);
 
-/// Whether the call itself allocated it.
+/// Whether the allocation was made after the call began. A module's variable never counts as fresh.
 bool is_fresh(const Journal& journal, const Call& call, AllocationId id);
 
 }  // namespace leapp::recover

@@ -8,7 +8,7 @@
 #include "program/names.h"
 #include "program/pipeline.h"
 #include "recover/ports.h"
-#include "recover/sources.h"
+#include "recover/producers.h"
 
 namespace leapp::recover {
 namespace {
@@ -24,7 +24,7 @@ uint32_t next_number(const Items& items) {
 }
 
 /// Adds an output that is a view of another port's result.
-PortId add_view(Region& region, PortId of, const Selection& view, const Port& input) {
+PortId add_view(Region& region, PortId of, const ValueView& view, const Port& input) {
   const Port whole = region.ports[of];
   Port port{.name = formatted("{}_as_{}", whole.name, input.name),
             .role = PortRole::kOutput,
@@ -32,7 +32,7 @@ PortId add_view(Region& region, PortId of, const Selection& view, const Port& in
             .buffer = whole.role == PortRole::kState ? whole.next : whole.buffer,
             .declared = false};
   while (std::ranges::count(region.ports, port.name, &Port::name) != 0) port.name += '_';
-  if (view != Selection{0, {whole.type.size_bytes()}}) {
+  if (view != ValueView{0, {whole.type.size_bytes()}}) {
     const BufferId part = region.buffers.add({.number = next_number(region.buffers),
                                               .kind = BufferKind::kPort,
                                               .size_bytes = input.type.size_bytes()});
@@ -48,7 +48,7 @@ PortId add_view(Region& region, PortId of, const Selection& view, const Port& in
 class EdgeFinder {
  public:
   EdgeFinder(const Journal& journal, const std::vector<RegionCalls>& regions, Program& program)
-      : regions_(regions), program_(program), sources_(journal, regions) {
+      : regions_(regions), program_(program), producers_(journal, regions) {
     for (const RegionCalls& region : regions) ports_.add(find_ports(region).of_marker);
     for (const journal::Event& event : journal.events) {
       if (const auto* lead = std::get_if<journal::RegionLead>(&event))
@@ -60,9 +60,9 @@ class EdgeFinder {
     if (leads_.empty()) return;  // an older recording, which did not follow data between regions
     for (const RegionId id : program_.regions.ids()) {
       check_alternation(id);
-      for (const Step& step : calls(id).back().steps) {
+      for (const RecordedStep& step : calls(id).back().steps) {
         if (step.marker != nullptr && step.marker->role == MarkerRole::kInput && !step.marker->value.empty())
-          trace_input({id, ports_[id].at(step.marker)}, *step.marker);
+          find_edge_to({id, ports_[id].at(step.marker)}, *step.marker);
       }
     }
     for (Region& region : program_.regions) link_operations(program_, region);
@@ -114,53 +114,54 @@ class EdgeFinder {
     });
   }
 
-  /// Why an edge from that source would not give what eager gave; empty if it would.
-  std::string obstacle(RegionId id, const PortMarker& input, const Source& source) const {
-    if (!in_step(id, source.region)) return "the two regions do not take turns";
+  /// Why an edge from that producer would not give what eager gave; empty if it would.
+  std::string obstacle(RegionId id, const PortMarker& input, const Producer& producer) const {
+    if (!in_step(id, producer.region)) return "the two regions do not take turns";
     for (const Call& call : calls(id)) {
-      const Call* feeding = feeding_call(source.region, id, call);
-      if (feeding == nullptr && source.region > id) continue;
+      const Call* feeding = feeding_call(producer.region, id, call);
+      if (feeding == nullptr && producer.region > id) continue;
       const PortMarker& marker = *call.marker(input.role, input.name);
       const PortMarker* result =
-          feeding != nullptr ? feeding->marker(source.marker->role, source.marker->name) : nullptr;
+          feeding != nullptr ? feeding->marker(producer.marker->role, producer.marker->name) : nullptr;
       // Nothing is followed until a second region has been seen.
       if (&call == &calls(id).front() && result != nullptr &&
-          gathered(result->value, source.view) == marker.value)
+          gathered(result->value, producer.view) == marker.value)
         continue;
-      const std::optional<Source> found = sources_.source_of(call, marker);
-      if (found && found->marker == result && found->view == source.view) continue;
+      const std::optional<Producer> found = producers_.producer_of(call, marker);
+      if (found && found->marker == result && found->view == producer.view) continue;
       return formatted("call {} did not take the same part of its latest value{}", call.number,
                        &call == &calls(id).front() ? "; if only the first calls differ, raise --skip" : "");
     }
     // A setting that a later region merely hands back would become a loop that no caller can change.
-    return source.region > id && !varies(id, input) ? "it never changed, so it may as well be a setting" : "";
+    return producer.region > id && !varies(id, input) ? "it never changed, so it may as well be a setting"
+                                                      : "";
   }
 
-  void connect(PortRef to, const Source& source) {
-    PortRef from = port_of(source.region, *source.marker);
+  void connect(PortRef to, const Producer& producer) {
+    PortRef from = port_of(producer.region, *producer.marker);
     const Port& input = port_at(program_, to);
     const Port& result = port_at(program_, from);
     if (result.role != PortRole::kOutput || result.type != input.type ||
-        source.view != Selection{0, {input.type.size_bytes()}})
-      from.port = add_view(program_.regions[from.region], from.port, source.view, input);
+        producer.view != ValueView{0, {input.type.size_bytes()}})
+      from.port = add_view(program_.regions[from.region], from.port, producer.view, input);
     Region& region = program_.regions[to.region];
     if (is_feedback(program_.edges.emplace_back(Edge{from, to})))
       region.buffers[input.buffer].initial = region.cases.front().values[to.port].before;
   }
 
-  std::string describe(const Carrier& carrier, const std::string& target) const {
-    const std::string from = carrier.marker != nullptr ? name_of(carrier.region, *carrier.marker)
-                                                       : formatted("region '{}'", name(carrier.region));
-    if (!carrier.work.empty())
+  std::string describe(const IndirectProducer& indirect, const std::string& target) const {
+    const std::string from = indirect.marker != nullptr ? name_of(indirect.region, *indirect.marker)
+                                                        : formatted("region '{}'", name(indirect.region));
+    if (!indirect.work.empty())
       return formatted("unmarked GPU work carries data from {} to {}, ending with {}", from, target,
-                       carrier.work);
-    return carrier.marker != nullptr
+                       indirect.work);
+    return indirect.marker != nullptr
                ? formatted("{} shares memory with {}, but is no view of it", target, from)
                : formatted("{} may write {}, and does not mark it as an output", from, target);
   }
 
   /// A result of another region that had the input's value in every call.
-  std::optional<PortRef> look_alike(RegionId id, const PortMarker& input) const {
+  std::optional<PortRef> output_with_same_values(RegionId id, const PortMarker& input) const {
     for (const PortRef other : all_ports(program_)) {
       if (other.region == id || port_at(program_, other).role != PortRole::kOutput) continue;
       const std::vector<Case>& results = program_.regions[other.region].cases;
@@ -174,24 +175,25 @@ class EdgeFinder {
     return std::nullopt;
   }
 
-  void trace_input(PortRef port, const PortMarker& input) {
+  void find_edge_to(PortRef port, const PortMarker& input) {
     const RegionId id = port.region;
     const std::string target = formatted("input '{}'", port_at(program_, port).name);
     for (const Call& call : calls(id) | std::views::reverse) {
       const PortMarker& marker = *call.marker(input.role, input.name);
-      if (const std::optional<Source> source = sources_.source_of(call, marker)) {
-        const std::string from = name_of(source->region, *source->marker);
-        const std::string why = source->region == id
+      if (const std::optional<Producer> producer = producers_.producer_of(call, marker)) {
+        const std::string from = name_of(producer->region, *producer->marker);
+        const std::string why = producer->region == id
                                     ? "what a region leaves for itself is carried only as state"
-                                    : obstacle(id, input, *source);
-        if (why.empty()) return connect(port, *source);
+                                    : obstacle(id, input, *producer);
+        if (why.empty()) return connect(port, *producer);
         return warn(id, formatted("in call {}, {} came from {}, but it stays an input: {}", call.number,
                                   target, from, why));
       }
-      if (const std::optional<Carrier> carrier = sources_.carrier_to(call, marker))
-        return warn(id, describe(*carrier, target) + "; it stays an input, and the model lacks what made it");
+      if (const std::optional<IndirectProducer> indirect = producers_.indirect_producer_of(call, marker))
+        return warn(id,
+                    describe(*indirect, target) + "; it stays an input, and the model lacks what made it");
     }
-    if (const std::optional<PortRef> other = look_alike(id, input); other && varies(id, input)) {
+    if (const std::optional<PortRef> other = output_with_same_values(id, input); other && varies(id, input)) {
       warn(id, formatted("{} had the values of '{}', but stays an input: they passed through the host, or "
                          "through work that could not be followed",
                          target, full_name(program_, *other)));
@@ -200,7 +202,7 @@ class EdgeFinder {
 
   const std::vector<RegionCalls>& regions_;
   Program& program_;
-  Sources sources_;
+  ProducerSearch producers_;
   Table<RegionId, std::map<const PortMarker*, PortId>> ports_;  ///< of each region's last call
   std::map<std::pair<std::string, std::string>, std::set<int64_t>> leads_;
 };

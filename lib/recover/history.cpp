@@ -3,97 +3,116 @@
 #include <algorithm>
 
 namespace leapp::recover {
+namespace {
+
+using Writes = std::map<AllocationId, WriteBetweenCalls>;
+
+void add_writes(const AlignedCalls& aligned, const journal::Work& work, Writes& writes) {
+  const Journal& journal = aligned.journal;
+  const auto add = [&](AllocationId id, bool resets) {
+    writes[id] = std::max(writes[id], resets ? WriteBetweenCalls::kReset : WriteBetweenCalls::kPartial);
+  };
+  if (const std::optional<journal::CopyWork> transfer = as_transfer(work)) {
+    const std::optional<AllocationId> id = transfer->target.allocation;
+    if (id) add(*id, transfer->pattern.size_bytes() == journal.allocations.at(*id).size_bytes);
+  } else if (const auto& launch = std::get<journal::LaunchWork>(work.action);
+             journal.kernels[launch.kernel].effects.analysed()) {
+    // A kernel that reads nothing is how frameworks fill a tensor.
+    const AllocationAccess access =
+        access_of(journal, aligned.captured(), launch, pointers_of_launch(journal, work));
+    for (const AllocationId id : access.writes) add(id, access.reads.empty());
+  }
+}
+
+}  // namespace
 
 bool same_bytes(const journal::Contents* one, const journal::Contents* other) {
   return one != nullptr && other != nullptr && one->bytes == other->bytes;
 }
 
-const journal::Contents* History::look_up(const std::map<AllocationId, const journal::Contents*>& contents,
-                                          size_t call) const {
-  const auto entry = slot_.in_call[call] ? contents.find(*slot_.in_call[call]) : contents.end();
+Blob whole_value(const Blob& bytes, uint64_t size_bytes) {
+  return bytes.empty() ? Blob{Bytes(size_bytes)} : bytes;
+}
+
+const journal::Contents* BufferHistory::look_up(
+    const std::map<AllocationId, const journal::Contents*>& contents, size_t call) const {
+  const auto entry = tracked_.in_call[call] ? contents.find(*tracked_.in_call[call]) : contents.end();
   return entry != contents.end() ? entry->second : nullptr;
 }
 
-bool History::made_by(size_t call) const {
-  return slot_.in_call[call] && is_fresh(series_.journal, series_.calls()[call], *slot_.in_call[call]);
+std::optional<size_t> BufferHistory::call_with_other_start() const {
+  for (size_t call = aligned_.last(); call-- > aligned_.first_steady;) {
+    if (at_start(call) == nullptr || same_bytes(at_start(call), at_start(aligned_.last()))) continue;
+    if (!is_fresh(aligned_.journal, aligned_.calls()[call], *tracked_.in_call[call])) return call;
+  }
+  return std::nullopt;
 }
 
-std::optional<size_t> History::call_that_found_other_bytes() const {
-  for (size_t call = series_.last(); call-- > series_.first_steady;) {
-    if (found(call) != nullptr && !made_by(call) && !same_bytes(found(call), found(series_.last())))
+std::optional<size_t> BufferHistory::call_before_other_change() const {
+  for (size_t call = aligned_.first_steady; call < aligned_.last(); ++call) {
+    if (aligned_.adjoins_next(call) && at_start(call) != nullptr &&
+        !same_bytes(at_end(call), at_start(call + 1)))
       return call;
   }
   return std::nullopt;
 }
 
-std::optional<size_t> History::call_before_outside_change() const {
-  for (size_t call = series_.first_steady; call < series_.last(); ++call) {
-    if (series_.adjoins_next(call) && found(call) != nullptr && !same_bytes(left(call), found(call + 1)))
-      return call;
-  }
-  return std::nullopt;
+bool BufferHistory::rotates() const {
+  const size_t previous = aligned_.last() - 1;
+  const std::optional<AllocationId> now = tracked_.in_call.back();
+  return now && tracked_.in_call[previous] && now != tracked_.in_call[previous] &&
+         *now < aligned_.calls()[previous].first_fresh;
 }
 
-bool History::changed_by_steady_calls() const {
-  for (size_t call = series_.first_steady; call <= series_.last(); ++call) {
-    if (slot_.in_call[call] && series_.calls()[call].changed.contains(*slot_.in_call[call])) return true;
-  }
-  return false;
-}
-
-bool History::rotates() const {
-  const size_t previous = series_.last() - 1;
-  const std::optional<AllocationId> now = slot_.in_call.back();
-  return now && slot_.in_call[previous] && now != slot_.in_call[previous] &&
-         *now < series_.calls()[previous].first_fresh;
-}
-
-std::map<AllocationId, AllocationId> find_rebindings(const Series& series, const Usage& usage) {
+std::map<AllocationId, AllocationId> find_rebindings(const AlignedCalls& aligned, const Usage& usage) {
   std::map<AllocationId, AllocationId> rebindings;
-  const size_t previous = series.last() - 1;
-  if (series.journal.start.pools_on || !series.adjoins_next(previous)) return rebindings;
-  std::map<AllocationId, AllocationId> slot_before;
-  for (const auto& [id, slot] : usage.slots) {
-    if (slot.in_call[previous]) slot_before.emplace(*slot.in_call[previous], id);
+  const size_t previous = aligned.last() - 1;
+  if (aligned.journal.start.pools_on || !aligned.adjoins_next(previous)) return rebindings;
+  std::map<AllocationId, AllocationId> played_before;
+  for (const auto& [id, tracked] : usage.buffers) {
+    if (tracked.in_call[previous]) played_before.emplace(*tracked.in_call[previous], id);
   }
-  for (const auto& [id, slot] : usage.slots) {
-    const auto source = slot_before.find(id);
-    if (source == slot_before.end() || slot.in_call[previous] == id) continue;
-    const auto size_of = [&](AllocationId which) { return series.journal.allocations.at(which).size_bytes; };
-    const Slot& earlier = usage.slots.at(source->second);
+  for (const auto& [id, tracked] : usage.buffers) {
+    const auto source = played_before.find(id);
+    if (source == played_before.end() || tracked.in_call[previous] == id) continue;
+    const auto size_of = [&](AllocationId which) { return aligned.journal.allocations.at(which).size_bytes; };
+    const TrackedBuffer& earlier = usage.buffers.at(source->second);
     bool always = size_of(id) == size_of(source->second);
-    for (size_t call = series.first_steady; always && call < series.last(); ++call) {
-      always = !series.adjoins_next(call) ||
-               (slot.in_call[call + 1] == earlier.in_call[call] &&
-                same_bytes(History{series, earlier}.left(call), History{series, slot}.found(call + 1)));
+    for (size_t call = aligned.first_steady; always && call < aligned.last(); ++call) {
+      if (!aligned.adjoins_next(call)) continue;
+      always = tracked.in_call[call + 1] == earlier.in_call[call] &&
+               same_bytes(BufferHistory{aligned, earlier}.at_end(call),
+                          BufferHistory{aligned, tracked}.at_start(call + 1));
     }
     if (always) rebindings.emplace(id, source->second);
   }
   return rebindings;
 }
 
-Allocations derived_from_inputs(const Call& call) {
-  Allocations derived;
-  const journal::Submission* counted = nullptr;
-  for (const Step& step : call.steps) {
-    if (step.marker != nullptr) {
-      if (step.marker->role == journal::MarkerRole::kInput && step.marker->place.allocation)
-        derived.insert(*step.marker->place.allocation);
-      continue;
+Writes find_writes_between_calls(const AlignedCalls& aligned, const Usage& usage) {
+  Writes result;
+  Allocations ignored;
+  for (size_t call = aligned.first_steady; call < aligned.last(); ++call) {
+    if (!aligned.adjoins_next(call)) continue;
+    Writes writes;
+    for (const journal::Event& event : aligned.between(call)) {
+      const auto* submission = std::get_if<journal::Submission>(&event);
+      if (submission == nullptr) continue;
+      for (const journal::Work& work : submission->work) add_writes(aligned, work, writes);
     }
-    const auto* copy = step.as<journal::CopyWork>();
-    const auto is_host_input = [&](const auto& entry) {
-      return entry.first.first == journal::MarkerRole::kInput && entry.second->value == copy->payload;
-    };
-    const bool uploads_input =
-        copy != nullptr && !copy->source.allocation && std::ranges::any_of(call.markers, is_host_input);
-    if (!uploads_input &&
-        std::ranges::none_of(step.reached(), [&](AllocationId id) { return derived.contains(id); }))
-      continue;
-    if (std::exchange(counted, step.submission) == step.submission) continue;
-    for (const journal::Change& change : step.submission->changes) derived.insert(change.allocation);
+    for (const auto& [id, tracked] : usage.buffers) {
+      const std::optional<AllocationId> used = tracked.in_call[call];
+      // A buffer that is allocated anew for each call always has to be filled, so only its bytes are judged.
+      if (!used || used != tracked.in_call[call + 1] || tracked.holds_port)
+        ignored.insert(id);
+      else if (result.emplace(id, writes[*used]).first->second != writes[*used])
+        result[id] = WriteBetweenCalls::kPartial;
+    }
   }
-  return derived;
+  std::erase_if(result, [&](const auto& entry) {
+    return entry.second == WriteBetweenCalls::kNone || ignored.contains(entry.first);
+  });
+  return result;
 }
 
 }  // namespace leapp::recover

@@ -4,43 +4,65 @@
 
 namespace leapp::recover {
 
-/// False if either is null.
+/// Whether both contents exist and hold the same bytes.
 bool same_bytes(const journal::Contents* one, const journal::Contents* other);
 
-/// What one slot held over the calls.
-class History {
+/// The journal stores a buffer of zeros as no bytes. Writes those zeros out, as a port's value needs them.
+Blob whole_value(const Blob& bytes, uint64_t size_bytes);
+
+/// Answers questions about what one buffer held at the start and the end of each call.
+class BufferHistory {
  public:
-  History(const Series& series, const Slot& slot) : series_(series), slot_(slot) {}
+  BufferHistory(const AlignedCalls& aligned, const TrackedBuffer& tracked)
+      : aligned_(aligned), tracked_(tracked) {}
 
-  /// Null where the call did not reach it, or had freed it by its end.
-  const journal::Contents* found(size_t call) const { return look_up(series_.calls()[call].found, call); }
-  const journal::Contents* left(size_t call) const { return look_up(series_.calls()[call].left, call); }
+  /// What the buffer held when the call first reached it. Null if the call did not reach the buffer.
+  const journal::Contents* at_start(size_t call) const {
+    return look_up(aligned_.calls()[call].start_contents, call);
+  }
 
-  /// A steady call that found other bytes than the captured one did. One that made the buffer does not count.
-  std::optional<size_t> call_that_found_other_bytes() const;
+  /// What the buffer held when the call ended. Null if the call did not reach the buffer, or freed it.
+  const journal::Contents* at_end(size_t call) const {
+    return look_up(aligned_.calls()[call].end_contents, call);
+  }
 
-  /// A steady call that left other bytes than the very next call found.
-  std::optional<size_t> call_before_outside_change() const;
+  /// The latest steady call in which the buffer started with other bytes than in the captured call. A call
+  /// that allocated the buffer itself does not count.
+  std::optional<size_t> call_with_other_start() const;
 
-  bool changed_by_steady_calls() const;
+  /// The first steady call that ended with other bytes than the directly following call started with. Code
+  /// outside the region changed the buffer after that call.
+  std::optional<size_t> call_before_other_change() const;
 
-  /// Whether an allocation that existed before the previous call takes another's place in a steady call.
+  bool changed_by_steady_calls() const { return tracked_.changed_from(aligned_, aligned_.first_steady); }
+
+  /// Whether the captured call uses a different allocation than the previous call did, although that
+  /// allocation existed before the previous call. The program then takes turns among buffers that it keeps.
   bool rotates() const;
 
  private:
   const journal::Contents* look_up(const std::map<AllocationId, const journal::Contents*>& contents,
                                    size_t call) const;
-  bool made_by(size_t call) const;
 
-  const Series& series_;
-  const Slot& slot_;
+  const AlignedCalls& aligned_;
+  const TrackedBuffer& tracked_;
 };
 
-/// State that travels by rebinding, as in `h = f(h, x)` or a swap of two buffers: for each slot that starts a
-/// call as what another was in the call before, that other.
-std::map<AllocationId, AllocationId> find_rebindings(const Series& series, const Usage& usage);
+/// Finds state that a program passes on by rebinding a name, as in `h = f(h, x)` or a swap of two buffers.
+/// Maps each such buffer to the buffer whose allocation, and bytes, it takes over from the previous call.
+std::map<AllocationId, AllocationId> find_rebindings(const AlignedCalls& aligned, const Usage& usage);
 
-/// The allocations that hold something of an input's when the call ends, by what was seen to change.
-Allocations derived_from_inputs(const Call& call);
+/// What GPU work outside the region does to a buffer between calls.
+enum class WriteBetweenCalls {
+  kNone,
+  kPartial,  ///< The work may write part of the buffer, or writes it before only some calls.
+  kReset,    ///< The work sets the whole buffer before every steady call.
+};
+
+/// Finds writes between steady calls from the recorded work itself. Comparing bytes misses a write that
+/// changes nothing, as when the program clears a flag that no traced call had set.
+/// The result leaves out buffers that hold a port, and buffers that nothing writes.
+std::map<AllocationId, WriteBetweenCalls> find_writes_between_calls(const AlignedCalls& aligned,
+                                                                    const Usage& usage);
 
 }  // namespace leapp::recover

@@ -1,3 +1,5 @@
+// Each buffer goes through three steps: `Classifier` says what the calls show of it and changes nothing,
+// `check_lifetime` refuses or warns, and `apply_lifetime` edits the region.
 #include "recover/lifetimes.h"
 
 #include <algorithm>
@@ -5,259 +7,303 @@
 #include "base/text.h"
 #include "program/dependencies.h"
 #include "program/names.h"
+#include "recover/checks.h"
 #include "recover/history.h"
-#include "recover/one_off.h"
-#include "recover/outside.h"
-#include "recover/state_checks.h"
 #include "recover/variation.h"
 
 namespace leapp::recover {
 namespace {
 
-class Settler {
+enum class Lifetime {
+  kOneCall,     ///< No call sees what the buffer held before the call.
+  kPortSlices,  ///< Each call uses only a port's own slice, as in `for obs in batch`. No slice is kept.
+  kUnchanged,   ///< No steady call changes the buffer.
+  kCarried,     ///< Each call starts with what the previous call left in the buffer.
+  kRebound,     ///< Each call starts with what the previous call left in another buffer.
+  kReset,       ///< Other code puts the same bytes back before every call.
+  kEdited,      ///< The region changes the buffer, and so does other code between calls.
+};
+
+/// What the calls show of one buffer.
+struct Classification {
+  Lifetime lifetime = Lifetime::kOneCall;
+  AllocationId successor{};  ///< The buffer in which a call leaves this buffer's next value. Usually itself.
+  Blob initial;
+  std::vector<Relocation> relocations;  ///< The pointers within `initial`.
+  bool needs_trial = false;             ///< Only a trial can show whether the buffer's old bytes matter.
+  bool written_without_change = false;  ///< Other code writes the buffer between calls, so far to no effect.
+  std::optional<size_t> changed_after;  ///< A call after which other code changed the buffer.
+  std::optional<size_t> input_call;     ///< The call from whose input `initial` was made.
+};
+
+/// Whether the contents exist, and come from an allocation of the same size as `id`.
+bool has_size_of(const Journal& journal, const journal::Contents* contents, AllocationId id) {
+  return contents != nullptr &&
+         journal.allocations.at(contents->allocation).size_bytes == journal.allocations.at(id).size_bytes;
+}
+
+class Classifier {
  public:
-  explicit Settler(Draft& draft)
-      : draft_(draft),
-        series_(draft.series),
-        journal_(series_.journal),
-        outside_(series_),
-        rebindings_(find_rebindings(series_, draft.usage)),
-        covered_first_(covered_first(draft.region, draft.region.operations)) {
-    for (size_t call = 0; call < series_.last(); ++call)
-      derived_.push_back(derived_from_inputs(series_.calls()[call]));
-    for (const StepUsage& step : draft.usage.steps) {
-      for (const Reference* reference : step.references()) {
-        (follows_moving_port(series_, draft.usage, *reference) ? moving_ : anchored_)
+  Classifier(const Discovery& discovery, const Capture& capture)
+      : discovery_(discovery),
+        capture_(capture),
+        aligned_(capture.aligned),
+        other_writes_(find_writes_between_calls(aligned_, capture.usage)),
+        rebindings_(find_rebindings(aligned_, capture.usage)),
+        covered_first_(covered_first(capture.region, capture.region.operations)),
+        buffers_in_call_(aligned_.calls().size()) {
+    for (const auto& [id, tracked] : capture.usage.buffers) {
+      for (size_t call = 0; call <= aligned_.last(); ++call) {
+        if (tracked.in_call[call])
+          buffers_in_call_[call].emplace(*tracked.in_call[call], capture.buffer_ids.at(id));
+      }
+    }
+    for (const StepUsage& step : capture.usage.steps) {
+      for (const BufferReference* reference : step.references()) {
+        (follows_moving_port(aligned_, capture.usage, *reference) ? moving_ : fixed_)
             .insert(reference->pointer.owner);
       }
     }
   }
 
-  void run() {
-    for (const auto& [id, slot] : draft_.usage.slots) settle(id, slot);
-    check_one_off_downloads(draft_, derived_);
-    Table<OperationId, Operation>& operations = draft_.region.operations;
-    operations.insert(operations.begin(), restores_.begin(), restores_.end());
-    add_carrying_copies();
+  Classification classify(AllocationId id, const TrackedBuffer& tracked) const {
+    const BufferHistory history{aligned_, tracked};
+    const Lifetime lifetime = lifetime_of(id, tracked);
+    if (lifetime == Lifetime::kOneCall || lifetime == Lifetime::kPortSlices) return {lifetime};
+    const bool in_place = lifetime == Lifetime::kUnchanged || lifetime == Lifetime::kCarried;
+    const size_t call = initial_call(id, tracked, lifetime);
+    const journal::Contents& contents = *history.at_start(call);
+    const bool holds_pointers = tracked.dereferenced && !contents.targets.empty();
+    Classification result{lifetime, lifetime == Lifetime::kRebound ? rebindings_.at(id) : id, contents.bytes};
+    if (holds_pointers) result.relocations = relocations_in(contents, call);
+    result.written_without_change =
+        in_place && tracked.read && !history.call_before_other_change() && other_writes_.contains(id);
+    if (lifetime == Lifetime::kUnchanged) result.changed_after = history.call_with_other_start();
+    if (lifetime == Lifetime::kEdited) result.changed_after = history.call_before_other_change();
+    if (!tracked.read || tracked.holds_port || result.changed_after || aligned_.journal.start.pools_on)
+      return result;
+
+    if (lifetime == Lifetime::kUnchanged) {
+      const auto& derived = discovery_.input_derived;
+      const auto first =
+          std::ranges::find_if(derived, [&](const Allocations& ids) { return ids.contains(id); });
+      if (first != derived.end()) result.input_call = first - derived.begin();
+      result.needs_trial = result.input_call && !holds_pointers;
+    } else if (lifetime != Lifetime::kReset && result.relocations.empty()) {
+      result.input_call = input_at_start(*tracked.in_call[call], call);
+      result.needs_trial = true;
+    }
+    return result;
   }
 
  private:
-  Buffer& buffer_of(AllocationId id) { return draft_.region.buffers[draft_.buffers.at(id)]; }
+  Lifetime lifetime_of(AllocationId id, const TrackedBuffer& tracked) const {
+    const BufferHistory history{aligned_, tracked};
+    if (is_fresh(aligned_.journal, aligned_.captured(), id) ||
+        covered_first_.contains(capture_.buffer_ids.at(id)) || history.at_start(aligned_.last()) == nullptr)
+      return Lifetime::kOneCall;
+    if (tracked.written && moving_.contains(id) && !fixed_.contains(id)) return Lifetime::kPortSlices;
+    if (rebindings_.contains(id)) return Lifetime::kRebound;
+    if (other_writes_.contains(id) && other_writes_.at(id) == WriteBetweenCalls::kReset && tracked.written &&
+        !history.call_with_other_start())
+      return Lifetime::kReset;
+    if (!history.changed_by_steady_calls() && !tracked.holds_port) return Lifetime::kUnchanged;
+    if (!history.call_before_other_change()) return Lifetime::kCarried;
+    return history.call_with_other_start() ? Lifetime::kEdited : Lifetime::kReset;
+  }
 
-  void settle(AllocationId id, const Slot& slot) {
-    const History history{series_, slot};
-    if (is_fresh(journal_, series_.captured(), id) || covered_first_.contains(draft_.buffers.at(id)) ||
-        history.found(series_.last()) == nullptr) {
-      rebindings_.erase(id);
-      return;
+  size_t initial_call(AllocationId id, const TrackedBuffer& tracked, Lifetime lifetime) const {
+    const BufferHistory history{aligned_, tracked};
+    if (lifetime == Lifetime::kCarried || lifetime == Lifetime::kRebound) {
+      size_t call = discovery_.initial_call;
+      while (!has_size_of(aligned_.journal, history.at_start(call), id)) ++call;
+      return call;
     }
-    // Only a port's own slice of this is ever used, as in `for obs in batch`. The other slices are not kept.
-    if (slot.written && moving_.contains(id) && !anchored_.contains(id)) {
-      buffer_of(id).kind = BufferKind::kPersistent;
-      rebindings_.erase(id);
-      return;
-    }
-    if (rebindings_.contains(id)) {
-      require_settled_rebinding(id, slot);
-      return carry(id, slot);
-    }
-    check_identity(id, slot);
-    const OutsideWrite outside_write = slot.holds_port ? OutsideWrite::kNone : outside_.to(slot);
-    if (outside_write == OutsideWrite::kResets && slot.written && !history.call_that_found_other_bytes())
-      return restore(id);
-    if (outside_write != OutsideWrite::kNone && slot.read && !history.call_before_outside_change()) {
-      draft_.warn(
-          formatted("other code writes {} between calls, so far without changing it, and the model will not; "
-                    "mark it as an input or as state if it can change",
-                    describe(buffer_of(id))));
-    }
-    if (!history.changed_by_steady_calls() && !slot.holds_port) {
-      check_unchanged(id, slot);
-      buffer_of(id).kind = slot.written ? BufferKind::kPersistent : BufferKind::kConstant;
-      return set_initial(buffer_of(id), id, series_.last());
-    }
-    const std::optional<size_t> outside = history.call_before_outside_change();
-    if (!outside) return carry(id, slot);
-    if (!history.call_that_found_other_bytes()) return restore(id);
-    if (!slot.holds_port) note_outside_change(id, slot, *outside);
-    if (slot.holds_port && !journal_.start.pools_on) check_beside_ports(draft_, id, *outside);
-    buffer_of(id).kind = BufferKind::kPersistent;
     // What the program keeps beside its ports, in a pool or a struct, starts as the first call found it.
     const bool same_memory =
-        series_.first_steady == 0 && slot.in_call.front() == id && history.found(0) != nullptr;
-    set_initial(buffer_of(id), id, same_memory ? 0 : series_.last());
+        discovery_.first_steady == 0 && tracked.in_call.front() == id && history.at_start(0) != nullptr;
+    return lifetime == Lifetime::kEdited && same_memory ? 0 : aligned_.last();
   }
 
-  /// The host picks among buffers by a rule that the calls do not show, as a queue of tensors does.
-  void check_identity(AllocationId id, const Slot& slot) {
-    if (journal_.start.pools_on || slot.holds_port || !slot.reads_what_it_found ||
-        !History{series_, slot}.rotates())
-      return;
-    throw series_.refuse(formatted("a parameter changes between calls: {} reads another of the program's "
-                                   "buffers in each call, in place of {}",
-                                   series_.describe(*slot.reads_what_it_found), describe(buffer_of(id))),
-                         "mark that tensor as an input, or keep the queue in one tensor that is state");
-  }
-
-  /// A history that started as several names for one tensor is still filling, so its true length is unknown.
-  void require_settled_rebinding(AllocationId id, const Slot& slot) {
-    const size_t previous = series_.last() - 1;
-    if (!slot.in_call[previous] || slot.in_call[previous] == id) return;
-    const auto other = draft_.usage.slots.find(*slot.in_call[previous]);
-    if (other == draft_.usage.slots.end() || other->second.in_call[previous] != other->first) return;
-    throw series_.refuse(
-        formatted("undeclared state is still spreading: {} took the place of {} in the last call, at {}",
-                  describe(buffer_of(id)), describe(buffer_of(other->first)),
-                  series_.describe(slot.first_step)),
-        "declare that history as state, start it from distinct tensors, or raise --calls beyond its "
-        "length");
-  }
-
-  void check_unchanged(AllocationId id, const Slot& slot) {
-    if (const std::optional<size_t> call = History{series_, slot}.call_that_found_other_bytes()) {
-      return note_outside_change(id, slot, *call);
-    }
-    for (size_t call = 0; call < derived_.size() && slot.read && !journal_.start.pools_on; ++call) {
-      if (!derived_[call].contains(id)) continue;
-      Problem problem = carried_input(id, slot, call).problem();
-      if (slot.reads_what_it_found) throw Error{problem};
-      if (!slot.dereferenced || History{series_, slot}.found(series_.last())->targets.empty())
-        draft_.findings.residues.push_back({draft_.buffers.at(id), std::move(problem)});
-      return;
-    }
-  }
-
-  void note_outside_change(AllocationId id, const Slot& slot, size_t call) {
-    const std::string change = formatted("other code changed {} after call {}", describe(buffer_of(id)),
-                                         series_.calls()[call].number);
-    if (slot.reads_what_it_found && !journal_.start.pools_on) {
-      throw series_.refuse(formatted("undeclared input: {}, and {} reads it", change,
-                                     series_.describe(*slot.reads_what_it_found)),
-                           "mark it as an input, or as state if the region updates it too");
-    }
-    if (slot.read)
-      draft_.findings.doubts.push_back(formatted("{}, so it may be an undeclared input", change));
-  }
-
-  /// Other code puts the same bytes back before every call, so replay does that itself.
-  void restore(AllocationId id) {
-    const uint64_t size = buffer_of(id).size_bytes;
-    const BufferId target = draft_.buffers.at(id);
-    draft_.remark(formatted("{} is set to the same bytes before every call, so the model sets it too",
-                            describe(buffer_of(id))));
-    if (History{series_, draft_.usage.slots.at(id)}.found(series_.last())->bytes.empty()) {
-      restores_.push_back(draft_.numbered(make_operation(Fill{.target = {target}, .columns = size})));
-      return;
-    }
-    const BufferId source = draft_.add_buffer(BufferKind::kConstant, size);
-    set_initial(draft_.region.buffers[source], id, series_.last());
-    restores_.push_back(draft_.numbered(make_operation(linear_copy(source, target, size))));
-  }
-
-  /// State must not start as an input, as in `if prev is None: prev = q`, or as what one-off work made of
-  /// one.
-  /// Gives the refusal, rather than throw it, if only a trial can show that the buffer is read.
-  std::optional<Problem> check_start(AllocationId id, const Slot& slot, size_t first) {
-    const AllocationId start = *slot.in_call[first];
+  /// The call whose input the allocation holds at the start of `call`, either itself, as after
+  /// `if prev is None: prev = q`, or as something that one-off work made of it.
+  std::optional<size_t> input_at_start(AllocationId start, size_t call) const {
+    if (call > 0 && discovery_.input_derived[call - 1].contains(start)) return call - 1;
     const auto is_input = [&](const auto& entry) {
       return entry.first.first == journal::MarkerRole::kInput && entry.second->place.allocation == start;
     };
-    const bool derived = first > 0 && derived_[first - 1].contains(start);
-    if (!derived && std::ranges::none_of(series_.calls()[first].markers, is_input)) return std::nullopt;
-    Problem problem = carried_input(id, slot, derived ? first - 1 : first).problem();
-    if (slot.reads_what_it_found) throw Error{std::move(problem)};
-    return problem;
+    return std::ranges::any_of(aligned_.calls()[call].markers, is_input) ? std::optional{call} : std::nullopt;
   }
 
-  Error carried_input(AllocationId id, const Slot& slot, size_t call) {
-    return series_.refuse(formatted("one-off work carries an input into later calls: {} holds something of "
-                                    "an input of call {}, and {} reads it",
-                                    describe(buffer_of(id)), series_.calls()[call].number,
-                                    series_.describe(slot.reads_what_it_found.value_or(slot.first_step))),
-                          "give it its first value outside the region, and mark it as an input or as state; "
-                          "to freeze it on purpose, raise --skip");
-  }
-
-  void carry(AllocationId id, const Slot& slot) {
-    const History history{series_, slot};
-    const History result{series_,
-                         rebindings_.contains(id) ? draft_.usage.slots.at(rebindings_.at(id)) : slot};
-    Buffer& buffer = buffer_of(id);
-    buffer.kind = BufferKind::kPersistent;
-    const auto usable = [&](const journal::Contents* contents) {
-      return contents != nullptr &&
-             journal_.allocations.at(contents->allocation).size_bytes == buffer.size_bytes;
-    };
-    // In a pool, the first call's one-off work may have put constants beside the state.
-    size_t first = journal_.start.pools_on && series_.first_steady > 0 ? series_.last() : 0;
-    while (!usable(history.found(first))) ++first;
-    set_initial(buffer, id, first);
-    if (!slot.read || slot.holds_port || !buffer.relocations.empty() || journal_.start.pools_on) return;
-
-    Carried carried{draft_.buffers.at(id),
-                    {},
-                    series_.captured().steps[slot.first_step].signature,
-                    check_start(id, slot, first)};
-    for (size_t call = 0; call <= series_.last(); ++call) {
-      const Blob& before = usable(history.found(call)) ? history.found(call)->bytes : buffer.initial;
-      carried.values.push_back({before, usable(result.left(call)) ? result.left(call)->bytes : before});
+  /// Translates the pointers in contents that `call` saw, from that call's allocations to the region's
+  /// buffers.
+  std::vector<Relocation> relocations_in(const journal::Contents& contents, size_t call) const {
+    const std::map<AllocationId, BufferId>& buffers = buffers_in_call_[call];
+    std::vector<Relocation> relocations;
+    for (const Pointer& pointer : pointers_in(aligned_.journal, contents.bytes, contents.targets)) {
+      if (buffers.contains(pointer.owner))
+        relocations.push_back({pointer.at, {buffers.at(pointer.owner), pointer.offset_bytes}});
     }
-    draft_.findings.carried.push_back(std::move(carried));
+    return relocations;
   }
 
-  /// The buffer that each allocation of that call played.
-  const std::map<AllocationId, BufferId>& buffers_in(size_t call) {
-    const auto [entry, added] = buffers_by_call_.try_emplace(call);
-    if (!added) return entry->second;
-    for (const auto& [id, slot] : draft_.usage.slots) {
-      if (slot.in_call[call]) entry->second.emplace(*slot.in_call[call], draft_.buffers.at(id));
-    }
-    return entry->second;
-  }
-
-  void set_initial(Buffer& buffer, AllocationId id, size_t call) {
-    const Slot& slot = draft_.usage.slots.at(id);
-    const journal::Contents& contents = *History{series_, slot}.found(call);
-    buffer.initial = contents.bytes;
-    if (!slot.dereferenced || contents.targets.empty()) return;
-    const std::map<AllocationId, BufferId>& buffer_then = buffers_in(call);
-    for (const Pointer& pointer : pointers_in(journal_, contents.bytes, contents.targets)) {
-      const auto target = buffer_then.find(pointer.owner);
-      if (target != buffer_then.end())
-        buffer.relocations.push_back({pointer.at, {target->second, pointer.offset_bytes}});
-    }
-  }
-
-  /// All rebindings happen at once, so a source that is itself rebound is first put aside.
-  void add_carrying_copies() {
-    std::vector<Copy> copies;
-    for (const auto& [id, source] : rebindings_) {
-      const uint64_t size = buffer_of(id).size_bytes;
-      BufferId from = draft_.buffers.at(source);
-      if (rebindings_.contains(source)) {
-        const BufferId aside = draft_.add_buffer(BufferKind::kScratch, size);
-        copies.insert(copies.begin(), linear_copy(std::exchange(from, aside), aside, size));
-      }
-      copies.push_back(linear_copy(from, draft_.buffers.at(id), size));
-    }
-    for (const Copy& copy : copies) draft_.region.operations.add(draft_.numbered(make_operation(copy)));
-  }
-
-  Draft& draft_;
-  const Series& series_;
-  const Journal& journal_;
-  OutsideWrites outside_;
+  const Discovery& discovery_;
+  const Capture& capture_;
+  const AlignedCalls& aligned_;
+  std::map<AllocationId, WriteBetweenCalls> other_writes_;  ///< By code that runs between calls.
   std::map<AllocationId, AllocationId> rebindings_;
-  std::vector<Allocations> derived_;  ///< for each call but the last
   std::set<BufferId> covered_first_;
-  Allocations moving_;    ///< some address in them follows a port that moves
-  Allocations anchored_;  ///< some address in them does not
-  std::vector<Operation> restores_;
-  std::map<size_t, std::map<AllocationId, BufferId>> buffers_by_call_;
+  Allocations moving_;  ///< Some address in these allocations follows a port that moves from call to call.
+  Allocations fixed_;   ///< Some address in these allocations does not.
+  std::vector<std::map<AllocationId, BufferId>> buffers_in_call_;  ///< By call, then by its allocation.
 };
+
+/// Refuses a buffer that the host picks from several, by a rule that the calls do not show, as in a queue.
+void check_rotation(const Capture& capture, const TrackedBuffer& tracked) {
+  const AlignedCalls& aligned = capture.aligned;
+  if (aligned.journal.start.pools_on || tracked.holds_port || !tracked.first_read_of_old_bytes ||
+      !BufferHistory{aligned, tracked}.rotates())
+    return;
+  throw aligned.refuse(
+      formatted("a parameter changes between calls: {} reads another of the program's "
+                "buffers in each call, in place of {}",
+                aligned.describe(*tracked.first_read_of_old_bytes), describe(capture.buffer_of(tracked.id))),
+      "mark that tensor as an input, or keep the queue in one tensor that is state");
+}
+
+/// Refuses a history of past values that started as several names for one tensor and is still filling up,
+/// since the calls do not show its true length.
+void check_rebinding(const Capture& capture, const TrackedBuffer& tracked) {
+  const size_t previous = capture.aligned.last() - 1;
+  if (!tracked.in_call[previous] || tracked.in_call[previous] == tracked.id) return;
+  const auto other = capture.usage.buffers.find(*tracked.in_call[previous]);
+  if (other == capture.usage.buffers.end() || other->second.in_call[previous] != other->first) return;
+  throw capture.aligned.refuse(
+      formatted("undeclared state is still spreading: {} took the place of {} in the last call, at {}",
+                describe(capture.buffer_of(tracked.id)), describe(capture.buffer_of(other->first)),
+                capture.aligned.describe(tracked.first_step)),
+      "declare that history as state, start it from distinct tensors, or raise --calls beyond its length");
+}
+
+/// Checks a buffer that other code changed after `call`, and that may therefore be an undeclared input.
+void check_other_change(Capture& capture, const TrackedBuffer& tracked, size_t call) {
+  const AlignedCalls& aligned = capture.aligned;
+  const std::string change = formatted("other code changed {} after call {}",
+                                       describe(capture.buffer_of(tracked.id)), aligned.calls()[call].number);
+  if (tracked.first_read_of_old_bytes && !aligned.journal.start.pools_on) {
+    throw aligned.refuse(formatted("undeclared input: {}, and {} reads it", change,
+                                   aligned.describe(*tracked.first_read_of_old_bytes)),
+                         "mark it as an input, or as state if the region updates it too");
+  }
+  if (tracked.read) capture.questions.caveats.push_back(change + ", so it may be an undeclared input");
+}
+
+Error frozen_input_refusal(const Capture& capture, const TrackedBuffer& tracked, size_t call) {
+  return capture.aligned.refuse(
+      formatted("one-off work carries an input into later calls: {} holds something of "
+                "an input of call {}, and {} reads it",
+                describe(capture.buffer_of(tracked.id)), capture.aligned.calls()[call].number,
+                capture.aligned.describe(tracked.first_read_of_old_bytes.value_or(tracked.first_step))),
+      "give it its first value outside the region, and mark it as an input or as state; "
+      "to freeze it on purpose, raise --skip");
+}
+
+/// Refuses a buffer that a model surely cannot follow, and warns of one that a model may not follow.
+void check_lifetime(Capture& capture, const TrackedBuffer& tracked, const Classification& found) {
+  if (found.lifetime == Lifetime::kOneCall || found.lifetime == Lifetime::kPortSlices) return;
+  (found.lifetime == Lifetime::kRebound ? check_rebinding : check_rotation)(capture, tracked);
+  if (found.written_without_change) {
+    capture.warn(
+        formatted("other code writes {} between calls, so far without changing it, and the model will not; "
+                  "mark it as an input or as state if it can change",
+                  describe(capture.buffer_of(tracked.id))));
+  }
+  if (found.changed_after && !tracked.holds_port) check_other_change(capture, tracked, *found.changed_after);
+  if (found.changed_after && tracked.holds_port && !capture.aligned.journal.start.pools_on)
+    check_beside_ports(capture, tracked.id, *found.changed_after);
+  if (found.input_call && tracked.first_read_of_old_bytes)
+    throw frozen_input_refusal(capture, tracked, *found.input_call);
+}
+
+StateCandidate state_candidate(const Capture& capture, const TrackedBuffer& tracked,
+                               const Classification& found) {
+  const AlignedCalls& aligned = capture.aligned;
+  StateCandidate candidate{.buffer = capture.buffer_ids.at(tracked.id),
+                           .carried = found.lifetime != Lifetime::kUnchanged,
+                           .first_use = aligned.captured().steps[tracked.first_step].signature};
+  if (found.input_call)
+    candidate.refusal = frozen_input_refusal(capture, tracked, *found.input_call).problem();
+  const BufferHistory successor{aligned, capture.usage.buffers.at(found.successor)};
+  const auto bytes_or = [&](const journal::Contents* contents, const Blob& fallback) {
+    return candidate.carried && has_size_of(aligned.journal, contents, tracked.id) ? contents->bytes
+                                                                                   : fallback;
+  };
+  for (size_t call = 0; call <= aligned.last(); ++call) {
+    const Blob before = bytes_or(BufferHistory{aligned, tracked}.at_start(call), found.initial);
+    candidate.values.push_back({before, bytes_or(successor.at_end(call), before)});
+  }
+  return candidate;
+}
+
+/// Gives the buffer its kind and initial bytes. A buffer that is reset stays scratch, and the operation that
+/// resets it is added to `resets`.
+void apply_lifetime(Capture& capture, AllocationId id, const Classification& found,
+                    std::vector<Operation>& resets) {
+  if (found.lifetime == Lifetime::kOneCall) return;
+  const BufferId target = capture.buffer_ids.at(id);
+  Buffer& buffer = capture.region.buffers[target];
+  if (found.lifetime != Lifetime::kReset) {
+    const bool constant = found.lifetime == Lifetime::kUnchanged && !capture.usage.buffers.at(id).written;
+    buffer.kind = constant ? BufferKind::kConstant : BufferKind::kPersistent;
+    buffer.initial = found.initial;
+    buffer.relocations = found.relocations;
+    return;
+  }
+  const uint64_t size = buffer.size_bytes;
+  capture.remark(
+      formatted("{} is set to the same bytes before every call, so the model sets it too", describe(buffer)));
+  if (found.initial.empty()) {
+    resets.push_back(capture.numbered(make_operation(Fill{.target = {target}, .columns = size})));
+    return;
+  }
+  const BufferId source = capture.add_buffer(BufferKind::kConstant, size, found.initial);
+  capture.region.buffers[source].relocations = found.relocations;
+  resets.push_back(capture.numbered(make_operation(linear_copy(source, target, size))));
+}
+
+/// Ends the call by copying each rebound buffer's next value into it. All rebindings happen at once, so a
+/// source that is itself rebound is first saved in a temporary.
+void add_rebinding_copies(Capture& capture, const std::map<AllocationId, AllocationId>& rebindings) {
+  std::vector<Copy> copies;
+  for (const auto& [id, source] : rebindings) {
+    const uint64_t size = capture.buffer_of(id).size_bytes;
+    BufferId from = capture.buffer_ids.at(source);
+    if (rebindings.contains(source)) {
+      const BufferId saved = capture.add_buffer(BufferKind::kScratch, size);
+      copies.insert(copies.begin(), linear_copy(std::exchange(from, saved), saved, size));
+    }
+    copies.push_back(linear_copy(from, capture.buffer_ids.at(id), size));
+  }
+  for (const Copy& copy : copies) capture.region.operations.add(capture.numbered(make_operation(copy)));
+}
 
 }  // namespace
 
-void settle_buffers(Draft& draft) { Settler{draft}.run(); }
+void assign_lifetimes(const Discovery& discovery, Capture& capture) {
+  const Classifier classifier{discovery, capture};
+  std::vector<StateCandidate>& candidates = capture.questions.state_candidates;
+  std::vector<Operation> resets;
+  std::map<AllocationId, AllocationId> rebindings;
+  for (const auto& [id, tracked] : capture.usage.buffers) {
+    const Classification found = classifier.classify(id, tracked);
+    check_lifetime(capture, tracked, found);
+    apply_lifetime(capture, id, found, resets);
+    if (found.needs_trial) candidates.push_back(state_candidate(capture, tracked, found));
+    if (found.lifetime == Lifetime::kRebound) rebindings.emplace(id, found.successor);
+  }
+  std::ranges::stable_partition(candidates, &StateCandidate::carried);
+  capture.region.operations.insert(capture.region.operations.begin(), resets.begin(), resets.end());
+  add_rebinding_copies(capture, rebindings);
+}
 
 }  // namespace leapp::recover

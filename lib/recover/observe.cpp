@@ -1,7 +1,6 @@
-#include "recover/observe.h"
-
 #include <algorithm>
 
+#include "recover/capture.h"
 #include "recover/refusal.h"
 #include "recover/variation.h"
 
@@ -29,34 +28,34 @@ Fingerprint fingerprint_of(const journal::Contents& contents) {
 /// Retells one call's events in terms of the captured call's buffers and operations.
 class CallObserver {
  public:
-  CallObserver(const Draft& draft, const std::vector<size_t>& steps, size_t call)
-      : draft_(draft), steps_(steps), call_(draft.series.calls()[call]) {
-    for (const auto& [id, slot] : draft.usage.slots) {
-      const std::optional<AllocationId> played_by = slot.in_call[call];
-      if (played_by && size_of(*played_by) == size_of(id)) slots_.emplace(*played_by, id);
+  CallObserver(const Capture& capture, const std::vector<size_t>& steps, size_t call)
+      : capture_(capture), steps_(steps), call_(capture.aligned.calls()[call]) {
+    for (const auto& [id, buffer] : capture.usage.buffers) {
+      const std::optional<AllocationId> played_by = buffer.in_call[call];
+      if (played_by && size_of(*played_by) == size_of(id)) buffers_.emplace(*played_by, id);
     }
     for (uint32_t number = 0; number < steps.size(); ++number) {
-      const Step* counterpart = draft.series.counterparts[call][steps[number]];
+      const RecordedStep* counterpart = capture.aligned.counterparts[call][steps[number]];
       if (counterpart != nullptr) {
         pieces_[counterpart->submission].push_back(number);
       } else {
-        for (const AllocationId slot : writes_of(number)) add(number + 1, false, slot, {});
+        for (const AllocationId buffer : writes_of(number)) add(number + 1, false, buffer, {});
       }
     }
   }
 
   std::vector<Sighting> run() {
-    for (const auto& [played_by, slot] : slots_) {
-      if (const auto found = call_.found.find(played_by); found != call_.found.end())
-        add(0, true, slot, held_[slot] = fingerprint_of(*found->second));
+    for (const auto& [played_by, buffer] : buffers_) {
+      if (const auto found = call_.start_contents.find(played_by); found != call_.start_contents.end())
+        add(0, true, buffer, held_[buffer] = fingerprint_of(*found->second));
     }
     for (const journal::Event& event : call_.events) {
       if (const auto* submission = std::get_if<journal::Submission>(&event)) follow(*submission);
     }
     // A large allocation is seen again only when the call ends, which is as its last writer left it.
-    for (const auto& [played_by, slot] : slots_) {
-      if (large_writers_.contains(slot) && call_.left.contains(played_by))
-        add(large_writers_.at(slot) + 1, false, slot, fingerprint_of(*call_.left.at(played_by)));
+    for (const auto& [played_by, buffer] : buffers_) {
+      if (large_writers_.contains(buffer) && call_.end_contents.contains(played_by))
+        add(large_writers_.at(buffer) + 1, false, buffer, fingerprint_of(*call_.end_contents.at(played_by)));
     }
     std::ranges::stable_sort(sightings_, {},
                              [](const Sighting& each) { return std::pair{each.done, each.aside}; });
@@ -64,14 +63,14 @@ class CallObserver {
   }
 
  private:
-  uint64_t size_of(AllocationId id) const { return draft_.series.journal.allocations.at(id).size_bytes; }
+  uint64_t size_of(AllocationId id) const { return capture_.aligned.journal.allocations.at(id).size_bytes; }
 
   const Allocations& writes_of(uint32_t number) const {
-    return draft_.usage.steps[steps_[number]].touch.writes;
+    return capture_.usage.steps[steps_[number]].access.writes;
   }
 
-  void add(uint32_t done, bool aside, AllocationId slot, Fingerprint held) {
-    sightings_.push_back({done, aside, draft_.region.buffers[draft_.buffers.at(slot)].number, held});
+  void add(uint32_t done, bool aside, AllocationId buffer, Fingerprint held) {
+    sightings_.push_back({done, aside, capture_.buffer_of(buffer).number, held});
   }
 
   /// A graph is looked at only once all of it has run, so a buffer is known after its last writer there.
@@ -80,37 +79,37 @@ class CallObserver {
     Allocations restated;
     for (const uint32_t number : pieces_[&submission]) {
       done_ = number + 1;
-      for (const AllocationId slot : writes_of(number)) {
-        if (size_of(slot) > journal::kLargestWatched) {
-          large_writers_[slot] = number;
-          add(done_, false, slot, {});
+      for (const AllocationId buffer : writes_of(number)) {
+        if (size_of(buffer) > journal::kLargestWatched) {
+          large_writers_[buffer] = number;
+          add(done_, false, buffer, {});
           continue;
         }
-        if (writers.contains(slot)) {
-          add(writers.at(slot) + 1, false, slot, {});
-          restated.insert(slot);
+        if (writers.contains(buffer)) {
+          add(writers.at(buffer) + 1, false, buffer, {});
+          restated.insert(buffer);
         }
-        writers[slot] = number;
+        writers[buffer] = number;
       }
     }
     for (const journal::Change& change : submission.changes) {
-      for (auto [at, end] = slots_.equal_range(change.allocation); at != end; ++at) {
-        const AllocationId slot = at->second;
-        held_[slot] = change.targets.empty() ? Fingerprint::of(change.digest) : Fingerprint{};
-        if (writers.contains(slot)) {
-          restated.insert(slot);
+      for (auto [at, end] = buffers_.equal_range(change.allocation); at != end; ++at) {
+        const AllocationId buffer = at->second;
+        held_[buffer] = change.targets.empty() ? Fingerprint::of(change.digest) : Fingerprint{};
+        if (writers.contains(buffer)) {
+          restated.insert(buffer);
         } else {
-          add(done_, true, slot, held_[slot]);
+          add(done_, true, buffer, held_[buffer]);
         }
       }
     }
-    for (const AllocationId slot : restated) add(writers.at(slot) + 1, false, slot, held_[slot]);
+    for (const AllocationId buffer : restated) add(writers.at(buffer) + 1, false, buffer, held_[buffer]);
   }
 
-  const Draft& draft_;
+  const Capture& capture_;
   const std::vector<size_t>& steps_;
   const Call& call_;
-  std::multimap<AllocationId, AllocationId> slots_;  ///< by the allocation that plays them in this call
+  std::multimap<AllocationId, AllocationId> buffers_;  ///< From this call's to the captured call's.
   std::map<const journal::Submission*, std::vector<uint32_t>> pieces_;
   std::map<AllocationId, Fingerprint> held_;
   std::map<AllocationId, uint32_t> large_writers_;
@@ -118,13 +117,13 @@ class CallObserver {
   std::vector<Sighting> sightings_;
 };
 
-std::vector<VaryingWord> varying_words(const Draft& draft, size_t step, size_t cases) {
+std::vector<VaryingWord> varying_words(const Capture& capture, size_t step, size_t cases) {
   std::vector<VaryingWord> words;
-  for (const uint32_t offset : draft.usage.steps[step].varying_words) {
+  for (const uint32_t offset : capture.usage.steps[step].varying_words) {
     VaryingWord& word = words.emplace_back(VaryingWord{offset});
     for (size_t call = 0; call < cases; ++call) {
-      const Step* counterpart = draft.series.counterparts[call][step];
-      if (counterpart == nullptr) counterpart = &draft.series.captured().steps[step];
+      const RecordedStep* counterpart = capture.aligned.counterparts[call][step];
+      if (counterpart == nullptr) counterpart = &capture.aligned.captured().steps[step];
       word.values.push_back(parameter_word(counterpart->as<journal::LaunchWork>()->parameters, offset));
     }
   }
@@ -133,24 +132,24 @@ std::vector<VaryingWord> varying_words(const Draft& draft, size_t step, size_t c
 
 }  // namespace
 
-Observations observe(const Draft& draft) {
-  const Series& series = draft.series;
-  const std::vector<size_t> steps = steps_of_operations(series.captured());
+Observations observe(const Capture& capture) {
+  const AlignedCalls& aligned = capture.aligned;
+  const std::vector<size_t> steps = steps_of_operations(aligned.captured());
   Observations observations{static_cast<uint32_t>(steps.size())};
   std::vector<const journal::Site*> sites;
   size_t words = 0;
   for (const size_t step : steps) {
-    sites.push_back(&series.captured().steps[step].submission->site);
-    words += draft.usage.steps[step].varying_words.size();
+    sites.push_back(&aligned.captured().steps[step].submission->site);
+    words += capture.usage.steps[step].varying_words.size();
   }
-  for (size_t call = 0, entries = 0; call < draft.region.cases.size() && entries < kMostEntries; ++call) {
-    entries += words + observations.cases.emplace_back(CallObserver{draft, steps, call}.run()).size();
+  for (size_t call = 0, entries = 0; call < capture.region.cases.size() && entries < kMostEntries; ++call) {
+    entries += words + observations.cases.emplace_back(CallObserver{capture, steps, call}.run()).size();
   }
   const std::vector<std::string> lines = source_lines(sites);
   for (uint32_t number = 0; number < steps.size(); ++number) {
     Provenance provenance{.source_line = std::filesystem::path{lines[number]}.filename().string(),
-                          .words = varying_words(draft, steps[number], observations.cases.size())};
-    if (!provenance.words.empty()) provenance.source = likely_source(series, steps[number]);
+                          .words = varying_words(capture, steps[number], observations.cases.size())};
+    if (!provenance.words.empty()) provenance.source = likely_source(aligned, steps[number]);
     if (provenance != Provenance{}) observations.operations.emplace(number, std::move(provenance));
   }
   return observations;

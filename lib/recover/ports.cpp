@@ -34,13 +34,13 @@ void require_distinct_names(const RegionCalls& region, const Ports& found) {
                 "and NAME_out");
 }
 
-const Blob& value_in(const RegionCalls& region, const Call& call, const PortMarker& model) {
-  const PortMarker* marker = call.marker(model.role, model.name);
-  if (marker != nullptr && marker->type == model.type) return marker->value;
+const Blob& value_in(const RegionCalls& region, const Call& call, const PortMarker& captured) {
+  const PortMarker* marker = call.marker(captured.role, captured.name);
+  if (marker != nullptr && marker->type == captured.type) return marker->value;
   throw refusal(region.name,
                 formatted("operations differ between calls: port '{}' is {} in call {} and {} in call {}",
-                          model.name, marker != nullptr ? to_string(marker->type) : "missing", call.number,
-                          to_string(model.type), region.calls.back().number),
+                          captured.name, marker != nullptr ? to_string(marker->type) : "missing", call.number,
+                          to_string(captured.type), region.calls.back().number),
                 "mark the same ports, with the same types and shapes, in every call");
 }
 
@@ -84,7 +84,7 @@ void rebind(Region& region, BufferId& ports_buffer, BufferId other) {
 
 Ports find_ports(const RegionCalls& region) {
   Ports found;
-  for (const Step& step : region.calls.back().steps) {
+  for (const RecordedStep& step : region.calls.back().steps) {
     if (step.marker != nullptr) add_port(region, *step.marker, found);
   }
   require_distinct_names(region, found);
@@ -93,21 +93,18 @@ Ports find_ports(const RegionCalls& region) {
                   "mark its results with `leapp_output` or `output_tensors`");
   }
   for (const Call& call : region.calls) {
-    if (!call.is_case) {
-      for (const auto& [marker, port] : found.of_marker) value_in(region, call, *marker);
-      continue;
-    }
-    Case& values = found.cases.emplace_back(Case{call.number, Table<PortId, PortValues>(found.ports.size())});
+    Case recorded{call.number, Table<PortId, PortValues>(found.ports.size())};
     for (const auto& [marker, port] : found.of_marker) {
-      (enters(*marker) ? values.values[port].before : values.values[port].after) =
-          value_in(region, call, *marker);
+      PortValues& values = recorded.values[port];
+      (enters(*marker) ? values.before : values.after) = value_in(region, call, *marker);
     }
+    if (call.is_case) found.cases.push_back(std::move(recorded));
   }
   return found;
 }
 
 void elide_port_copies(Region& region) {
-  // Where each buffer is first touched and last written, and which ports hold it.
+  // Where each buffer is first used and last written.
   std::map<BufferId, const Operation*> first_use;
   std::map<BufferId, const Operation*> last_write;
   for (const Operation& operation : region.operations) {
@@ -140,10 +137,10 @@ void elide_port_copies(Region& region) {
     const Copy* copy = whole_copy(region, *exit);
     if (copy == nullptr) continue;
     const BufferId source = copy->source.buffer;
-    const bool settled = !last_write.contains(source) || last_write.at(source) < exit;
+    const bool is_final = !last_write.contains(source) || last_write.at(source) < exit;
     const bool another_state =
         port.role == PortRole::kState && source != port.buffer && state_buffers.contains(source);
-    if (!settled || another_state || (!is_plain(source) && region.buffers[source].kind != BufferKind::kPort))
+    if (!is_final || another_state || (!is_plain(source) && region.buffers[source].kind != BufferKind::kPort))
       continue;
     rebind(region, result, source);
     elided.insert(exit->number);

@@ -1,22 +1,24 @@
 #pragma once
 
-#include "recover/series.h"
+#include "recover/calls.h"
 
 namespace leapp::recover {
 
+/// The ports that a region's markers declare.
 struct Ports {
-  Table<PortId, Port> ports;  ///< without their buffers
-  std::vector<Case> cases;
+  Table<PortId, Port> ports;  ///< These have no buffers yet.
+  std::vector<Case> cases;    ///< The ports' values in each call that is a case.
 
-  /// Which port each marker of the captured call belongs to.
+  /// The port that each marker of the last call belongs to.
   std::map<const journal::PortMarker*, PortId> of_marker;
 };
 
-/// The ports that the last call declares, and their values in every call. Throws a refusal if their names
-/// clash, or if the calls do not agree on them.
+/// Finds the ports that the last call declares, and their values in every case. Throws a refusal if two names
+/// clash, a state has no next value, there is no output or state, or the calls disagree about the ports.
 Ports find_ports(const RegionCalls& region);
 
-/// Gives a port the program's own buffer where the two would only be copies of each other.
+/// Removes the copy between a port's buffer and the program's buffer where the two would always hold the same
+/// bytes. The port then uses the program's buffer.
 void elide_port_copies(Region& region);
 
 }  // namespace leapp::recover

@@ -1,8 +1,7 @@
-#include "recover/races.h"
-
 #include <algorithm>
 
 #include "base/text.h"
+#include "recover/checks.h"
 
 namespace leapp::recover {
 namespace {
@@ -42,7 +41,7 @@ class Clocks {
   std::set<uint64_t> blocking_;
 };
 
-struct Use {
+struct LatestAccess {
   size_t step = 0;
   uint64_t count = 0;
   bool writes = false;
@@ -50,30 +49,31 @@ struct Use {
 
 }  // namespace
 
-void check_races(const Series& series, const Usage& usage) {
-  const Call& call = series.captured();
+void check_races(const AlignedCalls& aligned, const Usage& usage) {
+  const Call& call = aligned.captured();
   std::multimap<const journal::Submission*, size_t> steps;
   for (size_t index = 0; index < call.steps.size(); ++index)
     steps.emplace(call.steps[index].submission, index);
 
   Clocks clocks;
-  std::map<std::pair<AllocationId, int64_t>, std::map<uint64_t, Use>> latest;  // by address, then by stream
+  std::map<std::pair<AllocationId, int64_t>, std::map<uint64_t, LatestAccess>>
+      latest;  // by address, then by stream
   const auto use = [&](size_t index, const Clock& clock, const Pointer& pointer) {
     const journal::Submission& submission = *call.steps[index].submission;
-    const Touch& touch = usage.steps[index].touch;
-    const bool reads = touch.certain_reads.contains(pointer.owner);
+    const AllocationAccess& access = usage.steps[index].access;
+    const bool reads = access.certain_reads.contains(pointer.owner);
     const bool changed =
         std::ranges::binary_search(submission.changes, pointer.owner, {}, &journal::Change::allocation);
-    if (reads == touch.writes.contains(pointer.owner) || reads == changed) return;
+    if (reads == access.writes.contains(pointer.owner) || reads == changed) return;
     auto& uses = latest[{pointer.owner, pointer.offset_bytes}];
     for (const auto& [stream, other] : uses) {
       const bool ordered = clock.contains(stream) && clock.at(stream) >= other.count;
       // Two writers may each take their own part of a buffer, counting from its start.
       if (ordered || other.writes == changed) continue;
-      throw series.refuse(
+      throw aligned.refuse(
           formatted(
               "unordered conflict: {} and {} use one buffer from different streams, and nothing orders them",
-              series.describe(other.step), series.describe(index)),
+              aligned.describe(other.step), aligned.describe(index)),
           "order the two streams with an event");
     }
     uses[submission.stream] = {index, clock.at(submission.stream), changed};
@@ -86,7 +86,7 @@ void check_races(const Series& series, const Usage& usage) {
     const Clock& clock = clocks.submit(*submission);
     for (auto [at, end] = steps.equal_range(submission); at != end; ++at) {
       const StepUsage& step = usage.steps[at->second];
-      for (const Reference* reference : step.references()) {
+      for (const BufferReference* reference : step.references()) {
         if (reference->certain) use(at->second, clock, reference->pointer);
       }
     }

@@ -1,44 +1,51 @@
 #pragma once
 
+// Recovery turns a journal, which holds raw events at the traced process's addresses, into a Program. It
+// needs no GPU. `recover_region` in recover.cpp lists the steps.
+
 #include "journal/reader.h"
 #include "program/program.h"
 
 namespace leapp::recover {
 
-/// A buffer that the region changes and may read again in its next call, and that no marker declares.
-struct Carried {
+/// A lasting buffer that no marker declares, and whose bytes from one call may affect a later call. The
+/// journal cannot show whether they do, so `find_state` decides by replay.
+struct StateCandidate {
   BufferId buffer{};
-  std::vector<PortValues> values;  ///< for each case; empty bytes stand for zeros
-  std::string first_use;           ///< for messages
-  std::optional<Problem> refusal;  ///< for the case that it is state, when its first bytes come from an input
+
+  /// True if the buffer is carried from call to call. False if only one-off work wrote it, with data from an
+  /// input, and a kernel may read it. Such a buffer may be just a workspace, and always has a `refusal`.
+  bool carried = true;
+
+  std::vector<PortValues> values;  ///< One for each kept call. Empty bytes stand for zeros.
+  std::string first_use;           ///< The signature of the first step that uses the buffer, for messages.
+
+  /// Set if the buffer's initial bytes come from an input. If a trial shows that those bytes are read, the
+  /// region is refused with this problem.
+  std::optional<Problem> refusal;
 };
 
-/// A buffer in which one-off work left something of an input, and that a kernel of unknown effects reaches.
-/// It may be only a workspace.
-struct Residue {
-  BufferId buffer{};
-  Problem refusal;  ///< for the case that it is read
-};
+/// What the journal alone cannot decide about a region, and only replay can.
+struct OpenQuestions {
+  std::vector<StateCandidate> state_candidates;  ///< The carried buffers come first.
 
-/// What the journal leaves open about a region, for replay to settle.
-struct Findings {
-  std::vector<Carried> carried;
-  std::vector<Residue> residues;
-  std::vector<std::string> doubts;  ///< the likely causes, should replay differ
-  bool marked = true;  ///< otherwise its ports were inferred, and finding more state is no surprise
+  /// Risks that were accepted because nothing proved them real. They are the likely causes if replay differs.
+  std::vector<std::string> caveats;
+
+  bool marked = true;  ///< False if the ports were inferred, in which case more state is no surprise.
 };
 
 struct Recovered {
-  Program program;  ///< it still lists the buffers, kernels and modules that only one-off work used
-  Table<RegionId, Findings> findings;
+  Program program;  ///< Still lists the buffers, kernels and modules that only one-off work used.
+  Table<RegionId, OpenQuestions> questions;
 };
 
-/// The program that the journal's regions run. Its kernels should have been analysed. It needs no GPU. Throws
+/// Builds the program that the journal's regions ran. The journal's kernels should have been analysed. Throws
 /// Error with ExitCode::kRefused, naming the cause, if a region cannot be replayed faithfully.
 Recovered recover_program(journal::Journal journal);
 
-/// Only the regions and their ports, even of a program that would be refused. Ports that have to be inferred
-/// need the kernels analysed.
+/// Builds only the regions and their ports, even for a program that `recover_program` would refuse. Ports can
+/// be inferred for an unmarked region only if the kernels have been analysed.
 Program list_regions(const journal::Journal& journal);
 
 }  // namespace leapp::recover

@@ -89,10 +89,10 @@ std::string at_site(const journal::Site& site) {
   return line.empty() ? line : " at " + line;
 }
 
-std::string describe_step(const Call& call, const Step& step) {
+std::string describe_step(const Call& call, const RecordedStep& step) {
   if (step.work == nullptr) return "the marker of " + step.signature;
-  const auto number =
-      std::count_if(call.steps.data(), &step, [](const Step& earlier) { return earlier.work != nullptr; });
+  const auto number = std::count_if(call.steps.data(), &step,
+                                    [](const RecordedStep& earlier) { return earlier.work != nullptr; });
   return formatted("operation {} ({}){}", number, step.signature, at_site(step.submission->site));
 }
 

@@ -2,14 +2,20 @@
 
 #include <algorithm>
 
+#include "base/log.h"
+#include "base/progress.h"
 #include "base/text.h"
 #include "program/dependencies.h"
-#include "recover/draft.h"
+#include "program/names.h"
+#include "recover/capture.h"
+#include "recover/history.h"
+#include "recover/refusal.h"
 
 namespace leapp::recover {
 namespace {
 
-/// A state port also takes its name with each suffix.
+/// Returns `wanted` if a new state port can have that name, and otherwise "stateN". A state port also
+/// occupies its name with the suffixes "_in" and "_out".
 std::string free_name(const Region& region, const std::string& wanted) {
   const auto is_free = [&](std::string_view name) {
     return std::ranges::none_of(region.ports, [&](const Port& port) {
@@ -41,22 +47,15 @@ BufferId mirror(Region& region, BufferId variable) {
   return port;
 }
 
-}  // namespace
-
-Blob whole_value(const Blob& bytes, uint64_t size_bytes) {
-  return bytes.empty() ? Blob{Bytes(size_bytes)} : bytes;
-}
-
-PortId add_state_port(Region& region, const Carried& carried, bool named) {
-  BufferId id = carried.buffer;
-  const std::string name =
-      named ? free_name(region, region.buffers[id].name) : formatted("buffer {}", region.buffers[id].number);
+/// Makes the candidate's buffer a state port of bytes. The caller must link the operations afterwards.
+PortId add_state_port(Region& region, const StateCandidate& candidate, const std::string& name) {
+  BufferId id = candidate.buffer;
   if (region.buffers[id].global) id = mirror(region, id);
   Buffer& buffer = region.buffers[id];
   buffer.kind = BufferKind::kPort;
   buffer.initial = whole_value(buffer.initial, buffer.size_bytes);
   for (size_t i = 0; i < region.cases.size(); ++i) {
-    const PortValues& values = carried.values.at(i);
+    const PortValues& values = candidate.values.at(i);
     region.cases[i].values.add({i == 0 ? buffer.initial : whole_value(values.before, buffer.size_bytes),
                                 whole_value(values.after, buffer.size_bytes)});
   }
@@ -66,6 +65,71 @@ PortId add_state_port(Region& region, const Carried& carried, bool named) {
                            .buffer = id,
                            .next = id,
                            .declared = false});
+}
+
+/// Runs the trials on a copy of the program in which every candidate is a state port. Returns the buffers of
+/// the candidates that affected a result, or nothing if the trials failed.
+std::optional<std::set<BufferId>> try_candidates(Program program, RegionId id,
+                                                 std::span<const StateCandidate> candidates,
+                                                 const RunTrials& run_trials) {
+  Region& region = program.regions[id];
+  std::map<PortId, std::vector<Blob>> alternatives;
+  std::map<PortId, BufferId> buffers;
+  for (const StateCandidate& candidate : candidates) {
+    // There may be a great many candidates, and `free_name` looks at every port.
+    const Buffer buffer = region.buffers[candidate.buffer];
+    const PortId port = add_state_port(region, candidate, formatted("buffer {}", buffer.number));
+    buffers[port] = candidate.buffer;
+    // A carried buffer is tried with the next case's bytes. Any other is tried with what it held before the
+    // one-off work, which is zeros because the recorder clears new memory.
+    const Blob zeros = candidate.carried ? Blob{} : whole_value({}, buffer.size_bytes);
+    std::vector<Blob>& bytes = alternatives[port];
+    for (size_t i = 1; i <= region.cases.size(); ++i)
+      bytes.push_back(candidate.carried ? region.cases[i % region.cases.size()].values[port].before : zeros);
+  }
+  link_operations(program, region);
+  const std::optional<std::vector<PortId>> ports = run_trials(program, id, alternatives);
+  if (!ports) return std::nullopt;
+  std::set<BufferId> influential;
+  for (const PortId port : *ports) influential.insert(buffers.at(port));
+  return influential;
+}
+
+/// Adds the port and the note for a candidate that is state, unless such state has to be refused.
+void accept_state(Region& region, const StateCandidate& candidate, bool marked, bool strict) {
+  if (candidate.refusal) throw Error{*candidate.refusal};
+  const std::string what =
+      formatted("undeclared state: {} carries values from call to call; {} uses it first",
+                describe(region.buffers[candidate.buffer]), candidate.first_use);
+  if (marked && strict)
+    throw refusal(region.name, what, "declare it with `leapp_state` or `state_tensors`, or drop --strict");
+  const std::string name = free_name(region, region.buffers[candidate.buffer].name);
+  const PortId port = add_state_port(region, candidate, name);
+  region.ports[port].declared = !marked;
+  region.notes.push_back(
+      marked ? Note{true, formatted("{}, and it is exported as the state port '{}'", what, name)}
+             : Note{false, formatted("{} is used first by {}", name, candidate.first_use)});
+}
+
+}  // namespace
+
+void find_state(Program& program, RegionId id, const OpenQuestions& questions, bool strict,
+                const RunTrials& run_trials) {
+  if (questions.state_candidates.empty()) return;
+  Region& region = program.regions[id];
+  log(LogLevel::kInfo, formatted("looking for undeclared state in '{}'", region.name));
+  const Progress progress{"looking for undeclared state"};
+  const auto influential = try_candidates(program, id, questions.state_candidates, run_trials);
+  if (!influential) {
+    region.notes.push_back(
+        {true,
+         "a replay with another call's bytes failed, so every buffer that may be state is taken for it"});
+  }
+  for (const StateCandidate& candidate : questions.state_candidates) {
+    if (!influential || influential->contains(candidate.buffer))
+      accept_state(region, candidate, questions.marked, strict);
+  }
+  link_operations(program, region);
 }
 
 }  // namespace leapp::recover

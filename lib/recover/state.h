@@ -1,15 +1,28 @@
 #pragma once
 
+// Finds state that no marker declares. A trial starts a call with other bytes in a lasting buffer, such as
+// the bytes that another call found there. If a result changes, the buffer is state. Trials need a GPU, so
+// the caller supplies the function that runs them.
+
+#include <functional>
+#include <map>
+
 #include "recover/recover.h"
 
 namespace leapp::recover {
 
-/// A buffer's bytes with its trailing zeros written out, as a port's value needs them.
-Blob whole_value(const Blob& bytes, uint64_t size_bytes);
+/// Replays one region of `program`, with the state ports in `alternatives` starting each case from the bytes
+/// given there in place of their own. Returns the ports for which that changed a result, or std::nullopt if
+/// the other bytes made the replay fail.
+using RunTrials = std::function<std::optional<std::vector<PortId>>(
+    const Program& program, RegionId region, const std::map<PortId, std::vector<Blob>>& alternatives)>;
 
-/// Makes a buffer that no marker declared into a state port of bytes, with these values in the cases. The
-/// caller links the operations afterwards. Finding a free name takes a look at every port, so a trial, which
-/// may add a great many, does not have them `named`.
-PortId add_state_port(Region& region, const Carried& carried, bool named = true);
+/// Decides which of a region's candidates are state, and adds a state port of bytes and a note for each of
+/// those. If the trials fail, every candidate is taken for state. `run_trials` is called at most once.
+///
+/// Throws the refusal of a candidate that is state and has one. With `strict`, also refuses any state that a
+/// marked region did not declare.
+void find_state(Program& program, RegionId id, const OpenQuestions& questions, bool strict,
+                const RunTrials& run_trials);
 
 }  // namespace leapp::recover

@@ -4,30 +4,93 @@
 #include <array>
 
 #include "base/text.h"
-#include "recover/inferred.h"
+#include "recover/discovery.h"
 #include "recover/refusal.h"
+#include "recover/variation.h"
 
 namespace leapp::recover {
 namespace {
 
-using journal::MarkerRole;
+using journal::CopyWork;
 
-void require_enough_calls(const RegionCalls& region) {
-  if (region.calls.size() >= 2) return;
-  throw refusal(
-      region.name,
-      formatted("there is nothing to check against: {} kept",
-                counted(region.calls.size(), "call was", "calls were")),
-      region.boundary == journal::Boundary::kLaunch
-          ? "choose a kernel that is launched once in each step, and at least three times beyond any --skip"
-          : "put the range around one step rather than the whole loop, close it, and run it at least twice "
-            "beyond any --skip");
+/// A download of this size or less is one number, which programs read to decide something.
+constexpr uint64_t kScalarBytes = 8;
+
+constexpr const char* kRemedy =
+    "end the call at that download, keep the value on the GPU, or mark the region and its ports";
+
+PortSnapshots snapshots_of(const AlignedCalls& aligned, size_t step) {
+  PortSnapshots snapshots;
+  for (const Counterparts& counterparts : aligned.counterparts) {
+    std::optional<PortSnapshot>& view = snapshots.emplace_back();
+    const CopyWork* copy = counterparts[step] != nullptr ? counterparts[step]->as<CopyWork>() : nullptr;
+    const CopyWork& captured = *aligned.captured().steps[step].as<CopyWork>();
+    if (copy == nullptr || copy->payload.size() != captured.payload.size()) continue;
+    if (!captured.source.allocation && copy->target.allocation)
+      view = {copy->target, packed(reversed(copy->pattern)), copy->payload};
+    if (!captured.target.allocation && copy->source.allocation)
+      view = {copy->source, packed(copy->pattern), copy->payload};
+  }
+  return snapshots;
 }
+
+/// Makes an input of each upload whose bytes change, and an output of each download that is a result. Throws
+/// a refusal if the host may compute later work of the same call from a download. Only warns if the host
+/// could do no more than branch on one.
+///
+/// What the host does between a download and later work cannot be seen, and no marker vouches for it. So only
+/// a download at the end of a call is certainly a result.
+std::vector<InferredPort> infer_transfer_ports(const AlignedCalls& aligned, const Usage& usage,
+                                               std::vector<Note>& notes) {
+  const std::vector<RecordedStep>& steps = aligned.captured().steps;
+  size_t end_of_work = steps.size();
+  while (end_of_work > 0 && steps[end_of_work - 1].download() != nullptr) --end_of_work;
+
+  std::vector<InferredPort> ports;
+  std::optional<size_t> early_result;
+  for (size_t index = 0; index < steps.size(); ++index) {
+    const auto* copy = steps[index].as<CopyWork>();
+    if (copy == nullptr || (copy->source.allocation && copy->target.allocation)) continue;
+    const bool varies = payload_varies(aligned, index, usage.steps[index].stored).has_value();
+    if (!copy->source.allocation) {
+      // A port cannot hold this process's addresses, so such an upload is refused later if it varies.
+      if (!varies || !usage.steps[index].stored.empty()) continue;
+      if (early_result) {
+        throw aligned.refuse(
+            formatted("host dependence: the host reads {}, and may make of it the bytes that {} sends",
+                      aligned.describe(*early_result), aligned.describe(index)),
+            kRemedy);
+      }
+      ports.push_back({PortRole::kInput, snapshots_of(aligned, index), {}, index, true});
+      continue;
+    }
+    const bool last = index >= end_of_work;
+    const bool scalar = copy->payload.size() <= kScalarBytes;
+    if (!varies && (scalar || !last)) continue;  // it becomes a guard
+    if (!last && scalar) {
+      throw aligned.refuse(
+          formatted("host dependence: the host reads {}, a number that changes between calls, "
+                    "and may steer {} by it",
+                    aligned.describe(index), aligned.describe(end_of_work - 1)),
+          kRemedy);
+    }
+    if (!last && !early_result) early_result = index;
+    ports.push_back({PortRole::kOutput, {}, snapshots_of(aligned, index), index, true});
+  }
+  if (early_result) {
+    notes.push_back({true, formatted("{} comes before the call's last GPU work; if the host ever steers that "
+                                     "work by it, the model will not",
+                                     steps[*early_result].signature)});
+  }
+  return ports;
+}
+
+using journal::MarkerRole;
 
 /// The buffers that the call's kernels reach, and those that it copies them to.
 Allocations worked_on(const Call& call) {
   Allocations ids;
-  for (const Step& step : call.steps) {
+  for (const RecordedStep& step : call.steps) {
     const journal::CopyWork* copy = journal::device_copy(*step.work);
     if (copy != nullptr && ids.contains(*copy->source.allocation)) ids.insert(*copy->target.allocation);
     if (step.as<journal::LaunchWork>() != nullptr) ids.insert(step.reached().begin(), step.reached().end());
@@ -39,7 +102,7 @@ Allocations worked_on(const Call& call) {
 /// copies from buffers that it has no other use for. They belong between the two.
 void cut_off_preparation(Call& call) {
   const Allocations own = worked_on(call);
-  const auto only_sets = [&](const Step& step) {
+  const auto only_sets = [&](const RecordedStep& step) {
     return std::ranges::all_of(step.submission->work, [&](const journal::Work& work) {
       const journal::CopyWork* copy = journal::device_copy(work);
       return copy != nullptr ? !own.contains(*copy->source.allocation)
@@ -49,87 +112,79 @@ void cut_off_preparation(Call& call) {
   for (; !call.steps.empty() && only_sets(call.steps.back()); call.steps.pop_back())
     call.superseded.insert(call.steps.back().signature);
   if (call.steps.empty()) return;
-  // Backwards, so that the earliest of a buffer's later contents stands.
+  // The call now ends earlier. Walk backwards, so that each buffer's end contents become those saved just
+  // before the first removed write to it.
   while (std::get_if<journal::Submission>(&call.events.back()) != call.steps.back().submission) {
     const auto* contents = std::get_if<journal::Contents>(&call.events.back());
-    if (contents != nullptr && call.left.contains(contents->allocation))
-      call.left[contents->allocation] = contents;
+    if (contents != nullptr && call.end_contents.contains(contents->allocation))
+      call.end_contents[contents->allocation] = contents;
     call.events = call.events.first(call.events.size() - 1);
   }
   call.changed.clear();
   summarise(call);
 }
 
-struct NamedPort {
-  std::string name;
-  InferredPort port;
-};
-
-/// Numbers them in the order in which their markers will stand.
-std::vector<NamedPort> named(std::vector<InferredPort> ports) {
+/// Sorts the ports into the order in which their markers will stand, and numbers them in that order.
+void sort_and_name(std::vector<InferredPort>& ports) {
   std::ranges::stable_sort(ports, {}, [](const InferredPort& port) {
     return port.replaces_step ? 1 : port.role == PortRole::kOutput ? 2 : 0;
   });
   constexpr std::array kStems{"in", "out", "state"};
   std::array<size_t, kStems.size()> counts{};
-  std::vector<NamedPort> all;
   for (InferredPort& port : ports) {
     const auto role = static_cast<size_t>(port.role);
-    all.push_back({formatted("{}{}", kStems.at(role), counts.at(role)++), std::move(port)});
+    port.name = formatted("{}{}", kStems.at(role), counts.at(role)++);
   }
-  return all;
 }
 
-void describe_ports(const Series& series, std::span<const NamedPort> ports, std::vector<Note>& notes) {
-  const std::vector<Step>& steps = series.captured().steps;
+void describe_ports(const AlignedCalls& aligned, std::span<const InferredPort> ports,
+                    std::vector<Note>& notes) {
+  const std::vector<RecordedStep>& steps = aligned.captured().steps;
   std::vector<const journal::Site*> sites;
-  for (const NamedPort& each : ports) sites.push_back(&steps[each.port.step].submission->site);
+  for (const InferredPort& each : ports) sites.push_back(&steps[each.step].submission->site);
   const std::vector<std::string> lines = source_lines(sites);
   for (size_t i = 0; i < ports.size(); ++i) {
     const std::string line = std::filesystem::path{lines[i]}.filename();
-    notes.push_back(
-        {false, formatted("{} {} {}{}", ports[i].name, ports[i].port.relation,
-                          steps[ports[i].port.step].signature, line.empty() ? "" : ", at " + line)});
+    const char* relation = ports[i].role == PortRole::kOutput ? "is written last by" : "is read first by";
+    if (ports[i].replaces_step) relation = "is";
+    notes.push_back({false, formatted("{} {} {}{}", ports[i].name, relation, steps[ports[i].step].signature,
+                                      line.empty() ? "" : ", at " + line)});
   }
 }
 
 /// One call's steps, with the markers among them.
-std::vector<Step> marked_steps(const Series& series, size_t index, std::span<const NamedPort> ports,
-                               std::vector<std::shared_ptr<const journal::PortMarker>>& markers) {
-  const Call& call = series.calls()[index];
-  const auto marker_step = [&](const NamedPort& named, MarkerRole role, const std::optional<View>& view) {
+std::vector<RecordedStep> marked_steps(const AlignedCalls& aligned, size_t index,
+                                       std::span<const InferredPort> ports,
+                                       std::vector<std::shared_ptr<const journal::PortMarker>>& markers) {
+  const Call& call = aligned.calls()[index];
+  const auto marker_step = [&](const InferredPort& port, MarkerRole role,
+                               const std::optional<PortSnapshot>& view) {
     if (!view) {
-      throw series.refuse(
+      throw aligned.refuse(
           formatted("operations differ between calls: call {} does one-off work, in which {} cannot be found",
-                    call.number, named.name),
-          formatted("leave it out with --skip {}", series.calls()[series.first_steady].number - 1));
+                    call.number, port.name),
+          formatted("leave it out with --skip {}", aligned.calls()[aligned.first_steady].number - 1));
     }
     const TensorType type{Dtype::kUint8, {static_cast<int64_t>(view->value.size())}};
-    markers.push_back(std::make_shared<journal::PortMarker>(journal::PortMarker{series.region.name,
-                                                                                role,
-                                                                                named.name,
-                                                                                type,
-                                                                                view->place,
-                                                                                view->gather,
-                                                                                view->value,
-                                                                                {*view->place.allocation}}));
+    const std::vector reached{*view->place.allocation};
+    const journal::PortMarker marker{aligned.region.name, role,         port.name,   type,
+                                     view->place,         view->gather, view->value, reached};
+    markers.push_back(std::make_shared<journal::PortMarker>(marker));
     return step_of(*markers.back());
   };
-  std::vector<Step> first;
-  std::vector<Step> middle = call.steps;
-  std::vector<Step> last;
-  for (const NamedPort& named : ports) {
-    const InferredPort& port = named.port;
+  std::vector<RecordedStep> first;
+  std::vector<RecordedStep> middle = call.steps;
+  std::vector<RecordedStep> last;
+  for (const InferredPort& port : ports) {
     const bool state = port.role == PortRole::kState;
     if (port.role != PortRole::kOutput)
-      first.push_back(
-          marker_step(named, state ? MarkerRole::kState : MarkerRole::kInput, port.before[index]));
+      first.push_back(marker_step(port, state ? MarkerRole::kState : MarkerRole::kInput, port.before[index]));
     if (port.role != PortRole::kInput)
       last.push_back(
-          marker_step(named, state ? MarkerRole::kNextState : MarkerRole::kOutput, port.after[index]));
+          marker_step(port, state ? MarkerRole::kNextState : MarkerRole::kOutput, port.after[index]));
     if (!port.replaces_step) continue;
-    std::vector<Step>& edge = port.role == PortRole::kInput ? first : last;
-    Step& replaced = middle[series.counterparts[index][port.step] - call.steps.data()];
+    std::vector<RecordedStep>& edge = port.role == PortRole::kInput ? first : last;
+    RecordedStep& replaced = middle[aligned.counterparts[index][port.step] - call.steps.data()];
     edge.back().submission = replaced.submission;
     replaced = std::move(edge.back());
     edge.pop_back();
@@ -149,28 +204,29 @@ void infer_markers(const Journal& journal, RegionCalls& region, std::vector<Note
       throw refusal(region.name, "only some of its calls are marked", "trace it again");
     if (region.boundary == journal::Boundary::kLaunch) cut_off_preparation(call);
   }
-  const Series series = line_up(journal, region);
-  const Usage usage = find_usage(series);
-  std::vector<InferredPort> found = infer_transfer_ports(series, usage, notes);
-  std::ranges::move(infer_buffer_ports(series, usage, found, notes), std::back_inserter(found));
-  if (std::ranges::count(found, PortRole::kInput, &InferredPort::role) == std::ssize(found)) {
-    throw series.refuse(
-        series.captured().steps.empty()
+  const AlignedCalls aligned = align_calls(journal, region, discover(journal, region).first_steady);
+  std::vector<std::string> caveats;  // The capture pass finds these again once the markers are in place.
+  const Usage usage = find_usage(aligned, caveats);
+  std::vector<InferredPort> ports = infer_transfer_ports(aligned, usage, notes);
+  std::ranges::move(infer_buffer_ports(aligned, usage, ports, notes), std::back_inserter(ports));
+  if (std::ranges::count(ports, PortRole::kInput, &InferredPort::role) == std::ssize(ports)) {
+    throw aligned.refuse(
+        aligned.captured().steps.empty()
             ? "it has no output and no state: its calls do no GPU work"
             : "it has no output and no state: no result is downloaded in a call, or outlives it",
         "choose a range that ends while the results exist, or mark the region and its ports");
   }
-  const std::vector<NamedPort> ports = named(std::move(found));
-  describe_ports(series, ports, notes);
+  sort_and_name(ports);
+  describe_ports(aligned, ports, notes);
 
-  // The series points into the steps, so none is changed until all are ready.
-  std::vector<std::vector<Step>> steps;
+  // `aligned` points into the calls' steps, so no call is changed until the new steps of all are ready.
+  std::vector<std::vector<RecordedStep>> steps;
   steps.reserve(region.calls.size());
   for (size_t index = 0; index < region.calls.size(); ++index)
-    steps.push_back(marked_steps(series, index, ports, region.inferred));
-  for (const NamedPort& each : ports) {
-    if (each.port.replaces_step)
-      region.calls.back().superseded.insert(series.captured().steps[each.port.step].signature);
+    steps.push_back(marked_steps(aligned, index, ports, region.inferred));
+  for (const InferredPort& each : ports) {
+    if (each.replaces_step)
+      region.calls.back().superseded.insert(aligned.captured().steps[each.step].signature);
   }
   for (size_t index = 0; index < region.calls.size(); ++index) {
     region.calls[index].steps = std::move(steps[index]);

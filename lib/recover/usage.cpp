@@ -12,28 +12,23 @@ using journal::CopyWork;
 using journal::LaunchWork;
 using journal::MemoryKind;
 
-Pointer pointer_at(const Journal& journal, uint64_t position, const journal::Place& place) {
-  return {position, *place.allocation,
-          static_cast<int64_t>(place.address - journal.allocations.at(*place.allocation).address)};
-}
-
-std::vector<Pointer> places_of(const Journal& journal, const Step& step) {
+std::vector<Pointer> places_of(const Journal& journal, const RecordedStep& step) {
   std::array<const journal::Place*, 2> ends{};
   if (const auto* copy = step.as<CopyWork>()) ends = {&copy->source, &copy->target};
   if (const auto* fill = step.as<journal::FillWork>()) ends[1] = &fill->target;
   if (step.marker != nullptr) ends[0] = &step.marker->place;
   std::vector<Pointer> places;
   for (size_t i = 0; i < ends.size(); ++i) {
-    if (ends[i] != nullptr && ends[i]->allocation) places.push_back(pointer_at(journal, i, *ends[i]));
+    if (ends[i] == nullptr || !ends[i]->allocation) continue;
+    places.push_back(pointer_to(i, ends[i]->address, journal.allocations.at(*ends[i]->allocation)));
   }
   return places;
 }
 
-std::vector<Pointer> words_of(const Journal& journal, const Step& step) {
+std::vector<Pointer> words_of(const Journal& journal, const RecordedStep& step) {
   if (step.as<LaunchWork>() != nullptr) return pointers_of_launch(journal, *step.work);
-  const auto* copy = step.as<CopyWork>();
-  if (copy == nullptr || copy->source.allocation) return {};
-  return pointers_in(journal, copy->payload, step.reached());
+  if (step.upload() == nullptr) return {};
+  return pointers_in(journal, step.upload()->payload, step.reached());
 }
 
 std::string_view name_of(MemoryKind kind) {
@@ -45,60 +40,59 @@ std::string_view name_of(MemoryKind kind) {
   }
 }
 
-class Finder {
+class UsageFinder {
  public:
-  explicit Finder(const Series& series)
-      : series_(series), journal_(series.journal), call_(series.captured()) {}
+  UsageFinder(const AlignedCalls& aligned, std::vector<std::string>& caveats)
+      : aligned_(aligned), journal_(aligned.journal), call_(aligned.captured()), caveats_(caveats) {}
 
   Usage find() {
     for (size_t step = 0; step < call_.steps.size(); ++step) usage_.steps.push_back(examine(step));
     follow_copied_pointers();
-    for (size_t step = 0; step < call_.steps.size(); ++step) settle_words(step);
-    identify_slots();
-    find_known_writes();
+    for (size_t step = 0; step < call_.steps.size(); ++step) drop_false_pointers(step);
+    match_allocations();
     for (size_t step = 0; step < call_.steps.size(); ++step) count_accesses(step);
     return std::move(usage_);
   }
 
  private:
   /// Pairs the captured step's pointers with those at the same positions in other calls. A word that is a
-  /// pointer in only some steady calls is a leftover; if the code does use it, it shows as a changed
-  /// parameter.
-  std::vector<Reference> references(size_t step,
-                                    std::vector<Pointer> (*pointers_of)(const Journal&, const Step&)) const {
-    std::vector<Reference> references;
+  /// pointer in only some steady calls is taken for stale bytes. If the code does use the word,
+  /// `check_variation` sees a changed parameter.
+  std::vector<BufferReference> references(size_t step, const auto& pointers_of) const {
+    std::vector<BufferReference> references;
     for (const Pointer& pointer : pointers_of(journal_, call_.steps[step])) references.push_back({pointer});
-    for (size_t call = 0; call < series_.calls().size() && !references.empty(); ++call) {
-      const Step* counterpart = series_.counterparts[call][step];
+    for (size_t call = 0; call < aligned_.calls().size() && !references.empty(); ++call) {
+      const RecordedStep* counterpart = aligned_.counterparts[call][step];
       const std::vector<Pointer> pointers =
           counterpart != nullptr ? pointers_of(journal_, *counterpart) : std::vector<Pointer>{};
-      for (Reference& reference : references) {
+      for (BufferReference& reference : references) {
         const auto found = std::ranges::lower_bound(pointers, reference.pointer.at, {}, &Pointer::at);
         const bool present = found != pointers.end() && found->at == reference.pointer.at;
         reference.in_call.push_back(present ? std::optional{*found} : std::nullopt);
       }
-      if (call < series_.first_steady) continue;
-      std::erase_if(references, [](const Reference& reference) { return !reference.in_call.back(); });
+      if (call < aligned_.first_steady) continue;
+      std::erase_if(references, [](const BufferReference& reference) { return !reference.in_call.back(); });
     }
     return references;
   }
 
   StepUsage examine(size_t index) {
-    const Step& step = call_.steps[index];
+    const RecordedStep& step = call_.steps[index];
     StepUsage usage{references(index, words_of), references(index, places_of)};
     if (const auto* launch = step.as<LaunchWork>()) examine_launch(index, *launch, usage);
-    for (const Reference& place : usage.places) {
+    for (const BufferReference& place : usage.places) {
       const bool entering = step.marker != nullptr && enters(*step.marker);
-      if (step.marker != nullptr) usage_.slots[place.pointer.owner].marker_steps.push_back(index);
-      if (entering) usage_.slots[place.pointer.owner].holds_port = true;
+      if (step.marker != nullptr) usage_.buffers[place.pointer.owner].marker_steps.push_back(index);
+      if (entering) usage_.buffers[place.pointer.owner].holds_port = true;
       const bool writes = entering || place.pointer.at == 1;
-      (writes ? usage.touch.writes : usage.touch.reads).insert(place.pointer.owner);
-      if (!writes) usage.touch.certain_reads.insert(place.pointer.owner);
+      (writes ? usage.access.writes : usage.access.reads).insert(place.pointer.owner);
+      if (!writes) usage.access.certain_reads.insert(place.pointer.owner);
     }
-    for (const Allocations* touched : {&usage.touch.reads, &usage.touch.writes}) {
-      for (const AllocationId id : *touched) usage_.slots[id];
-    }
-    for (const AllocationId id : usage.touch.dereferenced) usage_.slots[id].dereferenced = true;
+    for (const AllocationId id : usage.access.reads) usage_.buffers[id].id = id;
+    for (const AllocationId id : usage.access.writes) usage_.buffers[id].id = id;
+    if (step.work != nullptr && !is_vendor_launch(step))
+      known_writes_.insert(usage.access.writes.begin(), usage.access.writes.end());
+    for (const AllocationId id : usage.access.dereferenced) usage_.buffers[id].dereferenced = true;
     return usage;
   }
 
@@ -106,69 +100,62 @@ class Finder {
     const Kernel& kernel = journal_.kernels[launch.kernel];
     require_supported(index, kernel);
     std::vector<Pointer> pointers;
-    for (Reference& reference : usage.stored) {
+    for (BufferReference& reference : usage.stored) {
       reference.certain = is_certain(kernel, reference.pointer.at);
       pointers.push_back(reference.pointer);
     }
-    Touch& touch = usage.touch = touch_of(journal_, call_, launch, pointers);
-    Allocations all = touch.reads;
-    all.insert(touch.writes.begin(), touch.writes.end());
+    AllocationAccess& access = usage.access = access_of(journal_, call_, launch, pointers);
+    Allocations all = access.reads;
+    all.insert(access.writes.begin(), access.writes.end());
     for (const AllocationId id : all) {
       const MemoryKind kind = journal_.allocations.at(id).kind;
       if (is_modelled(kind)) continue;
-      const auto surely = [&](const Reference& reference) {
+      const auto surely = [&](const BufferReference& reference) {
         return reference.certain && reference.pointer.owner == id;
       };
-      if (touch.certain_reads.contains(id) || std::ranges::any_of(usage.stored, surely)) {
-        throw series_.refuse(
-            formatted("{} uses {}, which is not modelled", series_.describe(index), name_of(kind)),
+      if (access.certain_reads.contains(id) || std::ranges::any_of(usage.stored, surely)) {
+        throw aligned_.refuse(
+            formatted("{} uses {}, which is not modelled", aligned_.describe(index), name_of(kind)),
             "keep that data in ordinary device memory, and copy it in and out");
       }
-      usage_.doubts.push_back(
+      caveats_.push_back(
           formatted("{} may use {}, which is not modelled", call_.steps[index].signature, name_of(kind)));
-      for (Allocations* set : {&touch.reads, &touch.writes, &touch.certain_reads, &touch.dereferenced})
+      for (Allocations* set : {&access.reads, &access.writes, &access.certain_reads, &access.dereferenced})
         set->erase(id);
     }
   }
 
   void require_supported(size_t index, const Kernel& kernel) const {
     if (!kernel.effects.unsupported.empty()) {
-      throw series_.refuse(
-          formatted("{} uses {}, which are not modelled", series_.describe(index),
+      throw aligned_.refuse(
+          formatted("{} uses {}, which are not modelled", aligned_.describe(index),
                     kernel.effects.unsupported),
           "move that kernel out of the region, or have it use plain device memory and direct calls");
     }
     for (const std::string& symbol : kernel.effects.writes.direct.globals) {
       if (std::ranges::count(journal_.variables[kernel.module], symbol, &journal::Variable::symbol) != 0)
         continue;
-      throw series_.refuse(
+      throw aligned_.refuse(
           formatted("{} may write the variable '{}', which the driver cannot locate, so it is not modelled",
-                    series_.describe(index), demangled(symbol)),
+                    aligned_.describe(index), demangled(symbol)),
           "declare it as a `__device__` variable at namespace scope");
     }
   }
 
   bool is_dereferenced(AllocationId id) const {
-    const auto slot = usage_.slots.find(id);
-    return slot != usage_.slots.end() && slot->second.dereferenced;
+    const auto tracked = usage_.buffers.find(id);
+    return tracked != usage_.buffers.end() && tracked->second.dereferenced;
   }
 
   /// Pointers that work copies into a dereferenced buffer must be relocated where they come from.
   void follow_copied_pointers() {
-    const auto targets_of = [&](AllocationId id) -> const Allocations& {
-      static const Allocations kNone;
-      const auto found = call_.targets.find(id);
-      return found != call_.targets.end() ? found->second : kNone;
-    };
     for (bool grew = true; std::exchange(grew, false);) {
       for (const StepUsage& step : usage_.steps) {
-        for (const AllocationId to : step.touch.writes) {
-          if (!is_dereferenced(to) || targets_of(to).empty()) continue;
-          for (const AllocationId from : step.touch.reads) {
-            if (is_dereferenced(from) ||
-                std::ranges::find_first_of(targets_of(from), targets_of(to)) == targets_of(from).end())
-              continue;
-            grew = usage_.slots[from].dereferenced = true;
+        for (const AllocationId to : step.access.writes) {
+          if (!is_dereferenced(to) || call_.targets_of(to).empty()) continue;
+          for (const AllocationId from : step.access.reads) {
+            if (is_dereferenced(from) || !intersect(call_.targets_of(from), call_.targets_of(to))) continue;
+            grew = usage_.buffers[from].dereferenced = true;
           }
         }
       }
@@ -177,10 +164,10 @@ class Finder {
 
   /// Whether a launch may have copied the word's address, and only into buffers from which nothing loads
   /// pointers.
-  bool is_stored_as_data(const Touch& touch, const Pointer& pointer) const {
+  bool is_stored_as_data(const AllocationAccess& access, const Pointer& pointer) const {
     bool stored = false;
-    for (const AllocationId id : touch.writes) {
-      if (!call_.targets.contains(id) || !call_.targets.at(id).contains(pointer.owner)) continue;
+    for (const AllocationId id : access.writes) {
+      if (!call_.targets_of(id).contains(pointer.owner)) continue;
       if (is_dereferenced(id)) return false;
       stored = true;
     }
@@ -188,109 +175,112 @@ class Finder {
   }
 
   /// Drops the words that equal an address but are data, or that point to what nothing uses.
-  void settle_words(size_t index) {
-    const Step& step = call_.steps[index];
+  void drop_false_pointers(size_t index) {
+    const RecordedStep& step = call_.steps[index];
     const auto* launch = step.as<LaunchWork>();
-    std::erase_if(usage_.steps[index].stored, [&](const Reference& word) {
-      if (!usage_.slots.contains(word.pointer.owner)) return true;
+    std::erase_if(usage_.steps[index].stored, [&](const BufferReference& word) {
+      if (!usage_.buffers.contains(word.pointer.owner)) return true;
       if (launch == nullptr) return !is_dereferenced(*step.as<CopyWork>()->target.allocation);
       return !is_root(journal_.kernels[launch->kernel], word.pointer.at) &&
-             is_stored_as_data(usage_.steps[index].touch, word.pointer);
+             is_stored_as_data(usage_.steps[index].access, word.pointer);
     });
   }
 
-  void identify_slots() {
-    for (auto& [id, slot] : usage_.slots) slot.in_call.resize(series_.calls().size());
+  /// Finds the allocation that each call used for each buffer. Certain pointers take precedence.
+  void match_allocations() {
+    for (auto& [id, tracked] : usage_.buffers) tracked.in_call.resize(aligned_.calls().size());
     for (const bool certain : {true, false}) {
       for (const StepUsage& step : usage_.steps) {
-        for (const Reference* reference : step.references()) {
-          if (reference->certain == certain) vote(*reference);
+        for (const BufferReference* reference : step.references()) {
+          if (reference->certain != certain) continue;
+          auto& in_call = usage_.buffers.at(reference->pointer.owner).in_call;
+          for (size_t call = 0; call < in_call.size(); ++call) {
+            if (!in_call[call] && reference->in_call[call]) in_call[call] = reference->in_call[call]->owner;
+          }
         }
       }
     }
-    // What no word names is a variable, or is reached through a table that stays as it is.
-    for (auto& [id, slot] : usage_.slots) {
-      for (size_t call = 0; call < slot.in_call.size(); ++call) {
-        if (!slot.in_call[call] && series_.calls()[call].found.contains(id)) slot.in_call[call] = id;
+    // A buffer that no step names is a variable, or is reached through a fixed table, so it keeps its
+    // allocation.
+    for (auto& [id, tracked] : usage_.buffers) {
+      for (size_t call = 0; call < tracked.in_call.size(); ++call) {
+        if (!tracked.in_call[call] && aligned_.calls()[call].start_contents.contains(id))
+          tracked.in_call[call] = id;
       }
     }
   }
 
-  void vote(const Reference& reference) {
-    Slot& slot = usage_.slots.at(reference.pointer.owner);
-    for (size_t call = 0; call < slot.in_call.size(); ++call) {
-      if (!slot.in_call[call] && reference.in_call[call]) slot.in_call[call] = reference.in_call[call]->owner;
-    }
-  }
-
-  bool is_vendor_launch(const Step& step) const {
+  bool is_vendor_launch(const RecordedStep& step) const {
     const auto* launch = step.as<LaunchWork>();
     return launch != nullptr && journal_.modules[journal_.kernels[launch->kernel].module].vendor;
   }
 
-  void find_known_writes() {
-    for (size_t index = 0; index < call_.steps.size(); ++index) {
-      const Allocations& writes = usage_.steps[index].touch.writes;
-      if (call_.steps[index].work != nullptr && !is_vendor_launch(call_.steps[index]))
-        known_writes_.insert(writes.begin(), writes.end());
-    }
-  }
-
   /// A vendor kernel is assumed not to write an input or a persistent buffer that no call changed. One that
   /// was allocated while tracing may be the library's workspace, whose locks a kernel sets and clears again.
-  bool vendor_may_write(const Step& step, AllocationId id) const {
-    // Where only the ends of a stretch were compared, other work may have put back what it changed.
+  bool vendor_may_write(const RecordedStep& step, AllocationId id) const {
+    // A graph, or a very large buffer, is not compared after each kernel, so other work may have undone a
+    // change.
     const bool watched = step.submission->work.size() == 1 &&
                          journal_.allocations.at(id).size_bytes <= journal::kLargestWatched;
     if (!watched && known_writes_.contains(id)) return true;
-    const Slot& slot = usage_.slots.at(id);
-    for (size_t call = 0; call < slot.in_call.size(); ++call) {
-      if (slot.in_call[call] && series_.calls()[call].changed.contains(*slot.in_call[call])) return true;
-    }
-    return !slot.holds_port && is_fresh(journal_, series_.calls().front(), id) &&
-           (is_fresh(journal_, call_, id) || slot.in_call[series_.last() - 1] == id);
+    const TrackedBuffer& tracked = usage_.buffers.at(id);
+    if (tracked.changed_from(aligned_, 0)) return true;
+    return !tracked.holds_port && is_fresh(journal_, aligned_.calls().front(), id) &&
+           (is_fresh(journal_, call_, id) || tracked.in_call[aligned_.last() - 1] == id);
   }
 
   void count_accesses(size_t index) {
-    Touch& touch = usage_.steps[index].touch;
+    AllocationAccess& access = usage_.steps[index].access;
     const auto* launch = call_.steps[index].as<LaunchWork>();
     if (is_vendor_launch(call_.steps[index])) {
-      std::erase_if(touch.writes, [&](AllocationId id) { return !vendor_may_write(call_.steps[index], id); });
+      std::erase_if(access.writes,
+                    [&](AllocationId id) { return !vendor_may_write(call_.steps[index], id); });
     }
     const bool tells_reads_from_writes =
         launch == nullptr || journal_.kernels[launch->kernel].effects.analysed();
-    for (const AllocationId id : touch.reads) {
-      Slot& slot = usage_.slots.at(id);
-      if (!slot.read && !slot.written) slot.first_step = index;
+    for (const AllocationId id : access.reads) {
+      TrackedBuffer& tracked = usage_.buffers.at(id);
+      if (!tracked.read && !tracked.written) tracked.first_step = index;
       const bool certain =
-          touch.certain_reads.contains(id) && (tells_reads_from_writes || !call_.changed.contains(id));
-      if (certain && !slot.written && !slot.reads_what_it_found) slot.reads_what_it_found = index;
-      slot.read = true;
+          access.certain_reads.contains(id) && (tells_reads_from_writes || !call_.changed.contains(id));
+      if (certain && !tracked.written && !tracked.first_read_of_old_bytes)
+        tracked.first_read_of_old_bytes = index;
+      tracked.read = true;
     }
-    for (const AllocationId id : touch.writes) {
-      Slot& slot = usage_.slots.at(id);
-      if (!slot.read && !slot.written) slot.first_step = index;
-      slot.written = true;
+    for (const AllocationId id : access.writes) {
+      TrackedBuffer& tracked = usage_.buffers.at(id);
+      if (!tracked.read && !tracked.written) tracked.first_step = index;
+      tracked.written = true;
     }
   }
 
-  const Series& series_;
+  const AlignedCalls& aligned_;
   const Journal& journal_;
   const Call& call_;
+  std::vector<std::string>& caveats_;
   Usage usage_;
-  Allocations known_writes_;  ///< by work other than vendor kernels
+  Allocations known_writes_;  ///< What work other than vendor kernels may write.
 };
 
 }  // namespace
 
-std::vector<const Reference*> StepUsage::references() const {
-  std::vector<const Reference*> all;
+std::vector<const BufferReference*> StepUsage::references() const {
+  std::vector<const BufferReference*> all;
   all.reserve(places.size() + stored.size());
-  for (const Reference& reference : places) all.push_back(&reference);
-  for (const Reference& reference : stored) all.push_back(&reference);
+  for (const BufferReference& reference : places) all.push_back(&reference);
+  for (const BufferReference& reference : stored) all.push_back(&reference);
   return all;
 }
 
-Usage find_usage(const Series& series) { return Finder{series}.find(); }
+bool TrackedBuffer::changed_from(const AlignedCalls& aligned, size_t first) const {
+  for (size_t call = first; call < in_call.size(); ++call) {
+    if (in_call[call] && aligned.calls()[call].changed.contains(*in_call[call])) return true;
+  }
+  return false;
+}
+
+Usage find_usage(const AlignedCalls& aligned, std::vector<std::string>& caveats) {
+  return UsageFinder{aligned, caveats}.find();
+}
 
 }  // namespace leapp::recover

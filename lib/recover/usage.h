@@ -1,53 +1,61 @@
 #pragma once
 
-#include "recover/series.h"
-#include "recover/touch.h"
+#include "recover/access.h"
+#include "recover/alignment.h"
 
 namespace leapp::recover {
 
-/// An address that a step of the captured call uses, with its counterpart in every call.
-struct Reference {
-  Pointer pointer;  ///< `at` is its place in a launch's parameters or an upload's bytes
-  bool certain = true;
-  std::vector<std::optional<Pointer>> in_call;
+/// An address that a step of the captured call uses, with the address that each call used in its place.
+struct BufferReference {
+  /// `pointer.at` is an offset into a launch's parameters or an upload's bytes. In StepUsage::places, it is 0
+  /// for a source or a port and 1 for a target.
+  Pointer pointer;
+  bool certain = true;                          ///< False if the word may be only a stale pointer.
+  std::vector<std::optional<Pointer>> in_call;  ///< Indexed by call. Every steady call has a value.
 };
 
+/// How one step of the captured call uses memory.
 struct StepUsage {
-  std::vector<Reference> stored;  ///< words of the parameters or of the upload that replay must relocate
-  std::vector<Reference> places;  ///< a copy's ends, a fill's target, a port's view
-  Touch touch;
+  std::vector<BufferReference> stored;  ///< Pointers in parameters or uploaded bytes, which replay relocates.
+  std::vector<BufferReference> places;  ///< The device ends of a copy, a fill's target, or a port's tensor.
+  AllocationAccess access;
 
-  /// Both kinds.
-  std::vector<const Reference*> references() const;
+  /// Returns `places` followed by `stored`.
+  std::vector<const BufferReference*> references() const;
 
-  /// Offsets of 4-byte words in the parameters that differ between calls, and were taken for leftovers.
+  /// Offsets of the 4-byte parameter words that differ between calls, but that `check_variation` took for
+  /// stale bytes rather than arguments.
   std::vector<uint32_t> varying_words;
 };
 
-/// The part that one of the captured call's allocations plays. In other calls, others may play it.
-struct Slot {
-  std::vector<std::optional<AllocationId>> in_call;
-  bool read = false;
-  bool written = false;
-  bool dereferenced = false;  ///< pointers in it are relocated
-  bool holds_port = false;    ///< an input or a state is a view of it
-  size_t first_step = 0;
-  std::vector<size_t> marker_steps;  ///< of every port that is a view of it
+/// One allocation of the captured call, followed through all the calls. Another call may use a different
+/// allocation for the same purpose, as happens when each call allocates its own temporaries.
+struct TrackedBuffer {
+  AllocationId id{};  ///< The captured call's allocation, which identifies the buffer.
+  std::vector<std::optional<AllocationId>> in_call;  ///< The allocation that each call used, where known.
+  bool read = false;                                 ///< Some step may read the buffer.
+  bool written = false;                              ///< Some step may write the buffer.
+  bool dereferenced = false;                         ///< The pointers stored in the buffer must be relocated.
+  bool holds_port = false;                           ///< An input or a state is a view of the buffer.
+  size_t first_step = 0;                             ///< The first step that may read or write the buffer.
+  std::vector<size_t> marker_steps;                  ///< The markers of all ports that are views of it.
 
-  /// The first step that surely reads it, if none may have written it before.
-  std::optional<size_t> reads_what_it_found;
+  /// The first step that surely reads the buffer, provided that no earlier step may have written the buffer.
+  /// Such a step sees bytes from before the call.
+  std::optional<size_t> first_read_of_old_bytes;
+
+  /// Whether the call `first`, or a later one, was seen to change the buffer.
+  bool changed_from(const AlignedCalls& aligned, size_t first) const;
 };
 
-/// Which words are pointers, and what each step of the captured call may read and write.
+/// Says which words are pointers, and what each step of the captured call may read and write.
 struct Usage {
-  std::vector<StepUsage> steps;
-  std::map<AllocationId, Slot> slots;
-
-  /// Things that were accepted for want of proof against them: the likely causes if the replay differs.
-  std::vector<std::string> doubts;
+  std::vector<StepUsage> steps;                   ///< One for each step of the captured call.
+  std::map<AllocationId, TrackedBuffer> buffers;  ///< Keyed by TrackedBuffer::id.
 };
 
-/// Throws a refusal for a kernel that uses memory or a feature that is not modelled.
-Usage find_usage(const Series& series);
+/// Throws a refusal if a kernel surely uses a kind of memory or a feature that is not modelled. If a kernel
+/// only may use such memory, adds a sentence that says so to `caveats`.
+Usage find_usage(const AlignedCalls& aligned, std::vector<std::string>& caveats);
 
 }  // namespace leapp::recover

@@ -5,19 +5,21 @@
 
 namespace leapp::recover {
 
-/// Compares what the host gave each step in the steady calls: parameters, addresses, fill values. Throws a
-/// refusal where that surely changes, since a model would freeze it, and notes where it may.
-void check_variation(const Series& series, Usage& usage);
+/// Compares what the host gave each step across the steady calls: parameters, offsets into buffers and fill
+/// values. A model would freeze these, so this throws a refusal if one surely changes. Parameter words that
+/// change but may be only stale bytes are listed in StepUsage::varying_words.
+void check_variation(const AlignedCalls& aligned, Usage& usage);
 
-/// For a launch whose parameters change between calls.
-HostSource likely_source(const Series& series, size_t step);
+/// Guesses where the host gets a launch's changing parameter from, for use in messages.
+HostSource likely_source(const AlignedCalls& aligned, size_t step);
 
-/// Whether the bytes of an upload or a download differ between steady calls, relocated words aside. Gives a
-/// call in which they differ from the captured one.
-std::optional<size_t> payload_varies(const Series& series, size_t step,
-                                     const std::vector<Reference>& relocated);
+/// Returns a steady call in which an upload or a download moved other bytes than in the captured call, if
+/// there is one. The `relocated` words are left out of the comparison.
+std::optional<size_t> payload_varies(const AlignedCalls& aligned, size_t step,
+                                     const std::vector<BufferReference>& relocated);
 
-/// Whether the address keeps its distance from a port that moves through its allocation from call to call.
-bool follows_moving_port(const Series& series, const Usage& usage, const Reference& reference);
+/// Whether the address moves through its allocation from call to call, always at the same distance from a
+/// port, as in `for obs in batch`.
+bool follows_moving_port(const AlignedCalls& aligned, const Usage& usage, const BufferReference& reference);
 
 }  // namespace leapp::recover

@@ -1,6 +1,7 @@
 #include "validate/trial.h"
 
 #include <algorithm>
+#include <ranges>
 #include <set>
 #include <sstream>
 
@@ -21,24 +22,24 @@ constexpr size_t kMostCases = 5;
 
 class Trial {
  public:
-  Trial(const Program& program, const std::vector<Suspect>& suspects, int device)
+  Trial(const Program& program, const AlternativeStates& alternatives, int device)
       : region_(program.regions[kRegion]),
+        alternatives_(alternatives),
         session_(std::make_shared<const Model>(program, LoadOptions{.device = device})),
         call_(program, session_),
         may_vary_(find_atomic_kernel(program, region_).has_value()) {
     for (const PortId id : region_.ports.ids()) {
-      if (region_.ports[id].role != PortRole::kInput) watched_.insert(id);
+      if (region_.ports[id].role != PortRole::kInput && !alternatives.contains(id)) watched_.insert(id);
     }
-    for (const Suspect& suspect : suspects) watched_.erase(suspect.port);
   }
 
   void watch(PortId port) { watched_.insert(port); }
 
-  bool moves_anything(std::span<const Suspect> swapped) {
+  bool moves_anything(std::span<const PortId> swapped) {
     for (size_t index = region_.cases.size() - std::min(region_.cases.size(), kMostCases);
          index < region_.cases.size(); ++index) {
-      const auto differs = [&](const Suspect& suspect) {
-        return suspect.others[index] != region_.cases[index].values[suspect.port].before;
+      const auto differs = [&](PortId port) {
+        return alternatives_.at(port)[index] != region_.cases[index].values[port].before;
       };
       if (std::ranges::none_of(swapped, differs)) continue;
       const std::map<PortId, Bytes> usual = replay(index, {});
@@ -59,12 +60,12 @@ class Trial {
   }
 
  private:
-  std::map<PortId, Bytes> replay(size_t index, std::span<const Suspect> swapped) {
+  std::map<PortId, Bytes> replay(size_t index, std::span<const PortId> swapped) {
     const Case& current = region_.cases[index];
     for (const PortRef state : session_.states()) {
-      const auto suspect = std::ranges::lower_bound(swapped, state.port, {}, &Suspect::port);
-      const bool is_swapped = suspect != swapped.end() && suspect->port == state.port;
-      call_.set_state(state, is_swapped ? suspect->others[index] : current.values[state.port].before);
+      const bool is_swapped = std::ranges::binary_search(swapped, state.port);
+      call_.set_state(state,
+                      is_swapped ? alternatives_.at(state.port)[index] : current.values[state.port].before);
     }
     call_.run(current);
     std::map<PortId, Bytes> values;
@@ -73,32 +74,35 @@ class Trial {
   }
 
   const Region& region_;
+  const AlternativeStates& alternatives_;
   Session session_;
   HostCall call_;
   bool may_vary_;
   std::set<PortId> watched_;
 };
 
-/// Most suspects are preallocated intermediates, so whole groups are cleared at once.
-void search(Trial& trial, std::span<const Suspect> suspects, std::set<PortId>& found) {
-  if (suspects.empty() || !trial.moves_anything(suspects)) return;
-  if (suspects.size() == 1) {
-    found.insert(suspects.front().port);
+/// Bisects the sorted `candidates`. Most are preallocated intermediates, so one replay rules out a whole
+/// group.
+void search(Trial& trial, std::span<const PortId> candidates, std::set<PortId>& found) {
+  if (candidates.empty() || !trial.moves_anything(candidates)) return;
+  if (candidates.size() == 1) {
+    found.insert(candidates.front());
     return;
   }
-  search(trial, suspects.first(suspects.size() / 2), found);
-  search(trial, suspects.subspan(suspects.size() / 2), found);
+  search(trial, candidates.first(candidates.size() / 2), found);
+  search(trial, candidates.subspan(candidates.size() / 2), found);
 }
 
-std::string run_trials(const Program& program, std::vector<Suspect> suspects, int device) {
-  std::ranges::sort(suspects, {}, &Suspect::port);
-  Trial trial{program, suspects, device};
+std::string run_trials(const Program& program, const AlternativeStates& alternatives, int device) {
+  const auto ports = std::views::keys(alternatives);
+  std::vector<PortId> candidates{ports.begin(), ports.end()};
+  Trial trial{program, alternatives, device};
   std::string numbers;
   for (;;) {
     std::set<PortId> found;
-    search(trial, suspects, found);
+    search(trial, candidates, found);
     if (found.empty()) return numbers;
-    std::erase_if(suspects, [&](const Suspect& suspect) { return found.contains(suspect.port); });
+    std::erase_if(candidates, [&](PortId port) { return found.contains(port); });
     for (const PortId port : found) {
       trial.watch(port);
       numbers += formatted("{} ", index_of(port));
@@ -109,11 +113,11 @@ std::string run_trials(const Program& program, std::vector<Suspect> suspects, in
 }  // namespace
 
 std::optional<std::vector<PortId>> find_influential(const Program& program,
-                                                    const std::vector<Suspect>& suspects,
+                                                    const AlternativeStates& alternatives,
                                                     const ProofOptions& options) {
   try {
     const ChildResult child =
-        run_forked([&] { return run_trials(program, suspects, options.device); }, options.time_limit);
+        run_forked([&] { return run_trials(program, alternatives, options.device); }, options.time_limit);
     if (child.succeeded()) {
       std::vector<PortId> ports;
       std::istringstream numbers{child.output};

@@ -1,24 +1,24 @@
 #pragma once
 
+#include <map>
+
 #include "validate/proof.h"
 
 namespace leapp {
 
-/// A state port that may not matter.
-struct Suspect {
-  PortId port{};
+/// For each state port under trial, other bytes to start each case from. The bytes must be ones that the
+/// program really had, since made-up bytes can hang a kernel that expects a cleared lock.
+using AlternativeStates = std::map<PortId, std::vector<Blob>>;
 
-  /// For each case, other bytes to start it from. They must be ones that the program really had: made-up ones
-  /// can hang a kernel that expects a cleared lock.
-  std::vector<Blob> others;
-};
-
-/// Replays each case of the program's one region with a suspect's bytes swapped for its others, and gives the
-/// suspects that moved an output, a state that is no suspect, or a suspect found so. That proves state; a
-/// suspect that moved nothing may be state all the same. It runs in a child process, as `prove` does, and
-/// gives no list if that faults, crashes or hangs.
+/// Finds which of the ports in `alternatives` affect the results of the program's only region. Replays each
+/// of the last few cases with a port's own bytes and with its alternative, and compares the results: the
+/// outputs, the states that are not under trial, and the ports already found to affect a result.
+///
+/// A port that is returned is surely state. A port that changed nothing may be state all the same. The
+/// replays run in a child process, as those of `prove` do. Returns std::nullopt if the child faults, crashes
+/// or hangs.
 std::optional<std::vector<PortId>> find_influential(const Program& program,
-                                                    const std::vector<Suspect>& suspects,
+                                                    const AlternativeStates& alternatives,
                                                     const ProofOptions& options);
 
 }  // namespace leapp

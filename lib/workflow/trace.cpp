@@ -3,6 +3,7 @@
 #include <malloc.h>
 
 #include <algorithm>
+#include <functional>
 
 #include "base/log.h"
 #include "base/progress.h"
@@ -12,7 +13,6 @@
 #include "passes/slim.h"
 #include "passes/unused.h"
 #include "program/check.h"
-#include "program/dependencies.h"
 #include "program/join.h"
 #include "program/names.h"
 #include "recover/refusal.h"
@@ -43,86 +43,34 @@ bool has_unmarked_call(const journal::Journal& journal) {
   });
 }
 
-/// The region alone, with every doubtful buffer as a state port. Suspects are in the order of the findings:
-/// carried buffers, then residues.
-std::pair<Program, std::vector<Suspect>> prepare_trial(Program program, RegionId id,
-                                                       const recover::Findings& findings) {
-  Region& region = program.regions[id];
-  std::vector<Suspect> suspects;
-  for (const recover::Carried& carried : findings.carried) {
-    Suspect& suspect = suspects.emplace_back(Suspect{recover::add_state_port(region, carried, false)});
-    for (size_t i = 0; i < region.cases.size(); ++i) {
-      suspect.others.push_back(region.cases[(i + 1) % region.cases.size()].values[suspect.port].before);
-    }
-  }
-  for (const recover::Residue& residue : findings.residues) {
-    // The recorder clears new memory, so zeros are what it held before the one-off work.
-    const Buffer buffer = region.buffers[residue.buffer];
-    const std::vector<PortValues> values(region.cases.size(), {buffer.initial, buffer.initial});
-    suspects.push_back({recover::add_state_port(region, {residue.buffer, values}, false),
-                        std::vector<Blob>(values.size(), recover::whole_value({}, buffer.size_bytes))});
-  }
-  link_operations(program, region);
-  return {extract_region(program, id), std::move(suspects)};
+std::optional<std::vector<PortId>> run_trials(int device, const Program& program, RegionId region,
+                                              const AlternativeStates& alternatives) {
+  const Program alone = extract_region(program, region);
+  const ProofOptions replay{.device = device};
+  std::optional<std::vector<PortId>> influential = find_influential(alone, alternatives, replay);
+  // If replay fails with the program's own bytes too, no candidate is to blame, and the proof will say why.
+  if (!influential && prove(alone, replay).front().outcome == ProofOutcome::kFailed) influential.emplace();
+  return influential;
 }
 
-void find_state(Program& program, RegionId id, const recover::Findings& findings,
-                const TraceOptions& options) {
-  if (findings.carried.empty() && findings.residues.empty()) return;
-  Region& region = program.regions[id];
-  log(LogLevel::kInfo, formatted("looking for undeclared state in '{}'", region.name));
-  const Progress progress{"looking for undeclared state"};
-  const auto [trial, suspects] = prepare_trial(program, id, findings);
-  const ProofOptions replay{.device = options.device};
-  const std::optional<std::vector<PortId>> influential = find_influential(trial, suspects, replay);
-  if (!influential) {
-    // If replay fails with the program's own bytes too, the proof says why. Otherwise some suspect matters.
-    if (prove(trial, replay).front().outcome == ProofOutcome::kFailed) return;
-    region.notes.push_back(
-        {true,
-         "a replay with another call's bytes failed, so every buffer that may be state is taken for it"});
-  }
-  for (size_t i = 0; i < suspects.size(); ++i) {
-    if (influential && std::ranges::count(*influential, suspects[i].port) == 0) continue;
-    if (i >= findings.carried.size()) throw Error{findings.residues[i - findings.carried.size()].refusal};
-    const recover::Carried& carried = findings.carried[i];
-    if (carried.refusal) throw Error{*carried.refusal};
-    if (!findings.marked) {
-      Port& port = region.ports[recover::add_state_port(region, carried)];
-      port.declared = true;
-      region.notes.push_back({false, formatted("{} is used first by {}", port.name, carried.first_use)});
-      continue;
-    }
-    const std::string what =
-        formatted("undeclared state: {} carries values from call to call; {} uses it first",
-                  describe(region.buffers[carried.buffer]), carried.first_use);
-    if (options.strict)
-      throw recover::refusal(region.name, what,
-                             "declare it with `leapp_state` or `state_tensors`, or drop --strict");
-    const PortId port = recover::add_state_port(region, carried);
-    region.notes.push_back(
-        {true, formatted("{}, and it is exported as the state port '{}'", what, region.ports[port].name)});
-  }
-  link_operations(program, region);
-}
-
-Error unproved(const Region& region, const RegionProof& proof, const recover::Findings& findings,
+Error unproved(const Region& region, const RegionProof& proof, const recover::OpenQuestions& questions,
                bool pools_on) {
-  constexpr size_t kMostDoubts = 3;
+  constexpr size_t kMostCaveats = 3;
   std::string cause =
       formatted("replay {}: {}", proof.outcome == ProofOutcome::kDiffers ? "differs from eager" : "failed",
                 proof.detail);
   if (proof.divergence) cause += "; " + joined(describe(*proof.divergence), "; ");
-  for (const std::string& doubt :
-       std::span{findings.doubts}.first(std::min(findings.doubts.size(), kMostDoubts)))
-    cause += "; " + doubt;
+  for (const std::string& caveat :
+       std::span{questions.caveats}.first(std::min(questions.caveats.size(), kMostCaveats)))
+    cause += "; " + caveat;
   return recover::refusal(
       region.name, cause,
-      formatted(
-          "{}; if only the first call differs, raise --skip{}{}",
-          remedy_for(proof.divergence.value_or(Divergence{})),
-          pools_on ? "; try without --keep-allocator" : "",
-          findings.marked ? "" : "; if floats differ only by rounding, give their ports a type with --port"));
+      formatted("{}; if only the first call differs, raise --skip{}{}",
+                remedy_for(proof.divergence.value_or(Divergence{})),
+                pools_on ? "; try without --keep-allocator" : "",
+                questions.marked
+                    ? ""
+                    : "; if floats differ only by rounding, give their ports a type with --port"));
 }
 
 /// Each region has been proved alone. This replays them together, with only the caller's inputs given.
@@ -153,12 +101,14 @@ TraceResult run_trace(const TraceOptions& options) {
   analyse(journal);
   if (options.dry_run) return {name_ports(recover::list_regions(journal), options.ports)};
   const bool pools_on = journal.start.pools_on;
-  auto [program, findings] = recover::recover_program(std::move(journal));
+  auto [program, questions] = recover::recover_program(std::move(journal));
   malloc_trim(0);  // or each child that replays would copy the pages that the journal has left
   check_program(program, "the recovered program");
   // Trials and the proof can allow for rounding only in a port whose type they know.
   program = type_known_ports(std::move(program), options.ports);
-  for (const RegionId id : program.regions.ids()) find_state(program, id, findings[id], options);
+  for (const RegionId id : program.regions.ids())
+    recover::find_state(program, id, questions[id], options.strict,
+                        std::bind_front(run_trials, options.device));
   program = name_ports(std::move(program), options.ports);
   // Slimming comes before the proof, so that what is proved is what is written.
   program = (options.blank_kernels ? blank_unlisted_kernels : slim)(remove_unused(std::move(program)));
@@ -178,11 +128,11 @@ TraceResult run_trace(const TraceOptions& options) {
   TraceResult result{std::move(program)};
   for (const RegionId id : proofs.ids()) {
     Region& region = result.program.regions[id];
-    if (!proofs[id].holds()) throw unproved(region, proofs[id], findings[id], pools_on);
+    if (!proofs[id].holds()) throw unproved(region, proofs[id], questions[id], pools_on);
     if (proofs[id].outcome != ProofOutcome::kExact)
       region.notes.push_back({true, "replay is within tolerance, not exact: " + proofs[id].detail});
-    for (const std::string& doubt : findings[id].doubts)
-      region.notes.push_back({false, doubt + "; no output moved for it"});
+    for (const std::string& caveat : questions[id].caveats)
+      region.notes.push_back({false, caveat + "; no output moved for it"});
     result.exact.add(proofs[id].outcome == ProofOutcome::kExact ? 1 : 0);
   }
   if (result.program.regions.size() > 1) prove_pipeline(result.program, options.device);

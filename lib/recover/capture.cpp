@@ -1,9 +1,11 @@
-#include "recover/operations.h"
+#include "recover/capture.h"
 
 #include <algorithm>
 
 #include "base/text.h"
 #include "program/dependencies.h"
+#include "recover/checks.h"
+#include "recover/ports.h"
 #include "recover/refusal.h"
 #include "recover/variation.h"
 
@@ -33,10 +35,13 @@ struct HostImage {
   bool filled = false;
 };
 
-class Translator {
+/// Adds the ports, and turns the captured call's steps into operations. Each marker becomes a copy between
+/// the port's buffer and the program's tensor, at the marker's place in the order. Throws a refusal if data
+/// passes through the host.
+class OperationBuilder {
  public:
-  Translator(Draft& draft, const Ports& ports)
-      : draft_(draft), series_(draft.series), call_(series_.captured()), ports_(ports) {}
+  OperationBuilder(Capture& capture, const Ports& ports)
+      : capture_(capture), aligned_(capture.aligned), call_(aligned_.captured()), ports_(ports) {}
 
   void run() {
     add_port_buffers();
@@ -44,7 +49,7 @@ class Translator {
     uint32_t number = 0;
     std::optional<uint64_t> last_stream;
     for (size_t index = 0; index < call_.steps.size(); ++index) {
-      const Step& step = call_.steps[index];
+      const RecordedStep& step = call_.steps[index];
       if (step.marker != nullptr) {
         add_marker(*step.marker);
         continue;
@@ -57,21 +62,21 @@ class Translator {
       const bool same_stream = std::exchange(last_stream, step.submission->stream) == step.submission->stream;
       if (auto* launch = std::get_if<Launch>(&operation.action); launch != nullptr && !same_stream)
         launch->shape.programmatic = false;
-      draft_.region.operations.add(std::move(operation));
+      capture_.region.operations.add(std::move(operation));
     }
   }
 
  private:
   void add_port_buffers() {
-    Region& region = draft_.region;
+    Region& region = capture_.region;
     region.ports = ports_.ports;
     region.cases = ports_.cases;
     for (const PortId id : region.ports.ids()) {
       Port& port = region.ports[id];
       const bool state = port.role == PortRole::kState;
-      port.buffer = draft_.add_buffer(BufferKind::kPort, port.type.size_bytes(),
-                                      state ? region.cases.front().values[id].before : Blob{});
-      if (state) port.next = draft_.add_buffer(BufferKind::kPort, port.type.size_bytes());
+      port.buffer = capture_.add_buffer(BufferKind::kPort, port.type.size_bytes(),
+                                        state ? region.cases.front().values[id].before : Blob{});
+      if (state) port.next = capture_.add_buffer(BufferKind::kPort, port.type.size_bytes());
     }
   }
 
@@ -87,7 +92,7 @@ class Translator {
       images_.back().range.end = std::max(images_.back().range.end, range.end);
     }
     for (HostImage& image : images_)
-      image.buffer = draft_.add_buffer(BufferKind::kScratch, image.range.end - image.range.begin);
+      image.buffer = capture_.add_buffer(BufferKind::kScratch, image.range.end - image.range.begin);
   }
 
   HostImage* image_holding(const HostRange& range) {
@@ -106,25 +111,25 @@ class Translator {
 
   void add_marker(const PortMarker& marker) {
     if (marker.value.empty()) return;
-    const Port& port = draft_.region.ports[ports_.of_marker.at(&marker)];
+    const Port& port = capture_.region.ports[ports_.of_marker.at(&marker)];
     const Address dense{marker.role == MarkerRole::kNextState ? port.next : port.buffer};
     if (!marker.place.allocation && !enters(marker) && !image_of(marker).filled) {
-      throw series_.refuse(
+      throw aligned_.refuse(
           formatted("host dependence: port '{}' is in host memory that no download in the call fills",
                     marker.name),
           "mark the device tensor, or the array that it is downloaded to, before the host changes it");
     }
     if (!marker.place.allocation) image_of(marker).filled = true;
-    const Address view = marker.place.allocation ? draft_.address_of(marker.place)
+    const Address view = marker.place.allocation ? capture_.address_of(marker.place)
                                                  : address_in(image_of(marker), marker.place);
     const Copy copy =
         enters(marker) ? Copy{dense, view, reversed(marker.gather)} : Copy{view, dense, marker.gather};
-    draft_.region.operations.add(draft_.numbered(make_operation(copy)));
+    capture_.region.operations.add(capture_.numbered(make_operation(copy)));
   }
 
   std::vector<BufferId> buffers_of(const Allocations& allocations) const {
     std::vector<BufferId> buffers;
-    for (const AllocationId id : allocations) buffers.push_back(draft_.buffers.at(id));
+    for (const AllocationId id : allocations) buffers.push_back(capture_.buffer_ids.at(id));
     std::ranges::sort(buffers);
     return buffers;
   }
@@ -132,9 +137,9 @@ class Translator {
   /// Zeroes the words that replay will set, so that the traced process's addresses do not reach the file.
   std::vector<Relocation> relocate(size_t index, Bytes& bytes) const {
     std::vector<Relocation> relocations;
-    for (const Reference& word : draft_.usage.steps[index].stored) {
+    for (const BufferReference& word : capture_.usage.steps[index].stored) {
       store(bytes, word.pointer.at, uint64_t{0});
-      relocations.push_back({word.pointer.at, draft_.address_of(word.pointer)});
+      relocations.push_back({word.pointer.at, capture_.address_of(word.pointer)});
     }
     return relocations;
   }
@@ -142,21 +147,22 @@ class Translator {
   Operation translate(size_t index, const journal::LaunchWork& work) {
     Launch launch{work.kernel, work.shape, work.parameters};
     launch.relocations = relocate(index, launch.parameters);
-    const Touch& touch = draft_.usage.steps[index].touch;
+    const AllocationAccess& access = capture_.usage.steps[index].access;
     return {
-        .action = std::move(launch), .reads = buffers_of(touch.reads), .writes = buffers_of(touch.writes)};
+        .action = std::move(launch), .reads = buffers_of(access.reads), .writes = buffers_of(access.writes)};
   }
 
   Operation translate(size_t /*index*/, const journal::FillWork& work) {
     Fill fill = work.fill;
-    fill.target = draft_.address_of(work.target);
+    fill.target = capture_.address_of(work.target);
     return make_operation(fill);
   }
 
   Operation translate(size_t index, const CopyWork& work) {
     if (!work.source.allocation) return translate_upload(index, work);
     if (!work.target.allocation) return translate_download(index, work);
-    return make_operation(Copy{draft_.address_of(work.source), draft_.address_of(work.target), work.pattern});
+    return make_operation(
+        Copy{capture_.address_of(work.source), capture_.address_of(work.target), work.pattern});
   }
 
   /// A dense host port whose value the step's bytes equal in every call. Frameworks stage their transfers
@@ -164,41 +170,42 @@ class Translator {
   const PortMarker* port_with_same_bytes(size_t index, bool entering) const {
     const std::span steps =
         entering ? std::span{call_.steps}.first(index) : std::span{call_.steps}.subspan(index);
-    for (const Step& step : steps) {
+    for (const RecordedStep& step : steps) {
       const PortMarker* marker = step.marker;
       if (marker == nullptr || marker->place.allocation || enters(*marker) != entering ||
           !marker->gather.loops.empty() || marker->value.empty())
         continue;
-      bool same = true;
-      for (size_t call = series_.first_steady; call <= series_.last(); ++call) {
-        same = same && series_.counterparts[call][index]->as<CopyWork>()->payload ==
-                           series_.calls()[call].marker(marker->role, marker->name)->value;
-      }
-      if (same) return marker;
+      const auto has_same_bytes = [&](size_t call) {
+        return aligned_.counterparts[call][index]->as<CopyWork>()->payload ==
+               aligned_.calls()[call].marker(marker->role, marker->name)->value;
+      };
+      if (std::ranges::all_of(aligned_.steady_calls(), has_same_bytes)) return marker;
     }
     return nullptr;
   }
 
   Operation translate_upload(size_t index, const CopyWork& work) {
-    const Address target = draft_.address_of(work.target);
+    const Address target = capture_.address_of(work.target);
     const HostImage* image = image_holding(range_of(work.source, work.pattern.source_extent()));
     if (image != nullptr && image->filled)
       return make_operation(Copy{address_in(*image, work.source), target, work.pattern});
 
     const Pattern unpack = reversed(packed(reversed(work.pattern)));
-    if (const std::optional<size_t> call = payload_varies(series_, index, draft_.usage.steps[index].stored)) {
+    if (const std::optional<size_t> call =
+            payload_varies(aligned_, index, capture_.usage.steps[index].stored)) {
       if (const PortMarker* marker = port_with_same_bytes(index, true)) {
         return make_operation(Copy{address_in(image_of(*marker), marker->place), target, unpack});
       }
-      throw series_.refuse(
+      throw aligned_.refuse(
           formatted(
               "host dependence: {} sends other bytes in call {} than in call {}, and they are not an input",
-              series_.describe(index), series_.calls()[*call].number, call_.number),
+              aligned_.describe(index), aligned_.calls()[*call].number, call_.number),
           "mark that host array as an input, or do the host's part on the GPU");
     }
     Buffer& payload =
-        draft_.region.buffers[draft_.add_buffer(BufferKind::kConstant, work.payload.size(), work.payload)];
-    if (!draft_.usage.steps[index].stored.empty()) {
+        capture_.region
+            .buffers[capture_.add_buffer(BufferKind::kConstant, work.payload.size(), work.payload)];
+    if (!capture_.usage.steps[index].stored.empty()) {
       Bytes bytes = work.payload.bytes();
       payload.relocations = relocate(index, bytes);
       payload.initial = Blob{std::move(bytes)};
@@ -208,9 +215,9 @@ class Translator {
 
   /// Whether an output's marker sees the bytes that this download leaves on the host.
   bool reaches_a_marker(size_t index, const HostRange& range) const {
-    for (const Step& step : std::span{call_.steps}.subspan(index + 1)) {
-      const auto* later = step.as<CopyWork>();
-      if (later != nullptr && !later->target.allocation && later->pattern.loops.empty() &&
+    for (const RecordedStep& step : std::span{call_.steps}.subspan(index + 1)) {
+      const auto* later = step.download();
+      if (later != nullptr && later->pattern.loops.empty() &&
           range_of(later->target, later->pattern.target_extent()).contains(range)) {
         return false;
       }
@@ -223,7 +230,7 @@ class Translator {
   }
 
   Operation translate_download(size_t index, const CopyWork& work) {
-    const Address source = draft_.address_of(work.source);
+    const Address source = capture_.address_of(work.source);
     const HostRange range = range_of(work.target, work.pattern.target_extent());
     if (HostImage* image = image_holding(range); image != nullptr && reaches_a_marker(index, range)) {
       image->filled = true;
@@ -234,35 +241,97 @@ class Translator {
       image_of(*marker).filled = true;
       return make_operation(Copy{source, address_in(image_of(*marker), marker->place), packed(work.pattern)});
     }
-    if (const std::optional<size_t> call = payload_varies(series_, index, {})) {
-      throw series_.refuse(
+    if (const std::optional<size_t> call = payload_varies(aligned_, index, {})) {
+      throw aligned_.refuse(
           formatted("host dependence: the host reads {}, which is neither an output nor logging, and gets "
                     "other bytes in call {} than in call {}",
-                    series_.describe(index), series_.calls()[*call].number, call_.number),
+                    aligned_.describe(index), aligned_.calls()[*call].number, call_.number),
           "keep that value on the GPU, mark it as an output, or put the download under "
           "`annotate.logging()` if it does not steer the program");
     }
     return make_operation(Guard{source, packed(work.pattern), work.payload, describe_download(index)});
   }
 
-  /// It goes into files that travel, so it names no folder of this machine.
+  /// The description is saved in files that are shared, so it names no folder of this machine.
   std::string describe_download(size_t index) const {
-    const Step& step = call_.steps[index];
+    const RecordedStep& step = call_.steps[index];
     std::string site = at_site(step.submission->site);
     if (const size_t slash = site.rfind('/'); slash != std::string::npos)
       site = " at " + site.substr(slash + 1);
     return step.signature + site;
   }
 
-  Draft& draft_;
-  const Series& series_;
+  Capture& capture_;
+  const AlignedCalls& aligned_;
   const Call& call_;
   const Ports& ports_;
   std::vector<HostImage> images_;
 };
 
+/// Adds a scratch buffer for each allocation that the captured call uses, in order of first use.
+void add_buffers(Capture& capture) {
+  const Journal& journal = capture.aligned.journal;
+  std::vector<std::pair<size_t, AllocationId>> by_first_use;
+  by_first_use.reserve(capture.usage.buffers.size());
+  for (const auto& [id, tracked] : capture.usage.buffers) by_first_use.emplace_back(tracked.first_step, id);
+  std::ranges::sort(by_first_use);
+  for (const auto& [step, id] : by_first_use) {
+    const BufferId buffer = capture.buffer_ids[id] =
+        capture.add_buffer(BufferKind::kScratch, journal.allocations.at(id).size_bytes);
+    if (journal.names.contains(id)) capture.region.buffers[buffer].name = journal.names.at(id);
+  }
+  std::set<ModuleId> modules;
+  for (const RecordedStep& step : capture.aligned.captured().steps) {
+    if (step.work != nullptr) ++capture.next_operation_number;
+    if (const auto* launch = step.as<journal::LaunchWork>())
+      modules.insert(journal.kernels[launch->kernel].module);
+  }
+  // A variable of any other module is only memory to this region, and becomes an ordinary buffer.
+  for (const ModuleId module : modules) {
+    for (const journal::Variable& variable : journal.variables[module]) {
+      if (!capture.buffer_ids.contains(variable.allocation)) continue;
+      Buffer& buffer = capture.region.buffers[capture.buffer_ids.at(variable.allocation)];
+      buffer.global = Global{module, variable.symbol};
+      if (buffer.name.empty()) buffer.name = demangled(variable.symbol);
+    }
+  }
+}
+
 }  // namespace
 
-void add_operations(Draft& draft, const Ports& ports) { Translator{draft, ports}.run(); }
+Capture capture_steady_calls(const Journal& journal, const RegionCalls& calls, const Discovery& discovery,
+                             std::vector<Note> notes) {
+  Capture capture{.aligned = align_calls(journal, calls, discovery.first_steady),
+                  .region = {.name = calls.name, .notes = std::move(notes)},
+                  .questions = {.marked = calls.boundary == journal::Boundary::kMarkers}};
+  const Ports ports = find_ports(calls);
+  capture.usage = find_usage(capture.aligned, capture.questions.caveats);
+  add_buffers(capture);
+  // A download explains a changing parameter better than the parameter does, so it is refused first.
+  OperationBuilder{capture, ports}.run();
+  check_variation(capture.aligned, capture.usage);
+  check_races(capture.aligned, capture.usage);
+  return capture;
+}
+
+BufferId Capture::add_buffer(BufferKind kind, uint64_t size_bytes, Blob initial) {
+  return region.buffers.add({.number = static_cast<uint32_t>(region.buffers.size()),
+                             .kind = kind,
+                             .size_bytes = size_bytes,
+                             .initial = std::move(initial)});
+}
+
+Operation Capture::numbered(Operation operation) {
+  operation.number = next_operation_number++;
+  return operation;
+}
+
+Address Capture::address_of(const journal::Place& place) const {
+  return address_of(pointer_to(0, place.address, aligned.journal.allocations.at(*place.allocation)));
+}
+
+Copy linear_copy(BufferId source, BufferId target, uint64_t size_bytes) {
+  return {{source}, {target}, {size_bytes}};
+}
 
 }  // namespace leapp::recover

@@ -1,4 +1,4 @@
-#include "recover/touch.h"
+#include "recover/access.h"
 
 #include <algorithm>
 
@@ -20,10 +20,6 @@ journal::AllocationMap map_of(const Journal& journal, const std::vector<Allocati
   return map;
 }
 
-Pointer pointer_to(uint64_t at, uint64_t address, const journal::Allocation& owner) {
-  return {at, owner.id, static_cast<int64_t>(address - owner.address)};
-}
-
 bool is_loaded(const Kernel& kernel, uint64_t at) {
   return !kernel.effects.analysed() ||
          std::ranges::any_of(kernel.effects.loaded, [&](const ByteRange& range) {
@@ -31,47 +27,21 @@ bool is_loaded(const Kernel& kernel, uint64_t at) {
          });
 }
 
-/// All that pointers stored in `starts` lead to.
-Allocations beyond(const Journal& journal, const Call& call, const Allocations& starts) {
+/// The allocations that can be reached by following the pointers stored in `starts`, to any depth.
+Allocations reachable_from(const Journal& journal, const Call& call, const Allocations& starts) {
   Allocations reached;
   std::vector<AllocationId> open{starts.begin(), starts.end()};
   while (!open.empty()) {
-    const auto targets = call.targets.find(open.back());
+    const Allocations& targets = call.targets_of(open.back());
     open.pop_back();
-    if (targets == call.targets.end()) continue;
-    for (const AllocationId id : targets->second) {
+    for (const AllocationId id : targets) {
       const bool seen =
-          call.found.contains(id) || journal.allocations.at(id).kind >= journal::MemoryKind::kGraph;
+          call.start_contents.contains(id) || journal.allocations.at(id).kind >= journal::MemoryKind::kGraph;
       if (seen && reached.insert(id).second) open.push_back(id);
     }
   }
   return reached;
 }
-
-class Resolver {
- public:
-  Resolver(const Journal& journal, const Kernel& kernel, std::span<const Pointer> pointers)
-      : kernel_(kernel), variables_(journal.variables[kernel.module]), pointers_(pointers) {}
-
-  /// Null stands for every root that there is.
-  Allocations owners(const Roots* roots, bool only_certain = false) const {
-    Allocations owners;
-    for (const Pointer& pointer : pointers_) {
-      if (roots != nullptr && !roots->words.contains(static_cast<uint32_t>(pointer.at))) continue;
-      if (!only_certain || is_certain(kernel_, pointer.at)) owners.insert(pointer.owner);
-    }
-    for (const journal::Variable& variable : variables_) {
-      if (roots != nullptr ? roots->globals.contains(variable.symbol) : !only_certain)
-        owners.insert(variable.allocation);
-    }
-    return owners;
-  }
-
- private:
-  const Kernel& kernel_;
-  const std::vector<journal::Variable>& variables_;
-  std::span<const Pointer> pointers_;
-};
 
 void add(Allocations& to, const Allocations& more) { to.insert(more.begin(), more.end()); }
 
@@ -83,13 +53,24 @@ Allocations may_write(const Journal& journal, const Call& call, const journal::S
     if (launch == nullptr || !journal.kernels[launch->kernel].effects.analysed()) {
       writes.insert(work.reached.begin(), work.reached.end());
     } else {
-      add(writes, touch_of(journal, call, *launch, pointers_of_launch(journal, work)).writes);
+      add(writes, access_of(journal, call, *launch, pointers_of_launch(journal, work)).writes);
     }
   }
   return writes;
 }
 
 }  // namespace
+
+Pointer pointer_to(uint64_t at, uint64_t address, const journal::Allocation& owner) {
+  return {at, owner.id, static_cast<int64_t>(address - owner.address)};
+}
+
+std::optional<journal::CopyWork> as_transfer(const journal::Work& work) {
+  if (const auto* fill = std::get_if<journal::FillWork>(&work.action))
+    return journal::CopyWork{{}, fill->target, pattern_of(fill->fill)};
+  const auto* copy = std::get_if<journal::CopyWork>(&work.action);
+  return copy != nullptr ? std::optional{*copy} : std::nullopt;
+}
 
 std::vector<Pointer> pointers_in(const Journal& journal, const Blob& bytes,
                                  const std::vector<AllocationId>& candidates) {
@@ -150,37 +131,49 @@ bool is_certain(const Kernel& kernel, uint64_t at) {
   return is_root(kernel, at) && (is_small_parameter(kernel, at) || roots <= kMostDistinctRoots);
 }
 
-Touch touch_of(const Journal& journal, const Call& call, const journal::LaunchWork& launch,
-               std::span<const Pointer> pointers) {
+AllocationAccess access_of(const Journal& journal, const Call& call, const journal::LaunchWork& launch,
+                           std::span<const Pointer> pointers) {
   const Kernel& kernel = journal.kernels[launch.kernel];
-  const Resolver resolver{journal, kernel, pointers};
-  Touch touch;
-  if (!kernel.effects.analysed()) {
-    touch.reads = resolver.owners(nullptr);
-    add(touch.reads, beyond(journal, call, touch.reads));
-    return {touch.reads, touch.reads, resolver.owners(nullptr, true), touch.reads};
-  }
-  const auto resolve = [&](const Access& access, Allocations& touched) {
-    const Allocations holders = resolver.owners(&access.indirect);
-    touched = beyond(journal, call, holders);
-    add(touch.dereferenced, holders);
-    add(touch.dereferenced, touched);
-    add(touched, resolver.owners(&access.direct));
+  // The allocations that these parameter words and variables point to. Null `roots` means all of them.
+  const auto owners = [&](const Roots* roots, bool only_certain = false) {
+    Allocations found;
+    for (const Pointer& pointer : pointers) {
+      if (roots != nullptr && !roots->words.contains(static_cast<uint32_t>(pointer.at))) continue;
+      if (!only_certain || is_certain(kernel, pointer.at)) found.insert(pointer.owner);
+    }
+    for (const journal::Variable& variable : journal.variables[kernel.module]) {
+      if (roots != nullptr ? roots->globals.contains(variable.symbol) : !only_certain)
+        found.insert(variable.allocation);
+    }
+    return found;
   };
-  resolve(kernel.effects.reads, touch.reads);
-  resolve(kernel.effects.writes, touch.writes);
-  add(touch.reads, touch.dereferenced);
-  touch.certain_reads = resolver.owners(&kernel.effects.reads.direct, true);
-  add(touch.certain_reads, beyond(journal, call, resolver.owners(&kernel.effects.reads.indirect, true)));
-  return touch;
+  AllocationAccess access;
+  if (!kernel.effects.analysed()) {
+    access.reads = owners(nullptr);
+    add(access.reads, reachable_from(journal, call, access.reads));
+    return {access.reads, access.reads, owners(nullptr, true), access.reads};
+  }
+  const auto resolve = [&](const Access& roots, Allocations& accessed) {
+    const Allocations holders = owners(&roots.indirect);
+    accessed = reachable_from(journal, call, holders);
+    add(access.dereferenced, holders);
+    add(access.dereferenced, accessed);
+    add(accessed, owners(&roots.direct));
+  };
+  resolve(kernel.effects.reads, access.reads);
+  resolve(kernel.effects.writes, access.writes);
+  add(access.reads, access.dereferenced);
+  access.certain_reads = owners(&kernel.effects.reads.direct, true);
+  add(access.certain_reads, reachable_from(journal, call, owners(&kernel.effects.reads.indirect, true)));
+  return access;
 }
 
-std::vector<Note> cross_check(Journal& journal, const RegionCalls& region) {
+std::vector<Note> withdraw_wrong_analyses(Journal& journal, const RegionCalls& region) {
   std::vector<Note> warnings;
   for (const Call& call : region.calls) {
     const journal::Submission* checked = nullptr;
     bool explained = true;
-    for (const Step& step : call.steps) {
+    for (const RecordedStep& step : call.steps) {
       const auto* launch = step.as<journal::LaunchWork>();
       if (launch == nullptr || !journal.kernels[launch->kernel].effects.analysed()) continue;
       if (std::exchange(checked, step.submission) != step.submission) {

@@ -1,0 +1,57 @@
+#pragma once
+
+// Capture is the second of recovery's two passes over a region's calls; discovery.h has the first.
+//
+// Once any one-off work is over, the calls are steady: each repeats the one before. Capture turns the work
+// that they share into operations, with the addresses of the last repetition, which is called the captured
+// call. The other steady calls show which words are pointers, and that nothing else changes between calls.
+
+#include "program/observations.h"
+#include "recover/discovery.h"
+#include "recover/recover.h"
+#include "recover/usage.h"
+
+namespace leapp::recover {
+
+/// The result of the capture pass: a region that does the captured call's work, and the analysis behind it.
+/// The later steps of recovery complete `region` in place. Buffers that stand for the traced program's
+/// allocations, and operations that stand for its work, have the lowest numbers, in the program's order.
+struct Capture {
+  const AlignedCalls aligned;
+  Usage usage;
+  Region region;
+  OpenQuestions questions;
+
+  std::map<AllocationId, BufferId> buffer_ids;  ///< The buffer for each key of `usage.buffers`.
+  uint32_t next_operation_number = 0;
+
+  const Buffer& buffer_of(AllocationId id) const { return region.buffers[buffer_ids.at(id)]; }
+  BufferId add_buffer(BufferKind kind, uint64_t size_bytes, Blob initial = {});
+
+  /// Gives the next free number to a copy or a fill that recovery adds, and that the program did not make.
+  Operation numbered(Operation operation);
+
+  /// Translates a device address in the captured call to a buffer and an offset.
+  Address address_of(const Pointer& pointer) const {
+    return {buffer_ids.at(pointer.owner), pointer.offset_bytes};
+  }
+  Address address_of(const journal::Place& place) const;
+
+  void warn(std::string text) { region.notes.push_back({true, std::move(text)}); }
+  void remark(std::string text) { region.notes.push_back({false, std::move(text)}); }
+};
+
+/// Runs the capture pass. The region's notes start with `notes`. Every buffer that stands for an allocation
+/// is scratch until `assign_lifetimes` has run. Throws a refusal if one list of operations cannot stand for
+/// all the steady calls: their work or parameters differ, data passes through the host, or streams race.
+Capture capture_steady_calls(const Journal& journal, const RegionCalls& calls, const Discovery& discovery,
+                             std::vector<Note> notes);
+
+/// Collects what each buffer held after each operation in the recorded calls, and where in the source each
+/// operation came from, so that a replay that differs can be followed to the first operation that does.
+Observations observe(const Capture& capture);
+
+/// Makes a copy of `size_bytes` from the start of one buffer to the start of another.
+Copy linear_copy(BufferId source, BufferId target, uint64_t size_bytes);
+
+}  // namespace leapp::recover
