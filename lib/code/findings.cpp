@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "code/clock.h"
-
 namespace leapp {
 namespace {
 

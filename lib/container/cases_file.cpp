@@ -30,12 +30,12 @@ struct Slot {
 
 std::vector<Slot> slots_of(const Region& region) {
   std::vector<Slot> slots;
-  const auto add = [&](const std::vector<HostTensor>& tensors, Blob PortValues::* value) {
+  const auto add = [&](const std::vector<NodeTensor>& tensors, Blob PortValues::* value) {
     for (const auto& [name, port] : tensors) {
       if (!region.ports[port].pruned) slots.push_back({region.name + "/" + name, port, value});
     }
   };
-  const HostTensors tensors = host_tensors(region);
+  const NodeTensors tensors = node_tensors(region);
   add(tensors.inputs, &PortValues::before);
   add(tensors.outputs, &PortValues::after);
   return slots;

@@ -122,7 +122,7 @@ class DescriptionReader {
   }
 
   void add_tensors(RegionId id, const YamlValue& model, const char* key,
-                   const std::vector<HostTensor>& tensors, PortNames& names) {
+                   const std::vector<NodeTensor>& tensors, PortNames& names) {
     std::vector<std::string> actual;
     for (const auto& [name, port_id] : tensors) {
       if (port({id, port_id}).pruned) continue;
@@ -144,7 +144,7 @@ class DescriptionReader {
       throw model.error(formatted("the model of '{}' holds the region '{}'", key, region(id).name));
     if (parts_[id].file.program.target.architecture != parts_.front().file.program.target.architecture)
       throw model.error(formatted("'{}' was traced on another kind of GPU than the first model", key));
-    const HostTensors tensors = host_tensors(region(id));
+    const NodeTensors tensors = node_tensors(region(id));
     add_tensors(id, model, "inputs", tensors.inputs, inputs_);
     add_tensors(id, model, "outputs", tensors.outputs, outputs_);
   }
@@ -184,13 +184,13 @@ class DescriptionReader {
   }
 
   void read_outputs(const YamlValue& pipeline) {
-    for (const Edge& edge : edges_) port(edge.from).declared = false;
+    for (const Edge& edge : edges_) port(edge.from).origin = PortOrigin::kInternal;
     const std::optional<YamlValue> outputs = pipeline.find("outputs");
     if (!outputs) return;
     for (const auto& [model, names] : outputs->members()) {
       for (const YamlValue& name : names.items()) {
         Port& listed = port(look_up(outputs_, formatted("{}/{}", model, name.text()), name, "output"));
-        listed.declared = listed.declared || listed.role == PortRole::kOutput;
+        if (listed.role == PortRole::kOutput) listed.origin = PortOrigin::kDeclared;
       }
     }
   }

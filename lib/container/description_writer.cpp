@@ -23,9 +23,9 @@ class Describer {
   explicit Describer(const Program& program) : program_(program) {
     for (const RegionId id : program.regions.ids()) {
       const Region& region = program.regions[id];
-      HostTensors& tensors = tensors_.emplace_back(host_tensors(region));
+      NodeTensors& tensors = tensors_.emplace_back(node_tensors(region));
       for (auto* list : {&tensors.inputs, &tensors.outputs})
-        std::erase_if(*list, [&](const HostTensor& tensor) { return region.ports[tensor.port].pruned; });
+        std::erase_if(*list, [&](const NodeTensor& tensor) { return region.ports[tensor.port].pruned; });
       for (const auto& [name, port] : tensors.inputs) targets_[{id, port}] = region.name + "/" + name;
     }
   }
@@ -73,7 +73,7 @@ class Describer {
   }
 
   Node model(RegionId id, const DescribedFiles::Model& file) {
-    const auto listed = [&](const std::vector<HostTensor>& tensors) {
+    const auto listed = [&](const std::vector<NodeTensor>& tensors) {
       std::vector<Node> items;
       items.reserve(tensors.size());
       for (const auto& [name, port] : tensors) items.push_back(tensor(name, port_at(program_, {id, port})));
@@ -125,7 +125,7 @@ class Describer {
   }
 
   const Program& program_;
-  Table<RegionId, HostTensors> tensors_;  ///< without the pruned ones
+  Table<RegionId, NodeTensors> tensors_;  ///< without the pruned ones
   std::map<PortRef, std::string> targets_;
   YamlWriter yaml_;
 };

@@ -3,7 +3,6 @@
 #include <array>
 
 #include "base/text.h"
-#include "container/program_file.h"
 
 namespace leapp {
 namespace {
@@ -48,13 +47,13 @@ uint64_t write_frame(FrameKind kind, std::string_view index, const ByteSink& sin
   return sizeof header + index.size();
 }
 
-std::string_view read_frame(ByteSpan file, const std::string& name) {
+Frame read_frame(ByteSpan file, const std::string& name) {
   if (file.size() < kFrameHeaderBytes) throw Error{damaged_file(name, "it is cut short, within its header")};
   const auto header = load<FrameHeader>(file, 0);
-  if (header.version != kFormatVersion) {
+  if (header.version == 0 || header.version > kFormatVersion) {
     throw Error{{.summary = "cannot read " + name,
-                 .cause = formatted("it has format version {}; this build reads version {}", header.version,
-                                    kFormatVersion),
+                 .cause = formatted("it has format version {}; this build reads versions 1 to {}",
+                                    header.version, kFormatVersion),
                  .remedy = "upgrade leapp, or trace the program again with this build"}};
   }
   if (header.index_bytes > kMaxIndexBytes) {
@@ -68,7 +67,7 @@ std::string_view read_frame(ByteSpan file, const std::string& name) {
   if (digest_of(index) != header.checksum) {
     throw Error{damaged_file(name, "it is damaged: its index does not match its checksum")};
   }
-  return text_of(index);
+  return {header.version, text_of(index)};
 }
 
 }  // namespace leapp

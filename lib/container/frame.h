@@ -12,6 +12,9 @@ namespace leapp {
 
 enum class FrameKind { kTrace, kBundle, kErrorRecord };
 
+/// The version that this build writes. It reads every version from 1 to this one.
+constexpr uint32_t kFormatVersion = 2;
+
 constexpr uint64_t kFrameHeaderBytes = 40;
 constexpr uint64_t kMaxIndexBytes = uint64_t{512} << 20;
 
@@ -24,7 +27,12 @@ std::optional<FrameKind> frame_kind(ByteSpan file);
 /// Returns the number of bytes written. Throws Error, having written nothing, if `index` is beyond the limit.
 uint64_t write_frame(FrameKind kind, std::string_view index, const ByteSink& sink);
 
-/// The JSON of a file that has one of the magics. Throws Error for another version, and for damage.
-std::string_view read_frame(ByteSpan file, const std::string& name);
+struct Frame {
+  uint64_t version = 0;
+  std::string_view index;  ///< the JSON, within the file
+};
+
+/// `file` has one of the magics. Throws Error for an unknown version, and for damage.
+Frame read_frame(ByteSpan file, const std::string& name);
 
 }  // namespace leapp

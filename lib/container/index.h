@@ -13,9 +13,11 @@
 
 namespace leapp {
 
-/// In the order of BufferKind and of PortRole.
+/// In the order of BufferKind, PortRole and PortOrigin.
 constexpr std::array<std::string_view, 4> kBufferKindNames{"constant", "persistent", "scratch", "port"};
 constexpr std::array<std::string_view, 3> kPortRoleNames{"input", "output", "state"};
+constexpr std::array<std::string_view, 4> kPortOriginNames{"declared", "found_state", "internal",
+                                                           "removed_region"};
 
 /// The model that a bundle is part of.
 struct ModelIdentity {
@@ -33,6 +35,10 @@ struct EncodedIndex {
 
 /// With a `model` it is a bundle's index, and otherwise a trace's.
 EncodedIndex encode_index(const Program& program, const std::optional<ModelIdentity>& model);
+
+/// The origins that an index leaves out: most operations and buffers are the eager ones of their own numbers.
+inline OperationOrigin usual_origin(const Operation& operation) { return {{operation.number}}; }
+inline BufferOrigin usual_origin(const Buffer& buffer) { return {{{buffer.number}}}; }
 
 /// A trace or a bundle that has been read.
 struct Archive {

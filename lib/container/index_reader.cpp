@@ -1,10 +1,14 @@
 #include <algorithm>
+#include <numeric>
 
 #include "base/text.h"
 #include "container/blob_section.h"
+#include "container/features.h"
+#include "container/format1.h"
 #include "container/frame.h"
 #include "container/index.h"
 #include "program/check.h"
+#include "program/traversal.h"
 #include "tensor/json_reader.h"
 
 namespace leapp {
@@ -96,7 +100,7 @@ Dim3 read_dim3(const JsonValue& json) {
   return {items[0].integer<uint32_t>(), items[1].integer<uint32_t>(), items[2].integer<uint32_t>()};
 }
 
-/// Without its parameters.
+/// The parameters are in a blob of their own, and are filled in later.
 Launch read_launch(const JsonValue& json) {
   Launch launch{.kernel = read_id<KernelId>(json["kernel"])};
   read_all(json["relocations"], launch.relocations, read_relocation);
@@ -122,18 +126,6 @@ Pattern read_pattern(const JsonValue& json) {
   return pattern;
 }
 
-Copy read_copy(const JsonValue& json) {
-  return {read_address(json["source"]), read_address(json["target"]), read_pattern(json)};
-}
-
-/// Without its expected bytes.
-Guard read_guard(const JsonValue& json) {
-  return {.source = read_address(json["source"]),
-          .pattern = read_pattern(json),
-          .description = json["description"].text(),
-          .lowered = json["lowered"].boolean()};
-}
-
 Fill read_fill(const JsonValue& json) {
   return {.target = read_address(json["target"]),
           .value = json["value"].integer<uint32_t>(),
@@ -143,44 +135,19 @@ Fill read_fill(const JsonValue& json) {
           .pitch_bytes = json["pitch_bytes"].integer<uint64_t>()};
 }
 
-Action read_action(const JsonValue& json) {
-  if (const auto launch = json.find("launch")) return read_launch(*launch);
-  if (const auto copy = json.find("copy")) return read_copy(*copy);
-  if (const auto fill = json.find("fill")) return read_fill(*fill);
-  if (const auto guard = json.find("guard")) return read_guard(*guard);
-  throw json.error("holds one of a kind that this build does not know");
+EagerBuffer read_eager_buffer(const JsonValue& json) {
+  const auto [number, begin, end] = read_dim3(json);
+  return {number, begin, end};
 }
 
-Operation read_operation(const JsonValue& json) {
-  Operation operation{.number = json["number"].integer<uint32_t>(), .action = read_action(json)};
-  if (const auto label = json.find("label")) operation.label = label->text();
-  if (const auto value = json.find("at_load")) operation.at_load = value->boolean();
-  read_all(json["reads"], operation.reads, read_id<BufferId>);
-  read_all(json["writes"], operation.writes, read_id<BufferId>);
-  read_all(json["after"], operation.after, read_id<OperationId>);
-  return operation;
-}
-
-/// Deals `joined` out to the launches, once the index is known to account for all of it.
-void read_parameters(const JsonValue& operations, const Blob& joined, Region& region) {
-  std::vector<size_t> sizes;
-  uint64_t total = 0;
-  for (const JsonValue& operation : operations.items()) {
-    const auto launch = operation.find("launch");
-    sizes.push_back(launch ? (*launch)["parameter_bytes"].integer<uint16_t>() : 0);
-    if (sizes.back() > kMaxParameterBytes)
-      throw launch->error(formatted("has more than {} bytes of parameters", kMaxParameterBytes));
-    total += sizes.back();
-  }
-  if (total != joined.size()) throw operations.error("do not have as many bytes of parameters as are stored");
-  const Bytes bytes = joined.bytes();
-  auto next = bytes.begin();
-  for (const OperationId id : region.operations.ids()) {
-    const auto end = next + static_cast<ptrdiff_t>(sizes[index_of(id)]);
-    if (auto* launch = std::get_if<Launch>(&region.operations[id].action))
-      launch->parameters.assign(next, end);
-    next = end;
-  }
+/// `json` is that of `item`, which is an operation or a buffer.
+template <typename Item, typename Read>
+auto read_origin(const JsonValue& json, const Item& item, Read read_eager) {
+  const std::optional<JsonValue> given = json.find("origin");
+  if (!given) return usual_origin(item);
+  decltype(item.origin) origin{.added_by = (*given)["added_by"].text()};
+  read_all((*given)["eager"], origin.eager, read_eager);
+  return origin;
 }
 
 PortMeaning read_meaning(const JsonValue& port) {
@@ -194,7 +161,7 @@ PortMeaning read_meaning(const JsonValue& port) {
   return meaning;
 }
 
-Port read_port(const JsonValue& json) {
+Port read_port(const JsonValue& json, uint64_t version) {
   const auto dtype = parse_dtype(json["dtype"].text());
   if (!dtype) throw json["dtype"].error("has a value that this build does not know");
   Port port;
@@ -202,7 +169,8 @@ Port read_port(const JsonValue& json) {
   port.role = read_enum<PortRole>(json["role"], kPortRoleNames);
   port.type = json["shape"].tensor_type(*dtype);
   port.pruned = json["pruned"].boolean();
-  port.declared = json["declared"].boolean();
+  port.origin = version == 1 ? format1::read_port_origin(json, port.role)
+                             : read_enum<PortOrigin>(json["origin"], kPortOriginNames);
   if (!port.pruned) port.buffer = read_id<BufferId>(json["buffer"]);
   if (!port.pruned && port.role == PortRole::kState) port.next = read_id<BufferId>(json["next"]);
   port.meaning = read_meaning(json);
@@ -215,9 +183,9 @@ RemovedOperation read_removed(const JsonValue& json) {
   return removed;
 }
 
-RemovedRegion read_removed_region(const JsonValue& json) {
+RemovedRegion read_removed_region(const JsonValue& json, uint64_t version) {
   RemovedRegion region{json["name"].text()};
-  read_all(json["ports"], region.ports, read_port);
+  read_all(json["ports"], region.ports, [&](const JsonValue& port) { return read_port(port, version); });
   read_all(json["removed"], region.removed, read_removed);
   if (!std::ranges::all_of(region.ports, &Port::pruned)) throw json.error("has a port that is not pruned");
   return region;
@@ -233,7 +201,7 @@ Edge read_edge(const JsonValue& json) { return {read_port_ref(json["from"]), rea
 /// Reads the parts that refer to blobs.
 class IndexReader {
  public:
-  explicit IndexReader(std::vector<Blob> blobs) : blobs_(std::move(blobs)) {}
+  IndexReader(uint64_t version, std::vector<Blob> blobs) : version_(version), blobs_(std::move(blobs)) {}
 
   Archive read(const JsonValue& json, FrameKind kind) {
     Archive archive;
@@ -256,7 +224,8 @@ class IndexReader {
       }
       read_all(json["edges"], program.edges, read_edge);
       if (const auto removed = json.find("removed_regions")) {
-        read_all(*removed, program.removed_regions, read_removed_region);
+        read_all(*removed, program.removed_regions,
+                 [&](const JsonValue& region) { return read_removed_region(region, version_); });
       }
     }
     archive.index_bytes = parameter_bytes_;
@@ -287,6 +256,7 @@ class IndexReader {
     if (const auto global = json.find("global")) {
       buffer.global = {read_id<ModuleId>((*global)["module"]), (*global)["symbol"].text()};
     }
+    buffer.origin = read_origin(json, buffer, read_eager_buffer);
     return buffer;
   }
 
@@ -298,44 +268,119 @@ class IndexReader {
     return recorded;
   }
 
+  Launch read_kind(const JsonValue& json, std::type_identity<Launch>) {
+    if (parameter_sizes_.emplace_back(json["parameter_bytes"].integer<uint16_t>()) > kMaxParameterBytes)
+      throw json.error(formatted("has more than {} bytes of parameters", kMaxParameterBytes));
+    return read_launch(json);
+  }
+
+  static Copy read_kind(const JsonValue& json, std::type_identity<Copy>) {
+    return {read_address(json["source"]), read_address(json["target"]), read_pattern(json)};
+  }
+
+  static Fill read_kind(const JsonValue& json, std::type_identity<Fill>) { return read_fill(json); }
+
+  Guard read_kind(const JsonValue& json, std::type_identity<Guard>) const {
+    return {.source = read_address(json["source"]),
+            .pattern = read_pattern(json),
+            .expected = blob_at(json, "expected"),
+            .description = json["description"].text(),
+            .lowered = json["lowered"].boolean()};
+  }
+
+  /// Tries each alternative of Action in turn, so a kind that has no `read_kind` does not compile.
+  template <size_t kIndex = 0>
+  Action read_action(const JsonValue& json) {
+    if constexpr (kIndex == std::variant_size_v<Action>) {
+      throw json.error("holds one of a kind that this build does not know");
+    } else {
+      using Kind = std::variant_alternative_t<kIndex, Action>;
+      const std::optional<JsonValue> found = json.find(Kind::kName);
+      return found ? read_kind(*found, std::type_identity<Kind>{}) : read_action<kIndex + 1>(json);
+    }
+  }
+
+  Block read_block(const JsonValue& json) {
+    Block block;
+    read_all(json["operations"], block.operations, [&](const JsonValue& each) {
+      Operation operation{.number = each["number"].integer<uint32_t>(), .action = read_action(each)};
+      if (const auto label = each.find("label")) operation.label = label->text();
+      read_all(each["reads"], operation.reads, read_id<BufferId>);
+      read_all(each["writes"], operation.writes, read_id<BufferId>);
+      read_all(each["after"], operation.after, read_id<OperationId>);
+      operation.origin = read_origin(each, operation, read_id<uint32_t>);
+      return operation;
+    });
+    return block;
+  }
+
+  /// Deals the stored parameters out to the launches, once the index is known to account for all of them.
+  void read_parameters(const JsonValue& json, Region& region) {
+    const Blob joined = blob_at(json, "parameters");
+    const std::vector<uint16_t> sizes = std::exchange(parameter_sizes_, {});
+    if (std::accumulate(sizes.begin(), sizes.end(), uint64_t{0}) != joined.size())
+      throw json.error("has launches that do not have as many bytes of parameters as are stored");
+    const Bytes bytes = joined.bytes();
+    auto next = bytes.begin();
+    auto size = sizes.begin();
+    for_each_operand<Bytes>(region, [&](Bytes& parameters) {
+      parameters.assign(next, next + *size);
+      next += *size++;
+    });
+    parameter_bytes_ += stored_size(joined);
+  }
+
   Region read_region(const JsonValue& json) {
     Region region{.name = json["name"].text()};
     read_all(json["buffers"], region.buffers, [&](const JsonValue& buffer) { return read_buffer(buffer); });
-    read_all(json["ports"], region.ports, read_port);
-    read_all(json["operations"], region.operations, [&](const JsonValue& each) {
-      Operation operation = read_operation(each);
-      if (auto* guard = std::get_if<Guard>(&operation.action))
-        guard->expected = blob_at(each["guard"], "expected");
-      return operation;
-    });
+    read_all(json["ports"], region.ports, [&](const JsonValue& port) { return read_port(port, version_); });
+    if (version_ == 1) {
+      region.call = read_block(json);
+      format1::separate_load_block(json["operations"], region);
+    } else {
+      region.load = read_block(json["load"]);
+      region.call = read_block(json["call"]);
+    }
     read_all(json["notes"], region.notes,
              [](const JsonValue& note) { return Note{note["warning"].boolean(), note["text"].text()}; });
-    const Blob parameters = blob_at(json, "parameters");
-    read_parameters(json["operations"], parameters, region);
-    parameter_bytes_ += stored_size(parameters);
+    read_parameters(json, region);
     return region;
   }
 
+  uint64_t version_;
   std::vector<Blob> blobs_;
+  std::vector<uint16_t> parameter_sizes_;  ///< of the launches of the region that is being read
   uint64_t parameter_bytes_ = 0;
 };
+
+/// A field that the reader passed over might have changed a result. Format 1 allowed any such field.
+void require_all_read(const JsonDocument& index, const std::string& name) {
+  const std::optional<std::string> field = index.find_unread_member("annotations");
+  if (!field) return;
+  throw Error{{.summary = "cannot read " + name,
+               .cause = formatted("its index has the field '{}', which this build does not know", *field),
+               .remedy = "upgrade leapp, or make the file again with this build"}};
+}
 
 }  // namespace
 
 Archive read_archive(const SharedBytes& file, const std::string& name) {
-  const std::string_view text = read_frame(file.bytes, name);
+  const auto [version, text] = read_frame(file.bytes, name);
   const JsonDocument index{text, damaged_file(name, "its index"), kListLimits};
+  if (version > 1) require_known_features(index.root()["requires"], name);
   std::vector<BlobEntry> entries;
   read_all(index.root()["blobs"], entries, read_blob_entry);
-  IndexReader reader{read_blob_section(file, kFrameHeaderBytes + text.size(), entries, name)};
+  IndexReader reader{version, read_blob_section(file, kFrameHeaderBytes + text.size(), entries, name)};
   Archive archive = reader.read(index.root(), *frame_kind(file.bytes));
   archive.index_bytes += text.size();
+  if (version > 1) require_all_read(index, name);
   check_program(archive.program, name);
+  if (version == 1) format1::correct_origins(archive);
   return archive;
 }
 
 Problem read_error_record(ByteSpan file, const std::string& name) {
-  const JsonDocument record{read_frame(file, name), damaged_file(name, "its error record")};
+  const JsonDocument record{read_frame(file, name).index, damaged_file(name, "its error record")};
   const JsonValue json = record.root();
   const auto code = static_cast<ExitCode>(json["code"].integer<uint8_t>());
   if (code == ExitCode::kSuccess) throw json["code"].error("is not that of a failure");

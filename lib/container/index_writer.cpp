@@ -1,8 +1,9 @@
 #include <map>
 #include <nlohmann/json.hpp>
 
-#include "base/overloaded.h"
+#include "container/features.h"
 #include "container/index.h"
+#include "program/traversal.h"
 
 namespace leapp {
 namespace {
@@ -93,28 +94,11 @@ Json encode_fill(const Fill& fill) {
           {"pitch_bytes", fill.pitch_bytes}};
 }
 
-/// Without its expected bytes.
-Json encode_guard(const Guard& guard) {
-  return {{"source", encode_address(guard.source)},
-          {"run_bytes", guard.pattern.run_bytes},
-          {"loops", encode_loops(guard.pattern)},
-          {"description", guard.description},
-          {"lowered", guard.lowered}};
-}
-
-Json encode_operation(const Operation& operation) {
-  Json json{{"number", operation.number},
-            {"reads", operation.reads},
-            {"writes", operation.writes},
-            {"after", operation.after}};
-  if (!operation.label.empty()) json["label"] = operation.label;
-  if (operation.at_load) json["at_load"] = true;
-  std::visit(Overloaded{[&](const Launch& launch) { json["launch"] = encode_launch(launch); },
-                        [&](const Copy& copy) { json["copy"] = encode_copy(copy); },
-                        [&](const Fill& fill) { json["fill"] = encode_fill(fill); },
-                        [&](const Guard& guard) { json["guard"] = encode_guard(guard); }},
-             operation.action);
-  return json;
+/// `json` is that of `item`, which is an operation or a buffer.
+template <typename Item, typename Encode>
+void put_origin(Json& json, const Item& item, Encode encode_eager) {
+  if (item.origin == usual_origin(item)) return;
+  json["origin"] = {{"eager", array_of(item.origin.eager, encode_eager)}, {"added_by", item.origin.added_by}};
 }
 
 Json encode_port(const Port& port) {
@@ -123,7 +107,7 @@ Json encode_port(const Port& port) {
             {"dtype", name_of(port.type.dtype)},
             {"shape", port.type.shape},
             {"pruned", port.pruned},
-            {"declared", port.declared}};
+            {"origin", kPortOriginNames.at(static_cast<size_t>(port.origin))}};
   if (!port.pruned) json["buffer"] = port.buffer;
   if (!port.pruned && port.role == PortRole::kState) json["next"] = port.next;
   if (!port.meaning.kind.empty()) json["kind"] = port.meaning.kind;
@@ -149,11 +133,8 @@ Json encode_edge(const Edge& edge) {
 /// Parameter blocks are mostly zeros and repeat each other, so together they compress well.
 Blob joined_parameters(const Region& region) {
   Bytes joined;
-  for (const Operation& operation : region.operations) {
-    if (const auto* launch = std::get_if<Launch>(&operation.action)) {
-      joined.insert(joined.end(), launch->parameters.begin(), launch->parameters.end());
-    }
-  }
+  for_each_operand<Bytes>(region,
+                          [&](const Bytes& each) { joined.insert(joined.end(), each.begin(), each.end()); });
   return Blob{std::move(joined)};
 }
 
@@ -167,6 +148,9 @@ class IndexWriter {
                 {"device_name", program.target.device_name}}},
               {"modules", array_of(program.modules, [&](const Module& each) { return encode_module(each); })},
               {"kernels", array_of(program.kernels, encode_kernel)}};
+    json["requires"] = array_of(required_features(program), [](const Feature& feature) {
+      return Json{{"feature", feature.name}, {"release", feature.release}};
+    });
     if (model) {
       json["model"] = {{"hash", to_hex(model->hash)}, {"region_count", model->region_count}};
       if (!model->edges.empty()) json["model"]["edges"] = array_of(model->edges, encode_edge);
@@ -215,6 +199,8 @@ class IndexWriter {
     if (!buffer.relocations.empty()) json["relocations"] = array_of(buffer.relocations, encode_relocation);
     if (buffer.global)
       json["global"] = {{"module", buffer.global->module}, {"symbol", buffer.global->symbol}};
+    put_origin(json, buffer,
+               [](const EagerBuffer& span) { return Json::array({span.number, span.begin, span.end}); });
     return json;
   }
 
@@ -227,18 +213,45 @@ class IndexWriter {
                                       })}};
   }
 
+  Json encode_guard(const Guard& guard) {
+    Json json{{"source", encode_address(guard.source)},
+              {"run_bytes", guard.pattern.run_bytes},
+              {"loops", encode_loops(guard.pattern)},
+              {"description", guard.description},
+              {"lowered", guard.lowered}};
+    put_blob(json, "expected", guard.expected);
+    return json;
+  }
+
+  Json encode_operation(const Operation& operation) {
+    Json json{{"number", operation.number},
+              {"reads", operation.reads},
+              {"writes", operation.writes},
+              {"after", operation.after}};
+    if (!operation.label.empty()) json["label"] = operation.label;
+    put_origin(json, operation, std::identity{});
+    json[kind_name(operation.action)] =
+        std::visit(Overloaded{[](const Launch& launch) { return encode_launch(launch); },
+                              [](const Copy& copy) { return encode_copy(copy); },
+                              [](const Fill& fill) { return encode_fill(fill); },
+                              [&](const Guard& guard) { return encode_guard(guard); }},
+                   operation.action);
+    return json;
+  }
+
+  Json encode_block(const Block& block) {
+    return {{"operations",
+             array_of(block.operations, [&](const Operation& each) { return encode_operation(each); })}};
+  }
+
   Json encode_region(const Region& region) {
     Json json = Json::object();
     json["name"] = region.name;
     put_blob(json, "parameters", joined_parameters(region));
     json["buffers"] = array_of(region.buffers, [&](const Buffer& each) { return encode_buffer(each); });
     json["ports"] = array_of(region.ports, encode_port);
-    json["operations"] = array_of(region.operations, [&](const Operation& each) {
-      Json encoded = encode_operation(each);
-      if (const auto* guard = std::get_if<Guard>(&each.action))
-        put_blob(encoded["guard"], "expected", guard->expected);
-      return encoded;
-    });
+    json["load"] = encode_block(region.load);
+    json["call"] = encode_block(region.call);
     json["notes"] = array_of(
         region.notes, [](const Note& note) { return Json{{"warning", note.warning}, {"text", note.text}}; });
     return json;

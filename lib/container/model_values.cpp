@@ -38,7 +38,7 @@ ModelValues model_values(const Program& program) {
   for (const RegionId id : program.regions.ids()) {
     const Region& region = program.regions[id];
     const std::string prefix = program.regions.size() > 1 ? region.name + "/" : "";
-    const HostTensors tensors = host_tensors(region);
+    const NodeTensors tensors = node_tensors(region);
     NodeValues& node = values.nodes.emplace_back();
     for (const auto& [name, port] : tensors.inputs) {
       if (region.ports[port].pruned) continue;

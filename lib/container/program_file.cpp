@@ -12,6 +12,7 @@
 #include "container/runtime_metadata.h"
 #include "program/check.h"
 #include "program/pipeline.h"
+#include "program/traversal.h"
 
 namespace leapp {
 namespace {
@@ -41,10 +42,7 @@ void for_each_blob(const Program& program, Visit visit) {
   }
   for (const Region& region : program.regions) {
     for (const Buffer& buffer : region.buffers) once(buffer.initial, &FileSizes::initial_bytes);
-    for (const Operation& operation : region.operations) {
-      if (const auto* guard = std::get_if<Guard>(&operation.action))
-        once(guard->expected, &FileSizes::initial_bytes);
-    }
+    for_each_operand<Blob>(region, [&](const Blob& blob) { once(blob, &FileSizes::initial_bytes); });
     once(region.observations, &FileSizes::case_bytes);
     for (const Case& recorded : region.cases) {
       for (const PortValues& values : recorded.values) {
@@ -136,7 +134,7 @@ ProgramFile read_program_file(const SharedBytes& file, const std::string& name,
 
 Program read_node_program(const SharedBytes& bundle, const std::string& runtime_metadata) {
   Program program = read_node({runtime_metadata, bundle}, "the node").program;
-  program.regions.front() = with_host_ports(std::move(program.regions.front()));
+  program.regions.front() = with_node_ports(std::move(program.regions.front()));
   return program;
 }
 

@@ -13,8 +13,6 @@
 
 namespace leapp {
 
-constexpr uint32_t kFormatVersion = 1;
-
 enum class FileKind { kTrace, kBundle, kModel, kPipeline };
 
 /// "trace", "bundle", "model", and "pipeline" for a description in YAML.

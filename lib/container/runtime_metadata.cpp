@@ -21,13 +21,13 @@ Json describe_tensor(const std::string& name, const TensorType& type, size_t log
 
 }  // namespace
 
-HostTensors host_tensors(const Region& region) {
+NodeTensors node_tensors(const Region& region) {
   // Inputs and outputs keep their names, so the state `h` gives way to an input called `h_in`.
   std::set<std::string> taken;
   for (const Port& port : region.ports) {
     if (port.role != PortRole::kState) taken.insert(port.name);
   }
-  HostTensors tensors;
+  NodeTensors tensors;
   for (const PortId id : region.ports.ids()) {
     const Port& port = region.ports[id];
     const auto name_with = [&](const char* suffix) {
@@ -39,10 +39,10 @@ HostTensors host_tensors(const Region& region) {
   return tensors;
 }
 
-Region with_host_ports(Region region) {
-  const HostTensors tensors = host_tensors(region);
+Region with_node_ports(Region region) {
+  const NodeTensors tensors = node_tensors(region);
   Table<PortId, Port> ports;
-  const auto add = [&](const HostTensor& tensor, PortRole role) {
+  const auto add = [&](const NodeTensor& tensor, PortRole role) {
     Port port = region.ports[tensor.port];
     if (port.pruned) return;
     if (port.role == PortRole::kState && role == PortRole::kOutput) port.buffer = port.next;
@@ -50,8 +50,8 @@ Region with_host_ports(Region region) {
     port.role = role;
     ports.add(std::move(port));
   };
-  for (const HostTensor& tensor : tensors.inputs) add(tensor, PortRole::kInput);
-  for (const HostTensor& tensor : tensors.outputs) add(tensor, PortRole::kOutput);
+  for (const NodeTensor& tensor : tensors.inputs) add(tensor, PortRole::kInput);
+  for (const NodeTensor& tensor : tensors.outputs) add(tensor, PortRole::kOutput);
   region.ports = std::move(ports);
   region.cases.clear();
   return region;
@@ -64,7 +64,7 @@ std::string claim_name(const std::string& wanted, std::set<std::string>& taken) 
 }
 
 std::string runtime_metadata(const Region& region) {
-  const HostTensors tensors = host_tensors(region);
+  const NodeTensors tensors = node_tensors(region);
   Json inputs = Json::array();
   Json outputs = Json::array();
   Json state = Json::array();

@@ -11,21 +11,21 @@
 
 namespace leapp {
 
-struct HostTensor {
+struct NodeTensor {
   std::string name;  ///< unique among the region's inputs and outputs
   PortId port{};
 };
 
 /// Each list is in the order of the ports and includes pruned ones, so a position is a `logical_index`.
-struct HostTensors {
-  std::vector<HostTensor> inputs;
-  std::vector<HostTensor> outputs;
+struct NodeTensors {
+  std::vector<NodeTensor> inputs;
+  std::vector<NodeTensor> outputs;
 };
 
-HostTensors host_tensors(const Region& region);
+NodeTensors node_tensors(const Region& region);
 
 /// The region with one input or output for each of those that is not pruned, and no other port.
-Region with_host_ports(Region region);
+Region with_node_ports(Region region);
 
 /// Adds to `taken`, and returns, the first of `wanted`, `wanted_2`, `wanted_3`... that it lacks.
 std::string claim_name(const std::string& wanted, std::set<std::string>& taken);

@@ -160,12 +160,12 @@ struct Submission {
   bool logging = false;   ///< it was made inside a logging scope
   Site site;
   std::vector<Work> work;
-  std::vector<Change> changes;  ///< sorted by allocation; leaves out those larger than kLargestWatched
+  std::vector<Change> changes;  ///< sorted by allocation; leaves out those larger than kLargestComparedBytes
 };
 
 /// The size in bytes of the largest allocation that is checked for changes after every submission. Larger
 /// allocations are compared only between the start and the end of a call.
-constexpr uint64_t kLargestWatched = uint64_t{64} << 20;
+constexpr uint64_t kLargestComparedBytes = uint64_t{64} << 20;
 
 /// A synchronisation: `later` proceeds only after all the work that `earlier` has been given so far. Each of
 /// the two is a stream, a CUDA event, kHost for the CPU, or kAllStreams.

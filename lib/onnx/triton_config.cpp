@@ -78,7 +78,7 @@ class ConfigWriter {
     std::string text;
     for (const ModelValue& output : values_.outputs) {
       const Port& port = port_at(program_, output.port);
-      const bool result = port.role == PortRole::kOutput && port.declared;
+      const bool result = port.role == PortRole::kOutput && port.origin == PortOrigin::kDeclared;
       const bool listed = result || (!python_ && port.type.shape.empty());
       if (listed && port.type.element_count() != 0) text += entry("output", output);
     }

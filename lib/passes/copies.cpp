@@ -1,34 +1,10 @@
-#include "passes/copies.h"
-
-#include <algorithm>
-
-#include "passes/forward.h"
 #include "passes/liveness.h"
-#include "passes/uses.h"
-#include "program/dependencies.h"
+#include "passes/optimisations.h"
+#include "program/editor.h"
+#include "program/traversal.h"
 
 namespace leapp {
 namespace {
-
-bool is_transfer(const Operation& operation) {
-  return std::holds_alternative<Copy>(operation.action) || std::holds_alternative<Fill>(operation.action);
-}
-
-/// Launches that nothing needs are for `prune` to remove.
-void drop_dead_transfers(Program& program) {
-  OperationSets pinned;
-  for (const Region& region : program.regions) {
-    std::set<OperationId>& others = pinned.emplace_back();
-    for (const OperationId id : region.operations.ids()) {
-      if (!is_transfer(region.operations[id])) others.insert(others.end(), id);
-    }
-  }
-  const Table<RegionId, RegionLiveness> live = find_liveness(program, results_of(program), pinned);
-  for (const RegionId id : program.regions.ids()) {
-    if (!std::ranges::all_of(live[id].operations, [](const auto& need) { return need.has_value(); }))
-      keep_live_operations(program, program.regions[id], live[id]);
-  }
-}
 
 Address beyond(Address address, uint64_t size_bytes) {
   address.offset_bytes += static_cast<int64_t>(size_bytes);
@@ -67,36 +43,42 @@ std::optional<Action> joined_either_way(const Action& one, const Action& other) 
 /// A transfer moves up into the last operation that used its target, if nothing has written its source since
 /// and no guard lies between them.
 void merge_transfers(const Program& program, Region& region) {
-  Table<OperationId, Operation> merged;
+  RegionEditor editor{program, region, "copies"};
+  Table<OperationId, Operation>& operations = region.call.operations;
   Table<BufferId, std::optional<OperationId>> last_user(region.buffers.size());
   Table<BufferId, std::optional<OperationId>> last_writer(region.buffers.size());
   std::optional<OperationId> last_alone;
-  const auto merge = [&](const Operation& transfer) {
+  const auto merge = [&](OperationId id) {
+    const Operation& transfer = operations[id];
     const std::optional<OperationId> earlier = last_user[transfer.writes.front()];
-    if (earlier <= last_alone || merged[*earlier].at_load != transfer.at_load) return false;
+    if (earlier <= last_alone) return false;
     if (!transfer.reads.empty() && last_writer[transfer.reads.front()] > earlier) return false;
-    Action& action = merged[*earlier].action;
+    Action& action = operations[*earlier].action;
     std::optional<Action> both = joined_either_way<Fill>(action, transfer.action);
     if (!both) both = joined_either_way<Copy>(action, transfer.action);
-    if (both) action = *both;
-    return both.has_value();
+    if (!both) return false;
+    action = *both;
+    editor.merge_operation(id, *earlier);
+    return true;
   };
-  for (Operation& operation : region.operations) {
-    if (is_transfer(operation) && merge(operation)) continue;
-    const OperationId id = merged.add(std::move(operation));
-    visit_buffers(merged[id], [&](BufferId buffer) { last_user[buffer] = id; });
-    for (const BufferId buffer : merged[id].writes) last_writer[buffer] = id;
-    if (runs_alone(program, merged[id])) last_alone = id;
+  for (const OperationId id : operations.ids()) {
+    const Traits traits = traits_of(program, operations[id].action);
+    if (traits.is_transfer && merge(id)) continue;
+    for_each_buffer(operations[id], [&](BufferId buffer) { last_user[buffer] = id; });
+    for (const BufferId buffer : operations[id].writes) last_writer[buffer] = id;
+    if (traits.runs_alone) last_alone = id;
   }
-  const bool changed = merged.size() != region.operations.size();
-  region.operations = std::move(merged);
-  if (changed) link_operations(program, region);
+  editor.finish();
 }
 
 }  // namespace
 
 Program simplify_copies(Program program) {
-  drop_dead_transfers(program);
+  // Launches that nothing needs are for `prune` to remove.
+  const auto is_no_transfer = [&](RegionId, const Operation& operation) {
+    return !traits_of(program, operation.action).is_transfer;
+  };
+  keep_live_operations(program, find_liveness(program, results_of(program), is_no_transfer));
   for (Region& region : program.regions) {
     merge_transfers(program, region);
     forward_copies(program, region);

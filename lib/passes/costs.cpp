@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <array>
-#include <set>
 
 #include "base/text.h"
 #include "program/dependencies.h"
+#include "program/traversal.h"
 
 namespace leapp {
 namespace {
@@ -45,22 +45,17 @@ uint64_t scratch_bytes(const Region& region) {
 }
 
 Costs costs_of(const Program& program, const Region& region) {
-  Costs costs{{Cost::kOperations, 0},
-              {Cost::kLoadOperations, 0},
-              {Cost::kCriticalPath, critical_path_length(region)},
+  Costs costs{{Cost::kOperations, region.call.operations.size()},
+              {Cost::kLoadOperations, region.load.operations.size()},
+              {Cost::kCriticalPath, critical_path(region.call).size()},
               {Cost::kEarlyLaunches, 0},
               {Cost::kScratchBytes, scratch_bytes(region)},
               {Cost::kCodeBytes, 0}};
-  std::set<ModuleId> modules;
-  for (const Operation& operation : region.operations) {
-    ++costs[operation.at_load ? Cost::kLoadOperations : Cost::kOperations];
-    const auto* launch = std::get_if<Launch>(&operation.action);
-    if (launch == nullptr) continue;
-    const Kernel& kernel = program.kernels[launch->kernel];
-    modules.insert(kernel.module);
-    if (kernel.waits_first && !operation.at_load) ++costs[Cost::kEarlyLaunches];
+  for (const Operation& operation : region.call.operations) {
+    const Kernel* kernel = traits_of(program, operation.action).kernel;
+    if (kernel != nullptr && kernel->waits_first) ++costs[Cost::kEarlyLaunches];
   }
-  for (const ModuleId id : modules)
+  for (const ModuleId id : modules_launched(program, region))
     costs[Cost::kCodeBytes] += program.modules[id].cubin.size() + program.modules[id].ptx.size();
   return costs;
 }

@@ -1,6 +1,5 @@
-#include "passes/early_start.h"
-
 #include "code/entry_wait.h"
+#include "passes/optimisations.h"
 
 namespace leapp {
 

@@ -1,13 +1,11 @@
-#include "passes/explain.h"
-
 #include <algorithm>
 
-#include "base/overloaded.h"
 #include "base/text.h"
-#include "passes/dead_regions.h"
-#include "program/dependencies.h"
+#include "passes/prune.h"
+#include "passes/removed.h"
 #include "program/names.h"
 #include "program/pipeline.h"
+#include "program/traversal.h"
 
 namespace leapp {
 namespace {
@@ -15,11 +13,9 @@ namespace {
 ProgramTotals totals_of(const Program& program) {
   ProgramTotals totals{.kernels = program.kernels.size(), .modules = program.modules.size()};
   for (const Region& region : program.regions) {
-    totals.operations += region.operations.size();
+    totals.operations += all_operations(region).size();
     totals.buffers += region.buffers.size();
-    for (const Operation& operation : region.operations) {
-      if (std::holds_alternative<Launch>(operation.action)) ++totals.launches;
-    }
+    for_each_operand<KernelId>(region, [&](KernelId) { ++totals.launches; });
     for (const Buffer& buffer : region.buffers) {
       if (buffer.kind == BufferKind::kConstant) ++totals.constants;
       totals.initial_bytes += buffer.initial.size();
@@ -33,15 +29,15 @@ std::string why_kept(const Program& program, RegionId region_id, const Need& nee
     return "the program may have steered any later work by it, even by leaving out a write to a kept port";
   }
   const Region& region = program.regions[region_id];
-  const std::string use = std::visit(
-      Overloaded{[&](OperationId reader) { return describe(program, region.operations[reader]) + " reads"; },
-                 [&](PortId port) {
-                   const bool state = region.ports[port].role == PortRole::kState;
-                   return formatted("is {} '{}'", state ? "the next value of state" : "output",
-                                    full_name(program, {region_id, port}));
-                 },
-                 [](const auto& /*next_call*/) { return std::string{"the next call reads"}; }},
-      need.reader);
+  const std::string use =
+      std::visit(Overloaded{[&](const Operation* reader) { return describe(program, *reader) + " reads"; },
+                            [&](PortId port) {
+                              const bool state = region.ports[port].role == PortRole::kState;
+                              return formatted("is {} '{}'", state ? "the next value of state" : "output",
+                                               full_name(program, {region_id, port}));
+                            },
+                            [](const auto& /*next_call*/) { return std::string{"the next call reads"}; }},
+                 need.reader);
   return formatted("it writes {}, which {}", describe(region.buffers[need.buffer]), use);
 }
 
@@ -66,16 +62,17 @@ std::string why_removed(const Program& program, const Region& region, const Oper
 std::vector<PruneDecision> decisions_of(const Program& program, RegionId region_id,
                                         const RegionLiveness& live) {
   const Region& region = program.regions[region_id];
-  std::vector<PruneDecision> decisions(region.operations.size());
+  std::vector<PruneDecision> decisions(region.call.operations.size());
   Table<BufferId, const Operation*> next_cover(region.buffers.size());
   for (size_t index = decisions.size(); index-- > 0;) {
-    const Operation& operation = region.operations.at(index);
-    const std::optional<Need>& need = live.operations.at(index);
+    const Operation& operation = region.call.operations.at(index);
+    const Need* need = live.is_live(operation) ? &live.operations.at(operation.number) : nullptr;
     PruneDecision& decision = decisions[index];
-    decision = {region.name, operation.number, describe(program, operation), need.has_value()};
+    decision = {region.name, operation.number, describe(program, operation), need != nullptr};
     decision.reason =
         need ? why_kept(program, region_id, *need) : why_removed(program, region, operation, next_cover);
-    if (need && covers(region, operation, need->buffer)) next_cover[need->buffer] = &operation;
+    if (need && covered_buffer(region, operation.action) == need->buffer)
+      next_cover[need->buffer] = &operation;
   }
   return decisions;
 }

@@ -6,41 +6,14 @@
 #include "base/error.h"
 #include "base/progress.h"
 #include "base/text.h"
-#include "passes/copies.h"
-#include "passes/early_start.h"
-#include "passes/fold.h"
-#include "passes/fold_guards.h"
-#include "passes/plan_memory.h"
+#include "passes/optimisations.h"
 #include "passes/removed.h"
-#include "passes/rename.h"
-#include "passes/repeats.h"
 #include "passes/slim.h"
 #include "passes/unused.h"
+#include "program/check.h"
 
 namespace leapp {
 namespace {
-
-struct Pass {
-  std::string name;  ///< empty if no model can do without it
-  std::function<Program(Program)> run;
-};
-
-/// docs/optimisation.md describes each one that has a name.
-std::vector<Pass> export_passes(const Compiler& compile) {
-  return {
-      {"", forget_removed},
-      {"rename", rename_scratch},
-      {"copies", simplify_copies},
-      {"repeats", drop_repeats},
-      {"fold", fold},
-      {"guards", fold_guards},
-      {"", remove_unused},
-      {"slim", slim},
-      {"", [compile](Program program) { return lower_guards(std::move(program), compile); }},
-      {"early-start", allow_early_starts},
-      {"plan", plan_memory},
-  };
-}
 
 Table<RegionId, Costs> costs_by_region(const Program& program) {
   Table<RegionId, Costs> costs;
@@ -48,11 +21,17 @@ Table<RegionId, Costs> costs_by_region(const Program& program) {
   return costs;
 }
 
+/// A fault in a pass is found right after that pass, and never reaches a model.
+void run_checked(const Pass& pass, Program& program) {
+  program = pass.run(std::move(program));
+  check_program(program, formatted("the result of the export pass '{}'", pass.name));
+}
+
 PassReport run_and_measure(const Pass& pass, bool enabled, Program& program) {
-  const Progress progress{pass.name.empty() ? "optimising" : "optimising: " + pass.name};
+  const Progress progress{"optimising: " + pass.name};
   PassReport report{pass.name, enabled};
   const Table<RegionId, Costs> before = costs_by_region(program);
-  if (enabled) program = pass.run(std::move(program));
+  if (enabled) run_checked(pass, program);
   const Table<RegionId, Costs> after = costs_by_region(program);
   for (const RegionId id : program.regions.ids()) {
     const std::vector<CostChange>& changes = report.changes.emplace_back(compare(before[id], after[id]));
@@ -65,10 +44,27 @@ PassReport run_and_measure(const Pass& pass, bool enabled, Program& program) {
 
 }  // namespace
 
+std::vector<Pass> export_passes(const Compiler& compile) {
+  return {
+      {"forget-removed", forget_removed, false},
+      {"rename", split_scratch},
+      {"copies", simplify_copies},
+      {"repeats", drop_repeats},
+      {"fold", fold},
+      {"guards", fold_guards},
+      {"remove-unused", remove_unused, false},
+      {"slim", slim},
+      {"lower-guards", [compile](Program program) { return lower_guards(std::move(program), compile); },
+       false},
+      {"early-start", allow_early_starts},
+      {"plan", plan_memory},
+  };
+}
+
 std::vector<std::string> optional_pass_names() {
   std::vector<std::string> names;
   for (const Pass& pass : export_passes({})) {
-    if (!pass.name.empty()) names.push_back(pass.name);
+    if (pass.optional) names.push_back(pass.name);
   }
   return names;
 }
@@ -96,8 +92,8 @@ PassNames parse_pass_names(const std::vector<std::string>& words) {
 Program run_export_passes(Program program, const Compiler& compile, const PassNames& disabled,
                           std::vector<PassReport>* reports) {
   for (const Pass& pass : export_passes(compile)) {
-    if (pass.name.empty()) {
-      program = pass.run(std::move(program));
+    if (!pass.optional) {
+      run_checked(pass, program);
       continue;
     }
     PassReport report = run_and_measure(pass, !disabled.contains(pass.name), program);

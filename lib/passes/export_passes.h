@@ -9,6 +9,16 @@
 
 namespace leapp {
 
+/// One step from a trace to its model.
+struct Pass {
+  std::string name;
+  std::function<Program(Program)> run;
+  bool optional = true;  ///< users can switch it off by its name, and docs/optimisation.md describes it
+};
+
+/// Returns the passes of export, in the order in which they run.
+std::vector<Pass> export_passes(const Compiler& compile);
+
 /// The names of some passes.
 using PassNames = std::set<std::string>;
 
@@ -25,7 +35,7 @@ struct PassReport {
   Table<RegionId, std::vector<CostChange>> changes;
 };
 
-/// Runs, in order, the passes that stand between a trace and its model. Ports and results stay the same.
+/// Runs the passes of export, and checks the program after each one. Ports and results stay the same.
 /// `compile` is called only if a guard is left that can fail. Each region gets a note for each optional pass
 /// that changed it or was switched off.
 Program run_export_passes(Program program, const Compiler& compile, const PassNames& disabled = {},

@@ -2,22 +2,19 @@
 // operation that names it in the call, and an operation of the call keeps what it writes from being a
 // constant. Each is followed once, so the cost is linear.
 
-#include "passes/fold.h"
-
-#include <algorithm>
 #include <map>
 
+#include "passes/buffer_uses.h"
+#include "passes/optimisations.h"
 #include "passes/unused.h"
-#include "passes/uses.h"
-#include "program/dependencies.h"
-#include "program/observations.h"
+#include "program/editor.h"
 
 namespace leapp {
 namespace {
 
 /// A buffer that lasts is as good as scratch if all its writes come before any read, so that no call sees an
 /// earlier one's.
-bool can_be_constant(const Buffer& buffer, const Uses& uses) {
+bool can_be_constant(const Buffer& buffer, const BufferUses& uses) {
   if (buffer.kind == BufferKind::kConstant) return true;
   if (buffer.kind == BufferKind::kPort || buffer.global) return false;
   return buffer.kind == BufferKind::kScratch || uses.readers.empty() || uses.writers.empty() ||
@@ -34,24 +31,25 @@ uint64_t budget_bytes(const Region& region) {
   return std::max(kLeastBytes, constants / 16);
 }
 
-class Folder {
+class FoldFinder {
  public:
-  Folder(const Program& program, const Region& region)
+  FoldFinder(const Program& program, const Region& region)
       : program_(program),
         region_(region),
         uses_(find_uses(region)),
         holders_(region.buffers.size()),
         varies_(region.buffers.size()),
-        folds_(region.operations.size(), 1) {
+        folds_(region.call.operations.size(), 1) {
     for (const BufferId id : region.buffers.ids()) {
       const Buffer& buffer = region.buffers[id];
       added_bytes_ += bytes_added_by(id);
       for (const Relocation& pointer : buffer.relocations) holders_[pointer.target.buffer].push_back(id);
       if (buffer.global) modules_[buffer.global->module].variables.push_back(id);
     }
-    for (const OperationId id : region.operations.ids()) {
-      if (const auto* launch = std::get_if<Launch>(&region.operations[id].action))
-        modules_[program.kernels[launch->kernel].module].launches.push_back(id);
+    for (const OperationId id : region.call.operations.ids()) {
+      for_each_operand<KernelId>(region.call.operations[id].action, [&](KernelId kernel) {
+        modules_[program.kernels[kernel].module].launches.push_back(id);
+      });
     }
   }
 
@@ -59,8 +57,8 @@ class Folder {
     for (const BufferId id : region_.buffers.ids()) {
       if (!can_be_constant(region_.buffers[id], uses_[id])) keep_varying(id);
     }
-    for (const OperationId id : region_.operations.ids()) {
-      if (!is_repeatable(program_, region_.operations[id])) keep_in_call(id);
+    for (const OperationId id : region_.call.operations.ids()) {
+      if (!traits_of(program_, region_.call.operations[id].action).repeatable) keep_in_call(id);
     }
     follow_pending();
     keep_within_budget();
@@ -106,9 +104,9 @@ class Folder {
 
   void keep_in_call(OperationId id) {
     if (std::exchange(folds_[id], 0) == 0) return;
-    for (const BufferId written : region_.operations[id].writes) keep_varying(written);
+    for (const BufferId written : region_.call.operations[id].writes) keep_varying(written);
     // A constant holds only its last value, and this operation wants an earlier one.
-    for (const BufferId read : region_.operations[id].reads) {
+    for (const BufferId read : region_.call.operations[id].reads) {
       if (!uses_[read].writers.empty() && uses_[read].writers.back() > id) keep_varying(read);
     }
   }
@@ -126,7 +124,7 @@ class Folder {
 
   const Program& program_;
   const Region& region_;
-  Table<BufferId, Uses> uses_;
+  Table<BufferId, BufferUses> uses_;
   Table<BufferId, std::vector<BufferId>> holders_;  ///< whose initial bytes point into it
   std::map<ModuleId, ModuleParts> modules_;
   Table<BufferId, uint8_t> varies_;
@@ -136,64 +134,24 @@ class Folder {
 };
 
 void fold_region(const Program& program, Region& region) {
-  const Table<OperationId, uint8_t> folds = Folder{program, region}.find_folding();
-  if (std::ranges::count(folds, 1) == 0) return;
+  const Table<OperationId, uint8_t> folds = FoldFinder{program, region}.find_folding();
+  RegionEditor editor{program, region, "fold"};
+  Block before = std::exchange(region.call, {});
   std::set<BufferId> named;
-  for (const OperationId id : region.operations.ids()) {
-    if (folds[id] == 0) continue;
-    region.operations[id].at_load = true;
-    visit_buffers(region.operations[id], [&](BufferId buffer) { named.insert(buffer); });
+  for (const OperationId id : folds.ids()) {
+    if (folds[id] != 0)
+      for_each_buffer(before.operations[id], [&](BufferId buffer) { named.insert(buffer); });
+    (folds[id] != 0 ? region.load : region.call).operations.add(std::move(before.operations[id]));
   }
   for (const BufferId id : with_pointees(region, std::move(named)))
     region.buffers[id].kind = BufferKind::kConstant;
-  std::ranges::stable_partition(region.operations, &Operation::at_load);
-  link_operations(program, region);
-}
-
-void unfold_region(const Program& program, Region& region) {
-  const Table<BufferId, Uses> uses = find_uses(region);
-  Table<OperationId, Operation> merged;
-  const auto loading = static_cast<size_t>(std::ranges::count(region.operations, true, &Operation::at_load));
-  // Only the numbers of eager's own operations tell their order.
-  const uint32_t eager = decode_observations(region).eager_operations;
-  const auto came_before = [eager](const Operation& folded, const Operation& other) {
-    return folded.number >= eager || (other.number < eager && folded.number < other.number);
-  };
-  size_t moved = 0;
-  const auto move_up_to = [&](size_t end) {
-    for (; moved < end; ++moved) merged.add(region.operations.at(moved));
-  };
-  for (const Operation& operation : std::span{region.operations}.subspan(loading)) {
-    while (moved < loading && came_before(region.operations.at(moved), operation)) move_up_to(moved + 1);
-    for (const BufferId read : operation.reads) {
-      if (region.buffers[read].kind == BufferKind::kConstant && !uses[read].writers.empty())
-        move_up_to(index_of(uses[read].writers.back()) + 1);
-    }
-    merged.add(operation);
-  }
-  move_up_to(loading);
-  region.operations = std::move(merged);
-  for (Operation& operation : region.operations) {
-    if (!std::exchange(operation.at_load, false)) continue;
-    for (const BufferId id : operation.writes) {
-      Buffer& buffer = region.buffers[id];
-      buffer.kind = buffer.initial.empty() ? BufferKind::kScratch : BufferKind::kPersistent;
-    }
-  }
-  link_operations(program, region);
+  editor.finish();
 }
 
 }  // namespace
 
 Program fold(Program program) {
   for (Region& region : program.regions) fold_region(program, region);
-  return program;
-}
-
-Program unfold(Program program) {
-  for (Region& region : program.regions) {
-    if (std::ranges::any_of(region.operations, &Operation::at_load)) unfold_region(program, region);
-  }
   return program;
 }
 

@@ -1,14 +1,13 @@
-#include "passes/fold_guards.h"
-
-#include <algorithm>
-
-#include "code/clock.h"
-#include "program/dependencies.h"
+#include "passes/liveness.h"
+#include "passes/optimisations.h"
+#include "program/traversal.h"
 
 namespace leapp {
 namespace {
 
-bool is_guard(const Operation& operation) { return std::holds_alternative<Guard>(operation.action); }
+bool is_guard(RegionId /*region*/, const Operation& operation) {
+  return std::holds_alternative<Guard>(operation.action);
+}
 
 /// The buffers that two calls may find with different contents. Scratch is not one: no call relies on it.
 std::set<BufferId> varying_at_start(const Region& region) {
@@ -16,7 +15,7 @@ std::set<BufferId> varying_at_start(const Region& region) {
   for (const BufferId id : region.buffers.ids()) {
     if (region.buffers[id].kind == BufferKind::kPort) varying.insert(id);
   }
-  for (const Operation& operation : region.operations) {
+  for (const Operation& operation : region.call.operations) {
     for (const BufferId id : operation.writes) {
       if (region.buffers[id].kind == BufferKind::kPersistent) varying.insert(id);
     }
@@ -24,62 +23,41 @@ std::set<BufferId> varying_at_start(const Region& region) {
   return varying;
 }
 
-std::set<OperationId> fallible_guards_of(const Program& program, const Region& region) {
-  std::set<OperationId> guards;
+/// Returns the numbers of the operations that may find other values in one call than in another.
+std::set<uint32_t> varying_operations(const Program& program, const Region& region) {
+  std::set<uint32_t> numbers;
   std::set<BufferId> varying = varying_at_start(region);
-  for (const OperationId id : region.operations.ids()) {
-    const Operation& operation = region.operations[id];
-    const auto* launch = std::get_if<Launch>(&operation.action);
-    const bool varies =
-        (launch != nullptr && reads_clock(program.kernels[launch->kernel].effects)) ||
-        std::ranges::any_of(operation.reads, [&](BufferId read) { return varying.contains(read); });
-    if (varies && is_guard(operation)) guards.insert(id);
-    for (const BufferId written : operation.writes) {
-      if (varies) {
-        varying.insert(written);
-      } else if (covers(region, operation, written)) {
-        varying.erase(written);
-      }
+  for (const Operation& operation : region.call.operations) {
+    if (traits_of(program, operation.action).reads_clock ||
+        std::ranges::any_of(operation.reads, [&](BufferId read) { return varying.contains(read); })) {
+      numbers.insert(operation.number);
+      varying.insert(operation.writes.begin(), operation.writes.end());
+    } else if (const std::optional<BufferId> covered = covered_buffer(region, operation.action)) {
+      varying.erase(*covered);
     }
   }
-  return guards;
-}
-
-OperationSets all_guards(const Program& program) {
-  OperationSets guards;
-  for (const Region& region : program.regions) {
-    std::set<OperationId>& found = guards.emplace_back();
-    for (const OperationId id : region.operations.ids()) {
-      if (is_guard(region.operations[id])) found.insert(id);
-    }
-  }
-  return guards;
+  return numbers;
 }
 
 }  // namespace
 
-OperationSets fallible_guards(const Program& program) {
-  OperationSets guards;
-  for (const Region& region : program.regions) guards.add(fallible_guards_of(program, region));
-  return guards;
+OperationFilter fallible_guards(const Program& program) {
+  Table<RegionId, std::set<uint32_t>> varying;
+  for (const Region& region : program.regions) varying.add(varying_operations(program, region));
+  return [varying](RegionId region, const Operation& operation) {
+    return is_guard(region, operation) && varying[region].contains(operation.number);
+  };
 }
 
 Program fold_guards(Program program) {
-  const OperationSets guards = all_guards(program);
-  OperationSets pinned = fallible_guards(program);
-  if (pinned == guards) return program;
-
-  // Work that was dead already is for `prune` to remove. While it stays, so must what it reads.
+  // Operations that were dead already are for `prune` to remove. While they stay, so must their inputs.
   const std::set<PortRef> results = results_of(program);
-  const Table<RegionId, RegionLiveness> before = find_liveness(program, results, guards);
-  for (const RegionId region : program.regions.ids()) {
-    for (const OperationId id : before[region].operations.ids()) {
-      if (!before[region].operations[id]) pinned[region].insert(id);
-    }
-  }
-  const Table<RegionId, RegionLiveness> after = find_liveness(program, results, pinned);
-  for (const RegionId id : program.regions.ids())
-    keep_live_operations(program, program.regions[id], after[id]);
+  const Table<RegionId, RegionLiveness> before = find_liveness(program, results, is_guard);
+  const OperationFilter fallible = fallible_guards(program);
+  const auto pinned = [&](RegionId region, const Operation& operation) {
+    return fallible(region, operation) || !before[region].is_live(operation);
+  };
+  keep_live_operations(program, find_liveness(program, results, pinned));
   return program;
 }
 

@@ -1,8 +1,8 @@
-#include "passes/forward.h"
-
 #include <algorithm>
 
-#include "passes/uses.h"
+#include "passes/buffer_uses.h"
+#include "passes/optimisations.h"
+#include "program/editor.h"
 
 namespace leapp {
 namespace {
@@ -16,12 +16,14 @@ struct Life {
 
 class Forwarder {
  public:
-  explicit Forwarder(const Region& region)
-      : region_(region),
+  Forwarder(const Program& program, Region& region)
+      : program_(program),
+        region_(region),
+        editor_(program, region, "copies"),
         uses_(find_uses(region)),
         pinned_(reached_through_memory(region)),
         replacements_(no_replacements(region)) {
-    for (const Uses& uses : uses_) {
+    for (const BufferUses& uses : uses_) {
       Life& life = lives_.emplace_back();
       if (!uses.all.empty()) life = {uses.all.front(), uses.all.back()};
       if (!uses.writers.empty()) life.last_write = uses.writers.back();
@@ -31,12 +33,22 @@ class Forwarder {
     }
   }
 
-  /// Whether the operation is a copy that can go. Ask in the region's order.
+  void run() {
+    for (const OperationId id : region_.call.operations.ids()) {
+      if (forwards(id)) editor_.remove(region_.call.operations[id]);
+    }
+    for (const BufferId id : replacements_.ids()) current(id);
+    replace_buffers(region_, replacements_);
+    editor_.finish();
+  }
+
+ private:
+  /// Makes the two ends of the operation one buffer, if it is a copy that allows that.
   bool forwards(OperationId id) {
-    const Operation& operation = region_.operations[id];
-    if (std::holds_alternative<Guard>(operation.action)) last_guard_ = id;
+    const Operation& operation = region_.call.operations[id];
+    if (traits_of(program_, operation.action).needs_host) last_guard_ = id;
     const auto* copy = std::get_if<Copy>(&operation.action);
-    if (copy == nullptr || operation.at_load || !is_whole(*copy)) return false;
+    if (copy == nullptr || !is_whole(*copy)) return false;
     const BufferId source = current(copy->source.buffer);
     const BufferId target = copy->target.buffer;
     if (lives_[target].first != id || region_.buffers[source].global || region_.buffers[target].global)
@@ -44,20 +56,14 @@ class Forwarder {
     const bool source_ends = lives_[source].last == id && is_replaceable(source);
     const bool both_stay = lives_[source].last_write < id && lives_[target].last_write == id;
     if (!source_ends && !(both_stay && !meet(source, target, id))) return false;
-    if (is_replaceable(target)) return replace(target, source);
+    if (is_replaceable(target)) return merge(source, target, id, source);
     // A guard that fails must find a port as it was, and a port that a call fills is written no sooner.
     const bool target_is_free =
         region_.buffers[target].kind == BufferKind::kPort && !filled_.contains(target);
     return is_replaceable(source) && target_is_free && lives_[source].first > last_guard_ &&
-           replace(source, target);
+           merge(source, target, id, target);
   }
 
-  Table<BufferId, BufferId> replacements() && {
-    for (const BufferId id : replacements_.ids()) current(id);
-    return std::move(replacements_);
-  }
-
- private:
   bool is_whole(const Copy& copy) const {
     const uint64_t size = region_.buffers[copy.source.buffer].size_bytes;
     return copy.source.offset_bytes == 0 && copy.target.offset_bytes == 0 &&
@@ -75,12 +81,14 @@ class Forwarder {
     return std::ranges::any_of(uses_[target].all, [&](OperationId user) {
       bool both = false;
       if (user != copy)
-        visit_buffers(region_.operations[user], [&](BufferId id) { both |= current(id) == source; });
+        for_each_buffer(region_.call.operations[user], [&](BufferId id) { both |= current(id) == source; });
       return both;
     });
   }
 
-  bool replace(BufferId gone, BufferId staying) {
+  bool merge(BufferId source, BufferId target, OperationId copy, BufferId staying) {
+    editor_.merge_buffers(source, target, copy, staying);
+    const BufferId gone = staying == source ? target : source;
     replacements_[gone] = staying;
     Life& life = lives_[staying];
     const Life& other = lives_[gone];
@@ -92,8 +100,10 @@ class Forwarder {
   /// No chain is longer than two: a target gives way to a source, which can only give way to a port.
   BufferId current(BufferId id) { return replacements_[id] = replacements_[replacements_[id]]; }
 
-  const Region& region_;
-  Table<BufferId, Uses> uses_;
+  const Program& program_;
+  Region& region_;
+  RegionEditor editor_;
+  Table<BufferId, BufferUses> uses_;
   std::set<BufferId> pinned_;
   std::set<BufferId> filled_;  ///< of inputs and state
   Table<BufferId, BufferId> replacements_;
@@ -103,13 +113,6 @@ class Forwarder {
 
 }  // namespace
 
-void forward_copies(const Program& program, Region& region) {
-  Forwarder forwarder{region};
-  std::vector<OperationId> staying;
-  for (const OperationId id : region.operations.ids()) {
-    if (!forwarder.forwards(id)) staying.push_back(id);
-  }
-  keep_and_replace(program, region, staying, std::move(forwarder).replacements());
-}
+void forward_copies(const Program& program, Region& region) { Forwarder{program, region}.run(); }
 
 }  // namespace leapp

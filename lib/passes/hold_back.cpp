@@ -1,9 +1,8 @@
-#include "passes/hold_back.h"
-
 #include <algorithm>
 #include <ranges>
 
-#include "passes/uses.h"
+#include "passes/buffer_uses.h"
+#include "passes/optimisations.h"
 #include "program/dependencies.h"
 
 namespace leapp {
@@ -19,18 +18,17 @@ constexpr size_t kLeastSlack = 8;
 
 /// For each operation, the last step at which it can start without making the critical path longer.
 Table<OperationId, size_t> latest_starts(const Region& region) {
-  Table<OperationId, size_t> latest(region.operations.size(), critical_path_length(region) - 1);
-  const std::vector<OperationId> ids = region.operations.ids();
+  Table<OperationId, size_t> latest(region.call.operations.size(), critical_path(region.call).size() - 1);
+  const std::vector<OperationId> ids = region.call.operations.ids();
   for (const OperationId id : std::views::reverse(ids)) {
-    if (region.operations[id].at_load) break;
-    for (const OperationId earlier : region.operations[id].after)
+    for (const OperationId earlier : region.call.operations[id].after)
       latest[earlier] = std::min(latest[earlier], latest[id] - 1);
   }
   return latest;
 }
 
 std::set<OperationId> first_users_of_large_scratch(const Region& region) {
-  const Table<BufferId, Uses> uses = find_uses(region);
+  const Table<BufferId, BufferUses> uses = find_uses(region);
   std::set<OperationId> users;
   for (const BufferId id : region.buffers.ids()) {
     const Buffer& buffer = region.buffers[id];
@@ -44,24 +42,23 @@ std::set<OperationId> first_users_of_large_scratch(const Region& region) {
 
 std::optional<Region> hold_back_early_starters(const Region& region) {
   const Table<OperationId, size_t> latest = latest_starts(region);
-  Table<OperationId, size_t> starts(region.operations.size());
+  Table<OperationId, size_t> starts(region.call.operations.size());
   const std::set<OperationId> starters = first_users_of_large_scratch(region);
-  std::vector<OperationId>
-      pacers;  // for each step, the operation so far that starts then and has least slack
+  // For each step, the operation with the least slack among those so far that start then.
+  std::vector<OperationId> tightest;
   std::optional<Region> held;
-  for (const OperationId id : region.operations.ids()) {
-    if (region.operations[id].at_load) continue;
+  for (const OperationId id : region.call.operations.ids()) {
     size_t& start = starts[id];
-    for (const OperationId earlier : region.operations[id].after)
+    for (const OperationId earlier : region.call.operations[id].after)
       start = std::max(start, starts[earlier] + 1);
-    if (starters.contains(id) && latest[id] >= start + kLeastSlack && pacers.size() > start) {
-      start = std::min(pacers.size(), latest[id] - kSpareSteps);
+    if (starters.contains(id) && latest[id] >= start + kLeastSlack && tightest.size() > start) {
+      start = std::min(tightest.size(), latest[id] - kSpareSteps);
       if (!held) held = region;
-      std::vector<OperationId>& after = held->operations[id].after;
-      after.insert(std::ranges::lower_bound(after, pacers[start - 1]), pacers[start - 1]);
+      std::vector<OperationId>& after = held->call.operations[id].after;
+      after.insert(std::ranges::lower_bound(after, tightest[start - 1]), tightest[start - 1]);
     }
-    if (start == pacers.size()) pacers.push_back(id);
-    if (latest[id] < latest[pacers[start]]) pacers[start] = id;
+    if (start == tightest.size()) tightest.push_back(id);
+    if (latest[id] < latest[tightest[start]]) tightest[start] = id;
   }
   return held;
 }

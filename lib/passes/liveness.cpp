@@ -4,30 +4,38 @@
 #include <deque>
 #include <map>
 
-#include "program/dependencies.h"
+#include "program/editor.h"
 #include "program/names.h"
+#include "program/traversal.h"
 
 namespace leapp {
 namespace {
 
 struct Write {
-  OperationId operation{};
+  size_t position = 0;    ///< of the writer, in `all_operations`
   bool followed = false;  ///< it is live, as is every earlier write that it does not hide
 };
 
-struct BufferUse {
+struct BufferWrites {
   std::vector<Write> writes;        ///< in order
   std::optional<PortId> filled_by;  ///< the input or state that sets it before a call
 };
 
+/// A need whose writers have yet to be found. They come before `position`.
+struct PendingNeed {
+  RegionId region{};
+  Need need;
+  size_t position = SIZE_MAX;
+};
+
 class LivenessFinder {
  public:
-  explicit LivenessFinder(const Program& program) : program_(program) {
+  explicit LivenessFinder(const Program& program) : program_(program), live_(program.regions.size()) {
     for (const Region& region : program.regions) {
-      live_.emplace_back().operations.resize(region.operations.size());
-      Table<BufferId, BufferUse>& uses = uses_.emplace_back(region.buffers.size());
-      for (const OperationId id : region.operations.ids()) {
-        for (const BufferId buffer : region.operations[id].writes) uses[buffer].writes.push_back({id});
+      const std::vector<const Operation*>& operations = operations_.emplace_back(all_operations(region));
+      Table<BufferId, BufferWrites>& uses = uses_.emplace_back(region.buffers.size());
+      for (size_t position = 0; position < operations.size(); ++position) {
+        for (const BufferId buffer : operations[position]->writes) uses[buffer].writes.push_back({position});
       }
       for (const PortId id : region.ports.ids()) {
         const Port& port = region.ports[id];
@@ -37,12 +45,15 @@ class LivenessFinder {
     for (const Edge& edge : program.edges) producers_[edge.to] = edge.from;
   }
 
-  Table<RegionId, RegionLiveness> find(const std::set<PortRef>& roots, const OperationSets& pinned) {
+  Table<RegionId, RegionLiveness> find(const std::set<PortRef>& roots, const OperationFilter& pinned) {
     for (const PortRef root : roots) keep_port(root);
-    for (const RegionId region : pinned.ids()) {
-      for (const OperationId id : pinned[region]) keep_operation(region, id, {.reader = Pinned{}});
+    for (const RegionId region : operations_.ids()) {
+      for (size_t position = 0; position < operations_[region].size(); ++position) {
+        if (pinned(region, *operations_[region][position]))
+          keep_operation(region, position, {.reader = Pinned{}});
+      }
     }
-    for (; !pending_.empty(); pending_.pop_front()) follow(pending_.front().first, pending_.front().second);
+    for (; !pending_.empty(); pending_.pop_front()) follow(pending_.front());
     return std::move(live_);
   }
 
@@ -51,36 +62,30 @@ class LivenessFinder {
     if (!live_[ref.region].ports.insert(ref.port).second) return;
     const Port& port = port_at(program_, ref);
     if (port.role != PortRole::kInput) {
-      pending_.emplace_back(ref.region,
-                            Need{port.role == PortRole::kState ? port.next : port.buffer, ref.port});
+      pending_.push_back({ref.region, {port.role == PortRole::kState ? port.next : port.buffer, ref.port}});
     } else if (const auto producer = producers_.find(ref); producer != producers_.end()) {
       keep_port(producer->second);
     }
   }
 
-  void keep_operation(RegionId region, OperationId id, const Need& need) {
-    std::optional<Need>& served = live_[region].operations[id];
-    if (served) return;
-    served = need;
-    for (const BufferId read : program_.regions[region].operations[id].reads) {
-      pending_.emplace_back(region, Need{read, id});
-    }
+  void keep_operation(RegionId region, size_t position, const Need& need) {
+    const Operation* operation = operations_[region][position];
+    if (!live_[region].operations.emplace(operation->number, need).second) return;
+    for (const BufferId read : operation->reads) pending_.push_back({region, {read, operation}, position});
   }
 
   /// Keeps every write before the reader, back to one that covers the buffer: any other may be partial.
-  void follow(RegionId region_id, const Need& need) {
-    const Region& region = program_.regions[region_id];
-    std::vector<Write>& writes = uses_[region_id][need.buffer].writes;
-    const auto* reader = std::get_if<OperationId>(&need.reader);
-    auto at =
-        reader != nullptr ? std::ranges::lower_bound(writes, *reader, {}, &Write::operation) : writes.end();
-    while (at != writes.begin()) {
+  void follow(const PendingNeed& pending) {
+    const auto& [region, need, position] = pending;
+    std::vector<Write>& writes = uses_[region][need.buffer].writes;
+    for (auto at = std::ranges::lower_bound(writes, position, {}, &Write::position); at != writes.begin();) {
       Write& write = *--at;
       if (std::exchange(write.followed, true)) return;
-      keep_operation(region_id, write.operation, need);
-      if (covers(region, region.operations[write.operation], need.buffer)) return;
+      keep_operation(region, write.position, need);
+      const Action& action = operations_[region][write.position]->action;
+      if (covered_buffer(program_.regions[region], action) == need.buffer) return;
     }
-    need_at_start(region_id, need.buffer);
+    need_at_start(region, need.buffer);
   }
 
   void need_at_start(RegionId region, BufferId buffer) {
@@ -89,14 +94,15 @@ class LivenessFinder {
       keep_port({region, *port});
     } else if (program_.regions[region].buffers[buffer].kind != BufferKind::kScratch) {
       // An output's buffer counts too: nothing says that a call sets all of it.
-      pending_.emplace_back(region, Need{buffer, NextCall{}});
+      pending_.push_back({region, {buffer, NextCall{}}});
     }
   }
 
   const Program& program_;
-  Table<RegionId, Table<BufferId, BufferUse>> uses_;
+  Table<RegionId, std::vector<const Operation*>> operations_;
+  Table<RegionId, Table<BufferId, BufferWrites>> uses_;
   std::map<PortRef, PortRef> producers_;
-  std::deque<std::pair<RegionId, Need>> pending_;
+  std::deque<PendingNeed> pending_;
   Table<RegionId, RegionLiveness> live_;
 };
 
@@ -112,27 +118,27 @@ std::set<PortRef> results_of(const Program& program) {
 }
 
 Table<RegionId, RegionLiveness> find_liveness(const Program& program, const std::set<PortRef>& roots,
-                                              const OperationSets& pinned) {
+                                              const OperationFilter& pinned) {
   return LivenessFinder{program}.find(roots, pinned);
 }
 
-void keep_live_operations(const Program& program, Region& region, const RegionLiveness& live) {
-  Table<OperationId, Operation> kept;
-  for (const OperationId id : region.operations.ids()) {
-    if (live.operations[id]) kept.add(std::move(region.operations[id]));
+void keep_live_operations(Program& program, const Table<RegionId, RegionLiveness>& live) {
+  for (const RegionId id : program.regions.ids()) {
+    RegionEditor editor{program, program.regions[id], "prune"};
+    for (const Operation* operation : all_operations(editor.region())) {
+      if (!live[id].is_live(*operation)) editor.remove(*operation);
+    }
+    editor.finish();
   }
-  region.operations = std::move(kept);
-  link_operations(program, region);
 }
 
 std::set<KernelId> dead_kernels(const Program& program, const Table<RegionId, RegionLiveness>& live) {
   const std::vector<KernelId> all = program.kernels.ids();
   std::set<KernelId> dead{all.begin(), all.end()};
   for (const RegionId region : program.regions.ids()) {
-    const auto& operations = program.regions[region].operations;
-    for (const OperationId id : operations.ids()) {
-      const auto* launch = std::get_if<Launch>(&operations[id].action);
-      if (launch != nullptr && live[region].operations[id]) dead.erase(launch->kernel);
+    for (const Operation* operation : all_operations(program.regions[region])) {
+      if (live[region].is_live(*operation))
+        for_each_operand<KernelId>(operation->action, [&](KernelId kernel) { dead.erase(kernel); });
     }
   }
   return dead;

@@ -6,8 +6,9 @@
 // delay line. Instead each need is followed to its writers once, so the cost is linear in the size of the
 // program.
 
-#include <optional>
+#include <functional>
 #include <set>
+#include <unordered_map>
 #include <variant>
 
 #include "program/program.h"
@@ -20,34 +21,40 @@ struct NextCall {};
 /// The operation stays for its own sake, whatever it writes.
 struct Pinned {};
 
-/// A buffer's contents, and who wants them: a live operation, a live port at the end of the call, or the next
-/// call. With Pinned there is no buffer.
+/// A buffer's contents, and what needs them: a live operation of the program that was analysed, a live port
+/// at the end of the call, or the next call. With Pinned there is no buffer.
 struct Need {
   BufferId buffer{};
-  std::variant<OperationId, PortId, NextCall, Pinned> reader;
+  std::variant<const Operation*, PortId, NextCall, Pinned> reader;
 };
 
 struct RegionLiveness {
-  /// For a live operation, one need that it serves.
-  Table<OperationId, std::optional<Need>> operations;
+  /// By the number of each live operation, one need that the operation serves.
+  std::unordered_map<uint32_t, Need> operations;
   std::set<PortId> ports;
   std::set<BufferId> needed_at_start;  ///< what they hold when a call begins may matter
+
+  bool is_live(const Operation& operation) const { return operations.contains(operation.number); }
 };
 
-/// Some operations of each region.
-using OperationSets = Table<RegionId, std::set<OperationId>>;
+/// Chooses operations of a region.
+using OperationFilter = std::function<bool(RegionId, const Operation&)>;
 
-/// Every output and state that is not pruned.
+/// Returns every output and state that is not pruned.
 std::set<PortRef> results_of(const Program& program);
 
 /// `roots` are outputs and state, none of them pruned. The `pinned` operations are live too.
 Table<RegionId, RegionLiveness> find_liveness(const Program& program, const std::set<PortRef>& roots,
-                                              const OperationSets& pinned);
+                                              const OperationFilter& pinned);
 
-/// Removes the other operations from `region`, which is one of the program's, and links those that stay.
-void keep_live_operations(const Program& program, Region& region, const RegionLiveness& live);
+/// Removes from every region the operations that are not live.
+void keep_live_operations(Program& program, const Table<RegionId, RegionLiveness>& live);
 
-/// The kernels that no live operation launches.
+/// Returns the kernels that no live operation launches.
 std::set<KernelId> dead_kernels(const Program& program, const Table<RegionId, RegionLiveness>& live);
+
+/// Chooses the guards that may depend on an input, a clock or an earlier call. Any other guard sees the same
+/// bytes in every call, and tracing has shown that those are the expected ones.
+OperationFilter fallible_guards(const Program& program);
 
 }  // namespace leapp

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "program/check.h"
-#include "program/dependencies.h"
+#include "program/editor.h"
 #include "program/guard_layout.h"
 
 namespace leapp {
@@ -22,9 +22,10 @@ constexpr uint32_t kVerdictAt = 16;
 constexpr uint32_t kShapeAt = 24;
 constexpr uint32_t kParameterBytes = kShapeAt + sizeof(GuardShape);
 
-bool needs_lowering(const Operation& operation) {
-  const auto* guard = std::get_if<Guard>(&operation.action);
-  return guard != nullptr && !guard->lowered;
+/// Returns the operation's guard if it has not been lowered yet, and otherwise null.
+Guard* guard_to_lower(Operation& operation) {
+  auto* guard = std::get_if<Guard>(&operation.action);
+  return guard != nullptr && !guard->lowered ? guard : nullptr;
 }
 
 KernelId add_kernel(Program& program, const Compiler& compile) {
@@ -61,46 +62,37 @@ Launch comparison(KernelId kernel, const Guard& guard, BufferId expected, Buffer
   return launch;
 }
 
-void lower_region(Region& region, KernelId kernel) {
-  uint32_t buffer_number = std::ranges::max(region.buffers, {}, &Buffer::number).number;
-  uint32_t number = std::ranges::max(region.operations, {}, &Operation::number).number;
-  Table<OperationId, Operation> lowered;
+void lower_region(const Program& program, Region& region, KernelId kernel) {
+  RegionEditor editor{program, region, "lower-guards"};
+  Table<OperationId, Operation>& lowered = region.call.operations;
   std::vector<Operation> waiting;  // adjacent guards, which go after all of their comparisons
   const auto add_waiting = [&] {
     std::ranges::move(waiting, std::back_inserter(lowered));
     waiting.clear();
   };
-  for (Operation& operation : region.operations) {
-    if (!needs_lowering(operation)) {
+  for (Operation& operation : std::exchange(lowered, {})) {
+    Guard* guard = guard_to_lower(operation);
+    if (guard == nullptr) {
       add_waiting();
       lowered.add(std::move(operation));
       continue;
     }
-    auto& guard = std::get<Guard>(operation.action);
-    const BufferId expected = region.buffers.add({.number = ++buffer_number,
-                                                  .kind = BufferKind::kConstant,
-                                                  .size_bytes = guard.expected.size(),
-                                                  .initial = guard.expected});
-    const BufferId verdict =
-        region.buffers.add({.number = ++buffer_number, .size_bytes = sizeof(GuardVerdict)});
-    Operation clear = make_operation(Fill{.target = {verdict}, .columns = sizeof(GuardVerdict)});
-    clear.number = ++number;
-    clear.label = operation.label;
-    lowered.add(std::move(clear));
-    lowered.add({.number = ++number,
-                 .action = comparison(kernel, guard, expected, verdict),
-                 .label = operation.label,
-                 .reads = {guard.source.buffer, expected, verdict},
-                 .writes = {verdict}});
-    guard.source = {verdict};
-    guard.pattern = {sizeof(GuardVerdict)};
-    guard.expected = Blob{Bytes(sizeof(GuardVerdict))};
-    guard.lowered = true;
+    const BufferId expected = editor.add_buffer(
+        {.kind = BufferKind::kConstant, .size_bytes = guard->expected.size(), .initial = guard->expected});
+    const BufferId verdict = editor.add_buffer({.size_bytes = sizeof(GuardVerdict)});
+    editor.append({.action = Fill{.target = {verdict}, .columns = sizeof(GuardVerdict)},
+                   .label = operation.label,
+                   .writes = {verdict}});
+    editor.append({.action = comparison(kernel, *guard, expected, verdict),
+                   .label = operation.label,
+                   .reads = {guard->source.buffer, expected, verdict},
+                   .writes = {verdict}});
+    *guard = {{verdict}, {sizeof(GuardVerdict)}, Blob{Bytes(sizeof(GuardVerdict))}, guard->description, true};
     operation.reads = {verdict};
     waiting.push_back(std::move(operation));
   }
   add_waiting();
-  region.operations = std::move(lowered);
+  editor.finish();
 }
 
 }  // namespace
@@ -108,10 +100,9 @@ void lower_region(Region& region, KernelId kernel) {
 Program lower_guards(Program program, const Compiler& compile) {
   std::optional<KernelId> kernel;
   for (Region& region : program.regions) {
-    if (std::ranges::none_of(region.operations, needs_lowering)) continue;
+    if (std::ranges::none_of(region.call.operations, guard_to_lower)) continue;
     if (!kernel) kernel = add_kernel(program, compile);
-    lower_region(region, *kernel);
-    link_operations(program, region);
+    lower_region(program, region, *kernel);
   }
   return program;
 }

@@ -3,16 +3,14 @@
 // only those earlier buffers that still lie on top somewhere: whatever follows one of them follows all
 // beneath it.
 
-#include "passes/plan_memory.h"
-
 #include <algorithm>
 #include <map>
 #include <ranges>
 
+#include "passes/buffer_uses.h"
 #include "passes/costs.h"
-#include "passes/hold_back.h"
+#include "passes/optimisations.h"
 #include "passes/precedence.h"
-#include "passes/uses.h"
 
 namespace leapp {
 namespace {
@@ -28,7 +26,7 @@ constexpr size_t kMostEnds = 32;
 /// Holding operations back costs a wait on the GPU for each, so it has to save this much.
 constexpr uint64_t kWorthwhileBytes = uint64_t{1} << 20;
 
-struct Tenant {
+struct PlannedBuffer {
   BufferId buffer{};
   uint64_t size_bytes = 0;
   std::vector<OperationId> first;  ///< every use is one of these, or follows one
@@ -49,24 +47,24 @@ std::vector<OperationId> unhidden(const auto& uses, const auto& hides) {
 }
 
 /// Scratch that is read before anything has written it is left out, and so keeps what it held in the proof.
-std::vector<Tenant> find_tenants(const Region& region, const Precedence& order) {
-  const Table<BufferId, Uses> all_uses = find_uses(region);
+std::vector<PlannedBuffer> find_plannable(const Region& region, const Precedence& order) {
+  const Table<BufferId, BufferUses> all_uses = find_uses(region);
   const auto precedes = [&](OperationId one, OperationId other) { return order.precedes(one, other); };
   const auto follows = [&](OperationId one, OperationId other) { return order.precedes(other, one); };
-  std::vector<Tenant> tenants;
+  std::vector<PlannedBuffer> buffers;
   for (const BufferId id : region.buffers.ids()) {
-    const Uses& uses = all_uses[id];
+    const BufferUses& uses = all_uses[id];
     if (!is_plain_scratch(region.buffers[id]) || uses.writers.empty() ||
         (!uses.readers.empty() && uses.readers.front() < uses.writers.front()))
       continue;
-    tenants.push_back({id, padded_size(region.buffers[id]), unhidden(uses.all, precedes),
+    buffers.push_back({id, padded_size(region.buffers[id]), unhidden(uses.all, precedes),
                        unhidden(std::views::reverse(uses.all), follows)});
   }
-  std::ranges::stable_sort(tenants, {}, [](const Tenant& tenant) { return tenant.first.front(); });
-  return tenants;
+  std::ranges::stable_sort(buffers, {}, [](const PlannedBuffer& planned) { return planned.first.front(); });
+  return buffers;
 }
 
-bool leaves_before(const Tenant& one, const Tenant& other, const Precedence& order) {
+bool leaves_before(const PlannedBuffer& one, const PlannedBuffer& other, const Precedence& order) {
   if (one.last.size() > kMostEnds || other.first.size() > kMostEnds) return false;
   for (const OperationId last : one.last) {
     for (const OperationId first : other.first) {
@@ -77,25 +75,26 @@ bool leaves_before(const Tenant& one, const Tenant& other, const Precedence& ord
 }
 
 /// `placed` is sorted by offset, and stays so.
-void place(Tenant& tenant, uint64_t floor, std::vector<const Tenant*>& placed, const Precedence& order) {
-  tenant.offset = floor;
-  for (const Tenant* other : placed) {
-    if (other->offset >= tenant.end()) break;
-    if (other->end() > tenant.offset && !leaves_before(*other, tenant, order) &&
-        !leaves_before(tenant, *other, order))
-      tenant.offset = other->end();
+void place(PlannedBuffer& planned, uint64_t floor, std::vector<const PlannedBuffer*>& placed,
+           const Precedence& order) {
+  planned.offset = floor;
+  for (const PlannedBuffer* other : placed) {
+    if (other->offset >= planned.end()) break;
+    if (other->end() > planned.offset && !leaves_before(*other, planned, order) &&
+        !leaves_before(planned, *other, order))
+      planned.offset = other->end();
   }
-  placed.insert(std::ranges::upper_bound(placed, tenant.offset, {}, &Tenant::offset), &tenant);
+  placed.insert(std::ranges::upper_bound(placed, planned.offset, {}, &PlannedBuffer::offset), &planned);
 }
 
-/// Drops those that lie wholly beneath later ones. The tenants are of one list, in the order of first use.
-void keep_topmost(std::vector<const Tenant*>& placed) {
+/// Drops those that lie wholly beneath later ones. The buffers are of one list, in the order of first use.
+void keep_topmost(std::vector<const PlannedBuffer*>& placed) {
   std::ranges::sort(placed, std::greater{});
   std::map<uint64_t, uint64_t> covered;  // ends by their beginnings; none touches another
-  std::vector<const Tenant*> topmost;
-  for (const Tenant* tenant : placed) {
-    uint64_t begin = tenant->offset;
-    uint64_t end = tenant->end();
+  std::vector<const PlannedBuffer*> topmost;
+  for (const PlannedBuffer* planned : placed) {
+    uint64_t begin = planned->offset;
+    uint64_t end = planned->end();
     auto next = covered.upper_bound(begin);
     if (next != covered.begin() && std::prev(next)->second >= begin) {
       if ((--next)->second >= end) continue;
@@ -104,27 +103,27 @@ void keep_topmost(std::vector<const Tenant*>& placed) {
     for (; next != covered.end() && next->first <= end; next = covered.erase(next))
       end = std::max(end, next->second);
     covered[begin] = end;
-    topmost.push_back(tenant);
+    topmost.push_back(planned);
   }
-  std::ranges::stable_sort(topmost, {}, &Tenant::offset);
+  std::ranges::stable_sort(topmost, {}, &PlannedBuffer::offset);
   placed = std::move(topmost);
 }
 
 /// Sets the places, and gives the size of all the region's scratch.
 uint64_t pack(Region& region) {
-  const Precedence order{region};
-  std::vector<Tenant> tenants = find_tenants(region, order);
-  std::vector<const Tenant*> placed;
+  const Precedence order{region.call};
+  std::vector<PlannedBuffer> buffers = find_plannable(region, order);
+  std::vector<const PlannedBuffer*> placed;
   uint64_t floor = 0;
   uint64_t top = 0;
-  for (size_t start = 0; start < tenants.size(); start += kBatch) {
-    std::vector<Tenant*> batch;
-    for (size_t i = start; i < std::min(start + kBatch, tenants.size()); ++i) batch.push_back(&tenants[i]);
-    std::ranges::stable_sort(batch, std::greater{}, &Tenant::size_bytes);
-    for (Tenant* tenant : batch) {
-      place(*tenant, floor, placed, order);
-      region.buffers[tenant->buffer].offset_bytes = tenant->offset;
-      top = std::max(top, tenant->end());
+  for (size_t start = 0; start < buffers.size(); start += kBatch) {
+    std::vector<PlannedBuffer*> batch;
+    for (size_t i = start; i < std::min(start + kBatch, buffers.size()); ++i) batch.push_back(&buffers[i]);
+    std::ranges::stable_sort(batch, std::greater{}, &PlannedBuffer::size_bytes);
+    for (PlannedBuffer* planned : batch) {
+      place(*planned, floor, placed, order);
+      region.buffers[planned->buffer].offset_bytes = planned->offset;
+      top = std::max(top, planned->end());
     }
     keep_topmost(placed);
     if (placed.size() <= kMostOnTop) continue;
@@ -146,13 +145,6 @@ void plan_region(Region& region) {
 
 Program plan_memory(Program program) {
   for (Region& region : program.regions) plan_region(region);
-  return program;
-}
-
-Program drop_plan(Program program) {
-  for (Region& region : program.regions) {
-    for (Buffer& buffer : region.buffers) buffer.offset_bytes.reset();
-  }
   return program;
 }
 

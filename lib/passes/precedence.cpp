@@ -4,11 +4,11 @@
 
 namespace leapp {
 
-Precedence::Precedence(const Region& region) : region_(region), places_(region.operations.size() + 1) {
+Precedence::Precedence(const Block& block) : block_(block), places_(block.operations.size() + 1) {
   std::array<uint32_t, kLanes> ends{};
   for (uint32_t position = 1; position < places_.size(); ++position) {
     Place& place = places_[position];
-    for (const OperationId earlier : region.operations.at(position - 1).after) {
+    for (const OperationId earlier : block.operations.at(position - 1).after) {
       const Place& other = places_[index_of(earlier) + 1];
       for (size_t lane = 0; lane < kLanes; ++lane)
         place.latest[lane] = std::max(place.latest[lane], other.latest[lane]);
@@ -30,7 +30,7 @@ bool Precedence::precedes(OperationId earlier, OperationId later) const {
   const uint32_t position = index_of(earlier) + 1;
   const uint32_t latest = places_[index_of(later) + 1].latest[places_[position].lane];
   return (latest >= position && places_[latest].chain_start <= position) ||
-         std::ranges::binary_search(region_.operations[later].after, earlier);
+         std::ranges::binary_search(block_.operations[later].after, earlier);
 }
 
 }  // namespace leapp

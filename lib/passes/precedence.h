@@ -14,8 +14,8 @@ namespace leapp {
 
 class Precedence {
  public:
-  /// It refers to the region's operations.
-  explicit Precedence(const Region& region);
+  /// The block must outlive this object.
+  explicit Precedence(const Block& block);
 
   bool precedes(OperationId earlier, OperationId later) const;
 
@@ -29,7 +29,7 @@ class Precedence {
     std::array<uint32_t, kLanes> latest{};  ///< of itself and its ancestors
   };
 
-  const Region& region_;
+  const Block& block_;
   std::vector<Place> places_;
 };
 

@@ -5,12 +5,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "passes/dead_regions.h"
-#include "passes/explain.h"
-#include "passes/fold_guards.h"
-#include "passes/liveness.h"
 #include "passes/removed.h"
-#include "passes/roots.h"
 #include "passes/slim.h"
 #include "passes/unused.h"
 #include "program/names.h"
@@ -32,7 +27,7 @@ void prune_ports(Region& region, const RegionLiveness& live) {
 
 /// Gives each buffer the kind that it now has, and takes the initial bytes from those whose contents no
 /// longer matter. Such a buffer may have to stay, as somewhere for a kept launch to write or to point.
-void settle_buffers(Region& region, const RegionLiveness& live) {
+void reclassify_buffers(Region& region, const RegionLiveness& live) {
   std::set<BufferId> of_ports;
   std::set<BufferId> needed = live.needed_at_start;
   for (const PortId id : live.ports) {
@@ -40,7 +35,7 @@ void settle_buffers(Region& region, const RegionLiveness& live) {
     of_ports.insert(port.buffer);
     if (port.role != PortRole::kState) continue;
     of_ports.insert(port.next);
-    needed.insert(port.buffer);  // hosts can read the initial state even if no call does
+    needed.insert(port.buffer);  // callers can read the initial state even if no call does
   }
   needed = with_pointees(region, std::move(needed));
   for (const BufferId id : region.buffers.ids()) {
@@ -53,13 +48,6 @@ void settle_buffers(Region& region, const RegionLiveness& live) {
       buffer.kind = BufferKind::kPersistent;
     }
   }
-}
-
-void prune_region(const Program& program, Region& region, const RegionLiveness& live) {
-  note_removed(program, region, live);
-  keep_live_operations(program, region, live);
-  prune_ports(region, live);
-  settle_buffers(region, live);
 }
 
 /// Blanks the dead kernels of each module that has others left, or variables that are still used.
@@ -85,16 +73,18 @@ void blank_dead_kernels(Program& program, const std::set<KernelId>& dead) {
   }
 }
 
-/// Hosts do not run a node that gives nothing, so a region that stays for its guards alone keeps a result.
+/// ONNX Runtime does not run a node that has no output, so a region that stays for its guards alone keeps a
+/// result.
 Table<RegionId, RegionLiveness> find_live_regions(const Program& program, PruneRoots& roots) {
-  const OperationSets guards = fallible_guards(program);
+  const OperationFilter guards = fallible_guards(program);
   Table<RegionId, RegionLiveness> live = find_liveness(program, roots.kept, guards);
   for (const RegionId id : program.regions.ids()) {
     const Table<PortId, Port>& ports = program.regions[id].ports;
     const auto is_result = [&](PortId port) {
       return ports[port].role != PortRole::kInput && !ports[port].pruned;
     };
-    if (guards[id].empty() || std::ranges::any_of(live[id].ports, is_result)) continue;
+    // In a region that has no live result, any live operation is there for a guard.
+    if (std::ranges::any_of(live[id].ports, is_result) || live[id].operations.empty()) continue;
     const std::vector<PortId> all = ports.ids();
     const auto first = std::ranges::find_if(all, is_result);
     if (first == all.end()) continue;
@@ -118,9 +108,16 @@ PruneResult prune(const Program& program, const PruneOptions& options) {
   }
 
   Program pruned = program;
-  for (const RegionId id : pruned.regions.ids()) prune_region(pruned, pruned.regions[id], live[id]);
-  for (const Edge& edge : pruned.edges)
-    pruned.regions[edge.from.region].ports[edge.from.port].declared = roots.kept.contains(edge.from);
+  for (const RegionId id : pruned.regions.ids()) {
+    note_removed(pruned, pruned.regions[id], live[id]);
+    prune_ports(pruned.regions[id], live[id]);
+    reclassify_buffers(pruned.regions[id], live[id]);
+  }
+  keep_live_operations(pruned, live);
+  for (const Edge& edge : pruned.edges) {
+    pruned.regions[edge.from.region].ports[edge.from.port].origin =
+        roots.kept.contains(edge.from) ? PortOrigin::kDeclared : PortOrigin::kInternal;
+  }
   std::erase_if(pruned.edges, [&](const Edge& edge) { return port_at(pruned, edge.to).pruned; });
   blank_dead_kernels(pruned, dead_kernels(program, live));
   pruned = remove_unused(std::move(pruned));

@@ -1,9 +1,10 @@
 #pragma once
 
+#include <set>
 #include <string>
 #include <vector>
 
-#include "program/program.h"
+#include "passes/liveness.h"
 
 namespace leapp {
 
@@ -56,10 +57,25 @@ struct PruneResult {
 };
 
 /// Removes the other outputs, and whatever no kept port needs in this call or a later one. Every guard that
-/// can fail stays, with what it needs: the host may have steered anything by it. A module that loses some of
-/// its kernels has their code blanked. Needs cross edges: an output that only another region needs becomes
-/// internal, and a region that nothing needs goes. Throws Error for an unknown name, and if nothing would be
-/// left.
+/// can fail stays, with what it needs, because the traced program may have chosen any later work by it. A
+/// module that loses some of its kernels has their code blanked.
+///
+/// Pruning follows edges: if a kept output needs a value from another region, the work that computes the
+/// value stays, and its output becomes internal. A region that nothing needs is removed. Throws Error for an
+/// unknown name, and if nothing would be left.
 PruneResult prune(const Program& program, const PruneOptions& options);
+
+/// The ports that PruneOptions names, or leaves.
+struct PruneRoots {
+  std::set<PortRef> kept;  ///< never empty
+  std::set<PortRef> dropped;
+};
+
+/// The first step of `prune`. Throws Error for a name that is no output's or state's, and if nothing is kept.
+PruneRoots select_roots(const Program& program, const PruneOptions& options);
+
+/// The last step of `prune`: says what `live` removes from `original`, and why. `pruned` is the result.
+PruneReport explain_pruning(const Program& original, const Table<RegionId, RegionLiveness>& live,
+                            const Program& pruned);
 
 }  // namespace leapp

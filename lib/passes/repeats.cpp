@@ -1,56 +1,61 @@
-#include "passes/repeats.h"
-
 #include <algorithm>
 #include <map>
 
-#include "passes/uses.h"
-#include "program/dependencies.h"
+#include "passes/buffer_uses.h"
+#include "passes/optimisations.h"
+#include "program/editor.h"
 
 namespace leapp {
 namespace {
 
 class RepeatFinder {
  public:
-  RepeatFinder(const Program& program, const Region& region)
+  RepeatFinder(const Program& program, Region& region)
       : program_(program),
         region_(region),
+        editor_(program, region, "repeats"),
         uses_(find_uses(region)),
         pinned_(reached_through_memory(region)),
         replacements_(no_replacements(region)),
         versions_(region.buffers.size()) {}
 
-  /// Whether the operation can go. Ask in the region's order.
-  bool repeats(OperationId id) {
-    const Operation& operation = region_.operations[id];
-    for (const BufferId written : operation.writes) ++versions_[written];
-    if (!makes_new_values(id)) return false;
-    const auto& launch = std::get<Launch>(operation.action);
-    const auto [first, added] = firsts_.try_emplace(digest_of_work(operation), id);
-    if (added) return false;
-    const auto& earlier = std::get<Launch>(region_.operations[first->second].action);
-    if (earlier.shape != launch.shape) return false;
+  void run() {
+    for (const OperationId id : region_.call.operations.ids()) {
+      const Operation& operation = region_.call.operations[id];
+      for (const BufferId written : operation.writes) ++versions_[written];
+      const auto* launch = std::get_if<Launch>(&operation.action);
+      if (launch != nullptr && makes_new_values(id, *launch)) drop_if_repeat(id, *launch);
+    }
+    replace_buffers(region_, replacements_);
+    editor_.finish();
+  }
+
+ private:
+  void drop_if_repeat(OperationId id, const Launch& launch) {
+    const Operation& operation = region_.call.operations[id];
+    const auto [first, added] = firsts_.try_emplace(digest_of_work(operation, launch), id, &launch);
+    const auto [earlier_id, earlier] = first->second;
+    if (added || earlier->shape != launch.shape) return;
     // Equal digests mean that the two have their results in the same parameters.
     std::map<BufferId, BufferId> twins;
     for (size_t i = 0; i < launch.relocations.size(); ++i) {
       const BufferId result = launch.relocations[i].target.buffer;
       if (std::ranges::binary_search(operation.writes, result))
-        twins.emplace(result, earlier.relocations[i].target.buffer);
+        twins.emplace(result, earlier->relocations[i].target.buffer);
     }
-    if (std::ranges::any_of(twins, [&](const auto& twin) { return meet(twin.first, twin.second); }))
-      return false;
-    for (const auto& [result, twin] : twins) replacements_[result] = twin;
-    return true;
+    if (std::ranges::any_of(twins, [&](const auto& twin) { return meet(twin.first, twin.second); })) return;
+    for (const auto& [result, twin] : twins) {
+      replacements_[result] = twin;
+      editor_.merge_buffers(twin, result, id, twin);
+    }
+    editor_.merge_operation(id, earlier_id);
   }
 
-  const Table<BufferId, BufferId>& replacements() const { return replacements_; }
-
- private:
-  /// Whether it is a launch that always gives the same, into scratch that starts with it and never changes.
-  bool makes_new_values(OperationId id) const {
-    const Operation& operation = region_.operations[id];
-    const auto* launch = std::get_if<Launch>(&operation.action);
-    if (launch == nullptr || operation.writes.empty() ||
-        !program_.kernels[launch->kernel].effects.analysed() || !is_repeatable(program_, operation))
+  /// Whether the launch always gives the same results, in scratch that nothing else writes or uses earlier.
+  bool makes_new_values(OperationId id, const Launch& launch) const {
+    const Operation& operation = region_.call.operations[id];
+    if (operation.writes.empty() || !program_.kernels[launch.kernel].effects.analysed() ||
+        !traits_of(program_, operation.action).repeatable)
       return false;
     return std::ranges::all_of(operation.writes, [&](BufferId result) {
       return is_plain_scratch(region_.buffers[result]) && !pinned_.contains(result) &&
@@ -59,8 +64,7 @@ class RepeatFinder {
   }
 
   /// Of all that decides its results, but for which buffers they go to.
-  Digest digest_of_work(const Operation& operation) const {
-    const auto& launch = std::get<Launch>(operation.action);
+  Digest digest_of_work(const Operation& operation, const Launch& launch) const {
     std::vector<uint64_t> words{index_of(launch.kernel), launch.relocations.size(), operation.reads.size()};
     words.insert(words.end(), launch.shape.grid.begin(), launch.shape.grid.end());
     words.insert(words.end(), launch.shape.block.begin(), launch.shape.block.end());
@@ -94,31 +98,25 @@ class RepeatFinder {
   /// Whether some operation names both. A kernel may compare their addresses.
   bool meet(BufferId result, BufferId twin) const {
     return std::ranges::any_of(uses_[result].all, [&](OperationId user) {
-      return std::ranges::any_of(buffers_named(region_.operations[user]),
+      return std::ranges::any_of(buffers_named(region_.call.operations[user]),
                                  [&](BufferId id) { return replacements_[id] == twin; });
     });
   }
 
   const Program& program_;
-  const Region& region_;
-  Table<BufferId, Uses> uses_;
+  Region& region_;
+  RegionEditor editor_;
+  Table<BufferId, BufferUses> uses_;
   std::set<BufferId> pinned_;
   Table<BufferId, BufferId> replacements_;
   Table<BufferId, uint64_t> versions_;  ///< how many operations have written it so far
-  std::map<Digest, OperationId> firsts_;
+  std::map<Digest, std::pair<OperationId, const Launch*>> firsts_;
 };
 
 }  // namespace
 
 Program drop_repeats(Program program) {
-  for (Region& region : program.regions) {
-    RepeatFinder finder{program, region};
-    std::vector<OperationId> staying;
-    for (const OperationId id : region.operations.ids()) {
-      if (!finder.repeats(id)) staying.push_back(id);
-    }
-    keep_and_replace(program, region, staying, finder.replacements());
-  }
+  for (Region& region : program.regions) RepeatFinder{program, region}.run();
   return program;
 }
 

@@ -1,10 +1,9 @@
-#include "passes/roots.h"
-
 #include <map>
 
 #include "base/error.h"
 #include "base/text.h"
 #include "container/runtime_metadata.h"
+#include "passes/prune.h"
 #include "program/names.h"
 #include "program/pipeline.h"
 
@@ -27,7 +26,7 @@ std::map<std::string, PortRef> spellings_of(const Program& program) {
   }
   constexpr std::string_view kSuffix = "_out";
   for (const RegionId region : program.regions.ids()) {
-    for (const auto& [name, port] : host_tensors(program.regions[region]).outputs) {
+    for (const auto& [name, port] : node_tensors(program.regions[region]).outputs) {
       add({region, port}, name);
       if (name.ends_with(kSuffix)) add({region, port}, name.substr(0, name.size() - kSuffix.size()));
     }

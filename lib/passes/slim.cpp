@@ -7,6 +7,7 @@
 #include "code/cubin.h"
 #include "code/ptx.h"
 #include "code/remove_kernels.h"
+#include "program/traversal.h"
 
 namespace leapp {
 namespace {
@@ -33,14 +34,8 @@ Blob slim_ptx(const Blob& ptx, const std::set<std::string>& kernels) try {
 }
 
 void note_blanking(const Program& program, Region& region, const Table<ModuleId, std::string>& reasons) {
-  std::set<ModuleId> blanked;
-  for (const Operation& operation : region.operations) {
-    const auto* launch = std::get_if<Launch>(&operation.action);
-    if (launch == nullptr) continue;
-    const ModuleId module = program.kernels[launch->kernel].module;
-    if (!reasons[module].empty()) blanked.insert(module);
-  }
-  for (const ModuleId id : blanked) {
+  for (const ModuleId id : modules_launched(program, region)) {
+    if (reasons[id].empty()) continue;
     const Note note{false,
                     formatted("the unused kernels in a module from '{}' are blanked, not removed, so it "
                               "loads more slowly: {}",

@@ -1,6 +1,6 @@
 #include "passes/unused.h"
 
-#include "program/buffer_uses.h"
+#include "program/traversal.h"
 
 namespace leapp {
 namespace {
@@ -26,13 +26,16 @@ void keep_mentioned(Table<Id, Item>& table, const std::vector<Id*>& mentions) {
 
 void remove_unused_buffers(Region& region) {
   std::set<BufferId> used;
-  visit_buffer_uses(region, [&](BufferId id) { used.insert(id); });
+  for (const Port& port : region.ports) {
+    if (!port.pruned) used.insert({port.buffer, port.role == PortRole::kState ? port.next : port.buffer});
+  }
+  for (const Operation* operation : all_operations(region))
+    for_each_buffer(*operation, [&](BufferId id) { used.insert(id); });
   const Table<BufferId, BufferId> renumbered =
       compact(region.buffers, with_pointees(region, std::move(used)));
-  const auto renumber = [&](BufferId& id) { id = renumbered[id]; };
-  visit_buffer_uses(region, renumber);
+  replace_buffers(region, renumbered);
   for (Buffer& buffer : region.buffers) {
-    for (Relocation& relocation : buffer.relocations) renumber(relocation.target.buffer);
+    for (Relocation& pointer : buffer.relocations) pointer.target.buffer = renumbered[pointer.target.buffer];
   }
 }
 
@@ -55,9 +58,7 @@ Program remove_unused(Program program) {
   std::vector<ModuleId*> modules;
   for (Region& region : program.regions) {
     remove_unused_buffers(region);
-    for (Operation& operation : region.operations) {
-      if (auto* launch = std::get_if<Launch>(&operation.action)) kernels.push_back(&launch->kernel);
-    }
+    for_each_operand<KernelId>(region, [&](KernelId& id) { kernels.push_back(&id); });
     for (Buffer& buffer : region.buffers) {
       if (buffer.global) modules.push_back(&buffer.global->module);
     }

@@ -9,8 +9,8 @@
 #include "base/text.h"
 #include "profile/profiler_range.h"
 #include "program/join.h"
-#include "program/names.h"
-#include "runtime/tuning.h"
+#include "program/traversal.h"
+#include "runtime/session.h"
 
 namespace leapp {
 namespace {
@@ -45,22 +45,21 @@ class HostTrack {
 /// The caller's side of a session's ports, in device memory.
 class DevicePorts {
  public:
-  DevicePorts(const Program& program, const Session& session) {
-    for (const PortRef ref : session.inputs()) inputs_.push_back(allocate(program, ref));
-    for (const PortRef ref : session.outputs()) outputs_.push_back(allocate(program, ref));
+  DevicePorts(const Region& region, const Session& session) {
+    for (const PortId id : session.inputs()) inputs_.push_back(allocate(region.ports[id]));
+    for (const PortId id : session.outputs()) outputs_.push_back(allocate(region.ports[id]));
   }
 
-  /// From each region's first case, or zeros.
-  void fill_inputs(const Program& program, const Session& session) const {
+  /// From the first case, or zeros.
+  void fill_inputs(const Region& region, const Session& session) const {
     uint64_t total_bytes = 0;
-    for (const PortRef ref : session.inputs()) total_bytes += size_of_port(program, ref);
+    for (const PortId id : session.inputs()) total_bytes += size_of_port(region.ports[id]);
     Uploader uploader{total_bytes};
     for (size_t slot = 0; slot < inputs_.size(); ++slot) {
-      const PortRef ref = session.inputs()[slot];
-      const std::vector<Case>& cases = program.regions[ref.region].cases;
+      const PortId id = session.inputs()[slot];
       uploader.upload(address_of(inputs_[slot]),
-                      cases.empty() ? Blob{} : cases.front().values[ref.port].before,
-                      size_of_port(program, ref), {}, session.stream());
+                      region.cases.empty() ? Blob{} : region.cases.front().values[id].before,
+                      size_of_port(region.ports[id]), {}, session.stream());
     }
     check(driver().cuStreamSynchronize(session.stream()), "copy the inputs to the GPU");
   }
@@ -69,14 +68,9 @@ class DevicePorts {
   std::span<void* const> outputs() const { return outputs_; }
 
  private:
-  static uint64_t size_of_port(const Program& program, PortRef ref) {
-    const Port& port = port_at(program, ref);
-    return port.pruned ? 0 : port.type.size_bytes();
-  }
+  static uint64_t size_of_port(const Port& port) { return port.pruned ? 0 : port.type.size_bytes(); }
 
-  void* allocate(const Program& program, PortRef ref) {
-    return memory_.emplace_back(allocate_device(size_of_port(program, ref))).get();
-  }
+  void* allocate(const Port& port) { return memory_.emplace_back(allocate_device(size_of_port(port))).get(); }
 
   std::vector<DeviceMemory> memory_;
   std::vector<const void*> inputs_;
@@ -133,8 +127,7 @@ Timing time_calls(Session& session, const DevicePorts& ports, uint64_t iteration
 
 /// One operation, and what it takes to time it.
 struct Probe {
-  RegionId region{};
-  OperationId operation{};
+  std::optional<OperationId> operation;  ///< unset for one of the load block, which takes no time in a call
   OperationTiming result;
   std::string range_name;
   GpuEvent start = make_event(CU_EVENT_DEFAULT);
@@ -142,17 +135,18 @@ struct Probe {
   std::vector<double> samples_us;
 };
 
-std::vector<Probe> make_probes(const Program& program) {
+/// `joined` is `source` with its regions joined.
+std::vector<Probe> make_probes(const Program& source, const Program& joined) {
+  const Region& region = joined.regions.front();
   std::vector<Probe> probes;
-  for (const RegionId id : program.regions.ids()) {
-    const Region& region = program.regions[id];
-    for (const OperationId operation_id : region.operations.ids()) {
-      const Operation& operation = region.operations[operation_id];
-      const std::string description = describe(program, operation);
+  for (const Block* block : {&region.load, &region.call}) {
+    for (const OperationId id : block->operations.ids()) {
+      const Operation& operation = block->operations[id];
+      const std::string description = describe(joined, operation);
       probes.push_back(
-          {.region = id,
-           .operation = operation_id,
-           .result = {region.name, operation.number, description, operation.label},
+          {.operation = block == &region.call ? std::optional{id} : std::nullopt,
+           .result = {source.regions[operation.origin.region].name, operation.number, description,
+                      operation.label},
            .range_name = operation.label.empty() ? description : operation.label + ": " + description});
     }
   }
@@ -167,7 +161,7 @@ void time_operations(Session& session, const DevicePorts& ports, std::vector<Pro
   for (const Probe& probe : probes) {
     const NvtxRange range{probe.range_name};
     check(driver().cuEventRecord(probe.start.get(), stream), kAction);
-    session.issue(probe.region, probe.operation, stream);
+    if (probe.operation) session.issue(*probe.operation, stream);
     check(driver().cuEventRecord(probe.stop.get(), stream), kAction);
   }
   session.end_call(ports.outputs(), stream);
@@ -237,8 +231,8 @@ void profile(const Program& source, const ProfileOptions& options,
              const std::function<void(const Profile&)>& report) {
   require_iterations(options.iterations);
   require_one_schedule(options);
-  const Joined whole = join_regions(source);
-  const Program& program = whole.program;
+  const Program program = join_regions(source);
+  const Region& region = program.regions.front();
   Profile result{.options = options};
   const HostTrack track{result};
   Clock::time_point start = Clock::now();
@@ -249,18 +243,17 @@ void profile(const Program& source, const ProfileOptions& options,
 
   start = Clock::now();
   const auto model = std::make_shared<const Model>(program, LoadOptions{.device = options.device});
-  Session session{model, {.serial = options.serial}};
-  const DevicePorts ports{program, session};
+  Session session{model, options.serial ? kInOrder : Schedule{}};
+  const DevicePorts ports{region, session};
   session.prepare(ports.inputs(), ports.outputs());
   result.load_ms = microseconds_since(start) / 1000;
   track.add("load", 1000 * result.load_ms);
 
-  ports.fill_inputs(program, session);
+  ports.fill_inputs(region, session);
   if (options.tune) tune(session, ports.inputs(), ports.outputs(), session.stream());
-  result.inputs_from_case =
-      std::ranges::none_of(program.regions, [](const Region& each) { return each.cases.empty(); });
-  for (const Region& region : program.regions) result.operation_count += region.operations.size();
-  std::vector<Probe> probes = options.per_launch ? make_probes(program) : std::vector<Probe>{};
+  result.inputs_from_case = !region.cases.empty();
+  result.operation_count = all_operations(region).size();
+  std::vector<Probe> probes = options.per_launch ? make_probes(source, program) : std::vector<Probe>{};
   result.per_launch_passes = options.per_launch ? std::min(options.iterations, kMaxPasses) : 0;
   warm_up(session, ports, options.warmup, track);
 
@@ -269,7 +262,6 @@ void profile(const Program& source, const ProfileOptions& options,
   const double last_pass_us = run_passes(session, ports, probes, result.per_launch_passes, track);
   if (options.timeline) place_last_pass(probes, last_pass_us);
   for (Probe& probe : probes) {
-    probe.result.region = whole.origins[probe.operation];
     probe.result.timing = summarise(std::move(probe.samples_us));
     result.operations.push_back(std::move(probe.result));
   }

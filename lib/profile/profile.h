@@ -6,7 +6,7 @@
 
 #include "cuda/device.h"
 #include "program/program.h"
-#include "runtime/device_bytes.h"
+#include "runtime/arena.h"
 
 namespace leapp {
 

@@ -1,3 +1,4 @@
 leapp_library(program
-  SOURCES check.cpp dependencies.cpp join.cpp names.cpp observations.cpp pipeline.cpp
+  SOURCES actions.cpp check.cpp dependencies.cpp editor.cpp join.cpp names.cpp observations.cpp pipeline.cpp
+          traversal.cpp
   DEPENDS tensor)

@@ -5,9 +5,9 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "program/dependencies.h"
 #include "program/guard_layout.h"
 #include "program/names.h"
+#include "program/traversal.h"
 
 namespace leapp {
 namespace {
@@ -143,9 +143,9 @@ void check_ports(const Region& region) {
   });
   // A port that has moved to another buffer leaves its old one behind until unused buffers are removed.
   std::set<BufferId> used;
-  for (const Operation& operation : region.operations) {
-    used.insert(operation.reads.begin(), operation.reads.end());
-    used.insert(operation.writes.begin(), operation.writes.end());
+  for (const Operation* operation : all_operations(region)) {
+    used.insert(operation->reads.begin(), operation->reads.end());
+    used.insert(operation->writes.begin(), operation->writes.end());
   }
   check_each(region.buffers, "buffer", [&](BufferId id, const Buffer& buffer) {
     require(buffer.kind != BufferKind::kPort || of_ports.contains(id) || !used.contains(id),
@@ -218,52 +218,41 @@ void check_guard(const Region& region, const Guard& guard) {
   require(!guard.lowered || guard.pattern == Pattern{sizeof(GuardVerdict)}, "it does not watch one verdict");
 }
 
-/// Loading and calls stay apart.
-void check_time(const Region& region, OperationId id, const Operation& operation) {
-  const auto is_constant = [&](BufferId buffer) {
-    return region.buffers[buffer].kind == BufferKind::kConstant;
-  };
-  for (const OperationId earlier : operation.after) {
-    require(region.operations[earlier].at_load == operation.at_load, "it joins loading with a call");
-  }
-  if (!operation.at_load)
-    return require(std::ranges::none_of(operation.writes, is_constant), "it writes a constant");
-  require(index_of(id) == 0 || region.operations[static_cast<OperationId>(index_of(id) - 1)].at_load,
-          "it runs at load, but follows an operation that does not");
-  require(!std::holds_alternative<Guard>(operation.action), "it is a guard, and runs at load");
-  bool constants_alone =
-      std::ranges::all_of(operation.reads, is_constant) && std::ranges::all_of(operation.writes, is_constant);
-  if (const auto* launch = std::get_if<Launch>(&operation.action)) {
-    for (const Relocation& pointer : launch->relocations)
-      constants_alone &= is_constant(pointer.target.buffer);
-  }
-  require(constants_alone, "it runs at load, but names a buffer that is no constant");
-}
-
 void check_operation(const Program& program, const Region& region, OperationId id,
                      const Operation& operation) {
-  const auto has_effects_of = [&](const Operation& expected) {
+  std::visit(Overloaded{[&](const Launch& launch) { check_launch(program, region, launch); },
+                        [&](const Copy& copy) { check_copy(region, copy); },
+                        [&](const Fill& fill) { check_fill(region, fill); },
+                        [&](const Guard& guard) { check_guard(region, guard); }},
+             operation.action);
+  if (traits_of(program, operation.action).kernel == nullptr) {
+    const Operation expected = make_operation(operation.action);
     require(operation.reads == expected.reads && operation.writes == expected.writes,
             "its effects are not those of its copy, fill or guard");
-  };
-  if (const auto* copy = std::get_if<Copy>(&operation.action)) {
-    check_copy(region, *copy);
-    has_effects_of(make_operation(*copy));
-  } else if (const auto* fill = std::get_if<Fill>(&operation.action)) {
-    check_fill(region, *fill);
-    has_effects_of(make_operation(*fill));
-  } else if (const auto* guard = std::get_if<Guard>(&operation.action)) {
-    check_guard(region, *guard);
-    has_effects_of(make_operation(*guard));
-  } else {
-    check_launch(program, region, std::get<Launch>(operation.action));
   }
   require(ascend_below(operation.reads, region.buffers.size()) &&
               ascend_below(operation.writes, region.buffers.size()),
           "its effects are out of order, or name a buffer that does not exist");
   require(ascend_below(operation.after, index_of(id)),
           "its dependencies are out of order, or are not earlier");
-  check_time(region, id, operation);
+  require(operation.origin.eager.empty() != operation.origin.added_by.empty(),
+          "its origin is neither eager operations nor a pass, or is both");
+}
+
+void check_blocks(const Program& program, const Region& region) {
+  const auto is_constant = [&](BufferId id) { return region.buffers[id].kind == BufferKind::kConstant; };
+  std::set<uint32_t> numbers;
+  for (const Block* block : {&region.load, &region.call}) {
+    check_each(block->operations, "operation", [&](OperationId id, const Operation& operation) {
+      require(numbers.insert(operation.number).second, "another operation has its number");
+      check_operation(program, region, id, operation);
+      if (block == &region.call)
+        return require(std::ranges::none_of(operation.writes, is_constant), "it writes a constant");
+      require(!traits_of(program, operation.action).needs_host, "it needs the host, and runs at load");
+      require(std::ranges::all_of(buffers_named(operation), is_constant),
+              "it runs at load, but names a buffer that is no constant");
+    });
+  }
 }
 
 void check_case(const Region& region, const Case& recorded) {
@@ -281,15 +270,11 @@ void check_region(const Program& program, const Region& region) {
   check_name(region.name);
   require_at_most(region.buffers.size(), kMaxBuffers, "buffers");
   require_at_most(region.ports.size(), kMaxPorts, "ports");
-  require_at_most(region.operations.size(), kMaxOperations, "operations");
+  require_at_most(all_operations(region).size(), kMaxOperations, "operations");
   require_at_most(region.cases.size(), kMaxCases, "cases");
   check_buffers(program, region);
   check_ports(region);
-  std::set<uint32_t> numbers;
-  check_each(region.operations, "operation", [&](OperationId id, const Operation& operation) {
-    require(numbers.insert(operation.number).second, "another operation has its number");
-    check_operation(program, region, id, operation);
-  });
+  check_blocks(program, region);
   for (const Case& recorded : region.cases) check_case(region, recorded);
 }
 

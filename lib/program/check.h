@@ -6,12 +6,13 @@
 
 namespace leapp {
 
+/// These limits apply to a whole program.
 constexpr size_t kMaxRegions = 1024;
 constexpr size_t kMaxModules = 65'536;
 constexpr size_t kMaxKernels = 1'000'000;
 constexpr uint64_t kMaxCubinBytes = uint64_t{1} << 30;
 
-/// For each region.
+/// These limits apply to each region.
 constexpr size_t kMaxOperations = 1'000'000;
 constexpr size_t kMaxBuffers = 1'000'000;
 constexpr size_t kMaxPorts = 65'536;
@@ -22,8 +23,9 @@ constexpr size_t kMaxParameterBytes = 32'768;  ///< of one launch
 constexpr size_t kMaxCopyLoops = 32;
 constexpr size_t kMaxNameBytes = 1024;  ///< of a region or a port
 
-/// Throws Error unless every id, range and invariant of the program's headers holds, within the limits above.
-/// It reads no blob. `name` is for the message: "'policy.leapp'".
+/// Checks every id, range and invariant that the headers of lib/program state, and the limits above. Throws
+/// Error if one does not hold. It does not read the contents of any blob. `name` is how the message refers to
+/// the program, such as "'policy.leapp'".
 void check_program(const Program& program, const std::string& name = "the program");
 
 }  // namespace leapp

@@ -1,6 +1,7 @@
 #pragma once
 
-// What the kernel of a lowered guard takes and gives. NVRTC reads this file too, so it includes nothing.
+// The arguments and the result of the kernel that compares a lowered guard's bytes. NVRTC compiles this file
+// too, so it includes nothing.
 
 namespace leapp {
 
@@ -9,7 +10,7 @@ constexpr const char* kCompareSymbol = "leapp_compare";
 /// A guard's bytes are compared, and shown, in words of this size. The last may be shorter.
 constexpr unsigned long long kGuardWordBytes = 8;
 
-/// The source side of a guard's pattern.
+/// Where the guarded bytes lie: the source side of the guard's Pattern, in a form that a kernel can take.
 struct GuardShape {
   static constexpr unsigned int kMaxLoops = 32;
 
@@ -24,13 +25,14 @@ struct GuardShape {
   Loop loops[kMaxLoops];  ///< innermost first
 };
 
-/// The first word that differs. All of it is zero before the comparison, and after one that found none.
+/// Describes the first word that differs. Every member is zero before the comparison, and is zero afterwards
+/// if no word differs.
 struct GuardVerdict {
-  unsigned long long remaining_bytes;  ///< from the start of that word to the end of the watched bytes
+  unsigned long long remaining_bytes;  ///< from the start of that word to the end of the guarded bytes
   unsigned long long offset;
   unsigned long long found;
   unsigned long long expected;
-  unsigned long long finished_threads;  ///< the kernel's own
+  unsigned long long finished_threads;  ///< a counter that only the kernel uses
 };
 
 }  // namespace leapp

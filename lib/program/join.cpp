@@ -5,22 +5,17 @@
 #include <set>
 
 #include "base/text.h"
-#include "program/buffer_uses.h"
 #include "program/dependencies.h"
+#include "program/editor.h"
 #include "program/names.h"
 #include "program/pipeline.h"
+#include "program/traversal.h"
 
 namespace leapp {
 namespace {
 
-template <typename Id>
-void sort_uniquely(std::vector<Id>& ids) {
-  std::ranges::sort(ids);
-  ids.erase(std::unique(ids.begin(), ids.end()), ids.end());
-}
-
 bool may_write(const Region& region, BufferId buffer) {
-  return std::ranges::any_of(region.operations, [&](const Operation& operation) {
+  return std::ranges::any_of(region.call.operations, [&](const Operation& operation) {
     return std::ranges::binary_search(operation.writes, buffer);
   });
 }
@@ -35,26 +30,29 @@ std::string name_of_whole(const Program& program) {
 class Joiner {
  public:
   explicit Joiner(Program source) : source_(std::move(source)), copies_(source_.regions.size()) {
-    result_.program.target = source_.target;
+    result_.target = source_.target;
     whole_.name = name_of_whole(source_);
-    for (const Region& region : source_.regions) {
+    for (Region& region : source_.regions) {
       for (const Buffer& buffer : region.buffers) {
         if (buffer.global) with_variables_.insert(buffer.global->module);
       }
-      uint32_t& next = next_numbers_.emplace_back();
-      for (const Operation& operation : region.operations) next = std::max(next, operation.number + 1);
+      editors_.emplace_back(source_, region, "join");
     }
   }
 
-  Joined join() && {
+  Program join() && {
     for (const RegionId id : source_.regions.ids()) add_buffers(id);
-    for (const bool at_load : {true, false}) {
-      for (const RegionId id : source_.regions.ids()) add_operations(id, at_load);
+    for (const RegionId id : source_.regions.ids()) {
+      add_block(id, std::move(source_.regions[id].load), whole_.load);
+      add_block(id, std::move(copies_[id]), whole_.call);
+      add_block(id, std::move(source_.regions[id].call), whole_.call);
     }
     add_ports();
-    settle_port_buffers();
-    link();
-    result_.program.regions.add(std::move(whole_));
+    repair_port_buffers();
+    // Each region's own dependencies stay, so its memory plan still holds.
+    add_dependencies(result_, whole_.load);
+    add_dependencies(result_, whole_.call);
+    result_.regions.add(std::move(whole_));
     return std::move(result_);
   }
 
@@ -62,7 +60,7 @@ class Joiner {
   ModuleId module_for(RegionId region, ModuleId id) {
     const auto [entry, added] =
         modules_.try_emplace({with_variables_.contains(id) ? region : RegionId{}, id});
-    if (added) entry->second = result_.program.modules.add(source_.modules[id]);
+    if (added) entry->second = result_.modules.add(source_.modules[id]);
     return entry->second;
   }
 
@@ -70,16 +68,15 @@ class Joiner {
     const ModuleId module = module_for(region, source_.kernels[id].module);
     const auto [entry, added] = kernels_.try_emplace({module, id});
     if (added) {
-      entry->second = result_.program.kernels.add(source_.kernels[id]);
-      result_.program.kernels.back().module = module;
+      entry->second = result_.kernels.add(source_.kernels[id]);
+      result_.kernels.back().module = module;
     }
     return entry->second;
   }
 
   Operation whole_copy(RegionId region, BufferId source, BufferId target) {
-    Operation copy = make_operation(Copy{{source}, {target}, {whole_.buffers[source].size_bytes}});
-    copy.number = next_numbers_[region]++;
-    return copy;
+    const Copy copy{{source}, {target}, {whole_.buffers[source].size_bytes}};
+    return editors_[region].adopt(make_operation(copy));
   }
 
   /// Afterwards the region's ports and operations name the whole's buffers.
@@ -97,7 +94,7 @@ class Joiner {
       const bool shared = source != fed.end() && !may_write(region, old);
       placed.add(shared ? source->second : whole_.buffers.add(std::move(region.buffers[old])));
       if (source != fed.end() && !shared)
-        copies_[id].push_back(whole_copy(id, source->second, placed.back()));
+        copies_[id].operations.add(whole_copy(id, source->second, placed.back()));
     }
     const uint64_t planned_before = planned_bytes_;
     for (Buffer& buffer : std::span{whole_.buffers}.subspan(first)) {
@@ -108,36 +105,20 @@ class Joiner {
       const uint64_t end = *buffer.offset_bytes + buffer.size_bytes + kBufferPaddingBytes;
       planned_bytes_ = std::max(planned_bytes_, round_up(end, kBufferAlignment));
     }
-    visit_buffer_uses(region, [&](BufferId& buffer) { buffer = placed[buffer]; });
+    replace_buffers(region, placed);
   }
 
-  void add(RegionId origin, Operation operation) {
-    whole_.operations.add(std::move(operation));
-    result_.origins.add(source_.regions[origin].name);
-  }
-
-  /// Each of the two kinds is one stretch of its region, and depends on nothing outside that.
-  void add_operations(RegionId id, bool at_load) {
-    Region& region = source_.regions[id];
-    if (!at_load) {
-      for (Operation& copy : copies_[id]) add(id, std::move(copy));
-    }
-    const size_t first = whole_.operations.size();
-    for (const OperationId old : region.operations.ids()) {
-      Operation& operation = region.operations[old];
-      if (operation.at_load != at_load) continue;
+  /// Appends the operations of a block of that region to a block of the whole.
+  void add_block(RegionId region, Block block, Block& target) {
+    const size_t first = target.operations.size();
+    for (Operation& operation : block.operations) {
+      operation.origin.region = region;
       for (OperationId& earlier : operation.after)
-        earlier = static_cast<OperationId>(whole_.operations.size() - (index_of(old) - index_of(earlier)));
-      sort_uniquely(operation.reads);
-      sort_uniquely(operation.writes);
-      if (auto* launch = std::get_if<Launch>(&operation.action)) {
-        launch->kernel = kernel_for(id, launch->kernel);
-        if (whole_.operations.size() == first)
-          launch->shape.programmatic = false;  // another region's is ahead
-      }
+        earlier = static_cast<OperationId>(first + index_of(earlier));
+      for_each_operand<KernelId>(operation.action, [&](KernelId& id) { id = kernel_for(region, id); });
       if (auto* guard = std::get_if<Guard>(&operation.action))
-        guard->description += formatted(", in '{}'", region.name);
-      add(id, std::move(operation));
+        guard->description += formatted(", in '{}'", source_.regions[region].name);
+      target.operations.add(std::move(operation));
     }
   }
 
@@ -164,7 +145,7 @@ class Joiner {
   }
 
   /// Edges may have put one state's next value in another's buffer, and left a port's buffer with no port.
-  void settle_port_buffers() {
+  void repair_port_buffers() {
     std::set<BufferId> of_state;
     for (const Port& port : whole_.ports) {
       if (!port.pruned && port.role == PortRole::kState) of_state.insert(port.buffer);
@@ -179,11 +160,11 @@ class Joiner {
         const BufferId aside = whole_.buffers.add({.number = whole_.buffers[port.next].number,
                                                    .kind = BufferKind::kPort,
                                                    .size_bytes = port.type.size_bytes()});
-        add(last, whole_copy(last, std::exchange(port.next, aside), aside));
+        add_block(last, {{whole_copy(last, std::exchange(port.next, aside), aside)}}, whole_.call);
       }
       of_ports.insert(port.next);
     }
-    const std::set<BufferId> covered = covered_first(whole_, whole_.operations);
+    const std::set<BufferId> covered = covered_first(whole_, whole_.call.operations);
     for (const BufferId id : whole_.buffers.ids()) {
       BufferKind& kind = whole_.buffers[id].kind;
       if (kind == BufferKind::kPort && !of_ports.contains(id))
@@ -191,26 +172,11 @@ class Joiner {
     }
   }
 
-  /// Linking drops the plans of memory. They still hold, as the regions' own dependencies stay too.
-  void link() {
-    Table<OperationId, std::vector<OperationId>> own;
-    for (const Operation& operation : whole_.operations) own.add(operation.after);
-    Table<BufferId, std::optional<uint64_t>> places;
-    for (const Buffer& buffer : whole_.buffers) places.add(buffer.offset_bytes);
-    link_operations(result_.program, whole_);
-    for (const BufferId id : places.ids()) whole_.buffers[id].offset_bytes = places[id];
-    for (const OperationId id : own.ids()) {
-      std::vector<OperationId>& after = whole_.operations[id].after;
-      after.insert(after.end(), own[id].begin(), own[id].end());
-      sort_uniquely(after);
-    }
-  }
-
   Program source_;
-  Joined result_;
+  Program result_;
   Region whole_;
-  Table<RegionId, std::vector<Operation>> copies_;  ///< of the inputs that each region may write
-  Table<RegionId, uint32_t> next_numbers_;
+  Table<RegionId, Block> copies_;  ///< of the inputs that each region may write
+  Table<RegionId, RegionEditor> editors_;
   uint64_t planned_bytes_ = 0;
   std::set<ModuleId> with_variables_;
   std::map<std::pair<RegionId, ModuleId>, ModuleId> modules_;
@@ -219,11 +185,9 @@ class Joiner {
 
 }  // namespace
 
-Joined join_regions(Program program) {
-  if (program.regions.size() > 1) return Joiner{std::move(program)}.join();
-  const Region& region = program.regions.front();
-  Table<OperationId, std::string> origins(region.operations.size(), region.name);
-  return {std::move(program), std::move(origins)};
+Program join_regions(Program program) {
+  if (program.regions.size() == 1) return program;
+  return Joiner{std::move(program)}.join();
 }
 
 }  // namespace leapp

@@ -1,29 +1,25 @@
 #pragma once
 
-// A pipeline as one region, which is how leapp runs it: work of different regions then overlaps wherever no
-// edge orders it, and the runtime needs to know nothing of edges.
+// Turns a pipeline into one region, which is the only form that the runtime runs. Operations of different
+// regions can then overlap wherever no edge orders them, and the runtime needs to know nothing about edges.
 
 #include "program/program.h"
 
 namespace leapp {
 
-struct Joined {
-  Program program;
-
-  /// The name of the region that each operation came from.
-  Table<OperationId, std::string> origins;
-};
-
-/// A program of one region stays as it is. Otherwise a call of the result is a step of the pipeline:
+/// Returns a program whose one region does a whole step of the pipeline in each call. A program that has one
+/// region already is returned as it is.
 ///
-/// - Ports keep their order, and are named `region/port`. Internal outputs are left out, as are inputs that
-///   an earlier region feeds. An input that feedback feeds is state.
-/// - A region reads its input where the other left it, or a copy if it may write it.
-/// - Each region has its own instance of a module with variables, and its own stretch of planned memory.
-/// - Case K is made of every region's case K. There are no observations.
+/// - Ports keep their order, and are named `region/port`. Internal outputs are left out, and so are inputs
+///   that an earlier region feeds. An input that feedback feeds becomes state.
+/// - A region reads its input from the buffer in which the other region left it. If the region may write that
+///   input, it gets a copy.
+/// - Each region keeps its own instance of any module that has variables, and its own planned memory.
+/// - Case K is made of case K of every region. The result has no observations.
 ///
-/// Operations and buffers keep their numbers, so that messages agree with `inspect`. Those repeat from region
-/// to region, so the result is for running and not for writing; it meets check_program in all else.
-Joined join_regions(Program program);
+/// Operations and buffers keep their numbers, so that messages agree with `inspect`, and each operation's
+/// origin gives its region. Numbers therefore repeat, so the result can be run but not edited or written. In
+/// every other respect it passes `check_program`.
+Program join_regions(Program program);
 
 }  // namespace leapp

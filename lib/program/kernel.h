@@ -1,5 +1,7 @@
 #pragma once
 
+// GPU code, and what the analysis in lib/code has found out about it.
+
 #include <set>
 #include <string>
 #include <vector>
@@ -9,16 +11,17 @@
 
 namespace leapp {
 
+/// A CUDA module: the code of some kernels, and the variables that they share.
 struct Module {
-  Blob cubin;           ///< empty if only `ptx` was exported
-  std::string origin;   ///< the file name of the library or program that launched its kernels
-  bool vendor = false;  ///< from one of NVIDIA's closed libraries, and so never disassembled
-  Blob ptx;             ///< what the cubin was compiled from, where the program had it
+  Blob cubin;           ///< the machine code; empty if only `ptx` was exported
+  std::string origin;   ///< the file name of the library or program that launched the module's kernels
+  bool vendor = false;  ///< the module is from one of NVIDIA's closed libraries, so it is never disassembled
+  Blob ptx;             ///< the PTX that the cubin was compiled from; empty if the program did not have it
 
   bool operator==(const Module&) const = default;
 };
 
-/// Bytes of a kernel's parameter block.
+/// A range of bytes within a kernel's parameter block.
 struct ByteRange {
   uint32_t offset = 0;
   uint32_t size_bytes = 0;
@@ -26,48 +29,54 @@ struct ByteRange {
   auto operator<=>(const ByteRange&) const = default;
 };
 
-/// Places from which a kernel takes addresses.
+/// The parameters and module variables from which a kernel derives addresses.
 struct Roots {
-  std::set<uint32_t> words;       ///< offsets of 8-byte words in the parameter block, multiples of 8
-  std::set<std::string> globals;  ///< symbols of its module's variables, `__constant__` ones too
+  std::set<uint32_t> words;       ///< the offsets of pointers in the parameter block, each a multiple of 8
+  std::set<std::string> globals;  ///< the symbols of `__device__` and `__constant__` variables
 
   bool operator==(const Roots&) const = default;
 };
 
-/// The memory that a kernel may read, or may write. It errs towards more.
+/// The memory that a kernel may read, or the memory that it may write. It may list more than the kernel uses,
+/// but never less.
 struct Access {
-  Roots direct;    ///< the buffer that the word points into, or the variable itself
-  Roots indirect;  ///< every buffer reachable, at any depth, through pointers stored in those
+  Roots direct;    ///< stands for the buffer that each pointer points into, and for each variable itself
+  Roots indirect;  ///< stands for every buffer that pointers stored in those lead to, at any depth
 
   bool operator==(const Access&) const = default;
 };
 
-/// What a kernel's machine code may do, whatever its arguments.
+/// A name that no real variable has. It is listed among the variables that a kernel reads if the kernel reads
+/// something that the GPU changes by itself: a clock, a counter, or where a thread block happens to run.
+constexpr const char* kClockVariable = "%clock";
+
+/// What a kernel's machine code may do, whatever its arguments are.
 struct Effects {
-  /// Why there is no analysis; empty if there is one. Without one the other members mean nothing, and the
-  /// kernel may read and write all that it reaches.
+  /// Why the kernel was not analysed, or empty if it was. A kernel that was not analysed may read and write
+  /// every buffer that it can reach, and the members below, except `unsupported`, mean nothing.
   std::string unknown_because = "it was not analysed";
   Access reads;
-  Access writes;                  ///< an atomic is both a read and a write
-  std::vector<ByteRange> loaded;  ///< the parameter bytes that it may load: sorted and disjoint
+  Access writes;                  ///< an atomic operation counts as both a read and a write
+  std::vector<ByteRange> loaded;  ///< the parameter bytes that the kernel may load, sorted and disjoint
   bool adds_floats_atomically = false;
-  bool polls = false;  ///< it may wait in a loop for another block's or another kernel's write
+  bool polls = false;  ///< the kernel may wait in a loop for a write by another thread block or kernel
 
-  /// A feature that replay cannot reproduce, such as "texture objects"; empty if it uses none. This may be
-  /// set without an analysis too.
+  /// A feature of the kernel that replay cannot reproduce, such as "texture objects", or empty.
   std::string unsupported;
 
   bool analysed() const { return unknown_because.empty(); }
+  bool reads_clock() const { return analysed() && reads.direct.globals.contains(kClockVariable); }
   bool operator==(const Effects&) const = default;
 };
 
 struct Kernel {
   ModuleId module{};
-  std::string symbol;  ///< unique only within its module
-  std::vector<ByteRange> parameters;
+  std::string symbol;                 ///< unique only within the module
+  std::vector<ByteRange> parameters;  ///< where each parameter lies in the parameter block
   Effects effects;
 
-  /// Its code begins by waiting for the launches that it depends on, so it may be started before they end.
+  /// The kernel's first instruction waits for the launches that it depends on. The runtime may therefore
+  /// start the kernel before those have ended.
   bool waits_first = false;
 
   bool operator==(const Kernel&) const = default;

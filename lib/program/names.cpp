@@ -6,14 +6,9 @@
 
 namespace leapp {
 
-bool is_orphan(const Port& port) {
-  return port.pruned && !port.declared && port.role == PortRole::kInput &&
-         port.name.find('/') != std::string::npos;
-}
-
 std::string full_name(const Program& program, PortRef port) {
   const Port& named = port_at(program, port);
-  if (program.regions.size() == 1 || is_orphan(named)) return named.name;
+  if (program.regions.size() == 1 || named.origin == PortOrigin::kRemovedRegion) return named.name;
   return program.regions[port.region].name + "/" + named.name;
 }
 
@@ -22,6 +17,12 @@ std::vector<PortRef> all_ports(const Program& program) {
   for (const RegionId region : program.regions.ids()) {
     for (const PortId port : program.regions[region].ports.ids()) ports.push_back({region, port});
   }
+  return ports;
+}
+
+std::vector<PortId> ports_with_role(const Region& region, PortRole role) {
+  std::vector<PortId> ports = region.ports.ids();
+  std::erase_if(ports, [&](PortId id) { return region.ports[id].role != role; });
   return ports;
 }
 
@@ -34,18 +35,6 @@ std::optional<std::string> clashing_name(const Table<PortId, Port>& ports) {
     }
   }
   return std::nullopt;
-}
-
-std::string describe(const Program& program, const Operation& operation) {
-  if (const auto* launch = std::get_if<Launch>(&operation.action)) {
-    return formatted("launch {} ({})", operation.number,
-                     short_kernel_name(program.kernels[launch->kernel].symbol));
-  }
-  if (const auto* guard = std::get_if<Guard>(&operation.action)) {
-    return formatted("guard {} ({})", operation.number, guard->description);
-  }
-  return formatted("{} {}", std::holds_alternative<Copy>(operation.action) ? "copy" : "fill",
-                   operation.number);
 }
 
 std::string describe(const Buffer& buffer) {

@@ -73,24 +73,24 @@ class Decoder {
   ByteSpan rest_;
 };
 
-std::vector<Sighting> decode_case(Decoder& in) {
-  std::vector<Sighting> sightings;
+std::vector<BufferObservation> decode_case(Decoder& in) {
+  std::vector<BufferObservation> of_case;
   for (uint32_t left = in.get(); left > 0; --left) {
-    sightings.push_back({in.get(),
-                         in.get<uint8_t>() != 0,
-                         in.get(),
-                         {in.get_up_to(Fingerprint::Kind::kHashed), in.get<uint64_t>()}});
+    of_case.push_back({in.get(),
+                       in.get<uint8_t>() != 0,
+                       in.get(),
+                       {in.get_up_to(Fingerprint::Kind::kHashed), in.get<uint64_t>()}});
   }
-  return sightings;
+  return of_case;
 }
 
-Provenance decode_provenance(Decoder& in, size_t cases) {
-  Provenance provenance{in.get_text(), in.get_up_to(HostSource::kDownload)};
+OperationObservation decode_operation(Decoder& in, size_t cases) {
+  OperationObservation operation{in.get_text(), in.get_up_to(HostSource::kDownload)};
   for (uint32_t left = in.get(); left > 0; --left) {
-    VaryingWord& word = provenance.words.emplace_back(VaryingWord{in.get()});
+    VaryingWord& word = operation.words.emplace_back(VaryingWord{in.get()});
     while (word.values.size() < cases) word.values.push_back(in.get());
   }
-  return provenance;
+  return operation;
 }
 
 }  // namespace
@@ -115,18 +115,18 @@ Blob encode_observations(const Observations& observations) {
   Encoder out;
   out.put(observations.eager_operations);
   out.put_count(observations.cases.size());
-  for (const std::vector<Sighting>& sightings : observations.cases) {
-    out.put_count(sightings.size());
-    for (const Sighting& each : sightings)
-      out.put(each.done, each.aside, each.buffer, each.held.kind, each.held.hash);
+  for (const std::vector<BufferObservation>& of_case : observations.cases) {
+    out.put_count(of_case.size());
+    for (const BufferObservation& each : of_case)
+      out.put(each.operations_done, each.external, each.buffer, each.contents.kind, each.contents.hash);
   }
   out.put_count(observations.operations.size());
-  for (const auto& [number, provenance] : observations.operations) {
+  for (const auto& [number, operation] : observations.operations) {
     out.put(number);
-    out.put_text(provenance.source_line);
-    out.put(provenance.source);
-    out.put_count(provenance.words.size());
-    for (const VaryingWord& word : provenance.words) {
+    out.put_text(operation.source_line);
+    out.put(operation.source);
+    out.put_count(operation.words.size());
+    for (const VaryingWord& word : operation.words) {
       assert(word.values.size() == observations.cases.size());
       out.put(word.offset);
       for (const uint32_t value : word.values) out.put(value);
@@ -144,7 +144,7 @@ Observations decode_observations(const Region& region) {
   while (observations.cases.size() < cases) observations.cases.push_back(decode_case(in));
   for (uint32_t left = in.get(); left > 0; --left) {
     const uint32_t number = in.get();
-    observations.operations[number] = decode_provenance(in, cases);
+    observations.operations[number] = decode_operation(in, cases);
   }
   in.finish();
   return observations;
@@ -155,10 +155,10 @@ void trim_observations(Region& region) {
   std::set<uint32_t> buffers;
   std::set<uint32_t> operations;
   for (const Buffer& buffer : region.buffers) buffers.insert(buffer.number);
-  for (const Operation& operation : region.operations) operations.insert(operation.number);
+  for (const Operation& operation : region.call.operations) operations.insert(operation.number);
   Observations observations = decode_observations(region);
-  for (std::vector<Sighting>& sightings : observations.cases)
-    std::erase_if(sightings, [&](const Sighting& sighting) { return !buffers.contains(sighting.buffer); });
+  for (std::vector<BufferObservation>& of_case : observations.cases)
+    std::erase_if(of_case, [&](const BufferObservation& seen) { return !buffers.contains(seen.buffer); });
   std::erase_if(observations.operations,
                 [&](const auto& entry) { return !operations.contains(entry.first); });
   region.observations = encode_observations(observations);

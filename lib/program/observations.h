@@ -1,8 +1,9 @@
 #pragma once
 
-// What eager's buffers held along the way, so that a replay that differs can be followed to the first
-// operation that does. Everything goes by Operation::number and Buffer::number, which every pass keeps. It is
-// stored as one blob rather than in the index, since it has an entry for each write of each case.
+// What the traced program's buffers held after each of its operations. When a replay gives a wrong result,
+// validation uses this to find the first operation that went wrong. Operations and buffers go by their eager
+// numbers, which program/origin.h relates to those of a model. There is an entry for every write in every
+// case, so a trace stores all this as one blob and not in its JSON index.
 
 #include <map>
 #include <string>
@@ -14,77 +15,83 @@ namespace leapp {
 
 constexpr uint64_t kMaxObservationBytes = uint64_t{1} << 30;
 
-/// All of a buffer's bytes at one moment.
+/// A short stand-in for the whole contents of a buffer.
 struct Fingerprint {
   enum class Kind : uint8_t {
-    kUnknown,  ///< they were not looked at, or hold addresses of the traced process
+    kUnknown,  ///< the contents were not read, or they hold addresses of the traced process
     kZeros,
     kHashed,
   };
 
   Kind kind = Kind::kUnknown;
-  uint64_t hash = 0;  ///< the low half of their digest
+  uint64_t hash = 0;  ///< the low half of the contents' digest
 
   static Fingerprint of(const Digest& digest) { return {Kind::kHashed, digest.low}; }
   bool operator==(const Fingerprint&) const = default;
 };
 
-/// What a buffer held once the operations numbered below `done` had run. It holds until the buffer's next.
-struct Sighting {
-  uint32_t done = 0;
-  bool aside = false;  ///< not the doing of operation `done - 1`: it was found so, or other work changed it
-  uint32_t buffer = 0;
-  Fingerprint held;
+/// What one buffer held at one point of a call. The buffer keeps those contents until its next observation.
+struct BufferObservation {
+  uint32_t operations_done = 0;  ///< how many eager operations had run
 
-  bool operator==(const Sighting&) const = default;
+  /// The last of those operations did not cause these contents. Either the call started with them, or work
+  /// that is not part of the region wrote them.
+  bool external = false;
+
+  uint32_t buffer = 0;
+  Fingerprint contents;
+
+  bool operator==(const BufferObservation&) const = default;
 };
 
-/// Where a value that the host changes from call to call most likely comes from.
+/// The likely source of a kernel argument that the host changes from call to call.
 enum class HostSource : uint8_t { kCounter, kRandomOffset, kDownload };
 
-/// "a random generator's offset".
+/// Returns a phrase such as "a random generator's offset".
 std::string_view describe(HostSource source);
 
-/// Four bytes of a launch's parameters that differed between calls, and that replay keeps as they last were.
+/// Four bytes of a launch's parameters that differed between calls. Replay uses those of the last call.
 struct VaryingWord {
   uint32_t offset = 0;
-  std::vector<uint32_t> values;  ///< for each observed case
+  std::vector<uint32_t> values;  ///< the value in each observed case
 
   bool operator==(const VaryingWord&) const = default;
 };
 
-/// The four bytes at `offset`, with zeros for any beyond the end.
+/// Returns the four bytes at `offset`. Any that lie beyond the end count as zero.
 uint32_t parameter_word(ByteSpan parameters, uint32_t offset);
 
-/// What the host did for one operation.
-struct Provenance {
-  std::string source_line;  ///< "policy.py:12", or empty
-  HostSource source = HostSource::kCounter;
+/// How the host issued one operation.
+struct OperationObservation {
+  std::string source_line;                   ///< such as "policy.py:12"; empty if it is not known
+  HostSource source = HostSource::kCounter;  ///< of the words below
   std::vector<VaryingWord> words;
 
-  bool operator==(const Provenance&) const = default;
+  bool operator==(const OperationObservation&) const = default;
 };
 
 struct Observations {
-  /// Operations numbered from here on are copies and fills that the program did not make itself.
+  /// How many eager operations the region had when it was traced.
   uint32_t eager_operations = 0;
 
-  /// For the region's first cases, or all of them. Each is sorted by `done` and then by `aside`.
-  std::vector<std::vector<Sighting>> cases;
+  /// A list for each of the region's cases, or for its first cases if the recording is long. Each list is
+  /// sorted by `operations_done`, and then by `external`.
+  std::vector<std::vector<BufferObservation>> cases;
 
-  std::map<uint32_t, Provenance> operations;  ///< only those of which something is known
+  /// By eager number. An operation about which nothing is known is left out.
+  std::map<uint32_t, OperationObservation> operations;
 
   bool operator==(const Observations&) const = default;
 };
 
-/// The blob for Region::observations. docs/formats.md has its layout.
+/// Returns the blob for Region::observations. docs/formats.md gives its layout.
 Blob encode_observations(const Observations& observations);
 
-/// A region without any gives none. Throws Error if the blob is malformed.
+/// The result is empty if the region has no observations. Throws Error if the blob is malformed.
 Observations decode_observations(const Region& region);
 
-/// Drops what was observed of buffers and operations that the region no longer has. What a removed operation
-/// did to a remaining buffer stays, since it explains why replay leaves other bytes there.
+/// Drops the observations of buffers and operations that the region no longer has. A write by a removed
+/// operation to a remaining buffer stays, because it explains why replay leaves other bytes in that buffer.
 void trim_observations(Region& region);
 
 }  // namespace leapp

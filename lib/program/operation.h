@@ -1,5 +1,8 @@
 #pragma once
 
+// The operations that a region is made of. Code that works on every kind of operation does not test the kind:
+// it asks the functions of program/actions.h. docs/architecture.md says how to add a kind.
+
 #include <array>
 #include <string>
 #include <variant>
@@ -7,12 +10,13 @@
 
 #include "base/blob.h"
 #include "base/bytes.h"
-#include "program/ids.h"
+#include "program/origin.h"
 #include "tensor/strides.h"
 
 namespace leapp {
 
-/// A position relative to a buffer. A kernel's pointer may lie outside it, as an end pointer does.
+/// A device address, as a buffer and an offset from its start. A pointer that is passed to a kernel may lie
+/// outside its buffer, as a pointer to the end of an array does.
 struct Address {
   BufferId buffer{};
   int64_t offset_bytes = 0;
@@ -20,7 +24,8 @@ struct Address {
   auto operator<=>(const Address&) const = default;
 };
 
-/// An 8-byte word, in a parameter block or a buffer's initial bytes, that replay sets to an address.
+/// A pointer among a launch's parameters or a buffer's initial bytes. The runtime writes the real address of
+/// `target` to the 8 bytes at offset `at`.
 struct Relocation {
   uint64_t at = 0;
   Address target;
@@ -30,33 +35,39 @@ struct Relocation {
 
 using Dim3 = std::array<uint32_t, 3>;
 
-/// Everything about a launch but its kernel and arguments. Attributes that only advise the scheduler or the
-/// cache are not here: they cannot change a result.
+/// The configuration of a launch, apart from its kernel and arguments. Launch attributes that only advise the
+/// scheduler or the cache are left out, because they cannot change a result.
 struct LaunchShape {
   Dim3 grid{1, 1, 1};
   Dim3 block{1, 1, 1};
   uint32_t shared_bytes = 0;
-  Dim3 cluster{};                ///< zeros for none
-  Dim3 preferred_cluster{};      ///< zeros for none
+  Dim3 cluster{};                ///< zeros if the launch has no clusters
+  Dim3 preferred_cluster{};      ///< zeros if the launch has no preference
   uint32_t cluster_policy = 0;   ///< a CUclusterSchedulingPolicy
-  int32_t shared_carveout = -1;  ///< percent, or -1 for the driver's choice
+  int32_t shared_carveout = -1;  ///< a percentage, or -1 to let the driver choose
   bool cooperative = false;
-  bool programmatic = false;  ///< the program let it start before the kernel ahead of it had ended
+  bool programmatic = false;  ///< the traced program let this kernel start before the previous one had ended
 
   bool operator==(const LaunchShape&) const = default;
 };
 
+/// Runs a kernel.
 struct Launch {
+  static constexpr const char* kName = "launch";
+
   KernelId kernel{};
   LaunchShape shape;
-  Bytes parameters;                     ///< laid out as Kernel::parameters says; relocated words are zero
-  std::vector<Relocation> relocations;  ///< sorted by position
+  Bytes parameters;                     ///< laid out as Kernel::parameters says, with zeros for the pointers
+  std::vector<Relocation> relocations;  ///< the pointers, sorted by offset
 
   bool operator==(const Launch&) const = default;
 };
 
-/// Always between device buffers: an upload reads a constant, and a host port has a device buffer too.
+/// Copies bytes between two device buffers. No copy involves host memory: an upload becomes a copy from a
+/// constant, and a port in host memory has a device buffer too.
 struct Copy {
+  static constexpr const char* kName = "copy";
+
   Address source;
   Address target;
   Pattern pattern;
@@ -64,57 +75,70 @@ struct Copy {
   bool operator==(const Copy&) const = default;
 };
 
-/// `rows` rows of `columns` elements.
+/// Sets `rows` rows of `columns` elements to one value, as a 2D memset does.
 struct Fill {
+  static constexpr const char* kName = "fill";
+
   Address target;
   uint32_t value = 0;
   uint32_t element_bytes = 1;  ///< 1, 2 or 4
   uint64_t columns = 0;
   uint64_t rows = 1;
-  uint64_t pitch_bytes = 0;  ///< between rows; 0 when there is one
+  uint64_t pitch_bytes = 0;  ///< the distance between the starts of two rows, or 0 if there is one row
 
   bool operator==(const Fill&) const = default;
 };
 
-/// The bytes that a fill sets, as the target side of a transfer.
+/// Returns a pattern whose target side is the bytes that the fill sets.
 inline Pattern pattern_of(const Fill& fill) {
   return {fill.columns * fill.element_bytes, {{fill.rows, 0, static_cast<int64_t>(fill.pitch_bytes)}}};
 }
 
-/// Bytes that the traced program's host read, and that were the same in every call. The rest of the call may
-/// rest on them, so it fails here, and changes no output and no state, if they are anything else.
+/// Checks bytes that the traced program downloaded, and that were the same in every traced call. The program
+/// may have chosen its later work by those bytes. So if they differ, the call fails at the guard, and changes
+/// no output and no state.
 struct Guard {
-  Address source;
-  Pattern pattern;          ///< only its source side counts
-  Blob expected;            ///< the runs one after another; never empty
-  std::string description;  ///< "a download of 4 B at policy.py:12"
+  static constexpr const char* kName = "guard";
 
-  /// A launch has compared the watched bytes on the GPU, and `source` holds its GuardVerdict.
+  Address source;
+  Pattern pattern;          ///< the bytes to check; the target strides are not used
+  Blob expected;            ///< the pattern's runs, one after another; never empty
+  std::string description;  ///< such as "a download of 4 B at policy.py:12"
+
+  /// If set, an earlier launch has compared the bytes on the GPU, and `source` holds its GuardVerdict.
   bool lowered = false;
 
   bool operator==(const Guard&) const = default;
 };
 
+/// What an operation does. Each alternative has a `kName`, which files and reports call it by.
 using Action = std::variant<Launch, Copy, Fill, Guard>;
 
 struct Operation {
-  uint32_t number = 0;  ///< what reports call it: unique in its region, and kept by every pass
+  uint32_t number = 0;  ///< identifies the operation within its region, in reports too; no pass changes it
   Action action;
-  std::string label;  ///< from the markers; often empty
+  std::string label;  ///< the text that a marker gave the operation; often empty
 
-  /// Its effects, each sorted. A write may be partial, so it does not hide an earlier one. A launch may hold
-  /// a relocation to a buffer that is in neither list.
+  /// The buffers that the operation may read and may write, each list sorted. A write may change only part of
+  /// a buffer, so earlier writes still matter. A launch may have a pointer to a buffer that is in neither
+  /// list.
   std::vector<BufferId> reads;
   std::vector<BufferId> writes;
 
-  /// Earlier operations that must have finished, sorted. Any order that respects these gives one result.
+  /// The earlier operations of the same block that must finish before this one starts, sorted. Every order
+  /// that respects these dependencies gives the same result.
   std::vector<OperationId> after;
 
-  /// It runs once, when the model is loaded, and in no call. Such operations come first in their region,
-  /// touch only constants, and are the only ones that write any. `after` never joins them with the others.
-  bool at_load = false;
+  OperationOrigin origin;
 
   bool operator==(const Operation&) const = default;
+};
+
+/// A sequence of operations, in an order that respects their dependencies.
+struct Block {
+  Table<OperationId, Operation> operations;
+
+  bool operator==(const Block&) const = default;
 };
 
 }  // namespace leapp

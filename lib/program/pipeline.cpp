@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "program/names.h"
+#include "program/traversal.h"
 
 namespace leapp {
 namespace {
@@ -24,7 +25,7 @@ bool feeds_edge(const Program& program, PortRef output) {
 }
 
 bool is_internal(const Program& program, PortRef output) {
-  return !port_at(program, output).declared && feeds_edge(program, output);
+  return port_at(program, output).origin == PortOrigin::kInternal && feeds_edge(program, output);
 }
 
 bool is_carried(const Program& program, PortRef port) {
@@ -35,9 +36,7 @@ bool is_carried(const Program& program, PortRef port) {
 
 void append_region(Program& program, Program other) {
   Region& region = program.regions.emplace_back(std::move(other.regions.front()));
-  for (Operation& operation : region.operations) {
-    if (auto* launch = std::get_if<Launch>(&operation.action)) shift(launch->kernel, program.kernels.size());
-  }
+  for_each_operand<KernelId>(region, [&](KernelId& id) { shift(id, program.kernels.size()); });
   for (Buffer& buffer : region.buffers) {
     if (buffer.global) shift(buffer.global->module, program.modules.size());
   }

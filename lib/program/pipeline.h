@@ -1,8 +1,8 @@
 #pragma once
 
-// What edges mean. A step runs every region once, in order. An edge to a later region gives it this step's
-// value. An edge to an earlier one is feedback: it gives the value of the step before, and in the first step
-// the initial bytes of the input's buffer.
+// A pipeline is a program with several regions. One step of it runs every region once, in order. An edge to a
+// later region delivers the value of this step. An edge to an earlier region is feedback: it delivers the
+// value of the previous step, and in the first step the input keeps the initial bytes of its buffer.
 
 #include "program/program.h"
 
@@ -10,21 +10,22 @@ namespace leapp {
 
 inline bool is_feedback(const Edge& edge) { return edge.to.region < edge.from.region; }
 
-/// Null unless an edge feeds that input.
+/// Returns the edge that feeds the input, or null.
 const Edge* edge_into(const Program& program, PortRef input);
 
-/// Whether an edge starts at that output.
+/// Returns whether an edge starts at the output.
 bool feeds_edge(const Program& program, PortRef output);
 
-/// An output that exists only to feed edges, and that callers do not get: recovery added it for a view, or
-/// pruning kept it for nothing else. It is not `declared`.
+/// Returns whether the output is hidden from callers, because it exists only to feed an edge. Recovery adds
+/// such an output for a view of a result, and pruning makes one of an output that only another region needs.
 bool is_internal(const Program& program, PortRef output);
 
-/// Whether a step leaves this port's value for the next: it is state, or an input that feedback feeds.
+/// Returns whether one step leaves this port's value for the next. That holds for state, and for an input
+/// that feedback feeds.
 bool is_carried(const Program& program, PortRef port);
 
-/// Adds the one region of `other`. Modules are not merged: a node has its own, and so its own variables, in
-/// every host.
+/// Appends the only region of `other` to `program`. Equal modules are not merged, because each ONNX node
+/// loads its own modules and so has its own variables.
 void append_region(Program& program, Program other);
 
 }  // namespace leapp

@@ -1,7 +1,8 @@
 #pragma once
 
-// The one representation that every stage shares. A trace is a Program with its cases; a bundle is a Program
-// with one region and no cases. It holds no address of the traced process that replay relies on.
+// The representation that recovery produces and that every later stage reads and writes. A trace is a Program
+// with recorded cases. A bundle is a Program with one region and no cases. Replay relies on no address of the
+// traced process: each pointer is stored as a buffer and an offset.
 
 #include <optional>
 #include <string>
@@ -14,21 +15,22 @@
 
 namespace leapp {
 
-/// Replay starts every buffer but a module's variables at a multiple of this, as the driver's allocator does.
+/// The runtime aligns each buffer to this many bytes, as the driver's allocator does. Module variables are
+/// the exception, because the driver places them.
 constexpr uint64_t kBufferAlignment = 512;
 
-/// Follows every buffer. Vectorised kernels may read a little past a tensor's end, which the slack of an
-/// allocation hides in eager.
+/// The runtime leaves this many bytes after each buffer. A vectorised kernel may read a little past the end
+/// of a tensor, which goes unnoticed in the traced program because allocations are rounded up.
 constexpr uint64_t kBufferPaddingBytes = 128;
 
 enum class BufferKind {
-  kConstant,    ///< no call writes it, so sessions share it unless it points into a buffer that they do not
-  kPersistent,  ///< private to a session, and keeps its contents from call to call until a reset
-  kScratch,     ///< no call relies on what it holds at the start
-  kPort,        ///< exactly the dense value of one or more ports
+  kConstant,  ///< No call writes it. Sessions share it, unless it points to a buffer that they do not share.
+  kPersistent,  ///< Each session has its own, which keeps its contents from call to call until a reset.
+  kScratch,     ///< No call relies on what it holds when the call starts.
+  kPort,        ///< It holds the dense value of one or more ports, and nothing else.
 };
 
-/// A `__device__` or `__constant__` variable. Its storage belongs to the loaded module.
+/// A `__device__` or `__constant__` variable. The loaded module owns its memory.
 struct Global {
   ModuleId module{};
   std::string symbol;
@@ -36,75 +38,96 @@ struct Global {
   bool operator==(const Global&) const = default;
 };
 
+/// A piece of device memory. Most stand for one allocation of the traced program.
 struct Buffer {
-  uint32_t number = 0;  ///< what reports call it: unique in its region, and kept by every pass
-  std::string name;     ///< from the markers or a variable's symbol; often empty
+  uint32_t number = 0;  ///< identifies the buffer within its region, in reports too; no pass changes it
+  std::string name;     ///< from a marker or from a variable's symbol; often empty
   BufferKind kind = BufferKind::kScratch;
   uint64_t size_bytes = 0;
 
-  /// Its first bytes at load and after a reset; the rest are zero. For a state port, the initial state.
+  /// The leading bytes of the buffer after loading and after a reset. The remaining bytes are zero. For a
+  /// state port, this is the initial state.
   Blob initial;
-  std::vector<Relocation> relocations;  ///< pointers within `initial`, sorted by position
-  std::optional<Global> global;         ///< never set for a kPort
+  std::vector<Relocation> relocations;  ///< the pointers within `initial`, sorted by offset
+  std::optional<Global> global;         ///< set if the buffer is a module's variable, which a port never is
 
-  /// Its place in the memory that the region's planned buffers share: a multiple of kBufferAlignment. Only
-  /// scratch is planned, and two buffers overlap only if `after` puts every use of one before the other's.
+  /// The memory plan: where the buffer lies in the memory that a region's scratch buffers share. It is a
+  /// multiple of kBufferAlignment. Two buffers overlap only if the dependencies put every use of one before
+  /// every use of the other.
   std::optional<uint64_t> offset_bytes;
+
+  BufferOrigin origin;
 
   bool operator==(const Buffer&) const = default;
 };
 
 enum class PortRole { kInput, kOutput, kState };
 
-/// What a port's values stand for, as its marker said. leapp only carries it along.
+/// Why a region has a port.
+enum class PortOrigin {
+  kDeclared,    ///< A marker declares it, or it was inferred for a region that has no markers.
+  kFoundState,  ///< It is state that leapp found in a marked region, and that no marker declares.
+  kInternal,    ///< It is an output that exists only to feed other regions. Callers do not get it.
+
+  /// It was an input of a region that pruning removed. It stays, pruned and with the name `region/port`, so
+  /// that callers may go on passing it.
+  kRemovedRegion,
+};
+
+/// What a port's values stand for, as its marker says. leapp passes this on, and does not interpret it.
 struct PortMeaning {
-  std::string kind;                                     ///< "state/joint/position"; often empty
-  std::vector<std::vector<std::string>> element_names;  ///< none, or a list for each axis that may be empty
+  std::string kind;  ///< such as "state/joint/position"; often empty
+  std::vector<std::vector<std::string>>
+      element_names;  ///< empty, or a list for each axis, which may be empty
 
   bool operator==(const PortMeaning&) const = default;
 };
 
-/// A port's value is the whole of a kPort buffer. Where the program used a view, a Copy moves the value
-/// between that buffer and the view. A call fills the inputs' buffers, runs the operations, reads the
-/// outputs' buffers, and last copies each state's `next` to its `buffer`.
+/// An input, an output, or a piece of state. Its value is the whole of one buffer of kind kPort. Where the
+/// traced program used a view, a Copy moves the value between that buffer and the view.
+///
+/// A call fills the inputs' buffers, runs the call block, reads the outputs' buffers, and finally copies each
+/// state's `next` buffer to its `buffer`.
 struct Port {
-  std::string name;  ///< unique among its region's ports; an input and an output of one name have suffixes
+  std::string name;  ///< unique in the region; an input and an output that were marked alike get suffixes
   PortRole role = PortRole::kInput;
   TensorType type;
 
-  /// A pruned port stays listed, so that hosts keep their numbering, but has no buffers and no case values.
+  /// A pruned port has no buffers and no values in the cases. It stays listed so that the other ports keep
+  /// their indices.
   bool pruned = false;
 
-  /// An input's or a state's buffer is no other input's or state's. An output may share any port's.
+  /// Inputs and state each have a buffer of their own. An output may share the buffer of any port.
   BufferId buffer{};
 
-  /// State only: where a call leaves the next value. It is `buffer` itself, or no state's `buffer`.
+  /// For state, the buffer in which a call leaves the next value. It may be this port's `buffer`, but not
+  /// that of another state.
   BufferId next{};
 
-  bool declared = true;  ///< false for a port that leapp added, such as state that it found
+  PortOrigin origin = PortOrigin::kDeclared;
   PortMeaning meaning;
 
   bool operator==(const Port&) const = default;
 };
 
-/// One port's dense values in one call of the eager program.
+/// The dense values of one port in one call of the traced program.
 struct PortValues {
-  Blob before;  ///< inputs and state
-  Blob after;   ///< outputs and state
+  Blob before;  ///< when the call started, for inputs and state
+  Blob after;   ///< when the call ended, for outputs and state
 
   bool operator==(const PortValues&) const = default;
 };
 
-/// Where a state's `before` is not the previous case's `after`, the program changed it between calls or
-/// calls were skipped, and replay loads it.
+/// One recorded call, against which replay is checked. If a state's `before` differs from its `after` in the
+/// previous case, the program changed the state between calls or calls were skipped. Replay then loads it.
 struct Case {
-  uint64_t call = 0;  ///< which call of its region this was, from 1, skipped ones included
+  uint64_t call = 0;  ///< which call of the region this was, counting from 1 and including skipped calls
   Table<PortId, PortValues> values;
 
   bool operator==(const Case&) const = default;
 };
 
-/// Something found while tracing that a user should know of, such as a frozen buffer.
+/// Something that tracing or export found and that the user should know, such as a frozen buffer.
 struct Note {
   bool warning = false;
   std::string text;
@@ -112,32 +135,40 @@ struct Note {
   bool operator==(const Note&) const = default;
 };
 
-/// An operation that pruning removed, so that a picture can show it.
+/// An operation that pruning removed. It is kept so that a picture can show it.
 struct RemovedOperation {
   uint32_t number = 0;
-  std::string name;             ///< its kernel's short name, or "copy", "fill" or "guard"
-  std::vector<uint32_t> after;  ///< the numbers of the operations that it followed, removed or not
+  std::string name;             ///< the short name of its kernel, or else the name of its kind
+  std::vector<uint32_t> after;  ///< the numbers of the operations that it depended on, removed or not
 
   bool operator==(const RemovedOperation&) const = default;
 };
 
+/// A part of the traced program that is called again and again, such as one step of a policy.
 struct Region {
   std::string name;
   Table<BufferId, Buffer> buffers;
-  Table<PortId, Port> ports;                 ///< in the order of their markers
-  Table<OperationId, Operation> operations;  ///< in an order that respects their dependencies
+  Table<PortId, Port> ports;  ///< in the order of their markers
+
+  /// Runs once, when the model is loaded. Its operations refer only to constants, and no other operation
+  /// writes a constant. Export fills it; in a trace it is empty.
+  Block load;
+
+  /// Runs in every call.
+  Block call;
+
   std::vector<Case> cases;
   std::vector<Note> notes;
 
-  /// What eager's buffers held along the way in each case; see program/observations.h. Only a trace has them.
+  /// The encoded Observations of the cases; see program/observations.h. Only a trace has them.
   Blob observations;
 
-  std::vector<RemovedOperation> removed;  ///< only in a trace
+  std::vector<RemovedOperation> removed;  ///< only a trace has these
 
   bool operator==(const Region&) const = default;
 };
 
-/// A region that pruning removed whole, so that a picture can show it. All its ports are pruned.
+/// A region that pruning removed entirely. It is kept so that a picture can show it. Its ports are pruned.
 struct RemovedRegion {
   std::string name;
   Table<PortId, Port> ports;
@@ -146,6 +177,7 @@ struct RemovedRegion {
   bool operator==(const RemovedRegion&) const = default;
 };
 
+/// Identifies a port within a program.
 struct PortRef {
   RegionId region{};
   PortId port{};
@@ -153,7 +185,7 @@ struct PortRef {
   auto operator<=>(const PortRef&) const = default;
 };
 
-/// An output that feeds another region's input.
+/// Connects an output of one region to an input of another. program/pipeline.h says what that means.
 struct Edge {
   PortRef from;
   PortRef to;
@@ -174,9 +206,9 @@ struct Program {
   Target target;
   Table<ModuleId, Module> modules;
   Table<KernelId, Kernel> kernels;
-  Table<RegionId, Region> regions;
+  Table<RegionId, Region> regions;  ///< in the order in which a step of the pipeline runs them
   std::vector<Edge> edges;
-  std::vector<RemovedRegion> removed_regions;  ///< only in a trace
+  std::vector<RemovedRegion> removed_regions;  ///< only a trace has these
 
   bool operator==(const Program&) const = default;
 };

@@ -121,7 +121,8 @@ std::vector<journal::Change> ContentTracker::changes(const AllocationSet& reache
   std::vector<const Memory::Live*> compared;
   for (const AllocationId id : reached) {
     const Memory::Live* live = readable(id);
-    if (live != nullptr && live->allocation.size_bytes <= journal::kLargestWatched) compared.push_back(live);
+    if (live != nullptr && live->allocation.size_bytes <= journal::kLargestComparedBytes)
+      compared.push_back(live);
   }
   std::vector<Scan> scans = scan(compared);
   std::vector<journal::Change> changes;
@@ -140,7 +141,8 @@ std::vector<journal::Contents> ContentTracker::contents(const AllocationSet& ids
     const Memory::Live* live = readable(id);
     if (live == nullptr) continue;
     const auto known = known_.find(id);
-    const bool current = known != known_.end() && live->allocation.size_bytes <= journal::kLargestWatched;
+    const bool current =
+        known != known_.end() && live->allocation.size_bytes <= journal::kLargestComparedBytes;
     contents.push_back(save(*live, current ? known->second : scan({&live, 1}).front()));
   }
   return contents;

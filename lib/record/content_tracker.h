@@ -35,7 +35,7 @@ class ContentTracker {
   Ids reach(Ids roots);
 
   /// Reads the allocations again, and returns those whose bytes differ from the last reading. Allocations
-  /// larger than journal::kLargestWatched are left out.
+  /// larger than journal::kLargestComparedBytes are left out.
   std::vector<journal::Change> changes(const AllocationSet& reached);
 
   /// The present contents of those allocations that are still live and readable. Their bytes are written to

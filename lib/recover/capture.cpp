@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "program/dependencies.h"
 #include "recover/checks.h"
 #include "recover/ports.h"
 #include "recover/refusal.h"
@@ -46,7 +45,6 @@ class OperationBuilder {
   void run() {
     add_port_buffers();
     add_host_images();
-    uint32_t number = 0;
     std::optional<uint64_t> last_stream;
     for (size_t index = 0; index < call_.steps.size(); ++index) {
       const RecordedStep& step = call_.steps[index];
@@ -56,13 +54,12 @@ class OperationBuilder {
       }
       Operation operation =
           std::visit([&](const auto& work) { return translate(index, work); }, step.work->action);
-      operation.number = number++;
       operation.label = step.submission->label;
       // A launch may start early only during the work ahead of it in its own stream.
       const bool same_stream = std::exchange(last_stream, step.submission->stream) == step.submission->stream;
       if (auto* launch = std::get_if<Launch>(&operation.action); launch != nullptr && !same_stream)
         launch->shape.programmatic = false;
-      capture_.region.operations.add(std::move(operation));
+      capture_.editor.append_eager(std::move(operation));
     }
   }
 
@@ -124,7 +121,7 @@ class OperationBuilder {
                                                  : address_in(image_of(marker), marker.place);
     const Copy copy =
         enters(marker) ? Copy{dense, view, reversed(marker.gather)} : Copy{view, dense, marker.gather};
-    capture_.region.operations.add(capture_.numbered(make_operation(copy)));
+    capture_.editor.append(make_operation(copy));
   }
 
   std::vector<BufferId> buffers_of(const Allocations& allocations) const {
@@ -202,15 +199,14 @@ class OperationBuilder {
               aligned_.describe(index), aligned_.calls()[*call].number, call_.number),
           "mark that host array as an input, or do the host's part on the GPU");
     }
-    Buffer& payload =
-        capture_.region
-            .buffers[capture_.add_buffer(BufferKind::kConstant, work.payload.size(), work.payload)];
+    const BufferId constant = capture_.add_buffer(BufferKind::kConstant, work.payload.size(), work.payload);
+    Buffer& payload = capture_.region.buffers[constant];
     if (!capture_.usage.steps[index].stored.empty()) {
       Bytes bytes = work.payload.bytes();
       payload.relocations = relocate(index, bytes);
       payload.initial = Blob{std::move(bytes)};
     }
-    return make_operation(Copy{{BufferId{payload.number}}, target, unpack});
+    return make_operation(Copy{{constant}, target, unpack});
   }
 
   /// Whether an output's marker sees the bytes that this download leaves on the host.
@@ -277,12 +273,11 @@ void add_buffers(Capture& capture) {
   std::ranges::sort(by_first_use);
   for (const auto& [step, id] : by_first_use) {
     const BufferId buffer = capture.buffer_ids[id] =
-        capture.add_buffer(BufferKind::kScratch, journal.allocations.at(id).size_bytes);
+        capture.editor.add_eager_buffer({.size_bytes = journal.allocations.at(id).size_bytes});
     if (journal.names.contains(id)) capture.region.buffers[buffer].name = journal.names.at(id);
   }
   std::set<ModuleId> modules;
   for (const RecordedStep& step : capture.aligned.captured().steps) {
-    if (step.work != nullptr) ++capture.next_operation_number;
     if (const auto* launch = step.as<journal::LaunchWork>())
       modules.insert(journal.kernels[launch->kernel].module);
   }
@@ -300,9 +295,14 @@ void add_buffers(Capture& capture) {
 }  // namespace
 
 Capture capture_steady_calls(const Journal& journal, const RegionCalls& calls, const Discovery& discovery,
-                             std::vector<Note> notes) {
+                             Program& program) {
+  Region& region = program.regions.back();
+  const auto is_work = [](const RecordedStep& step) { return step.work != nullptr; };
+  const auto eager_operations =
+      static_cast<uint32_t>(std::ranges::count_if(calls.calls.back().steps, is_work));
   Capture capture{.aligned = align_calls(journal, calls, discovery.first_steady),
-                  .region = {.name = calls.name, .notes = std::move(notes)},
+                  .region = region,
+                  .editor = {program, region, "recovery", eager_operations},
                   .questions = {.marked = calls.boundary == journal::Boundary::kMarkers}};
   const Ports ports = find_ports(calls);
   capture.usage = find_usage(capture.aligned, capture.questions.caveats);
@@ -312,18 +312,6 @@ Capture capture_steady_calls(const Journal& journal, const RegionCalls& calls, c
   check_variation(capture.aligned, capture.usage);
   check_races(capture.aligned, capture.usage);
   return capture;
-}
-
-BufferId Capture::add_buffer(BufferKind kind, uint64_t size_bytes, Blob initial) {
-  return region.buffers.add({.number = static_cast<uint32_t>(region.buffers.size()),
-                             .kind = kind,
-                             .size_bytes = size_bytes,
-                             .initial = std::move(initial)});
-}
-
-Operation Capture::numbered(Operation operation) {
-  operation.number = next_operation_number++;
-  return operation;
 }
 
 Address Capture::address_of(const journal::Place& place) const {

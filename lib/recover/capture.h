@@ -6,6 +6,7 @@
 // that they share into operations, with the addresses of the last repetition, which is called the captured
 // call. The other steady calls show which words are pointers, and that nothing else changes between calls.
 
+#include "program/editor.h"
 #include "program/observations.h"
 #include "recover/discovery.h"
 #include "recover/recover.h"
@@ -19,17 +20,18 @@ namespace leapp::recover {
 struct Capture {
   const AlignedCalls aligned;
   Usage usage;
-  Region region;
+  Region& region;
+  RegionEditor editor;  ///< Of `region`. The last step of recovery finishes it.
   OpenQuestions questions;
 
   std::map<AllocationId, BufferId> buffer_ids;  ///< The buffer for each key of `usage.buffers`.
-  uint32_t next_operation_number = 0;
 
   const Buffer& buffer_of(AllocationId id) const { return region.buffers[buffer_ids.at(id)]; }
-  BufferId add_buffer(BufferKind kind, uint64_t size_bytes, Blob initial = {});
 
-  /// Gives the next free number to a copy or a fill that recovery adds, and that the program did not make.
-  Operation numbered(Operation operation);
+  /// Adds a buffer that stands for no allocation of the traced program.
+  BufferId add_buffer(BufferKind kind, uint64_t size_bytes, Blob initial = {}) {
+    return editor.add_buffer({.kind = kind, .size_bytes = size_bytes, .initial = std::move(initial)});
+  }
 
   /// Translates a device address in the captured call to a buffer and an offset.
   Address address_of(const Pointer& pointer) const {
@@ -41,11 +43,12 @@ struct Capture {
   void remark(std::string text) { region.notes.push_back({false, std::move(text)}); }
 };
 
-/// Runs the capture pass. The region's notes start with `notes`. Every buffer that stands for an allocation
-/// is scratch until `assign_lifetimes` has run. Throws a refusal if one list of operations cannot stand for
-/// all the steady calls: their work or parameters differ, data passes through the host, or streams race.
+/// Runs the capture pass, which fills the last region of `program`. Every buffer that stands for an
+/// allocation is scratch until `assign_lifetimes` has run. Throws a refusal if one list of operations cannot
+/// stand for all the steady calls: their work or parameters differ, data passes through the host, or streams
+/// race.
 Capture capture_steady_calls(const Journal& journal, const RegionCalls& calls, const Discovery& discovery,
-                             std::vector<Note> notes);
+                             Program& program);
 
 /// Collects what each buffer held after each operation in the recorded calls, and where in the source each
 /// operation came from, so that a replay that differs can be followed to the first operation that does.

@@ -92,7 +92,7 @@ void check_beside_ports(Capture& capture, AllocationId id, size_t call) {
   const Buffer& buffer = capture.buffer_of(id);
   const bool comparable = tracked.in_call[call] == id && tracked.in_call[call + 1] == id &&
                           history.at_end(call) != nullptr && history.at_start(call + 1) != nullptr &&
-                          buffer.size_bytes <= journal::kLargestWatched;
+                          buffer.size_bytes <= journal::kLargestComparedBytes;
   const std::string frozen = formatted("the rest of {}, beside its ports, is frozen", describe(buffer));
   if (!comparable) return capture.remark(frozen);
   const Bytes mask = port_mask(capture, tracked, call + 1, buffer.size_bytes);
@@ -160,7 +160,7 @@ void check_inputs_vary(Capture& capture) {
 
 void warn_of_unread_inputs(Capture& capture) {
   std::set<BufferId> read;
-  for (const Operation& operation : capture.region.operations)
+  for (const Operation& operation : capture.region.call.operations)
     read.insert(operation.reads.begin(), operation.reads.end());
   for (const Port& port : capture.region.ports) {
     if (port.role != PortRole::kInput) read.insert(port.role == PortRole::kState ? port.next : port.buffer);

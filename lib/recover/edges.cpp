@@ -4,7 +4,7 @@
 #include <ranges>
 
 #include "base/text.h"
-#include "program/dependencies.h"
+#include "program/editor.h"
 #include "program/names.h"
 #include "program/pipeline.h"
 #include "recover/ports.h"
@@ -16,30 +16,22 @@ namespace {
 using journal::MarkerRole;
 using journal::PortMarker;
 
-template <typename Items>
-uint32_t next_number(const Items& items) {
-  uint32_t next = 0;
-  for (const auto& item : items) next = std::max(next, item.number + 1);
-  return next;
-}
-
 /// Adds an output that is a view of another port's result.
-PortId add_view(Region& region, PortId of, const ValueView& view, const Port& input) {
+PortId add_view(const Program& program, Region& region, PortId of, const ValueView& view, const Port& input) {
   const Port whole = region.ports[of];
   Port port{.name = formatted("{}_as_{}", whole.name, input.name),
             .role = PortRole::kOutput,
             .type = input.type,
             .buffer = whole.role == PortRole::kState ? whole.next : whole.buffer,
-            .declared = false};
+            .origin = PortOrigin::kInternal};
   while (std::ranges::count(region.ports, port.name, &Port::name) != 0) port.name += '_';
   if (view != ValueView{0, {whole.type.size_bytes()}}) {
-    const BufferId part = region.buffers.add({.number = next_number(region.buffers),
-                                              .kind = BufferKind::kPort,
-                                              .size_bytes = input.type.size_bytes()});
-    Operation copy =
-        make_operation(Copy{{std::exchange(port.buffer, part), view.offset_bytes}, {part}, view.gather});
-    copy.number = next_number(region.operations);
-    region.operations.add(std::move(copy));
+    RegionEditor editor{program, region, "edges"};
+    const BufferId part =
+        editor.add_buffer({.kind = BufferKind::kPort, .size_bytes = input.type.size_bytes()});
+    editor.append(
+        make_operation(Copy{{std::exchange(port.buffer, part), view.offset_bytes}, {part}, view.gather}));
+    editor.finish();
   }
   for (Case& each : region.cases) each.values.add({.after = gathered(each.values[of].after, view)});
   return region.ports.add(std::move(port));
@@ -65,7 +57,6 @@ class EdgeFinder {
           find_edge_to({id, ports_[id].at(step.marker)}, *step.marker);
       }
     }
-    for (Region& region : program_.regions) link_operations(program_, region);
   }
 
  private:
@@ -143,7 +134,7 @@ class EdgeFinder {
     const Port& result = port_at(program_, from);
     if (result.role != PortRole::kOutput || result.type != input.type ||
         producer.view != ValueView{0, {input.type.size_bytes()}})
-      from.port = add_view(program_.regions[from.region], from.port, producer.view, input);
+      from.port = add_view(program_, program_.regions[from.region], from.port, producer.view, input);
     Region& region = program_.regions[to.region];
     if (is_feedback(program_.edges.emplace_back(Edge{from, to})))
       region.buffers[input.buffer].initial = region.cases.front().values[to.port].before;

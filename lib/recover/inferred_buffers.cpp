@@ -122,7 +122,7 @@ class BufferBehaviour {
 
   /// Whether work other than an upload was seen to change the buffer.
   bool is_updated() const {
-    if (size_bytes_ > journal::kLargestWatched) {
+    if (size_bytes_ > journal::kLargestComparedBytes) {
       return !uses_.writers.empty() && history_.changed_by_steady_calls() &&
              (!uses_.uploaded || uses_.surely_written);
     }

@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "program/dependencies.h"
 #include "program/names.h"
+#include "program/traversal.h"
 #include "recover/checks.h"
 #include "recover/history.h"
 #include "recover/variation.h"
@@ -50,7 +50,7 @@ class Classifier {
         aligned_(capture.aligned),
         other_writes_(find_writes_between_calls(aligned_, capture.usage)),
         rebindings_(find_rebindings(aligned_, capture.usage)),
-        covered_first_(covered_first(capture.region, capture.region.operations)),
+        covered_first_(covered_first(capture.region, capture.region.call.operations)),
         buffers_in_call_(aligned_.calls().size()) {
     for (const auto& [id, tracked] : capture.usage.buffers) {
       for (size_t call = 0; call <= aligned_.last(); ++call) {
@@ -263,12 +263,12 @@ void apply_lifetime(Capture& capture, AllocationId id, const Classification& fou
   capture.remark(
       formatted("{} is set to the same bytes before every call, so the model sets it too", describe(buffer)));
   if (found.initial.empty()) {
-    resets.push_back(capture.numbered(make_operation(Fill{.target = {target}, .columns = size})));
+    resets.push_back(capture.editor.adopt(make_operation(Fill{.target = {target}, .columns = size})));
     return;
   }
   const BufferId source = capture.add_buffer(BufferKind::kConstant, size, found.initial);
   capture.region.buffers[source].relocations = found.relocations;
-  resets.push_back(capture.numbered(make_operation(linear_copy(source, target, size))));
+  resets.push_back(capture.editor.adopt(make_operation(linear_copy(source, target, size))));
 }
 
 /// Ends the call by copying each rebound buffer's next value into it. All rebindings happen at once, so a
@@ -284,7 +284,7 @@ void add_rebinding_copies(Capture& capture, const std::map<AllocationId, Allocat
     }
     copies.push_back(linear_copy(from, capture.buffer_ids.at(id), size));
   }
-  for (const Copy& copy : copies) capture.region.operations.add(capture.numbered(make_operation(copy)));
+  for (const Copy& copy : copies) capture.editor.append(make_operation(copy));
 }
 
 }  // namespace
@@ -302,7 +302,7 @@ void assign_lifetimes(const Discovery& discovery, Capture& capture) {
     if (found.lifetime == Lifetime::kRebound) rebindings.emplace(id, found.successor);
   }
   std::ranges::stable_partition(candidates, &StateCandidate::carried);
-  capture.region.operations.insert(capture.region.operations.begin(), resets.begin(), resets.end());
+  capture.region.call.operations.insert(capture.region.call.operations.begin(), resets.begin(), resets.end());
   add_rebinding_copies(capture, rebindings);
 }
 

@@ -7,7 +7,8 @@
 namespace leapp::recover {
 namespace {
 
-/// Later cases go unobserved once there are this many sightings and words, which keeps the blob in its limit.
+/// Later cases go unobserved once there are this many observations and words, which keeps the blob in its
+/// limit.
 constexpr size_t kMostEntries = size_t{1} << 22;
 
 /// The index among the captured call's steps of each operation that the program made, by number.
@@ -44,7 +45,7 @@ class CallObserver {
     }
   }
 
-  std::vector<Sighting> run() {
+  std::vector<BufferObservation> run() {
     for (const auto& [played_by, buffer] : buffers_) {
       if (const auto found = call_.start_contents.find(played_by); found != call_.start_contents.end())
         add(0, true, buffer, held_[buffer] = fingerprint_of(*found->second));
@@ -57,9 +58,10 @@ class CallObserver {
       if (large_writers_.contains(buffer) && call_.end_contents.contains(played_by))
         add(large_writers_.at(buffer) + 1, false, buffer, fingerprint_of(*call_.end_contents.at(played_by)));
     }
-    std::ranges::stable_sort(sightings_, {},
-                             [](const Sighting& each) { return std::pair{each.done, each.aside}; });
-    return std::move(sightings_);
+    std::ranges::stable_sort(observations_, {}, [](const BufferObservation& each) {
+      return std::pair{each.operations_done, each.external};
+    });
+    return std::move(observations_);
   }
 
  private:
@@ -69,8 +71,8 @@ class CallObserver {
     return capture_.usage.steps[steps_[number]].access.writes;
   }
 
-  void add(uint32_t done, bool aside, AllocationId buffer, Fingerprint held) {
-    sightings_.push_back({done, aside, capture_.buffer_of(buffer).number, held});
+  void add(uint32_t done, bool external, AllocationId buffer, Fingerprint held) {
+    observations_.push_back({done, external, capture_.buffer_of(buffer).number, held});
   }
 
   /// A graph is looked at only once all of it has run, so a buffer is known after its last writer there.
@@ -80,7 +82,7 @@ class CallObserver {
     for (const uint32_t number : pieces_[&submission]) {
       done_ = number + 1;
       for (const AllocationId buffer : writes_of(number)) {
-        if (size_of(buffer) > journal::kLargestWatched) {
+        if (size_of(buffer) > journal::kLargestComparedBytes) {
           large_writers_[buffer] = number;
           add(done_, false, buffer, {});
           continue;
@@ -114,7 +116,7 @@ class CallObserver {
   std::map<AllocationId, Fingerprint> held_;
   std::map<AllocationId, uint32_t> large_writers_;
   uint32_t done_ = 0;
-  std::vector<Sighting> sightings_;
+  std::vector<BufferObservation> observations_;
 };
 
 std::vector<VaryingWord> varying_words(const Capture& capture, size_t step, size_t cases) {
@@ -147,10 +149,10 @@ Observations observe(const Capture& capture) {
   }
   const std::vector<std::string> lines = source_lines(sites);
   for (uint32_t number = 0; number < steps.size(); ++number) {
-    Provenance provenance{.source_line = std::filesystem::path{lines[number]}.filename().string(),
-                          .words = varying_words(capture, steps[number], observations.cases.size())};
-    if (!provenance.words.empty()) provenance.source = likely_source(aligned, steps[number]);
-    if (provenance != Provenance{}) observations.operations.emplace(number, std::move(provenance));
+    OperationObservation observed{.source_line = std::filesystem::path{lines[number]}.filename().string(),
+                                  .words = varying_words(capture, steps[number], observations.cases.size())};
+    if (!observed.words.empty()) observed.source = likely_source(aligned, steps[number]);
+    if (observed != OperationObservation{}) observations.operations.emplace(number, std::move(observed));
   }
   return observations;
 }

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "program/dependencies.h"
 #include "program/names.h"
 #include "recover/refusal.h"
 
@@ -69,7 +68,7 @@ void add_port(const RegionCalls& region, const PortMarker& marker, Ports& found)
 const Copy* whole_copy(const Region& region, const Operation& operation) {
   const auto* copy = std::get_if<Copy>(&operation.action);
   const bool whole = copy != nullptr && copy->pattern.loops.empty() &&
-                     covers(region, operation, copy->target.buffer) &&
+                     covered_buffer(region, operation.action).has_value() &&
                      region.buffers[copy->source.buffer].size_bytes == copy->pattern.run_bytes;
   return whole ? copy : nullptr;
 }
@@ -103,11 +102,12 @@ Ports find_ports(const RegionCalls& region) {
   return found;
 }
 
-void elide_port_copies(Region& region) {
+void elide_port_copies(RegionEditor& editor) {
+  Region& region = editor.region();
   // Where each buffer is first used and last written.
   std::map<BufferId, const Operation*> first_use;
   std::map<BufferId, const Operation*> last_write;
-  for (const Operation& operation : region.operations) {
+  for (const Operation& operation : region.call.operations) {
     for (const BufferId id : operation.reads) first_use.emplace(id, &operation);
     for (const BufferId id : operation.writes) {
       first_use.emplace(id, &operation);
@@ -117,7 +117,6 @@ void elide_port_copies(Region& region) {
   const auto is_plain = [&](BufferId id) {
     return !region.buffers[id].global && region.buffers[id].kind == BufferKind::kScratch;
   };
-  std::set<uint32_t> elided;
   std::set<BufferId> state_buffers;
   for (Port& port : region.ports) {
     if (port.role == PortRole::kOutput || !first_use.contains(port.buffer)) continue;
@@ -126,7 +125,7 @@ void elide_port_copies(Region& region) {
     if (copy != nullptr && is_plain(copy->target.buffer) && first_use.at(copy->target.buffer) == entry) {
       region.buffers[copy->target.buffer].initial = std::exchange(region.buffers[port.buffer].initial, {});
       rebind(region, port.buffer, copy->target.buffer);
-      elided.insert(entry->number);
+      editor.remove(*entry);
     }
     if (port.role == PortRole::kState) state_buffers.insert(port.buffer);
   }
@@ -143,10 +142,8 @@ void elide_port_copies(Region& region) {
     if (!is_final || another_state || (!is_plain(source) && region.buffers[source].kind != BufferKind::kPort))
       continue;
     rebind(region, result, source);
-    elided.insert(exit->number);
+    editor.remove(*exit);
   }
-  std::erase_if(region.operations,
-                [&](const Operation& operation) { return elided.contains(operation.number); });
 }
 
 }  // namespace leapp::recover

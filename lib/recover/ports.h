@@ -1,5 +1,6 @@
 #pragma once
 
+#include "program/editor.h"
 #include "recover/calls.h"
 
 namespace leapp::recover {
@@ -19,6 +20,6 @@ Ports find_ports(const RegionCalls& region);
 
 /// Removes the copy between a port's buffer and the program's buffer where the two would always hold the same
 /// bytes. The port then uses the program's buffer.
-void elide_port_copies(Region& region);
+void elide_port_copies(RegionEditor& editor);
 
 }  // namespace leapp::recover

@@ -1,7 +1,6 @@
 #include "recover/recover.h"
 
 #include "base/text.h"
-#include "program/dependencies.h"
 #include "recover/capture.h"
 #include "recover/checks.h"
 #include "recover/discovery.h"
@@ -17,7 +16,8 @@ void recover_region(const Journal& journal, const RegionCalls& calls, std::vecto
                     Recovered& result) {
   // The two passes: what only the first calls did, and then what every later call repeats.
   const Discovery discovery = discover(journal, calls);
-  Capture capture = capture_steady_calls(journal, calls, discovery, std::move(notes));
+  result.program.regions.add({.name = calls.name, .notes = std::move(notes)});
+  Capture capture = capture_steady_calls(journal, calls, discovery, result.program);
 
   // Together they show what lasts from one call to the next, and how it starts.
   check_declared_state(capture);
@@ -31,10 +31,9 @@ void recover_region(const Journal& journal, const RegionCalls& calls, std::vecto
   capture.region.observations = encode_observations(observe(capture));
 
   // Finish the region.
-  elide_port_copies(capture.region);
+  elide_port_copies(capture.editor);
+  capture.editor.finish();
   warn_of_unread_inputs(capture);
-  link_operations(result.program, capture.region);
-  result.program.regions.add(std::move(capture.region));
   result.questions.add(std::move(capture.questions));
 }
 
@@ -78,10 +77,9 @@ Program list_regions(const Journal& journal) {
     }
     calls.calls.erase(calls.calls.begin(), calls.calls.end() - 1);
     region.ports = find_ports(calls).ports;
+    RegionEditor editor{program, region, "recovery"};
     for (Port& port : region.ports) {
-      port.buffer = region.buffers.add({.number = static_cast<uint32_t>(region.buffers.size()),
-                                        .kind = BufferKind::kPort,
-                                        .size_bytes = port.type.size_bytes()});
+      port.buffer = editor.add_buffer({.kind = BufferKind::kPort, .size_bytes = port.type.size_bytes()});
       if (port.role == PortRole::kState) port.next = port.buffer;
     }
   }

@@ -5,7 +5,6 @@
 #include "base/log.h"
 #include "base/progress.h"
 #include "base/text.h"
-#include "program/dependencies.h"
 #include "program/names.h"
 #include "recover/capture.h"
 #include "recover/history.h"
@@ -24,33 +23,30 @@ std::string free_name(const Region& region, const std::string& wanted) {
       return longer.starts_with(shorter) && (rest.empty() || rest == "_in" || rest == "_out");
     });
   };
+  const auto is_added = [](const Port& port) { return port.origin != PortOrigin::kDeclared; };
   constexpr size_t kLongest = 256;
   if (!wanted.empty() && wanted.size() <= kLongest && is_utf8(wanted) && is_free(wanted)) return wanted;
-  for (auto number = std::ranges::count(region.ports, false, &Port::declared);; ++number) {
+  for (auto number = std::ranges::count_if(region.ports, is_added);; ++number) {
     if (std::string name = formatted("state{}", number); is_free(name)) return name;
   }
 }
 
 /// A variable's storage belongs to its module, so the port gets a buffer of its own, and two copies.
-BufferId mirror(Region& region, BufferId variable) {
-  const uint64_t size = region.buffers[variable].size_bytes;
-  const BufferId port = region.buffers.add({.number = region.buffers.back().number + 1,
-                                            .size_bytes = size,
-                                            .initial = std::exchange(region.buffers[variable].initial, {})});
-  region.buffers[variable].kind = BufferKind::kScratch;
-  Operation in = make_operation(linear_copy(port, variable, size));
-  Operation out = make_operation(linear_copy(variable, port, size));
-  in.number = std::ranges::max(region.operations, {}, &Operation::number).number + 1;
-  out.number = in.number + 1;
-  region.operations.insert(region.operations.begin(), std::move(in));
-  region.operations.add(std::move(out));
+BufferId mirror(RegionEditor& editor, BufferId variable) {
+  Buffer& buffer = editor.region().buffers[variable];
+  const uint64_t size = buffer.size_bytes;
+  buffer.kind = BufferKind::kScratch;
+  const BufferId port = editor.add_buffer({.size_bytes = size, .initial = std::exchange(buffer.initial, {})});
+  editor.prepend(make_operation(linear_copy(port, variable, size)));
+  editor.append(make_operation(linear_copy(variable, port, size)));
   return port;
 }
 
-/// Makes the candidate's buffer a state port of bytes. The caller must link the operations afterwards.
-PortId add_state_port(Region& region, const StateCandidate& candidate, const std::string& name) {
+/// Makes the candidate's buffer a state port of bytes.
+PortId add_state_port(RegionEditor& editor, const StateCandidate& candidate, const std::string& name) {
+  Region& region = editor.region();
   BufferId id = candidate.buffer;
-  if (region.buffers[id].global) id = mirror(region, id);
+  if (region.buffers[id].global) id = mirror(editor, id);
   Buffer& buffer = region.buffers[id];
   buffer.kind = BufferKind::kPort;
   buffer.initial = whole_value(buffer.initial, buffer.size_bytes);
@@ -64,7 +60,7 @@ PortId add_state_port(Region& region, const StateCandidate& candidate, const std
                            .type = {Dtype::kUint8, {static_cast<int64_t>(buffer.size_bytes)}},
                            .buffer = id,
                            .next = id,
-                           .declared = false});
+                           .origin = PortOrigin::kFoundState});
 }
 
 /// Runs the trials on a copy of the program in which every candidate is a state port. Returns the buffers of
@@ -73,12 +69,13 @@ std::optional<std::set<BufferId>> try_candidates(Program program, RegionId id,
                                                  std::span<const StateCandidate> candidates,
                                                  const RunTrials& run_trials) {
   Region& region = program.regions[id];
+  RegionEditor editor{program, region, "state"};
   std::map<PortId, std::vector<Blob>> alternatives;
   std::map<PortId, BufferId> buffers;
   for (const StateCandidate& candidate : candidates) {
     // There may be a great many candidates, and `free_name` looks at every port.
     const Buffer buffer = region.buffers[candidate.buffer];
-    const PortId port = add_state_port(region, candidate, formatted("buffer {}", buffer.number));
+    const PortId port = add_state_port(editor, candidate, formatted("buffer {}", buffer.number));
     buffers[port] = candidate.buffer;
     // A carried buffer is tried with the next case's bytes. Any other is tried with what it held before the
     // one-off work, which is zeros because the recorder clears new memory.
@@ -87,7 +84,7 @@ std::optional<std::set<BufferId>> try_candidates(Program program, RegionId id,
     for (size_t i = 1; i <= region.cases.size(); ++i)
       bytes.push_back(candidate.carried ? region.cases[i % region.cases.size()].values[port].before : zeros);
   }
-  link_operations(program, region);
+  editor.finish();
   const std::optional<std::vector<PortId>> ports = run_trials(program, id, alternatives);
   if (!ports) return std::nullopt;
   std::set<BufferId> influential;
@@ -96,7 +93,8 @@ std::optional<std::set<BufferId>> try_candidates(Program program, RegionId id,
 }
 
 /// Adds the port and the note for a candidate that is state, unless such state has to be refused.
-void accept_state(Region& region, const StateCandidate& candidate, bool marked, bool strict) {
+void accept_state(RegionEditor& editor, const StateCandidate& candidate, bool marked, bool strict) {
+  Region& region = editor.region();
   if (candidate.refusal) throw Error{*candidate.refusal};
   const std::string what =
       formatted("undeclared state: {} carries values from call to call; {} uses it first",
@@ -104,8 +102,8 @@ void accept_state(Region& region, const StateCandidate& candidate, bool marked, 
   if (marked && strict)
     throw refusal(region.name, what, "declare it with `leapp_state` or `state_tensors`, or drop --strict");
   const std::string name = free_name(region, region.buffers[candidate.buffer].name);
-  const PortId port = add_state_port(region, candidate, name);
-  region.ports[port].declared = !marked;
+  const PortId port = add_state_port(editor, candidate, name);
+  if (!marked) region.ports[port].origin = PortOrigin::kDeclared;
   region.notes.push_back(
       marked ? Note{true, formatted("{}, and it is exported as the state port '{}'", what, name)}
              : Note{false, formatted("{} is used first by {}", name, candidate.first_use)});
@@ -125,11 +123,12 @@ void find_state(Program& program, RegionId id, const OpenQuestions& questions, b
         {true,
          "a replay with another call's bytes failed, so every buffer that may be state is taken for it"});
   }
+  RegionEditor editor{program, region, "state"};
   for (const StateCandidate& candidate : questions.state_candidates) {
     if (!influential || influential->contains(candidate.buffer))
-      accept_state(region, candidate, questions.marked, strict);
+      accept_state(editor, candidate, questions.marked, strict);
   }
-  link_operations(program, region);
+  editor.finish();
 }
 
 }  // namespace leapp::recover

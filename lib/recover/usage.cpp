@@ -221,7 +221,7 @@ class UsageFinder {
     // A graph, or a very large buffer, is not compared after each kernel, so other work may have undone a
     // change.
     const bool watched = step.submission->work.size() == 1 &&
-                         journal_.allocations.at(id).size_bytes <= journal::kLargestWatched;
+                         journal_.allocations.at(id).size_bytes <= journal::kLargestComparedBytes;
     if (!watched && known_writes_.contains(id)) return true;
     const TrackedBuffer& tracked = usage_.buffers.at(id);
     if (tracked.changed_from(aligned_, 0)) return true;

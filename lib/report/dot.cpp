@@ -6,6 +6,7 @@
 #include <map>
 
 #include "base/text.h"
+#include "passes/removed.h"
 #include "program/dependencies.h"
 #include "report/escape.h"
 #include "report/picture.h"
@@ -89,10 +90,10 @@ std::string rows_label(const std::vector<PictureRow>& rows, const char* colour,
 
 std::string port_attributes(const Port& port, bool sink) {
   const bool state = port.role == PortRole::kState;
-  const char* role = !state          ? (sink ? "output" : "input")
-                     : sink          ? "next state"
-                     : port.declared ? "state"
-                                     : "found state";
+  const char* role = !state                                 ? (sink ? "output" : "input")
+                     : sink                                 ? "next state"
+                     : port.origin == PortOrigin::kDeclared ? "state"
+                                                            : "found state";
   const std::string label = formatted(R"(label=<<b>{} </b><br/><font point-size="9">{} {}</font>>)",
                                       text(port.name), role, to_string(port.type));
   if (port.pruned)
@@ -151,12 +152,11 @@ class RegionWriter {
   }
 
   std::string title() const {
-    if (std::ranges::all_of(region_.ports, &Port::pruned))
-      return coloured(kFaint, "<b>" + text(region_.name) + " </b>");
+    if (is_dead(region_)) return coloured(kFaint, "<b>" + text(region_.name) + " </b>");
     return formatted(
         R"(<b>{} </b><br align="left"/><font point-size="10" color="{}">{}, {} on the critical path</font><br align="left"/>)",
-        text(region_.name), kFaint, counted(region_.operations.size() - picture_.at_load.size(), "operation"),
-        critical_path_length(region_));
+        text(region_.name), kFaint, counted(region_.call.operations.size(), "operation"),
+        critical_path(region_.call).size());
   }
 
   std::string node(size_t index) const {

@@ -126,7 +126,7 @@ Json case_json(const ValidateReport& report, const CaseResult& result) {
           {"divergence", result.divergence ? divergence_json(report, *result.divergence) : Json()}};
 }
 
-Json host_json(const HostRuntime& host) {
+Json engine_json(const EngineInfo& host) {
   return {
       {"name", host.name}, {"version", host.version}, {"provider", host.provider}, {"library", host.library}};
 }
@@ -238,7 +238,7 @@ std::string json_report(const ValidateReport& report) {
        {"outcome", name_of(validation.outcome())},
        {"tolerance", {{"rtol", tolerance.rtol}, {"atol", tolerance.atol}, {"exact", tolerance.exact}}},
        {"device", or_null(validation.device, device_json)},
-       {"runtime", or_null(validation.host, host_json)},
+       {"runtime", or_null(validation.engine, engine_json)},
        {"checks", json_array(validation.checks, check_json)},
        {"cases",
         json_array(validation.cases, [&](const CaseResult& each) { return case_json(report, each); })}},

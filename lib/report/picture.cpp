@@ -6,7 +6,8 @@
 #include <utility>
 
 #include "base/text.h"
-#include "program/names.h"
+#include "program/dependencies.h"
+#include "program/traversal.h"
 #include "report/summary.h"
 
 namespace leapp {
@@ -27,11 +28,13 @@ bool has_rows(const Box& box) { return box.kind == BoxKind::kOperations || box.k
 class Sketch {
  public:
   Sketch(const Program& program, const Region& region) : program_(program), region_(region) {
-    const size_t count = region.operations.size() + region.removed.size();
+    const size_t count = all_operations(region).size() + region.removed.size();
     rows_per_box_ = count > kMostOperations ? count / kCoarseBoxes : 1;
-    for (const OperationId id : critical_path(region)) critical_.insert(region.operations[id].number);
+    for (const OperationId id : critical_path(region.call))
+      critical_.insert(region.call.operations[id].number);
+    for (const Operation& operation : region.load.operations) picture_.at_load.push_back(row_of(operation));
     for (const PortId id : region.ports.ids()) add_source(id);
-    for (const Operation& operation : region.operations) add_operation(operation);
+    for (const Operation& operation : region.call.operations) add_operation(operation);
     for (const RemovedOperation& removed : region.removed) {
       add_row(BoxKind::kRemoved, {removed.number, bare_kernel_name(removed.name)}, removed.after);
     }
@@ -44,7 +47,8 @@ class Sketch {
   void add_source(PortId id) {
     const Port& port = region_.ports[id];
     if (port.role == PortRole::kOutput) return;
-    if (is_orphan(port) && !program_.removed_regions.empty()) return;  // it is shown in its own region
+    // Such a port is shown in the region that it came from.
+    if (port.origin == PortOrigin::kRemovedRegion && !program_.removed_regions.empty()) return;
     if (!port.pruned) writers_[port.buffer] = picture_.boxes.size();
     picture_.boxes.push_back({BoxKind::kSource, id});
   }
@@ -56,16 +60,18 @@ class Sketch {
     if (!port.pruned) follow_writer(port.role == PortRole::kState ? port.next : port.buffer);
   }
 
+  PictureRow row_of(const Operation& operation) const {
+    const Traits traits = traits_of(program_, operation.action);
+    return {.number = operation.number,
+            .name = traits.kernel != nullptr ? bare_kernel_name(demangled(traits.kernel->symbol))
+                                             : kind_name(operation.action),
+            .label = operation.label,
+            .critical = critical_.contains(operation.number),
+            .guard = traits.needs_host};
+  }
+
   void add_operation(const Operation& operation) {
-    const auto* launch = std::get_if<Launch>(&operation.action);
-    PictureRow row{.number = operation.number,
-                   .name = launch ? bare_kernel_name(demangled(program_.kernels[launch->kernel].symbol))
-                                  : std::string{word_for(operation.action)},
-                   .label = operation.label,
-                   .critical = !operation.at_load && critical_.contains(operation.number),
-                   .guard = std::holds_alternative<Guard>(operation.action)};
-    if (operation.at_load) return picture_.at_load.push_back(std::move(row));
-    add_row(BoxKind::kOperations, std::move(row), numbers_of(region_, operation.after));
+    add_row(BoxKind::kOperations, row_of(operation), numbers_of(region_.call, operation.after));
     for (const BufferId read : operation.reads) follow_writer(read);
     for (const BufferId written : operation.writes) writers_[written] = picture_.boxes.size() - 1;
   }
@@ -181,7 +187,7 @@ std::optional<std::string> telling_argument(std::string arguments) {
 Picture picture_of(const Program& program, const Region& region) {
   Picture picture = Sketch{program, region}.take();
   drop_implied_arrows(picture.boxes);
-  merge_chains(picture.boxes, region.operations.size() + region.removed.size() >= kCrowded);
+  merge_chains(picture.boxes, all_operations(region).size() + region.removed.size() >= kCrowded);
   picture.boxes = without_empty(std::move(picture.boxes));
   mark_critical_arrows(picture.boxes);
   return picture;

@@ -1,4 +1,6 @@
 #include "base/text.h"
+#include "program/actions.h"
+#include "program/dependencies.h"
 #include "program/names.h"
 #include "program/pipeline.h"
 #include "report/json_parts.h"
@@ -27,8 +29,9 @@ Json buffer_json(const Buffer& buffer) {
           {"module", buffer.global ? Json(index_of(buffer.global->module)) : Json()}};
 }
 
-Json operation_json(const Program& program, const Region& region, const Operation& operation) {
-  Json json{{"number", operation.number}, {"kind", word_for(operation.action)}, {"label", operation.label}};
+Json operation_json(const Program& program, const Region& region, const Block& block,
+                    const Operation& operation) {
+  Json json{{"number", operation.number}, {"kind", kind_name(operation.action)}, {"label", operation.label}};
   if (const auto* launch = std::get_if<Launch>(&operation.action)) {
     const LaunchShape& shape = launch->shape;
     json["kernel"] = index_of(launch->kernel);
@@ -45,10 +48,10 @@ Json operation_json(const Program& program, const Region& region, const Operatio
     json["description"] = guard->description;
     json["lowered"] = guard->lowered;
   }
-  json["at_load"] = operation.at_load;
+  json["at_load"] = &block == &region.load;
   json["reads"] = numbers_of(region, operation.reads);
   json["writes"] = numbers_of(region, operation.writes);
-  json["after"] = numbers_of(region, operation.after);
+  json["after"] = numbers_of(block, operation.after);
   return json;
 }
 
@@ -62,11 +65,13 @@ Json whole_region_json(const Program& program, const Region& region) {
     if (port.role == PortRole::kState) listed["next_buffer"] = region.buffers[port.next].number;
   }
   json["buffers"] = json_array(region.buffers, buffer_json);
-  json["operations"] = json_array(region.operations, [&](const Operation& operation) {
-    return operation_json(program, region, operation);
-  });
+  Json& operations = json["operations"] = Json::array();
+  for (const Block* block : {&region.load, &region.call}) {
+    for (const Operation& operation : block->operations)
+      operations.push_back(operation_json(program, region, *block, operation));
+  }
   json["scratch_bytes"] = scratch_bytes(region);
-  json["critical_path"] = numbers_of(region, critical_path(region));
+  json["critical_path"] = numbers_of(region.call, critical_path(region.call));
   return json;
 }
 
@@ -119,7 +124,7 @@ Json region_json(const Region& region) {
   const auto listed_port = [](const Port& port) {
     Json json = port_json(port.name, port.role, port.type);
     json["pruned"] = port.pruned;
-    json["declared"] = port.declared;
+    json["declared"] = port.origin == PortOrigin::kDeclared;
     if (!port.meaning.kind.empty()) json["kind"] = port.meaning.kind;
     if (!port.meaning.element_names.empty()) json["element_names"] = port.meaning.element_names;
     return json;

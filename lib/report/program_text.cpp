@@ -1,12 +1,13 @@
 #include "report/program_text.h"
 
 #include <algorithm>
-#include <set>
 
 #include "base/text.h"
 #include "passes/costs.h"
+#include "program/dependencies.h"
 #include "program/names.h"
 #include "program/pipeline.h"
+#include "program/traversal.h"
 #include "report/columns.h"
 #include "report/escape.h"
 #include "report/picture.h"
@@ -44,33 +45,36 @@ std::string kernel_cell(const Program& program, KernelId id) {
   return formatted("k{} {}", index_of(id), name);
 }
 
+/// The cells of the columns "operation" and "shape".
+std::pair<std::string, std::string> action_cells(const Program& program, const Action& action) {
+  if (const auto* launch = std::get_if<Launch>(&action))
+    return {kernel_cell(program, launch->kernel), shape_text(launch->shape)};
+  return {kind_name(action), size_text(bytes_moved(action))};
+}
+
 std::string operations_text(const Program& program, const Region& region) {
-  if (region.operations.empty()) return "";
-  const std::vector<OperationId> path = critical_path(region);
-  const std::set<OperationId> critical{path.begin(), path.end()};
-  const bool labelled =
-      std::ranges::any_of(region.operations, [](const Operation& each) { return !each.label.empty(); });
+  const std::vector<const Operation*> all = all_operations(region);
+  if (all.empty()) return "";
+  const std::vector<OperationId> path = critical_path(region.call);
+  const bool labelled = std::ranges::any_of(all, [](const Operation* each) { return !each->label.empty(); });
   Columns columns;
   columns.add({"#", "operation", "shape", "constants", "reads", "writes", "after", labelled ? "label" : ""});
-  for (const OperationId id : region.operations.ids()) {
-    const Operation& operation = region.operations[id];
-    const auto* launch = std::get_if<Launch>(&operation.action);
+  const auto add = [&](const Block& block, OperationId id, const char* mark) {
+    const Operation& operation = block.operations[id];
     std::vector<uint32_t> constants;
     std::vector<uint32_t> reads;
     for (const BufferId read : operation.reads) {
       const Buffer& buffer = region.buffers[read];
       (buffer.kind == BufferKind::kConstant ? constants : reads).push_back(buffer.number);
     }
-    columns.add({formatted("{}{}", operation.number,
-                           operation.at_load       ? " at load"
-                           : critical.contains(id) ? "*"
-                                                   : ""),
-                 launch ? kernel_cell(program, launch->kernel) : std::string{word_for(operation.action)},
-                 launch ? shape_text(launch->shape) : size_text(bytes_moved(operation.action)),
-                 number_ranges(constants), number_ranges(reads),
-                 number_ranges(numbers_of(region, operation.writes)),
-                 number_ranges(numbers_of(region, operation.after)), operation.label});
-  }
+    const auto [name, shape] = action_cells(program, operation.action);
+    columns.add({formatted("{}{}", operation.number, mark), name, shape, number_ranges(constants),
+                 number_ranges(reads), number_ranges(numbers_of(region, operation.writes)),
+                 number_ranges(numbers_of(block, operation.after)), operation.label});
+  };
+  for (const OperationId id : region.load.operations.ids()) add(region.load, id, " at load");
+  for (const OperationId id : region.call.operations.ids())
+    add(region.call, id, std::ranges::binary_search(path, id) ? "*" : "");
   return section(
       formatted("operations, with the buffers that they use (* marks the critical path of {})", path.size()),
       columns.text());
@@ -78,7 +82,7 @@ std::string operations_text(const Program& program, const Region& region) {
 
 std::string guards_text(const Region& region) {
   Columns columns;
-  for (const Operation& operation : region.operations) {
+  for (const Operation& operation : region.call.operations) {
     if (const auto* guard = std::get_if<Guard>(&operation.action)) {
       columns.add({formatted("guard {}", operation.number), guard->description,
                    guard->lowered ? "compared on the GPU" : ""});
@@ -175,7 +179,7 @@ std::string port_remark(const Region& region, const Port& port, bool with_buffer
   if (with_buffers && port.role == PortRole::kState && port.next != port.buffer) {
     parts.push_back(formatted("next value in buffer {}", region.buffers[port.next].number));
   }
-  if (!port.declared) parts.emplace_back("undeclared");
+  if (port.origin != PortOrigin::kDeclared) parts.emplace_back("undeclared");
   if (!port.meaning.kind.empty()) parts.push_back(port.meaning.kind);
   return joined(parts);
 }

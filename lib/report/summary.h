@@ -18,9 +18,6 @@ inline constexpr std::array kBufferKinds{BufferKind::kConstant, BufferKind::kPer
 std::string_view word_for(BufferKind kind);
 std::string_view word_for(PortRole role);
 
-/// "launch", "copy", "fill" or "guard".
-std::string_view word_for(const Action& action);
-
 /// "sm_90".
 std::string architecture_text(uint32_t architecture);
 
@@ -39,15 +36,9 @@ struct Totals {
 Totals totals_of(const Region& region);
 Totals totals_of(const Program& program);
 
-/// The bytes that a copy or a fill writes, or that a guard reads; 0 for a launch.
-uint64_t bytes_moved(const Action& action);
-
 /// What reports call these buffers or operations.
 std::vector<uint32_t> numbers_of(const Region& region, const std::vector<BufferId>& buffers);
-std::vector<uint32_t> numbers_of(const Region& region, const std::vector<OperationId>& operations);
-
-/// A longest chain of dependencies, first operation first.
-std::vector<OperationId> critical_path(const Region& region);
+std::vector<uint32_t> numbers_of(const Block& block, const std::vector<OperationId>& operations);
 
 /// For each kernel, how many operations launch it.
 Table<KernelId, uint64_t> launch_counts(const Program& program);

@@ -120,7 +120,7 @@ std::string validation_text(const Validation& validation) {
                 check.problem ? check.problem->cause : check.detail});
   }
   std::string text = "static checks\n" + checks.text();
-  if (const std::optional<HostRuntime>& host = validation.host) {
+  if (const std::optional<EngineInfo>& host = validation.engine) {
     text += printable(formatted("replayed in {} {}, on its {} provider, from '{}'", host->name, host->version,
                                 host->provider, host->library)) +
             '\n';

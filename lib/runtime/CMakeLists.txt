@@ -12,10 +12,10 @@ set_source_files_properties(transfer_image.cpp PROPERTIES
   OBJECT_DEPENDS "${fatbin}" COMPILE_DEFINITIONS "LEAPP_TRANSFER_FATBIN=\"${fatbin}\"")
 
 leapp_library(replay
-  SOURCES arena.cpp binder.cpp call_graph.cpp call_nodes.cpp call_plan.cpp graph_allocations.cpp
+  SOURCES arena.cpp binder.cpp call_graph.cpp call_nodes.cpp call_plan.cpp driver_launch.cpp graph_allocations.cpp
           guards.cpp host_memory.cpp launcher.cpp
           lowered_call.cpp lowering.cpp model.cpp modules.cpp schedule.cpp session.cpp sharing.cpp storage.cpp
-          transfer_image.cpp tuning.cpp uploader.cpp work.cpp
+          transfer_image.cpp tuning.cpp uploader.cpp
           compile_ptx.cpp portability.cpp
   DEPENDS compile_cache cuda program ptx
   PRIVATE Threads::Threads)

@@ -3,9 +3,15 @@
 #include <mutex>
 
 #include "cuda/handles.h"
-#include "runtime/device_bytes.h"
 
 namespace leapp {
+
+/// The GPU memory that a model and its sessions hold for buffers. The driver's own memory, for the context,
+/// the modules and the graphs, is not counted.
+struct DeviceBytes {
+  uint64_t current = 0;
+  uint64_t peak = 0;
+};
 
 /// Counts the bytes of arenas. Any thread may use it.
 class MemoryMeter {

@@ -6,7 +6,6 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "program/names.h"
 
 namespace leapp {
 namespace {
@@ -47,15 +46,15 @@ Whereabouts whereabouts_of(CUdeviceptr pointer, std::span<const GraphAllocation>
   return found;
 }
 
-Error unusable(const Program& program, const CallPort& port, const std::string& fault, std::string remedy) {
+Error unusable(const LoweredCall& call, const CallPort& port, const std::string& fault, std::string remedy) {
   return Error{{.summary = "cannot run the model",
                 .cause = formatted("the pointer for {} '{}' {}", port.is_input ? "input" : "output",
-                                   full_name(program, port.ref), fault),
+                                   call.port(port.id).name, fault),
                 .remedy = std::move(remedy)}};
 }
 
-std::string memory_for(const Program& program, const CallPort& port) {
-  return formatted("pass memory for a {}", to_string(port_at(program, port.ref).type));
+std::string memory_for(const LoweredCall& call, const CallPort& port) {
+  return formatted("pass memory for a {}", to_string(call.port(port.id).type));
 }
 
 }  // namespace
@@ -73,7 +72,7 @@ void require_pointers(const LoweredCall& call, bool inputs, std::span<const void
   }
   for (const CallPort& port : call.ports) {
     if (port.is_input != inputs || pointers[port.slot] != nullptr) continue;
-    throw unusable(call.program(), port, "is null", memory_for(call.program(), port));
+    throw unusable(call, port, "is null", memory_for(call, port));
   }
 }
 
@@ -104,8 +103,7 @@ void Binder::locate(size_t index, const void* pointer, bool wanted_in_place,
   const Whereabouts found = whereabouts_of(start, future);
   const bool on_device = found.type == CU_MEMORYTYPE_DEVICE;
   if (const int ours = call_.model.context().device().index; on_device && found.device != ours) {
-    throw unusable(call_.program(), port,
-                   formatted("is on GPU {}, and the model is on GPU {}", found.device, ours),
+    throw unusable(call_, port, formatted("is on GPU {}, and the model is on GPU {}", found.device, ours),
                    "move the tensor, or open the model on its GPU");
   }
   // A tensor may span several mappings, so the end of the first is no proof that it is short.
@@ -113,8 +111,7 @@ void Binder::locate(size_t index, const void* pointer, bool wanted_in_place,
                         start + port.size_bytes > found.allocation + found.allocation_bytes &&
                         whereabouts_of(start + port.size_bytes - 1).pageable();
   if (is_short && on_device) {
-    throw unusable(call_.program(), port, "is too near the end of its allocation",
-                   memory_for(call_.program(), port));
+    throw unusable(call_, port, "is too near the end of its allocation", memory_for(call_, port));
   }
   Staging& staging = staging_[index];
   staging.in_use = found.pageable() || is_short;

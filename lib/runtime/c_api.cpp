@@ -8,12 +8,9 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "container/program_file.h"
-#include "program/join.h"
-#include "program/names.h"
 #include "runtime/c_errors.h"
 #include "runtime/host_memory.h"
 #include "runtime/session.h"
-#include "runtime/tuning.h"
 
 struct leapp_model {
   std::shared_ptr<const leapp::Model> model;
@@ -41,19 +38,16 @@ std::span<T> array_of(T* items, size_t count, const char* name) {
 leapp_model* load(Program source, const LoadOptions& options, bool described = false) {
   const std::string prefix = described && source.regions.size() == 1 ? source.regions.front().name + "/" : "";
   auto opened = std::make_unique<leapp_model>();
-  opened->model = std::make_shared<const Model>(join_regions(std::move(source)).program, options);
-  const Program& program = opened->model->program();
-  for (const PortRef ref : all_ports(program)) {
-    const Port& port = port_at(program, ref);
+  opened->model = std::make_shared<const Model>(std::move(source), options);
+  for (const Port& port : opened->model->region().ports) {
+    const std::string name = (port.origin == PortOrigin::kRemovedRegion ? "" : prefix) + port.name;
     opened->ports.at(static_cast<size_t>(port.role))
-        .push_back(
-            {.name = opened->names.emplace_back((is_orphan(port) ? "" : prefix) + full_name(program, ref))
-                         .c_str(),
-             .dtype = static_cast<int32_t>(port.type.dtype),
-             .rank = static_cast<int32_t>(port.type.shape.size()),
-             .shape = port.type.shape.data(),
-             .size_bytes = port.type.size_bytes(),
-             .pruned = port.pruned ? 1 : 0});
+        .push_back({.name = opened->names.emplace_back(name).c_str(),
+                    .dtype = static_cast<int32_t>(port.type.dtype),
+                    .rank = static_cast<int32_t>(port.type.shape.size()),
+                    .shape = port.type.shape.data(),
+                    .size_bytes = port.type.size_bytes(),
+                    .pruned = port.pruned ? 1 : 0});
   }
   return opened.release();
 }

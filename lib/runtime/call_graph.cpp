@@ -20,7 +20,7 @@ void CallGraph::add_segment(size_t end, const Schedule& schedule) {
   nodes_.add_to(graph.get(), segments_.empty() ? 0 : segments_.back().end, end, {});
   CUgraphExec executable = nullptr;
   const unsigned int flags = schedule.priorities ? CUDA_GRAPH_INSTANTIATE_FLAG_USE_NODE_PRIORITY : 0;
-  check_work(driver().cuGraphInstantiate(&executable, graph.get(), flags), "the model as a graph");
+  check_launched(driver().cuGraphInstantiate(&executable, graph.get(), flags), "the model as a graph");
   segments_.push_back({end, std::move(graph), ExecutableGraph{executable}});
 }
 

@@ -2,8 +2,7 @@
 
 #include <algorithm>
 
-#include "program/dependencies.h"
-#include "program/names.h"
+#include "program/actions.h"
 
 namespace leapp {
 namespace {
@@ -30,6 +29,11 @@ bool reuse_memory(const Region& region, const Operation& first, const Operation&
   });
 }
 
+bool adjacent_in_eager(const OperationOrigin& first, const OperationOrigin& second) {
+  return !first.eager.empty() && !second.eager.empty() && first.region == second.region &&
+         first.eager.front() + 1 == second.eager.front();
+}
+
 }  // namespace
 
 CallNodes::CallNodes(const LoweredCall& call, const Schedule& schedule, const Placement& placement)
@@ -37,18 +41,18 @@ CallNodes::CallNodes(const LoweredCall& call, const Schedule& schedule, const Pl
       most_shared_memory_(schedule.most_shared_memory),
       uses_(call.ports.size()),
       addresses_(call.ports.size()) {
-  std::set<PortRef> in_place;
-  std::map<PortRef, size_t> positions;
+  std::set<PortId> in_place;
+  std::map<PortId, size_t> positions;
   BoundBuffers bound;
   for (size_t index = 0; index < call.ports.size(); ++index) {
-    const PortRef ref = call.ports[index].ref;
-    positions[ref] = index;
+    const PortId id = call.ports[index].id;
+    positions[id] = index;
     if (!placement[index]) continue;
-    in_place.insert(ref);
-    bound[{ref.region, port_at(call.program(), ref).buffer}] = index;
+    in_place.insert(id);
+    bound[call.port(id).buffer] = index;
   }
   steps_ =
-      arrange(plan_call(call.program(), call.regions, in_place), schedule,
+      arrange(plan_call(call.program(), in_place), schedule,
               [&](const CallStep& earlier, const CallStep& later) { return may_overlap(earlier, later); });
   nodes_.resize(steps_.size());
   for (size_t step = 0; step < steps_.size(); ++step) {
@@ -58,7 +62,7 @@ CallNodes::CallNodes(const LoweredCall& call, const Schedule& schedule, const Pl
       adopt_operation(step, bound);
     }
   }
-  for (auto& [step, own] : own_) own.arguments = arguments_of(own.work);
+  for (auto& [step, own] : own_) own.arguments = arguments_of(own.launch);
   changed_.reserve(own_.size());
 }
 
@@ -66,71 +70,68 @@ CallNodes::CallNodes(const LoweredCall& call, const Schedule& schedule, const Pl
 /// where its library asked for that: during the kernel that came just before it in the traced program.
 bool CallNodes::may_overlap(const CallStep& earlier, const CallStep& later) const {
   const Program& program = call_.program();
+  const Region& region = call_.model.region();
   if (call_.model.context().device().architecture < kFirstArchitectureWithEarlyStarts) return false;
-  for (const CallStep* step : {&earlier, &later}) {
-    const auto* task = std::get_if<OperationStep>(&step->task);
-    if (task == nullptr) continue;
-    if (call_.work(*task).function == nullptr || runs_alone(program, *operation_of(program, *step)))
+  const auto* first = std::get_if<OperationId>(&earlier.task);
+  const auto* second = std::get_if<OperationId>(&later.task);
+  for (const OperationId* id : {first, second}) {
+    if (id == nullptr) continue;
+    if (call_.launches[*id].function == nullptr ||
+        traits_of(program, region.call.operations[*id].action).runs_alone)
       return false;
   }
-  const auto* second = std::get_if<OperationStep>(&later.task);
   if (second == nullptr) return true;
-  const Region& region = program.regions[second->region];
-  const Operation& operation = region.operations[second->operation];
+  const Operation& operation = region.call.operations[*second];
   if (reads_changing_variable(region, operation)) return false;
-  if (call_.work(*second).waits_first) return true;
-  const auto* first = std::get_if<OperationStep>(&earlier.task);
-  if (first == nullptr || first->region != second->region) return false;
-  const Operation& before = region.operations[first->operation];
-  const Launch& launch = std::get<Launch>(operation.action);
-  // Numbers alone prove nothing where regions were joined, as each keeps its own.
-  const bool adjacent =
-      before.number + 1 == operation.number && index_of(first->operation) + 1 == index_of(second->operation);
-  return launch.shape.programmatic && program.modules[program.kernels[launch.kernel].module].vendor &&
-         adjacent && std::holds_alternative<Launch>(before.action) &&
-         !reuse_memory(region, before, operation);
+  if (call_.launches[*second].waits_first) return true;
+  if (first == nullptr || index_of(*first) + 1 != index_of(*second)) return false;
+  const Operation& before = region.call.operations[*first];
+  const Kernel* kernel = traits_of(program, operation.action).kernel;
+  return call_.launches[*second].shape.programmatic && program.modules[kernel->module].vendor &&
+         traits_of(program, before.action).kernel != nullptr &&
+         adjacent_in_eager(before.origin, operation.origin) && !reuse_memory(region, before, operation);
 }
 
 void CallNodes::adopt_operation(size_t step, const BoundBuffers& bound) {
-  const auto task = std::get<OperationStep>(steps_[step].task);
-  for (const Relocation& pointer : call_.work(task).port_pointers) {
-    const auto port = bound.find({task.region, pointer.target.buffer});
+  const DriverLaunch& launch = call_.launches[std::get<OperationId>(steps_[step].task)];
+  for (const Relocation& pointer : launch.port_pointers) {
+    const auto port = bound.find(pointer.target.buffer);
     if (port == bound.end()) continue;
-    OwnWork& own = own_.try_emplace(step, OwnWork{call_.work(task)}).first->second;
+    OwnLaunch& own = own_.try_emplace(step, OwnLaunch{launch}).first->second;
     uses_[port->second].push_back({step, &own, pointer.at, pointer.target.offset_bytes});
   }
 }
 
 void CallNodes::adopt_copies(size_t step, const BoundBuffers& bound,
-                             const std::map<PortRef, size_t>& positions) {
-  OwnWork& own = own_[step];
+                             const std::map<PortId, size_t>& positions) {
+  OwnLaunch& own = own_[step];
   std::vector<LinearCopies::Piece> pieces;
-  for (const PortRef ref : std::get<PortStep>(steps_[step].task).ports) {
-    const Port& port = port_at(call_.program(), ref);
+  for (const PortId id : std::get<PortStep>(steps_[step].task).ports) {
+    const Port& port = call_.port(id);
     const auto callers = [&](size_t position, uint64_t word) {
       uses_[position].push_back({step, &own, word});
       return CUdeviceptr{0};
     };
     // What an output or a state is copied from may itself be a port in place.
     const auto source = [&](BufferId buffer) {
-      const auto other = bound.find({ref.region, buffer});
-      return other == bound.end() ? call_.address(ref.region, buffer)
+      const auto other = bound.find(buffer);
+      return other == bound.end() ? call_.address(buffer)
                                   : callers(other->second, source_word(pieces.size()));
     };
     LinearCopies::Piece piece{.size_bytes = port.type.size_bytes()};
-    piece.source = port.role == PortRole::kInput    ? callers(positions.at(ref), source_word(pieces.size()))
+    piece.source = port.role == PortRole::kInput    ? callers(positions.at(id), source_word(pieces.size()))
                    : port.role == PortRole::kOutput ? source(port.buffer)
                                                     : source(port.next);
-    piece.target = port.role == PortRole::kOutput ? callers(positions.at(ref), target_word(pieces.size()))
-                                                  : call_.address(ref.region, port.buffer);
+    piece.target = port.role == PortRole::kOutput ? callers(positions.at(id), target_word(pieces.size()))
+                                                  : call_.address(port.buffer);
     pieces.push_back(piece);
   }
-  own.work = call_.model.lowering().linear_copies(pieces);
+  own.launch = call_.model.lowering().linear_copies(pieces);
 }
 
-const Work& CallNodes::work_of(size_t step) const {
+const DriverLaunch& CallNodes::launch_of(size_t step) const {
   const auto own = own_.find(step);
-  return own != own_.end() ? own->second.work : call_.work(std::get<OperationStep>(steps_[step].task));
+  return own != own_.end() ? own->second.launch : call_.launches[std::get<OperationId>(steps_[step].task)];
 }
 
 std::span<const size_t> CallNodes::bind(std::span<const CUdeviceptr> addresses) {
@@ -139,7 +140,7 @@ std::span<const size_t> CallNodes::bind(std::span<const CUdeviceptr> addresses) 
   for (size_t port = 0; port < addresses.size(); ++port) {
     if (std::exchange(addresses_[port], addresses[port]) == addresses[port]) continue;
     for (const Use& use : uses_[port]) {
-      store(use.own->work.parameters, use.at, CUdeviceptr{addresses[port] + use.offset_bytes});
+      store(use.own->launch.parameters, use.at, CUdeviceptr{addresses[port] + use.offset_bytes});
       if (!std::exchange(use.own->changed, true)) changed_.push_back(use.step);
     }
   }
@@ -163,8 +164,8 @@ std::vector<CUgraphNode> CallNodes::add_to(CUgraph graph, size_t begin, size_t e
       for (CUgraphNode node : after) edges.push_back({node});
     }
     const CUresult result =
-        add_node(work_of(position), graph, edges, {step.urgent, most_shared_memory_}, nodes_[position]);
-    if (result != CUDA_SUCCESS) check_work(result, describe(call_.program(), step));
+        add_node(launch_of(position), graph, edges, {step.urgent, most_shared_memory_}, nodes_[position]);
+    if (result != CUDA_SUCCESS) check_launched(result, describe(call_.program(), step));
   }
   std::vector<CUgraphNode> last;
   for (size_t position = begin; position < end; ++position) {
@@ -174,8 +175,8 @@ std::vector<CUgraphNode> CallNodes::add_to(CUgraph graph, size_t begin, size_t e
 }
 
 CUresult CallNodes::update(size_t step, CUgraphExec executable) {
-  OwnWork& own = own_.at(step);
-  return update_node(own.work, own.arguments.data(), executable, nodes_[step]);
+  OwnLaunch& own = own_.at(step);
+  return update_node(own.launch, own.arguments.data(), executable, nodes_[step]);
 }
 
 }  // namespace leapp

@@ -16,20 +16,20 @@ class CallNodes {
 
   std::span<const CallStep> steps() const { return steps_; }
 
-  /// Points the work at the caller's memory, and gives the steps whose work that changed.
+  /// Points the launches at the caller's memory, and gives the steps whose launches that changed.
   std::span<const size_t> bind(std::span<const CUdeviceptr> addresses);
 
   /// Adds the steps from `begin` to `end` behind `after`, and gives the nodes that none of them follows.
   std::vector<CUgraphNode> add_to(CUgraph graph, size_t begin, size_t end,
                                   std::span<const CUgraphNode> after);
 
-  /// Gives an added step's work to an executable of that graph.
+  /// Gives an added step's launch to an executable of that graph.
   CUresult update(size_t step, CUgraphExec executable);
 
  private:
-  /// Work that names the caller's memory.
-  struct OwnWork {
-    Work work;
+  /// A launch that has pointers into the caller's memory.
+  struct OwnLaunch {
+    DriverLaunch launch;
     std::vector<void*> arguments;
     bool changed = false;
   };
@@ -37,23 +37,23 @@ class CallNodes {
   /// A word that points into a port.
   struct Use {
     size_t step = 0;
-    OwnWork* own = nullptr;
+    OwnLaunch* own = nullptr;
     uint64_t at = 0;
     int64_t offset_bytes = 0;
   };
 
-  using BoundBuffers = std::map<std::pair<RegionId, BufferId>, size_t>;  ///< to a position among the ports
+  using BoundBuffers = std::map<BufferId, size_t>;  ///< to a position among the ports
 
   bool may_overlap(const CallStep& earlier, const CallStep& later) const;
   void adopt_operation(size_t step, const BoundBuffers& bound);
-  void adopt_copies(size_t step, const BoundBuffers& bound, const std::map<PortRef, size_t>& positions);
-  const Work& work_of(size_t step) const;
+  void adopt_copies(size_t step, const BoundBuffers& bound, const std::map<PortId, size_t>& positions);
+  const DriverLaunch& launch_of(size_t step) const;
 
   const LoweredCall& call_;
   bool most_shared_memory_;
   std::vector<CallStep> steps_;
   std::vector<CUgraphNode> nodes_;
-  std::map<size_t, OwnWork> own_;       ///< by step
+  std::map<size_t, OwnLaunch> own_;     ///< by step
   std::vector<std::vector<Use>> uses_;  ///< by port
   std::vector<CUdeviceptr> addresses_;  ///< by port
   std::vector<size_t> changed_;

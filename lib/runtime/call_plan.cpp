@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/text.h"
+#include "program/actions.h"
 #include "program/names.h"
 #include "runtime/transfer_kernels.h"
 
@@ -21,23 +22,23 @@ Positions concatenated(Positions first, const Positions& second) {
 /// Adds no dependency that others imply: each would cost the driver a wait between its internal streams.
 class Planner {
  public:
-  Planner(const Program& program, std::span<const RegionId> regions, const std::set<PortRef>& in_place)
-      : program_(program), regions_(regions), in_place_(in_place) {}
+  Planner(const Program& program, const std::set<PortId>& in_place)
+      : program_(program), region_(program.regions.front()), in_place_(in_place) {}
 
   std::vector<CallStep> plan() && {
     for (PortStep& copy : copies(PortRole::kInput)) inputs_.push_back(add({std::move(copy)}));
-    for (const RegionId region : regions_) add_operations(region);
+    add_operations();
     for (const size_t input : inputs_) precede_users(input);
     for (const PortStep& copy : copies(PortRole::kOutput)) {
       Positions needed = concatenated(inputs_, guards_);
-      for (const PortRef port : copy.ports) needed = concatenated(std::move(needed), users_of(port).writers);
+      for (const PortId port : copy.ports) needed = concatenated(std::move(needed), users_of(port).writers);
       const size_t position = add({copy, latest_of(needed)});
-      for (const PortRef port : copy.ports) users_of(port).all.push_back(position);
+      for (const PortId port : copy.ports) users_of(port).all.push_back(position);
     }
     for (const PortStep& copy : copies(PortRole::kState)) {
       Positions needed = guards_;
-      for (const PortRef port : copy.ports) {
-        needed = concatenated(std::move(needed), users_[{port.region, port_at(program_, port).next}].writers);
+      for (const PortId port : copy.ports) {
+        needed = concatenated(std::move(needed), users_[region_.ports[port].next].writers);
         needed = concatenated(std::move(needed), users_of(port).all);
       }
       add({copy, latest_of(needed)});
@@ -56,11 +57,11 @@ class Planner {
     return steps_.size() - 1;
   }
 
-  Users& users_of(PortRef port) { return users_[{port.region, port_at(program_, port).buffer}]; }
+  Users& users_of(PortId port) { return users_[region_.ports[port].buffer]; }
 
   std::vector<PortStep> copies(PortRole role) const {
     std::vector<PortStep> steps;
-    for (const PortRef port : ports_with_bytes(program_, regions_, role)) {
+    for (const PortId port : ports_with_bytes(region_, role)) {
       if (in_place_.contains(port)) continue;
       if (steps.empty() || steps.back().ports.size() == LinearCopies::kMaxPieces) steps.emplace_back();
       steps.back().ports.push_back(port);
@@ -68,28 +69,24 @@ class Planner {
     return steps;
   }
 
-  void add_operations(RegionId region) {
-    const Positions earlier_regions = latest_of(operations_);
-    for (const OperationId id : program_.regions[region].operations.ids()) {
-      const Operation& operation = program_.regions[region].operations[id];
-      if (operation.at_load) continue;
-      Positions after = operation.after.empty() ? earlier_regions : Positions{};
-      for (const OperationId earlier : operation.after) {
-        after.push_back(steps_.size() - (index_of(id) - index_of(earlier)));
-      }
-      const size_t position = operations_.emplace_back(add({OperationStep{region, id}, std::move(after)}));
-      if (std::holds_alternative<Guard>(operation.action)) guards_.push_back(position);
-      for (const BufferId buffer : operation.reads) users_[{region, buffer}].all.push_back(position);
+  void add_operations() {
+    for (const OperationId id : region_.call.operations.ids()) {
+      const Operation& operation = region_.call.operations[id];
+      Positions after;
+      for (const OperationId earlier : operation.after) after.push_back(operations_[index_of(earlier)]);
+      const size_t position = operations_.emplace_back(add({id, std::move(after)}));
+      if (traits_of(program_, operation.action).needs_host) guards_.push_back(position);
+      for (const BufferId buffer : operation.reads) users_[buffer].all.push_back(position);
       for (const BufferId buffer : operation.writes) {
-        users_[{region, buffer}].all.push_back(position);
-        users_[{region, buffer}].writers.push_back(position);
+        users_[buffer].all.push_back(position);
+        users_[buffer].writers.push_back(position);
       }
     }
   }
 
   void precede_users(size_t input) {
     std::vector<bool> uses(steps_.size());
-    for (const PortRef port : std::get<PortStep>(steps_[input].task).ports) {
+    for (const PortId port : std::get<PortStep>(steps_[input].task).ports) {
       for (const size_t position : users_of(port).all) uses[position] = true;
       users_of(port).writers.push_back(input);
     }
@@ -119,41 +116,36 @@ class Planner {
   }
 
   const Program& program_;
-  std::span<const RegionId> regions_;
-  const std::set<PortRef>& in_place_;
+  const Region& region_;
+  const std::set<PortId>& in_place_;
   std::vector<CallStep> steps_;
   Positions guards_;
   Positions inputs_;
   Positions operations_;
-  std::map<std::pair<RegionId, BufferId>, Users> users_;
+  std::map<BufferId, Users> users_;
 };
 
 }  // namespace
 
-std::vector<PortRef> ports_with_bytes(const Program& program, std::span<const RegionId> regions,
-                                      PortRole role) {
-  std::vector<PortRef> ports;
-  for (const RegionId region : regions) {
-    for (const PortId id : program.regions[region].ports.ids()) {
-      const Port& port = program.regions[region].ports[id];
-      const bool stays = role == PortRole::kState && port.next == port.buffer;
-      if (port.role == role && !port.pruned && !stays && port.type.size_bytes() != 0)
-        ports.push_back({region, id});
-    }
-  }
+std::vector<PortId> ports_with_bytes(const Region& region, PortRole role) {
+  std::vector<PortId> ports = ports_with_role(region, role);
+  std::erase_if(ports, [&](PortId id) {
+    const Port& port = region.ports[id];
+    return port.pruned || port.type.size_bytes() == 0 ||
+           (role == PortRole::kState && port.next == port.buffer);
+  });
   return ports;
 }
 
-std::vector<CallStep> plan_call(const Program& program, std::span<const RegionId> regions,
-                                const std::set<PortRef>& in_place) {
-  return Planner{program, regions, in_place}.plan();
+std::vector<CallStep> plan_call(const Program& program, const std::set<PortId>& in_place) {
+  return Planner{program, in_place}.plan();
 }
 
 std::vector<Cut> find_cuts(const Program& program, std::span<const CallStep> steps) {
   std::vector<Cut> cuts;
   for (size_t position = 0; position < steps.size(); ++position) {
     const Operation* operation = operation_of(program, steps[position]);
-    if (operation == nullptr || !std::holds_alternative<Guard>(operation->action)) continue;
+    if (operation == nullptr || !traits_of(program, operation->action).needs_host) continue;
     if (cuts.empty() || cuts.back().end != position) cuts.push_back({position});
     cuts.back().end = position + 1;
   }
@@ -161,15 +153,15 @@ std::vector<Cut> find_cuts(const Program& program, std::span<const CallStep> ste
 }
 
 const Operation* operation_of(const Program& program, const CallStep& step) {
-  const auto* task = std::get_if<OperationStep>(&step.task);
-  return task == nullptr ? nullptr : &program.regions[task->region].operations[task->operation];
+  const auto* task = std::get_if<OperationId>(&step.task);
+  return task == nullptr ? nullptr : &program.regions.front().call.operations[*task];
 }
 
 std::string describe(const Program& program, const CallStep& step) {
   if (const Operation* operation = operation_of(program, step)) return describe(program, *operation);
   std::vector<std::string> names;
-  for (const PortRef port : std::get<PortStep>(step.task).ports) {
-    names.push_back(formatted("'{}'", full_name(program, port)));
+  for (const PortId port : std::get<PortStep>(step.task).ports) {
+    names.push_back(formatted("'{}'", program.regions.front().ports[port].name));
   }
   return "the copy of " + joined(names, ", ");
 }

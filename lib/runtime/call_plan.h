@@ -13,21 +13,14 @@ namespace leapp {
 
 /// Copies inputs from the caller, outputs to the caller, or states' `next` to their `buffer`.
 struct PortStep {
-  std::vector<PortRef> ports;  ///< of one role, and no more than one launch can copy
+  std::vector<PortId> ports;  ///< of one role, and no more than one launch can copy
 
   bool operator==(const PortStep&) const = default;
 };
 
-struct OperationStep {
-  RegionId region{};
-  OperationId operation{};
-
-  auto operator<=>(const OperationStep&) const = default;
-};
-
 struct CallStep {
-  std::variant<PortStep, OperationStep> task;
-  std::vector<size_t> after;  ///< positions of earlier steps, each at most once
+  std::variant<PortStep, OperationId> task;  ///< an id is one of the call block
+  std::vector<size_t> after;                 ///< positions of earlier steps, each at most once
 
   /// A schedule sets these.
   std::optional<size_t> starts_during;  ///< the one of `after` that need not have ended when this starts
@@ -36,18 +29,15 @@ struct CallStep {
   bool operator==(const CallStep&) const = default;
 };
 
-/// The ports of these regions that have the role and something to copy.
-std::vector<PortRef> ports_with_bytes(const Program& program, std::span<const RegionId> regions,
-                                      PortRole role);
+/// The ports that have the role and something to copy.
+std::vector<PortId> ports_with_bytes(const Region& region, PortRole role);
 
-/// All that one call of these regions does: inputs, each region's operations, outputs, then state. The ports
+/// All that one call of the program's one region does: inputs, the call block, outputs, then state. The ports
 /// `in_place` need no copy.
 ///
 /// An input precedes only the users of its buffer, but every output follows every input, as the caller's
-/// tensors may overlap. Outputs and state follow every guard, and each region's operations those of the one
-/// before.
-std::vector<CallStep> plan_call(const Program& program, std::span<const RegionId> regions,
-                                const std::set<PortRef>& in_place);
+/// tensors may overlap. Outputs and state follow every guard.
+std::vector<CallStep> plan_call(const Program& program, const std::set<PortId>& in_place);
 
 /// Adjacent steps that are all guards. No later step may start until the host has checked them.
 struct Cut {

@@ -1,5 +1,3 @@
-#include "runtime/compile_ptx.h"
-
 #include <dlfcn.h>
 
 #include <algorithm>
@@ -11,6 +9,8 @@
 #include "base/text.h"
 #include "code/compile_cache.h"
 #include "cuda/driver.h"
+#include "program/traversal.h"
+#include "runtime/modules.h"
 #include "runtime/portability.h"
 
 namespace leapp {
@@ -36,15 +36,13 @@ Table<ModuleId, uint32_t> register_limits(const Program& program) {
   constexpr uint64_t kFourWarps = 128;
   Table<ModuleId, uint32_t> limits;
   limits.assign(program.modules.size(), kMostRegisters);
-  for (const Region& region : program.regions) {
-    for (const Operation& operation : region.operations) {
-      const auto* launch = std::get_if<Launch>(&operation.action);
-      if (launch == nullptr) continue;
-      const Dim3& block = launch->shape.block;
-      const uint64_t threads = round_up(uint64_t{block[0]} * block[1] * block[2], kFourWarps);
-      uint32_t& limit = limits[program.kernels[launch->kernel].module];
-      limit = std::min<uint64_t>(limit, kRegisters / std::max(threads, kFourWarps) / 8 * 8);
-    }
+  for (const Operation* operation : all_operations(program.regions.front())) {
+    const auto* launch = std::get_if<Launch>(&operation->action);
+    if (launch == nullptr) continue;
+    const Dim3& block = launch->shape.block;
+    const uint64_t threads = round_up(uint64_t{block[0]} * block[1] * block[2], kFourWarps);
+    uint32_t& limit = limits[program.kernels[launch->kernel].module];
+    limit = std::min<uint64_t>(limit, kRegisters / std::max(threads, kFourWarps) / 8 * 8);
   }
   return limits;
 }

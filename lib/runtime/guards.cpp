@@ -4,10 +4,8 @@
 #include <set>
 
 #include "base/text.h"
-#include "program/dependencies.h"
 #include "program/guard_layout.h"
-#include "program/names.h"
-#include "runtime/guard_failure.h"
+#include "program/traversal.h"
 
 namespace leapp {
 namespace {
@@ -18,13 +16,12 @@ constexpr uint64_t kLandingAlignment = 16;
 /// The buffers that these first operations of a region may write, and whose old contents may matter later.
 std::set<BufferId> lasting_writes(const Region& region, std::span<const Operation> operations) {
   std::set<BufferId> written;
-  for (const Operation& operation : operations) {
-    if (!operation.at_load) written.insert(operation.writes.begin(), operation.writes.end());
-  }
+  for (const Operation& operation : operations)
+    written.insert(operation.writes.begin(), operation.writes.end());
   std::set<BufferId> renewed = covered_first(region, operations);
   for (const Port& port : region.ports) {
     if (!port.pruned && port.role == PortRole::kInput) renewed.insert(port.buffer);
-    if (!port.pruned && port.role == PortRole::kState) renewed.erase(port.buffer);  // hosts can read it
+    if (!port.pruned && port.role == PortRole::kState) renewed.erase(port.buffer);  // callers can read it
   }
   std::erase_if(written, [&](BufferId id) {
     const Buffer& buffer = region.buffers[id];
@@ -51,16 +48,13 @@ std::string word_text(uint64_t word, const GuardVerdict& verdict) {
   return joined(bytes, " ");
 }
 
-GuardFailure failure_of(const Program& program, OperationStep task, ByteSpan found, ByteSpan expected) {
-  const Region& region = program.regions[task.region];
-  const Operation& operation = region.operations[task.operation];
-  const GuardVerdict verdict =
-      std::get<Guard>(operation.action).lowered ? load<GuardVerdict>(found, 0) : verdict_on(found, expected);
+GuardFailure failure_of(const Program& program, const CallStep& step, const GuardVerdict& verdict) {
   return GuardFailure{Problem{
       .code = ExitCode::kDiffers,
-      .summary = formatted("a guard of '{}' failed, so the call changed no output and no state", region.name),
+      .summary = formatted("a guard of '{}' failed, so the call changed no output and no state",
+                           program.regions.front().name),
       .cause = formatted("{} found the bytes {} at offset {}, where the traced calls had {}",
-                         describe(program, operation), word_text(verdict.found, verdict), verdict.offset,
+                         describe(program, step), word_text(verdict.found, verdict), verdict.offset,
                          word_text(verdict.expected, verdict)),
       .remedy =
           "the model holds only what the program did for the traced value: give it inputs like the traced "
@@ -69,41 +63,35 @@ GuardFailure failure_of(const Program& program, OperationStep task, ByteSpan fou
 
 }  // namespace
 
-Guards::Guards(const Model& model, const Storages& storages) : program_(model.program()) {
+Guards::Guards(const Model& model, const RegionStorage& storage) : program_(model.program()) {
   uint64_t total_bytes = 0;
-  for (const auto& [region, storage] : storages) {
-    const auto& operations = program_.regions[region].operations;
-    for (const OperationId id : operations.ids()) {
-      const auto* guard = std::get_if<Guard>(&operations[id].action);
-      if (guard == nullptr) continue;
-      watches_[{region, id}] = {total_bytes, guard->expected.bytes()};
-      total_bytes += round_up(guard->expected.size(), kLandingAlignment);
-    }
+  const Table<OperationId, Operation>& operations = model.region().call.operations;
+  for (const OperationId id : operations.ids()) {
+    const auto* guard = std::get_if<Guard>(&operations[id].action);
+    if (guard == nullptr) continue;
+    checks_[id] = {total_bytes, guard->expected.bytes(), guard->lowered};
+    total_bytes += round_up(guard->expected.size(), kLandingAlignment);
   }
-  if (watches_.empty()) return;
+  if (checks_.empty()) return;
   landings_ = allocate_pinned(total_bytes);
-  place_backups(storages, model.meter());
+  place_backups(storage, model.meter());
 }
 
-void Guards::place_backups(const Storages& storages, MemoryMeter& meter) {
-  const OperationStep last = watches_.rbegin()->first;
+void Guards::place_backups(const RegionStorage& storage, MemoryMeter& meter) {
+  const Region& region = storage.region();
+  const std::span before_last_guard{region.call.operations.data(), index_of(checks_.rbegin()->first)};
   ArenaLayout layout;
-  for (const auto& [id, storage] : storages) {
-    if (id > last.region) break;
-    const Region& region = program_.regions[id];
-    const size_t count = id == last.region ? index_of(last.operation) : region.operations.size();
-    for (const BufferId buffer : lasting_writes(region, {region.operations.data(), count})) {
-      const uint64_t size_bytes = region.buffers[buffer].size_bytes;
-      backups_.push_back({storage.address({buffer}), layout.place(size_bytes), size_bytes});
-    }
+  for (const BufferId buffer : lasting_writes(region, before_last_guard)) {
+    const uint64_t size_bytes = region.buffers[buffer].size_bytes;
+    backups_.push_back({storage.address({buffer}), layout.place(size_bytes), size_bytes});
   }
   arena_ = std::make_unique<Arena>(layout, meter);
   for (Backup& backup : backups_) backup.copy = arena_->at(backup.copy);
 }
 
-std::byte* Guards::landing(OperationStep task) const {
-  const auto found = watches_.find(task);
-  return found == watches_.end() ? nullptr : landings_.get() + found->second.offset;
+std::byte* Guards::landing(OperationId operation) const {
+  const auto found = checks_.find(operation);
+  return found == checks_.end() ? nullptr : landings_.get() + found->second.offset;
 }
 
 void Guards::back_up(CUstream stream) const {
@@ -115,16 +103,16 @@ void Guards::back_up(CUstream stream) const {
 void Guards::enforce(std::span<const CallStep> guards, CUstream stream) const {
   check(driver().cuStreamSynchronize(stream), "run the model");
   for (const CallStep& step : guards) {
-    const auto task = std::get<OperationStep>(step.task);
-    const Watch& watch = watches_.at(task);
-    const ByteSpan found{landings_.get() + watch.offset, watch.expected.size()};
-    if (std::memcmp(found.data(), watch.expected.data(), found.size()) == 0) continue;
+    const Check& guard = checks_.at(std::get<OperationId>(step.task));
+    const ByteSpan found{landings_.get() + guard.offset, guard.expected.size()};
+    if (std::memcmp(found.data(), guard.expected.data(), found.size()) == 0) continue;
     constexpr std::string_view kAction = "restore the state";
     for (const Backup& backup : backups_) {
       check(driver().cuMemcpyAsync(backup.buffer, backup.copy, backup.size_bytes, stream), kAction);
     }
     check(driver().cuStreamSynchronize(stream), kAction);
-    throw failure_of(program_, task, found, watch.expected);
+    throw failure_of(program_, step,
+                     guard.lowered ? load<GuardVerdict>(found, 0) : verdict_on(found, guard.expected));
   }
 }
 

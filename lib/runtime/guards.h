@@ -9,22 +9,29 @@
 #include <span>
 #include <vector>
 
+#include "base/error.h"
 #include "runtime/call_plan.h"
 #include "runtime/model.h"
 
 namespace leapp {
 
+/// A call stopped at a guard. Unlike a fault, this leaves the session as the call found it, and usable.
+class GuardFailure : public Error {
+ public:
+  using Error::Error;
+};
+
 /// A session's guards, and the means to undo a call that fails one. With no guard it holds and does nothing.
 /// The model's context must be current whenever it is made, used or destroyed.
 class Guards {
  public:
-  /// `storages` has the session's regions. It and `model` must outlive this.
-  Guards(const Model& model, const Storages& storages);
+  /// `storage` has the session's buffers. Both arguments must outlive this.
+  Guards(const Model& model, const RegionStorage& storage);
 
-  bool empty() const { return watches_.empty(); }
+  bool empty() const { return checks_.empty(); }
 
   /// The pinned memory to which a guard copies what it watches. Null for any other operation.
-  std::byte* landing(OperationStep task) const;
+  std::byte* landing(OperationId operation) const;
 
   /// Begins a call: saves whatever outlives it and may be written before its last guard.
   void back_up(CUstream stream) const;
@@ -34,9 +41,10 @@ class Guards {
   void enforce(std::span<const CallStep> guards, CUstream stream) const;
 
  private:
-  struct Watch {
+  struct Check {
     uint64_t offset = 0;  ///< in `landings_`
     Bytes expected;
+    bool lowered = false;
   };
 
   struct Backup {
@@ -45,10 +53,10 @@ class Guards {
     uint64_t size_bytes = 0;
   };
 
-  void place_backups(const Storages& storages, MemoryMeter& meter);
+  void place_backups(const RegionStorage& storage, MemoryMeter& meter);
 
   const Program& program_;
-  std::map<OperationStep, Watch> watches_;
+  std::map<OperationId, Check> checks_;
   PinnedMemory landings_;
   std::vector<Backup> backups_;
   std::unique_ptr<Arena> arena_;

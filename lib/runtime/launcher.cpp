@@ -4,7 +4,6 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "program/names.h"
 
 namespace leapp {
 namespace {
@@ -138,7 +137,7 @@ void Launcher::join_capture(const Tensors& tensors, CUstream stream) {
   for (const bool inputs : {true, false}) {
     const CallPort* port = binder_.staged(inputs);
     if (port == nullptr) continue;
-    throw not_capturable(formatted("'{}' is in pageable memory", full_name(call_.program(), port->ref)),
+    throw not_capturable(formatted("'{}' is in pageable memory", call_.port(port->id).name),
                          "pass device or pinned memory");
   }
   CallNodes nodes{call_, schedule_, binder_.placement()};

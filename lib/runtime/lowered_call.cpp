@@ -3,36 +3,18 @@
 #include <algorithm>
 #include <ranges>
 
+#include "program/actions.h"
 #include "program/names.h"
 
 namespace leapp {
-namespace {
 
-bool is_guard(const Operation& operation) { return std::holds_alternative<Guard>(operation.action); }
-
-std::vector<PortRef> ports_of(const Program& program, const Storages& storages, PortRole role) {
-  std::vector<PortRef> ports = ports_with_role(program, role);
-  std::erase_if(ports, [&](PortRef port) { return !storages.contains(port.region); });
-  return ports;
-}
-
-std::set<PortRef> all_bindable_ports(const Program& program, const std::vector<RegionId>& regions) {
-  std::set<PortRef> ports;
-  bool guards_follow = false;
-  for (const RegionId id : regions | std::views::reverse) {
-    for (const PortId port : bindable_ports(program.regions[id], guards_follow)) ports.insert({id, port});
-    guards_follow = guards_follow || std::ranges::any_of(program.regions[id].operations, is_guard);
-  }
-  return ports;
-}
-
-}  // namespace
-
-std::set<PortId> bindable_ports(const Region& region, bool guards_follow) {
+std::set<PortId> bindable_ports(const Program& program) {
+  const Region& region = program.regions.front();
   std::set<BufferId> written;
   std::set<BufferId> written_too_soon;
-  for (const Operation& operation : region.operations | std::views::reverse) {
-    guards_follow = guards_follow || is_guard(operation);
+  bool guards_follow = false;
+  for (const Operation& operation : region.call.operations | std::views::reverse) {
+    guards_follow = guards_follow || traits_of(program, operation.action).needs_host;
     written.insert(operation.writes.begin(), operation.writes.end());
     if (guards_follow) written_too_soon.insert(operation.writes.begin(), operation.writes.end());
   }
@@ -55,32 +37,25 @@ std::set<PortId> bindable_ports(const Region& region, bool guards_follow) {
   return bindable;
 }
 
-LoweredCall::LoweredCall(const Model& source, const Storages& buffers, const Guards& guards)
+LoweredCall::LoweredCall(const Model& source, const RegionStorage& buffers, const Guards& guards)
     : model(source),
-      storages(buffers),
-      inputs(ports_of(program(), storages, PortRole::kInput)),
-      outputs(ports_of(program(), storages, PortRole::kOutput)),
-      states(ports_of(program(), storages, PortRole::kState)) {
-  for (const auto& [region, storage] : storages) {
-    regions.push_back(region);
-    Table<OperationId, Work>& lowered = works[region];
-    for (const OperationId id : storage.region().operations.ids()) {
-      const Operation& operation = storage.region().operations[id];
-      lowered.add(operation.at_load
-                      ? Work{}
-                      : model.lowering().lower(program(), operation, storage, guards.landing({region, id})));
-    }
-  }
-  const std::set<PortRef> bindable = all_bindable_ports(program(), regions);
+      storage(buffers),
+      inputs(ports_with_role(model.region(), PortRole::kInput)),
+      outputs(ports_with_role(model.region(), PortRole::kOutput)),
+      states(ports_with_role(model.region(), PortRole::kState)) {
+  const Table<OperationId, Operation>& operations = model.region().call.operations;
+  for (const OperationId id : operations.ids())
+    launches.add(model.lowering().lower(program(), operations[id], storage, guards.landing(id)));
+  const std::set<PortId> bindable = bindable_ports(program());
   for (const bool is_input : {true, false}) {
-    const std::vector<PortRef>& slots = is_input ? inputs : outputs;
-    for (const PortRef ref :
-         ports_with_bytes(program(), regions, is_input ? PortRole::kInput : PortRole::kOutput)) {
-      ports.push_back({.ref = ref,
+    const std::vector<PortId>& slots = is_input ? inputs : outputs;
+    for (const PortId id :
+         ports_with_bytes(model.region(), is_input ? PortRole::kInput : PortRole::kOutput)) {
+      ports.push_back({.id = id,
                        .is_input = is_input,
-                       .slot = static_cast<size_t>(std::ranges::lower_bound(slots, ref) - slots.begin()),
-                       .size_bytes = port_at(program(), ref).type.size_bytes(),
-                       .bindable = bindable.contains(ref)});
+                       .slot = static_cast<size_t>(std::ranges::lower_bound(slots, id) - slots.begin()),
+                       .size_bytes = port(id).type.size_bytes(),
+                       .bindable = bindable.contains(id)});
     }
   }
 }

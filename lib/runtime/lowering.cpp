@@ -6,7 +6,6 @@
 #include "base/overloaded.h"
 #include "program/check.h"
 #include "runtime/modules.h"
-#include "runtime/transfer_image.h"
 
 namespace leapp {
 namespace {
@@ -29,32 +28,33 @@ uint64_t blocks_for(uint64_t unit_count) {
 }
 
 template <typename Argument>
-Work transfer(CUfunction function, uint64_t blocks, const Argument& argument, bool waits_first) {
-  Work work{.function = function,
-            .shape = {.grid = {static_cast<uint32_t>(blocks), 1, 1}, .block = {kTransferThreads, 1, 1}},
-            .parameters = Bytes(sizeof argument),
-            .layout = {{0, sizeof argument}},
-            .waits_first = waits_first};
-  store(work.parameters, 0, argument);
-  return work;
+DriverLaunch transfer(CUfunction function, uint64_t blocks, const Argument& argument, bool waits_first) {
+  DriverLaunch lowered{
+      .function = function,
+      .shape = {.grid = {static_cast<uint32_t>(blocks), 1, 1}, .block = {kTransferThreads, 1, 1}},
+      .parameters = Bytes(sizeof argument),
+      .layout = {{0, sizeof argument}},
+      .waits_first = waits_first};
+  store(lowered.parameters, 0, argument);
+  return lowered;
 }
 
-void note_pointer(Work& work, const Relocation& pointer, const RegionStorage& storage) {
+void note_pointer(DriverLaunch& lowered, const Relocation& pointer, const RegionStorage& storage) {
   const bool into_port = storage.region().buffers[pointer.target.buffer].kind == BufferKind::kPort;
-  if (work.function != nullptr && into_port) work.port_pointers.push_back(pointer);
+  if (lowered.function != nullptr && into_port) lowered.port_pointers.push_back(pointer);
 }
 
-Work lower_launch(const Kernel& kernel, const Launch& launch, const RegionStorage& storage) {
-  Work work{.function = storage.function(launch.kernel),
-            .shape = launch.shape,
-            .parameters = launch.parameters,
-            .layout = kernel.parameters,
-            .waits_first = storage.waits_first(launch.kernel)};
+DriverLaunch lower_launch(const Kernel& kernel, const Launch& launch, const RegionStorage& storage) {
+  DriverLaunch lowered{.function = storage.function(launch.kernel),
+                       .shape = launch.shape,
+                       .parameters = launch.parameters,
+                       .layout = kernel.parameters,
+                       .waits_first = storage.waits_first(launch.kernel)};
   for (const Relocation& pointer : launch.relocations) {
-    store(work.parameters, pointer.at, storage.address(pointer.target));
-    note_pointer(work, pointer, storage);
+    store(lowered.parameters, pointer.at, storage.address(pointer.target));
+    note_pointer(lowered, pointer, storage);
   }
-  return work;
+  return lowered;
 }
 
 }  // namespace
@@ -65,7 +65,7 @@ Lowering::Lowering(const Device& device)
       linear_copies_(find_function(module_.get(), kLinearCopiesSymbol)),
       waits_first_(device.architecture >= kFirstArchitectureWithEarlyStarts) {}
 
-Work Lowering::linear_copies(std::span<const LinearCopies::Piece> pieces) const {
+DriverLaunch Lowering::linear_copies(std::span<const LinearCopies::Piece> pieces) const {
   assert(pieces.size() <= LinearCopies::kMaxPieces);
   LinearCopies copies{};
   uint64_t blocks = 0;
@@ -77,8 +77,8 @@ Work Lowering::linear_copies(std::span<const LinearCopies::Piece> pieces) const 
   return transfer(linear_copies_, blocks, copies, waits_first_);
 }
 
-Work Lowering::strided_copy(CUdeviceptr source, uint32_t value, CUdeviceptr target,
-                            const Pattern& pattern) const {
+DriverLaunch Lowering::strided_copy(CUdeviceptr source, uint32_t value, CUdeviceptr target,
+                                    const Pattern& pattern) const {
   uint64_t offsets = source | target | pattern.run_bytes | kMaxUnitBytes;
   for (const Loop& loop : pattern.loops) offsets |= loop.source_stride_bytes | loop.target_stride_bytes;
   const uint32_t unit_bytes = 1U << std::countr_zero(offsets);
@@ -94,7 +94,7 @@ Work Lowering::strided_copy(CUdeviceptr source, uint32_t value, CUdeviceptr targ
   return transfer(strided_copy_, blocks_for(copy.unit_count), copy, waits_first_);
 }
 
-Work Lowering::lower_copy(Copy copy, CUdeviceptr target, const RegionStorage& storage) const {
+DriverLaunch Lowering::lower_copy(Copy copy, CUdeviceptr target, const RegionStorage& storage) const {
   if (copy.pattern.size_bytes() == 0) return {};
   for (Loop& loop : copy.pattern.loops) {
     if (loop.target_stride_bytes != 0) continue;
@@ -104,39 +104,39 @@ Work Lowering::lower_copy(Copy copy, CUdeviceptr target, const RegionStorage& st
   }
   const Pattern pattern = simplified(copy.pattern);
   const LinearCopies::Piece whole{storage.address(copy.source), target, pattern.run_bytes};
-  Work work =
+  DriverLaunch lowered =
       pattern.loops.empty() ? linear_copies({&whole, 1}) : strided_copy(whole.source, 0, target, pattern);
-  note_pointer(work, {source_word(0), copy.source}, storage);
-  return work;
+  note_pointer(lowered, {source_word(0), copy.source}, storage);
+  return lowered;
 }
 
-Work Lowering::lower_fill(const Fill& fill, const RegionStorage& storage) const {
+DriverLaunch Lowering::lower_fill(const Fill& fill, const RegionStorage& storage) const {
   if (fill.columns == 0 || fill.rows == 0) return {};
   Pattern pattern = pattern_of(fill);
   if (fill.rows == 1 || fill.pitch_bytes == pattern.run_bytes) pattern = {pattern.size_bytes()};
   const uint32_t element_mask = UINT32_MAX >> (32 - 8 * fill.element_bytes);
   const uint32_t repeated = (fill.value & element_mask) * (UINT32_MAX / element_mask);
-  Work work = strided_copy(0, repeated, storage.address(fill.target), pattern);
-  note_pointer(work, {target_word(0), fill.target}, storage);
-  return work;
+  DriverLaunch lowered = strided_copy(0, repeated, storage.address(fill.target), pattern);
+  note_pointer(lowered, {target_word(0), fill.target}, storage);
+  return lowered;
 }
 
-Work Lowering::lower(const Program& program, const Operation& operation, const RegionStorage& storage,
-                     std::byte* landing) const {
-  return std::visit(Overloaded{[&](const Launch& launch) {
-                                 return lower_launch(program.kernels[launch.kernel], launch, storage);
-                               },
-                               [&](const Copy& copy) {
-                                 Work work = lower_copy(copy, storage.address(copy.target), storage);
-                                 note_pointer(work, {target_word(0), copy.target}, storage);
-                                 return work;
-                               },
-                               [&](const Fill& fill) { return lower_fill(fill, storage); },
-                               [&](const Guard& guard) {
-                                 return lower_copy({.source = guard.source, .pattern = packed(guard.pattern)},
-                                                   address_of(landing), storage);
-                               }},
-                    operation.action);
+DriverLaunch Lowering::lower(const Program& program, const Operation& operation, const RegionStorage& storage,
+                             std::byte* landing) const {
+  return std::visit(
+      Overloaded{
+          [&](const Launch& launch) { return lower_launch(program.kernels[launch.kernel], launch, storage); },
+          [&](const Copy& copy) {
+            DriverLaunch lowered = lower_copy(copy, storage.address(copy.target), storage);
+            note_pointer(lowered, {target_word(0), copy.target}, storage);
+            return lowered;
+          },
+          [&](const Fill& fill) { return lower_fill(fill, storage); },
+          [&](const Guard& guard) {
+            return lower_copy({.source = guard.source, .pattern = packed(guard.pattern)}, address_of(landing),
+                              storage);
+          }},
+      operation.action);
 }
 
 }  // namespace leapp

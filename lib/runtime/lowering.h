@@ -2,30 +2,34 @@
 
 #include <span>
 
+#include "runtime/driver_launch.h"
 #include "runtime/storage.h"
 #include "runtime/transfer_kernels.h"
-#include "runtime/work.h"
 
 namespace leapp {
 
-/// Turns operations into work. Its context must be current when it is made and destroyed.
+/// The fat binary that the build makes of transfer_kernels.cu.
+const void* transfer_image();
+
+/// Turns operations into launches. Its context must be current when it is made and destroyed.
 class Lowering {
  public:
   /// Loads the kernels for copies and fills.
   explicit Lowering(const Device& device);
 
-  /// The work that does an operation on the buffers of `storage`. A guard only copies the bytes that it
+  /// The launch that does an operation on the buffers of `storage`. A guard only copies the bytes that it
   /// watches to `landing`, which is pinned memory.
-  Work lower(const Program& program, const Operation& operation, const RegionStorage& storage,
-             std::byte* landing = nullptr) const;
+  DriverLaunch lower(const Program& program, const Operation& operation, const RegionStorage& storage,
+                     std::byte* landing = nullptr) const;
 
   /// One launch for at most LinearCopies::kMaxPieces copies, none empty. It sets their `end_block`.
-  Work linear_copies(std::span<const LinearCopies::Piece> pieces) const;
+  DriverLaunch linear_copies(std::span<const LinearCopies::Piece> pieces) const;
 
  private:
-  Work lower_copy(Copy copy, CUdeviceptr target, const RegionStorage& storage) const;
-  Work lower_fill(const Fill& fill, const RegionStorage& storage) const;
-  Work strided_copy(CUdeviceptr source, uint32_t value, CUdeviceptr target, const Pattern& pattern) const;
+  DriverLaunch lower_copy(Copy copy, CUdeviceptr target, const RegionStorage& storage) const;
+  DriverLaunch lower_fill(const Fill& fill, const RegionStorage& storage) const;
+  DriverLaunch strided_copy(CUdeviceptr source, uint32_t value, CUdeviceptr target,
+                            const Pattern& pattern) const;
 
   LoadedModule module_;
   CUfunction strided_copy_;

@@ -1,11 +1,10 @@
 #include "runtime/model.h"
 
 #include <future>
-#include <set>
 #include <utility>
 
-#include "program/names.h"
-#include "runtime/compile_ptx.h"
+#include "program/join.h"
+#include "program/traversal.h"
 #include "runtime/modules.h"
 #include "runtime/portability.h"
 
@@ -28,14 +27,8 @@ void keep_or_drop(Blob& blob, bool keep, bool copy) {
 
 }  // namespace
 
-std::vector<PortRef> ports_with_role(const Program& program, PortRole role) {
-  std::vector<PortRef> ports = all_ports(program);
-  std::erase_if(ports, [&](PortRef port) { return port_at(program, port).role != role; });
-  return ports;
-}
-
 Model::Model(Program program, const LoadOptions& options)
-    : program_(std::move(program)), context_(suitable_device(program_, options.device)) {
+    : program_(join_regions(std::move(program))), context_(suitable_device(program_, options.device)) {
   const CurrentContext current{context_};
   const RelaxedCapture relaxed;
   try {
@@ -56,17 +49,14 @@ Model::~Model() {
 
 void Model::unload() {
   lowering_.reset();
-  shared_.clear();
+  shared_.reset();
 }
 
 void Model::load_shared_parts() {
-  uint64_t upload_bytes = 0;
-  for (const Region& region : program_.regions) {
-    Sharing sharing = divide_region(program_, region);
-    shared_.emplace_back(program_, region, std::move(sharing.shared), nullptr, meter_);
-    upload_bytes += shared_.back().upload_bytes();
-    private_parts_.add(std::move(sharing.per_session));
-  }
+  Sharing sharing = divide_region(program_, region());
+  private_parts_ = std::move(sharing.per_session);
+  shared_.emplace(program_, region(), std::move(sharing.shared), nullptr, meter_);
+  const uint64_t upload_bytes = shared_->upload_bytes();
   const Stream stream = make_stream();
   std::optional<Uploader> uploader;
   // Constants stream in while the modules load. A few bytes are not worth a thread.
@@ -76,46 +66,34 @@ void Model::load_shared_parts() {
         const CurrentContext current{context_};
         const RelaxedCapture relaxed;
         uploader.emplace(upload_bytes);
-        for (const RegionStorage& storage : shared_) storage.upload_plain(*uploader, stream.get());
+        shared_->upload_plain(*uploader, stream.get());
       });
   lowering_ = std::make_unique<Lowering>(context_.device());
-  for (RegionStorage& storage : shared_) storage.load_code(program_, context_.device());
+  shared_->load_code(program_, context_.device());
   streaming.get();
-  for (const RegionStorage& storage : shared_) {
-    storage.upload_linked(*uploader, stream.get());
-    issue_load_operations(storage, stream.get());
-  }
+  shared_->upload_linked(*uploader, stream.get());
+  issue_load_operations(*shared_, stream.get());
   check(driver().cuStreamSynchronize(stream.get()), "prepare the constants on the GPU");
-  for (RegionStorage& storage : shared_) storage.end_loading();
+  shared_->end_loading();
 }
 
 void Model::issue_load_operations(const RegionStorage& storage, CUstream stream) const {
   for (const OperationId id : storage.parts().load_operations) {
-    const Operation& operation = storage.region().operations[id];
-    const CUresult result = issue_work(lowering_->lower(program_, operation, storage), stream);
-    if (result != CUDA_SUCCESS) check_work(result, describe(program_, operation));
+    const Operation& operation = region().load.operations[id];
+    const CUresult result = issue_launch(lowering_->lower(program_, operation, storage), stream);
+    if (result != CUDA_SUCCESS) check_launched(result, describe(program_, operation));
   }
 }
 
 void Model::keep_only_private_blobs(bool copy) {
-  std::set<ModuleId> modules;
-  for (const RegionId id : program_.regions.ids()) {
-    Region& region = program_.regions[id];
-    const RegionParts& parts = private_parts_[id];
-    const std::set<BufferId> buffers{parts.buffers.begin(), parts.buffers.end()};
-    for (const BufferId buffer : region.buffers.ids()) {
-      keep_or_drop(region.buffers[buffer].initial, buffers.contains(buffer), copy);
-    }
-    for (Operation& operation : region.operations) {
-      if (auto* guard = std::get_if<Guard>(&operation.action)) keep_or_drop(guard->expected, true, copy);
-    }
-    region.cases.clear();
-    region.observations = {};
-    modules.insert(parts.modules.begin(), parts.modules.end());
-  }
-  for (const ModuleId id : program_.modules.ids()) {
-    keep_or_drop(program_.modules[id].cubin, modules.contains(id), copy);
-  }
+  Region& region = program_.regions.front();
+  for (const BufferId id : region.buffers.ids())
+    keep_or_drop(region.buffers[id].initial, std::ranges::binary_search(private_parts_.buffers, id), copy);
+  for (const ModuleId id : program_.modules.ids())
+    keep_or_drop(program_.modules[id].cubin, std::ranges::binary_search(private_parts_.modules, id), copy);
+  for_each_operand<Blob>(region, [&](Blob& blob) { keep_or_drop(blob, true, copy); });
+  region.cases.clear();
+  region.observations = {};
 }
 
 }  // namespace leapp

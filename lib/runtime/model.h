@@ -19,29 +19,28 @@ struct LoadOptions {
   bool copy_blobs = false;
 };
 
-/// A program's ports of one role, in order, pruned ones included.
-std::vector<PortRef> ports_with_role(const Program& program, PortRole role);
-
 /// What all sessions of a program share on one GPU: constants, and modules whose variables never change. Any
 /// thread may use it. It leaves the caller's current context as it was.
 class Model {
  public:
-  /// `program` must pass check_program. Throws Error: ExitCode::kNoGpu if the GPU is missing, too small or of
+  /// `program` must pass check_program. If it has several regions they are joined into one, which is all that
+  /// the rest of the runtime knows. Throws Error: ExitCode::kNoGpu if the GPU is missing, too small or of
   /// another architecture, and ExitCode::kBadInput if the code is not what the program says it is.
   explicit Model(Program program, const LoadOptions& options = {});
   Model(const Model&) = delete;
   Model& operator=(const Model&) = delete;
   ~Model();
 
-  /// It has no cases, and none of the cubins and initial bytes that sessions share.
+  /// The joined program. It has no cases, and none of the cubins and initial bytes that sessions share.
   const Program& program() const { return program_; }
+  const Region& region() const { return program_.regions.front(); }
 
   const Context& context() const { return context_; }
   DeviceBytes device_bytes() const { return meter_.read(); }
 
   /// These are for sessions, and need the context to be current.
-  const RegionParts& private_parts(RegionId region) const { return private_parts_[region]; }
-  const RegionStorage& shared_storage(RegionId region) const { return shared_[region]; }
+  const RegionParts& private_parts() const { return private_parts_; }
+  const RegionStorage& shared_storage() const { return *shared_; }
   MemoryMeter& meter() const { return meter_; }
   const Lowering& lowering() const { return *lowering_; }
 
@@ -56,8 +55,8 @@ class Model {
   Program program_;
   Context context_;
   mutable MemoryMeter meter_;
-  Table<RegionId, RegionParts> private_parts_;
-  Table<RegionId, RegionStorage> shared_;
+  RegionParts private_parts_;
+  std::optional<RegionStorage> shared_;
   std::unique_ptr<Lowering> lowering_;
 };
 

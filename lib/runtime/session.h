@@ -1,20 +1,14 @@
 #pragma once
 
 #include <memory>
-#include <optional>
 #include <span>
 #include <vector>
 
-#include "runtime/guard_failure.h"
+#include "runtime/guards.h"
 #include "runtime/model.h"
 #include "runtime/schedule.h"
 
 namespace leapp {
-
-struct SessionOptions {
-  std::optional<RegionId> region;  ///< run only this one; otherwise all of them, in order
-  bool serial = false;             ///< start with the schedule kInOrder
-};
 
 /// One running copy of a model: its state, and every other buffer that a call changes.
 ///
@@ -24,17 +18,17 @@ struct SessionOptions {
 /// ExitCode::kDiffers if a kernel has faulted.
 class Session {
  public:
-  explicit Session(std::shared_ptr<const Model> model, const SessionOptions& options = {});
+  explicit Session(std::shared_ptr<const Model> model, const Schedule& schedule = {});
   Session(const Session&) = delete;
   Session& operator=(const Session&) = delete;
 
   /// Waits for its work.
   ~Session();
 
-  /// The ports of its regions, in order, pruned ones included. Indices below are positions in these.
-  const std::vector<PortRef>& inputs() const;
-  const std::vector<PortRef>& outputs() const;
-  const std::vector<PortRef>& states() const;
+  /// The model's ports, in order, pruned ones included. Indices below are positions in these.
+  const std::vector<PortId>& inputs() const;
+  const std::vector<PortId>& outputs() const;
+  const std::vector<PortId>& states() const;
 
   const Model& model() const { return *model_; }
 
@@ -65,18 +59,18 @@ class Session {
   /// Restores state and every persistent buffer.
   void reset(CUstream stream);
 
-  /// A call in slow motion: `begin_call`, then `issue` for each operation in the program's order, then
-  /// `end_call`, all on one stream. What ran at load is not run again. Issuing a guard waits for it, and a
-  /// GuardFailure ends the call as in `run`.
+  /// A call that runs one operation at a time: `begin_call`, then `issue` for each operation of the call
+  /// block in order, then `end_call`, all on one stream. Issuing a guard waits for it, and a GuardFailure
+  /// ends the call as in `run`.
   void begin_call(std::span<const void* const> inputs, CUstream stream);
-  void issue(RegionId region, OperationId operation, CUstream stream);
+  void issue(OperationId id, CUstream stream);
   void end_call(std::span<void* const> outputs, CUstream stream);
 
-  /// What a buffer holds once all work so far is done, that of a call in slow motion on `stream` included.
-  Bytes read_buffer(RegionId region, BufferId buffer, CUstream stream);
+  /// What a buffer holds once all work so far is done, including what was issued on `stream`.
+  Bytes read_buffer(BufferId buffer, CUstream stream);
 
   /// Sets a buffer that is not a constant to zeros or another byte, between calls.
-  void clear_buffer(RegionId region, BufferId buffer, CUstream stream, uint8_t value = 0);
+  void clear_buffer(BufferId buffer, CUstream stream, uint8_t value = 0);
 
  private:
   struct Parts;
@@ -84,5 +78,11 @@ class Session {
   std::shared_ptr<const Model> model_;
   std::unique_ptr<Parts> parts_;
 };
+
+/// Times the session under several schedules, leaves it with the fastest, and resets it. Calls alternate
+/// between the tensors given and copies of them, as the tensors of a deployment change from call to call.
+/// Only values that the caller gave are used: others can make a kernel fault or hang.
+Schedule tune(Session& session, std::span<const void* const> inputs, std::span<void* const> outputs,
+              CUstream stream);
 
 }  // namespace leapp

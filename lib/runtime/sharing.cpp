@@ -3,23 +3,10 @@
 #include <map>
 #include <set>
 
+#include "program/traversal.h"
+
 namespace leapp {
 namespace {
-
-/// What an operation touches or is given a pointer into.
-std::vector<BufferId> named_by(const Operation& operation) {
-  std::vector<BufferId> named = operation.reads;
-  named.insert(named.end(), operation.writes.begin(), operation.writes.end());
-  if (const auto* launch = std::get_if<Launch>(&operation.action)) {
-    for (const Relocation& pointer : launch->relocations) named.push_back(pointer.target.buffer);
-  }
-  return named;
-}
-
-std::optional<ModuleId> module_of(const Program& program, const Operation& operation) {
-  const auto* launch = std::get_if<Launch>(&operation.action);
-  return launch == nullptr ? std::nullopt : std::optional{program.kernels[launch->kernel].module};
-}
 
 /// For each buffer, those that cannot be shared unless it is.
 Table<BufferId, std::vector<BufferId>> find_dependants(const Program& program, const Region& region) {
@@ -33,14 +20,15 @@ Table<BufferId, std::vector<BufferId>> find_dependants(const Program& program, c
     dependants[first].push_back(id);
     dependants[id].push_back(first);
   }
-  for (const Operation& operation : region.operations) {
-    if (!operation.at_load) break;
-    const std::vector<BufferId> named = named_by(operation);
-    const std::optional<ModuleId> module = module_of(program, operation);
+  for (const Operation& operation : region.load.operations) {
+    const std::vector<BufferId> named = buffers_named(operation);
     for (const BufferId id : named) {
       dependants[id].push_back(named.front());
       dependants[named.front()].push_back(id);
-      if (module && first_variables.contains(*module)) dependants[first_variables.at(*module)].push_back(id);
+      for_each_operand<KernelId>(operation.action, [&](KernelId kernel) {
+        const auto variable = first_variables.find(program.kernels[kernel].module);
+        if (variable != first_variables.end()) dependants[variable->second].push_back(id);
+      });
     }
   }
   return dependants;
@@ -64,10 +52,7 @@ std::set<BufferId> find_private_buffers(const Program& program, const Region& re
 Sharing divide_region(const Program& program, const Region& region) {
   Sharing sharing;
   std::map<ModuleId, bool> module_is_private;
-  for (const Operation& operation : region.operations) {
-    if (const std::optional<ModuleId> module = module_of(program, operation))
-      module_is_private[*module] = false;
-  }
+  for (const ModuleId id : modules_launched(program, region)) module_is_private[id] = false;
   const std::set<BufferId> private_buffers = find_private_buffers(program, region);
   for (const BufferId id : region.buffers.ids()) {
     const bool is_private = private_buffers.contains(id);
@@ -77,9 +62,8 @@ Sharing divide_region(const Program& program, const Region& region) {
   for (const auto& [id, is_private] : module_is_private) {
     (is_private ? sharing.per_session : sharing.shared).modules.push_back(id);
   }
-  for (const OperationId id : region.operations.ids()) {
-    if (!region.operations[id].at_load) break;
-    const std::vector<BufferId> named = named_by(region.operations[id]);
+  for (const OperationId id : region.load.operations.ids()) {
+    const std::vector<BufferId> named = buffers_named(region.load.operations[id]);
     if (named.empty()) continue;
     (private_buffers.contains(named.front()) ? sharing.per_session : sharing.shared)
         .load_operations.push_back(id);
@@ -89,16 +73,10 @@ Sharing divide_region(const Program& program, const Region& region) {
 
 std::set<BufferId> used_only_at_load(const Region& region) {
   std::set<BufferId> spent;
-  for (const Operation& operation : region.operations) {
-    if (!operation.at_load && spent.empty()) return spent;
-    for (const BufferId id : named_by(operation)) {
-      if (operation.at_load) {
-        spent.insert(id);
-      } else {
-        spent.erase(id);
-      }
-    }
-  }
+  for (const Operation& operation : region.load.operations)
+    for_each_buffer(operation, [&](BufferId id) { spent.insert(id); });
+  for (const Operation& operation : region.call.operations)
+    for_each_buffer(operation, [&](BufferId id) { spent.erase(id); });
   for (const Buffer& buffer : region.buffers) {
     for (const Relocation& pointer : buffer.relocations) spent.erase(pointer.target.buffer);
   }

@@ -7,10 +7,11 @@
 namespace leapp {
 
 /// Some of a region's buffers, and some of the modules that it uses. A variable goes with its module.
+/// Each list is sorted.
 struct RegionParts {
   std::vector<BufferId> buffers;
   std::vector<ModuleId> modules;
-  std::vector<OperationId> load_operations;  ///< those that touch these buffers
+  std::vector<OperationId> load_operations;  ///< those of the load block that use these buffers
 
   bool operator==(const RegionParts&) const = default;
 };

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "program/traversal.h"
 #include "runtime/modules.h"
 
 namespace leapp {
@@ -57,8 +58,8 @@ void RegionStorage::load_code(const Program& program, const Device& device) {
   for (const ModuleId id : selection_.modules) {
     modules_.emplace(id, load_module(program.modules[id], program.target, device));
   }
-  for (const Operation& operation : region_->operations) {
-    const auto* launch = std::get_if<Launch>(&operation.action);
+  for (const Operation* operation : all_operations(*region_)) {
+    const auto* launch = std::get_if<Launch>(&operation->action);
     if (launch == nullptr) continue;
     const Kernel& kernel = program.kernels[launch->kernel];
     const auto module = modules_.find(kernel.module);

@@ -57,6 +57,4 @@ class RegionStorage {
   std::unique_ptr<Arena> load_arena_;
 };
 
-using Storages = std::map<RegionId, RegionStorage>;
-
 }  // namespace leapp

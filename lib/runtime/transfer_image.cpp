@@ -1,4 +1,4 @@
-#include "runtime/transfer_image.h"
+#include "runtime/lowering.h"
 
 // The assembler reads the file, which spares a generated source that every tool would need built first.
 asm(".pushsection .rodata\n"

@@ -1,10 +1,8 @@
-#include "runtime/tuning.h"
-
 #include <algorithm>
 #include <chrono>
 
-#include "program/names.h"
 #include "runtime/host_memory.h"
+#include "runtime/session.h"
 
 namespace leapp {
 namespace {
@@ -49,15 +47,15 @@ class Tuner {
   }
 
  private:
-  uint64_t bytes_of(PortRef ref) const {
-    const Port& port = port_at(session_.model().program(), ref);
+  uint64_t bytes_of(PortId id) const {
+    const Port& port = session_.model().region().ports[id];
     return port.pruned ? 0 : port.type.size_bytes();
   }
 
   /// An output that overlaps an input would feed each call's result to the next, so it is replaced.
-  void* apart_from_inputs(PortRef ref, void* output) {
+  void* apart_from_inputs(PortId id, void* output) {
     const CUdeviceptr begin = address_of(output);
-    const CUdeviceptr end = begin + bytes_of(ref);
+    const CUdeviceptr end = begin + bytes_of(id);
     for (size_t slot = 0; slot < inputs_.size(); ++slot) {
       const CUdeviceptr input = address_of(inputs_[slot]);
       if (std::max(begin, input) < std::min(end, input + bytes_of(session_.inputs()[slot])))
@@ -67,8 +65,8 @@ class Tuner {
   }
 
   /// A copy of a tensor that is on the GPU. Any other is used as it is.
-  void* twin(PortRef ref, const void* tensor) {
-    const uint64_t size_bytes = bytes_of(ref);
+  void* twin(PortId id, const void* tensor) {
+    const uint64_t size_bytes = bytes_of(id);
     if (size_bytes == 0 || !device_holding(tensor)) return const_cast<void*>(tensor);
     void* copy = memory_.emplace_back(allocate_device(size_bytes)).get();
     check(driver().cuMemcpyAsync(address_of(copy), address_of(tensor), size_bytes, stream_), kAction);

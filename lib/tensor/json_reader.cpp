@@ -64,8 +64,23 @@ JsonDocument::JsonDocument(std::string_view text, Problem problem, std::span<con
 
 JsonDocument::~JsonDocument() = default;
 
+std::optional<std::string> JsonDocument::find_unread_member(std::string_view skipped) const {
+  std::vector<std::pair<std::string_view, const Json*>> pending{{{}, root_.get()}};
+  while (!pending.empty()) {
+    const auto [field, value] = pending.back();
+    pending.pop_back();
+    for (auto item = value->begin(); item != value->end(); ++item) {
+      const std::string_view key = value->is_object() ? std::string_view{item.key()} : field;
+      if (key == skipped) continue;
+      if (value->is_object() && !read_.contains({field, key})) return std::string{key};
+      if (item->is_structured()) pending.emplace_back(key, &*item);
+    }
+  }
+  return std::nullopt;
+}
+
 Error JsonValue::error(std::string_view complaint) const {
-  Problem problem = *problem_;
+  Problem problem = document_->problem_;
   problem.cause += field_.empty() ? formatted(" {}", complaint) : formatted(": '{}' {}", field_, complaint);
   return Error{std::move(problem)};
 }
@@ -75,7 +90,8 @@ std::optional<JsonValue> JsonValue::find(std::string_view key) const {
   const auto& object = value_->get_ref<const Json::object_t&>();
   const auto found = object.find(key);
   if (found == object.end()) return std::nullopt;
-  return JsonValue{found->second, found->first, *problem_};
+  document_->read_.insert({field_, found->first});
+  return JsonValue{found->second, found->first, *document_};
 }
 
 JsonValue JsonValue::operator[](std::string_view key) const {
@@ -87,7 +103,7 @@ std::vector<std::pair<std::string, JsonValue>> JsonValue::members() const {
   if (!value_->is_object()) throw error("is not an object");
   std::vector<std::pair<std::string, JsonValue>> result;
   for (const auto& [key, value] : value_->get_ref<const Json::object_t&>()) {
-    result.emplace_back(key, JsonValue{value, key, *problem_});
+    result.emplace_back(key, JsonValue{value, key, *document_});
   }
   return result;
 }
@@ -97,7 +113,7 @@ std::vector<JsonValue> JsonValue::items() const {
   std::vector<JsonValue> result;
   result.reserve(value_->size());
   for (const Json& item : value_->get_ref<const Json::array_t&>())
-    result.push_back({item, field_, *problem_});
+    result.push_back({item, field_, *document_});
   return result;
 }
 

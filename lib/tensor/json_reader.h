@@ -7,6 +7,7 @@
 #include <memory>
 #include <nlohmann/json_fwd.hpp>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <utility>
@@ -24,6 +25,8 @@ struct JsonLimit {
   std::string_view key;
   size_t most_items = 0;
 };
+
+class JsonDocument;
 
 /// A value within a JsonDocument, which must outlive it.
 class JsonValue {
@@ -54,14 +57,14 @@ class JsonValue {
  private:
   friend class JsonDocument;
 
-  JsonValue(const nlohmann::json& value, std::string_view field, const Problem& problem)
-      : value_(&value), field_(field), problem_(&problem) {}
+  JsonValue(const nlohmann::json& value, std::string_view field, const JsonDocument& document)
+      : value_(&value), field_(field), document_(&document) {}
 
   uint64_t integer_bits(int64_t least, uint64_t most) const;
 
   const nlohmann::json* value_;
   std::string_view field_;
-  const Problem* problem_;
+  const JsonDocument* document_;
 };
 
 class JsonDocument {
@@ -70,10 +73,18 @@ class JsonDocument {
   JsonDocument(std::string_view text, Problem problem, std::span<const JsonLimit> limits = {});
   ~JsonDocument();
 
-  JsonValue root() const { return {*root_, {}, problem_}; }
+  JsonValue root() const { return {*root_, {}, *this}; }
+
+  /// Returns the name of a member that the reader does not know, if there is one: a member that was never
+  /// looked up in any object under the same key. Members called `skipped` are passed over, with their
+  /// contents.
+  std::optional<std::string> find_unread_member(std::string_view skipped) const;
 
  private:
+  friend class JsonValue;
+
   Problem problem_;
+  mutable std::set<std::pair<std::string_view, std::string_view>> read_;  ///< an object's key, and a member's
   std::unique_ptr<const nlohmann::json> root_;
 };
 

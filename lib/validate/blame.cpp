@@ -4,7 +4,7 @@
 #include <ranges>
 #include <set>
 
-#include "program/dependencies.h"
+#include "program/actions.h"
 
 namespace leapp {
 namespace {
@@ -26,10 +26,10 @@ struct Suspect {
   bool diverged() const { return write.after == kDiverged; }
 };
 
-Suspect examine(const SlowCall& call, OperationId id, const OperationOutcome& outcome,
+Suspect examine(const StepwiseCall& call, OperationId id, const OperationOutcome& outcome,
                 const BufferWrite& write) {
-  const Region& region = call.program.regions[call.region];
-  const Operation& operation = region.operations[id];
+  const Region& region = call.region();
+  const Operation& operation = region.call.operations[id];
   Suspect suspect{.id = id, .write = write, .partly_right = outcome.partly_right};
   for (const BufferRead& read : outcome.reads) {
     if (read.agreement == kAltered || read.agreement == kStale) suspect.frozen = read;
@@ -37,8 +37,8 @@ Suspect examine(const SlowCall& call, OperationId id, const OperationOutcome& ou
       suspect.carried = read;
     suspect.inherits = suspect.inherits || read.agreement == kDiverged;
   }
-  if (const auto* launch = std::get_if<Launch>(&operation.action)) {
-    const Effects& effects = call.program.kernels[launch->kernel].effects;
+  if (const Kernel* kernel = traits_of(call.program, operation.action).kernel) {
+    const Effects& effects = kernel->effects;
     suspect.analysed = effects.analysed();
     suspect.atomic = effects.analysed() && effects.adds_floats_atomically;
     suspect.words_changed = !changed_words(call.observations, call.case_index, operation).empty();
@@ -47,18 +47,19 @@ Suspect examine(const SlowCall& call, OperationId id, const OperationOutcome& ou
 }
 
 /// In the program's order. A buffer that agrees with eager's at some point hides all that came before.
-std::vector<Suspect> find_suspects(const SlowCall& call, const Table<OperationId, OperationOutcome>& outcomes,
-                                   BufferId result) {
-  const Region& region = call.program.regions[call.region];
+std::vector<Suspect> find_suspects(const StepwiseCall& call,
+                                   const Table<OperationId, OperationOutcome>& outcomes, BufferId result) {
+  const Region& region = call.region();
   const std::vector<OperationId> ids = outcomes.ids();
   std::vector<Suspect> suspects;
   std::set<BufferId> wrong{result};
   for (const OperationId id : ids | std::views::reverse) {
-    const Operation& operation = region.operations[id];
+    const Operation& operation = region.call.operations[id];
     std::optional<BufferWrite> worst;
     for (const BufferWrite& write : outcomes[id].writes) {
       if (!write.changed || !wrong.contains(write.buffer)) continue;
-      if (write.after == kSame || write.before == kSame || covers(region, operation, write.buffer))
+      if (write.after == kSame || write.before == kSame ||
+          covered_buffer(region, operation.action) == write.buffer)
         wrong.erase(write.buffer);
       if (write.after != kSame && (!worst || write.after == kDiverged)) worst = write;
     }
@@ -66,8 +67,7 @@ std::vector<Suspect> find_suspects(const SlowCall& call, const Table<OperationId
     for (const BufferRead& read : outcomes[id].reads) {
       if (read.agreement != kSame) wrong.insert(read.buffer);
     }
-    if (operation.number < call.observations.eager_operations)
-      suspects.push_back(examine(call, id, outcomes[id], *worst));
+    if (!operation.origin.eager.empty()) suspects.push_back(examine(call, id, outcomes[id], *worst));
   }
   std::ranges::reverse(suspects);
   return suspects;
@@ -83,20 +83,21 @@ bool is_guilty(const Suspect& suspect) {
 }
 
 /// A model holds what the last call found. If this call found the same, it is the model that has changed.
-Cause cause_of_frozen(const SlowCall& call, const BufferRead& read) {
+Cause cause_of_frozen(const StepwiseCall& call, const BufferRead& read) {
   if (read.agreement == kStale) return Cause::kUninitialised;
-  const uint32_t number = call.program.regions[call.region].buffers[read.buffer].number;
-  const std::vector<Sighting>& last = call.observations.cases.back();
-  const auto found = std::ranges::find(last, number, &Sighting::buffer);
-  return found == last.end() || found->held == read.expected ? Cause::kChangedConstant
-                                                             : Cause::kUndeclaredInput;
+  const BufferOrigin& origin = call.region().buffers[read.buffer].origin;
+  if (!origin.added_by.empty()) return Cause::kChangedConstant;  // it holds an upload, which no call varied
+  const uint32_t number = origin.eager.front().number;
+  const std::vector<BufferObservation>& last = call.observations.cases.back();
+  const auto found = std::ranges::find(last, number, &BufferObservation::buffer);
+  return found == last.end() || found->contents == read.expected ? Cause::kChangedConstant
+                                                                 : Cause::kUndeclaredInput;
 }
 
-Cause cause_of(const SlowCall& call, const Suspect& suspect) {
+Cause cause_of(const StepwiseCall& call, const Suspect& suspect) {
   if (suspect.frozen) return cause_of_frozen(call, *suspect.frozen);
   if (suspect.words_changed) {
-    const uint32_t number = call.program.regions[call.region].operations[suspect.id].number;
-    switch (call.observations.operations.at(number).source) {
+    switch (observed(call.observations, call.region().call.operations[suspect.id])->source) {
       case HostSource::kRandomOffset: return Cause::kRandomOffset;
       case HostSource::kDownload: return Cause::kDownloadedValue;
       case HostSource::kCounter: return Cause::kChangedParameter;
@@ -108,25 +109,29 @@ Cause cause_of(const SlowCall& call, const Suspect& suspect) {
 
 }  // namespace
 
+const OperationObservation* observed(const Observations& observations, const Operation& operation) {
+  if (operation.origin.eager.empty()) return nullptr;
+  const auto found = observations.operations.find(operation.origin.eager.front());
+  return found != observations.operations.end() ? &found->second : nullptr;
+}
+
 std::vector<ChangedWord> changed_words(const Observations& observations, size_t case_index,
                                        const Operation& operation) {
-  const auto* launch = std::get_if<Launch>(&operation.action);
-  const auto provenance = observations.operations.find(operation.number);
+  const OperationObservation* eager = observed(observations, operation);
   std::vector<ChangedWord> words;
-  if (launch == nullptr || provenance == observations.operations.end() ||
-      case_index >= observations.cases.size()) {
-    return words;
-  }
-  for (const VaryingWord& word : provenance->second.words) {
-    const uint32_t replayed = parameter_word(launch->parameters, word.offset);
-    if (word.values[case_index] != replayed)
-      words.push_back({word.offset, word.values[case_index], replayed});
-  }
+  if (eager == nullptr || case_index >= observations.cases.size()) return words;
+  for_each_operand<Bytes>(operation.action, [&](const Bytes& parameters) {
+    for (const VaryingWord& word : eager->words) {
+      const uint32_t replayed = parameter_word(parameters, word.offset);
+      if (word.values[case_index] != replayed)
+        words.push_back({word.offset, word.values[case_index], replayed});
+    }
+  });
   return words;
 }
 
-std::optional<Blame> assign_blame(const SlowCall& call, const Table<OperationId, OperationOutcome>& outcomes,
-                                  BufferId result) {
+std::optional<Blame> assign_blame(const StepwiseCall& call,
+                                  const Table<OperationId, OperationOutcome>& outcomes, BufferId result) {
   const std::vector<Suspect> suspects = find_suspects(call, outcomes, result);
   if (suspects.empty()) return std::nullopt;
   auto chosen = std::ranges::find_if(suspects, is_guilty);

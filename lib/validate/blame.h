@@ -1,11 +1,13 @@
 #pragma once
 
+// Chooses, from the outcomes of a stepwise replay, the operation that made a result wrong.
+
 #include "validate/divergence.h"
-#include "validate/slow_motion.h"
+#include "validate/stepwise_replay.h"
 
 namespace leapp {
 
-/// A Divergence by ids alone, so that a child process can leave it in shared memory.
+/// The members of Divergence, as ids and not text, so that a child process can return them in shared memory.
 struct Blame {
   Cause cause = Cause::kUnknown;
   std::optional<OperationId> operation;
@@ -15,12 +17,16 @@ struct Blame {
   uint64_t unchecked = 0;
 };
 
-/// Follows the differences back from `result`, a buffer that is wrong after the last outcome, and picks the
-/// first operation on that path that nothing excuses. Unset if no operation of eager's is on it.
-std::optional<Blame> assign_blame(const SlowCall& call, const Table<OperationId, OperationOutcome>& outcomes,
-                                  BufferId result);
+/// `result` is a buffer that is wrong after the last of the outcomes. This follows the differences backwards
+/// from it, and picks the first eager operation on that path whose difference has no harmless explanation.
+/// Returns nothing if the path has no eager operation.
+std::optional<Blame> assign_blame(const StepwiseCall& call,
+                                  const Table<OperationId, OperationOutcome>& outcomes, BufferId result);
 
-/// The parameter words of an operation that eager had otherwise in that case.
+/// Returns what was observed of the eager operation that `operation` stands for, or null.
+const OperationObservation* observed(const Observations& observations, const Operation& operation);
+
+/// Returns the parameter words of the operation that had other values in the eager call of that case.
 std::vector<ChangedWord> changed_words(const Observations& observations, size_t case_index,
                                        const Operation& operation);
 

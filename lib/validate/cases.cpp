@@ -27,12 +27,12 @@ Outcome outcome_of(Verdict verdict) {
   return Outcome::kFailed;
 }
 
-void compare_ports(const Case& expected, const std::vector<PortRef>& ports, HostCall& call,
+void compare_ports(const Case& expected, const std::vector<PortRef>& ports, CaseRunner& call,
                    const Tolerance& tolerance, CaseResult& result) {
   result.outcome = Outcome::kExact;
   for (size_t index = 0; index < ports.size(); ++index) {
     PortResult& port = result.ports[index];
-    compare_port(expected.values[ports[index].port].after, call.value(ports[index]), tolerance, port);
+    compare_port(expected.values[ports[index].port].after, call.value(ports[index].port), tolerance, port);
     result.outcome = std::max(result.outcome, port.outcome);
   }
 }
@@ -45,12 +45,11 @@ void compare_port(const Blob& expected, ByteSpan actual, const Tolerance& tolera
   port.outcome = outcome_of(port.comparison.verdict);
 }
 
-void load_changed_state(const Region& region, size_t index, const Session& session, HostCall& call) {
+void load_changed_state(const Region& region, size_t index, const Session& session, CaseRunner& call) {
   const Case& current = region.cases[index];
-  for (const PortRef state : session.states()) {
-    const Blob& before = current.values[state.port].before;
-    if (index > 0 && before != region.cases[index - 1].values[state.port].after)
-      call.set_state(state, before);
+  for (const PortId state : session.states()) {
+    const Blob& before = current.values[state].before;
+    if (index > 0 && before != region.cases[index - 1].values[state].after) call.set_state(state, before);
   }
 }
 
@@ -76,7 +75,7 @@ std::vector<CaseResult> replay_cases(const Program& program, RegionId region, Se
                                      const Tolerance& tolerance) {
   const std::vector<PortRef> ports = compared_ports(program, region);
   std::vector<CaseResult> results = skip_cases(program, region, std::string{kAfterFault});
-  HostCall call{program, session};
+  CaseRunner call{session};
   Progress progress{"replaying cases", results.size()};
   for (CaseResult& result : results) {
     const auto start = std::chrono::steady_clock::now();
@@ -90,7 +89,7 @@ std::vector<CaseResult> replay_cases(const Program& program, RegionId region, Se
       result.outcome = Outcome::kFailed;
       result.problem = failure.problem();
       const Case& failed = program.regions[region].cases[result.index];
-      for (const PortRef state : session.states()) call.set_state(state, failed.values[state.port].after);
+      for (const PortId state : session.states()) call.set_state(state, failed.values[state].after);
     } catch (const Error& error) {
       if (error.problem().code != ExitCode::kDiffers) throw;
       result.faulted = true;

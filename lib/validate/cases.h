@@ -1,31 +1,35 @@
 #pragma once
 
+// Replays the recorded cases of a region, and compares each result with the recorded one.
+
 #include <string>
 #include <vector>
 
 #include "runtime/session.h"
-#include "validate/host_call.h"
+#include "validate/case_runner.h"
 #include "validate/result.h"
 
 namespace leapp {
 
+/// Why the cases that follow a fault are skipped.
 constexpr std::string_view kAfterFault = "an earlier case faulted, after which the GPU runs nothing more";
 
-/// Fills in how a replayed value compares with eager's.
+/// Compares a replayed value with the recorded one, and stores the outcome in `port`.
 void compare_port(const Blob& expected, ByteSpan actual, const Tolerance& tolerance, PortResult& port);
 
-/// Loads the state that the program changed between the previous case and this one.
-void load_changed_state(const Region& region, size_t index, const Session& session, HostCall& call);
+/// Loads each state that the traced program changed between the previous case and the case `index`.
+void load_changed_state(const Region& region, size_t index, const Session& session, CaseRunner& call);
 
-/// The results of a region whose cases are not replayed.
+/// Returns the results for a region whose cases are not replayed, for the reason given.
 std::vector<CaseResult> skip_cases(const Program& program, RegionId region, const std::string& because);
 
-/// Replays each case with state carried, then resets and replays the first again. `session` runs that region
-/// alone, and is new or was just reset. A fault fails its case, and those after it are skipped. A guard
-/// fails only its own case, and the next one starts from its recorded state.
+/// Replays the cases in order and carries the state from one to the next. It then resets the session and
+/// replays the first case again. `session` must run that region alone, and be new or just reset. A fault
+/// fails its case, and the later cases are skipped. A guard fails only its own case, and the next case then
+/// starts from its recorded state.
 ///
-/// The first case starts from the model's own initial state, never from the case's, so that a wrong initial
-/// state or a reset that restores nothing shows.
+/// The first case starts from the model's own initial state, never from the recorded one. That exposes a
+/// wrong initial state, and a reset that restores nothing.
 std::vector<CaseResult> replay_cases(const Program& program, RegionId region, Session& session,
                                      const Tolerance& tolerance);
 

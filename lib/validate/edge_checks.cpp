@@ -1,5 +1,3 @@
-#include "validate/edge_checks.h"
-
 #include <algorithm>
 
 #include "base/error.h"
@@ -7,6 +5,7 @@
 #include "container/cases_file.h"
 #include "program/names.h"
 #include "program/pipeline.h"
+#include "validate/static_checks.h"
 
 namespace leapp {
 namespace {

@@ -4,8 +4,8 @@
 
 #include "base/log.h"
 #include "base/text.h"
-#include "passes/fold.h"
-#include "passes/plan_memory.h"
+#include "passes/stepwise.h"
+#include "program/actions.h"
 #include "program/names.h"
 #include "validate/blame.h"
 #include "validate/cases.h"
@@ -13,37 +13,34 @@
 namespace leapp {
 namespace {
 
-/// With nothing run at load and no memory shared, so that each step can be compared.
-Program step_by_step(const Program& program) { return unfold(drop_plan(program)); }
-
 /// The child's side. It keeps `blame` up to date, since a kernel may take the process with it.
 class Search {
  public:
   Search(const Program& program, int device, const Symptom& symptom, std::optional<Blame>& blame)
       : program_(program),
-        region_(program.regions[symptom.region]),
+        region_(program.regions.front()),
         symptom_(symptom),
         blame_(blame),
         model_(std::make_shared<const Model>(program, LoadOptions{.device = device})) {}
 
   void find_fault() {
-    Session session{model_, {.region = symptom_.region}};
-    HostCall call{program_, session};
-    const auto run_slowly = [&](size_t index) {
+    Session session{model_};
+    CaseRunner call{session};
+    const auto run_stepwise = [&](size_t index) {
       load_changed_state(region_, index, session, call);
-      call.begin_slowly(region_.cases[index]);
-      for (const OperationId id : region_.operations.ids()) {
+      call.begin_stepwise(region_.cases[index]);
+      for (const OperationId id : region_.call.operations.ids()) {
         blame_ = {.cause = Cause::kFault, .operation = id};
-        session.issue(symptom_.region, id, session.stream());
+        session.issue(id, session.stream());
         const CurrentContext current{model_->context()};
         check(driver().cuStreamSynchronize(session.stream()), "wait for an operation");
         blame_.reset();
       }
-      call.end_slowly();
+      call.end_stepwise();
     };
     try {
-      lead_up(session, run_slowly);
-      run_slowly(symptom_.case_index);
+      lead_up(session, run_stepwise);
+      run_stepwise(symptom_.case_index);
       blame_ = {.cause = Cause::kTiming};
     } catch (const GuardFailure&) {
       blame_.reset();
@@ -56,21 +53,21 @@ class Search {
   void find_difference() {
     const Observations observations = decode_observations(region_);
     for (const bool clear_scratch : {true, false}) {
-      Session session{model_, {.region = symptom_.region}};
-      HostCall call{program_, session};
+      Session session{model_};
+      CaseRunner call{session};
       lead_up(session, [&](size_t index) {
         load_changed_state(region_, index, session, call);
         call.run(region_.cases[index]);
       });
       load_changed_state(region_, symptom_.case_index, session, call);
-      const SlowCall slow{program_, symptom_.region, observations, symptom_.case_index, clear_scratch};
-      const auto outcomes = compare_operations(slow, session, call);
+      const StepwiseCall stepwise{program_, observations, symptom_.case_index, clear_scratch};
+      const auto outcomes = compare_operations(stepwise, session, call);
       const auto stopped_at = static_cast<OperationId>(outcomes.size());
-      const std::optional<BufferId> wrong = region_.operations.contains(stopped_at)
-                                                ? region_.operations[stopped_at].reads.front()
+      const std::optional<BufferId> wrong = region_.call.operations.contains(stopped_at)
+                                                ? region_.call.operations[stopped_at].reads.front()
                                                 : finish_call(call);
       if (!wrong) continue;
-      blame_ = assign_blame(slow, outcomes, *wrong);
+      blame_ = assign_blame(stepwise, outcomes, *wrong);
       return;
     }
     blame_ = {.cause = Cause::kTiming};
@@ -78,12 +75,12 @@ class Search {
 
  private:
   /// Gives the port's buffer, if it is as wrong as it was.
-  std::optional<BufferId> finish_call(HostCall& call) const {
-    call.end_slowly();
+  std::optional<BufferId> finish_call(CaseRunner& call) const {
+    call.end_stepwise();
     if (!symptom_.port) return std::nullopt;
     const Port& port = region_.ports[*symptom_.port];
     const Bytes expected = region_.cases[symptom_.case_index].values[*symptom_.port].after.bytes();
-    const Bytes actual = call.value({symptom_.region, *symptom_.port});
+    const Bytes actual = call.value(*symptom_.port);
     if (compare(port.type, expected, actual, symptom_.tolerance).verdict != Verdict::kFailed)
       return std::nullopt;
     return port.role == PortRole::kState ? port.next : port.buffer;
@@ -105,7 +102,7 @@ class Search {
 
 Divergence spell_out(const Program& program, const Symptom& symptom, const Observations& observations,
                      const Blame& blame) {
-  const Region& region = program.regions[symptom.region];
+  const Region& region = program.regions.front();
   const auto numbered = [&](std::optional<BufferId> id) -> std::optional<Numbered> {
     if (!id) return std::nullopt;
     return Numbered{region.buffers[*id].number, describe(region.buffers[*id])};
@@ -116,12 +113,12 @@ Divergence spell_out(const Program& program, const Symptom& symptom, const Obser
                         .confirmed = blame.confirmed,
                         .unchecked = blame.unchecked};
   if (!blame.operation) return divergence;
-  const Operation& operation = region.operations[*blame.operation];
+  const Operation& operation = region.call.operations[*blame.operation];
   divergence.operation = {operation.number, describe(program, operation)};
-  if (const auto* launch = std::get_if<Launch>(&operation.action))
-    divergence.kernel = demangled(program.kernels[launch->kernel].symbol);
-  if (observations.operations.contains(operation.number))
-    divergence.source_line = observations.operations.at(operation.number).source_line;
+  if (const Kernel* kernel = traits_of(program, operation.action).kernel)
+    divergence.kernel = demangled(kernel->symbol);
+  if (const OperationObservation* eager = observed(observations, operation))
+    divergence.source_line = eager->source_line;
   if (!symptom.fault) divergence.words = changed_words(observations, symptom.case_index, operation);
   return divergence;
 }
@@ -148,9 +145,9 @@ struct Locator::Exchange {
 Locator::Locator(const Program& program, int device, std::chrono::milliseconds time_limit)
     : program_(program),
       exchange_(make_shared_with_children<Exchange>()),
-      standby_(
+      process_(
           [&] {
-            const Program plain = step_by_step(program);
+            const Program plain = make_stepwise(program, exchange_->symptom.region);
             Search search{plain, device, exchange_->symptom, exchange_->blame};
             exchange_->symptom.fault ? search.find_fault() : search.find_difference();
           },
@@ -159,10 +156,10 @@ Locator::Locator(const Program& program, int device, std::chrono::milliseconds t
 std::optional<Divergence> Locator::locate(const Symptom& symptom) {
   const Observations observations = decode_observations(program_.regions[symptom.region]);
   if (!symptom.fault && symptom.case_index >= observations.cases.size()) return std::nullopt;
-  log(LogLevel::kInfo, "replaying in slow motion, to find where it went wrong");
+  log(LogLevel::kInfo, "replaying one operation at a time, to find where it went wrong");
   exchange_->symptom = symptom;
-  if (standby_.run() == Standby::Ending::kGaveUp || !exchange_->blame) return std::nullopt;
-  return spell_out(step_by_step(program_), symptom, observations, *exchange_->blame);
+  if (process_.run() == PreforkedProcess::Ending::kGaveUp || !exchange_->blame) return std::nullopt;
+  return spell_out(make_stepwise(program_, symptom.region), symptom, observations, *exchange_->blame);
 }
 
 }  // namespace leapp

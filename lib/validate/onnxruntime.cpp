@@ -38,7 +38,7 @@ std::string one_line(std::string message) {
   return message;
 }
 
-class OnnxRuntimeSession : public HostSession {
+class OnnxRuntimeSession : public EngineSession {
  public:
   OnnxRuntimeSession(const OrtApiBase& base, const OnnxRuntimeSetup& setup)
       : api_(*base.GetApi(kApiVersion)),
@@ -57,7 +57,7 @@ class OnnxRuntimeSession : public HostSession {
                                        setup.model.bytes.data(), setup.model.bytes.size(), options.get());
   }
 
-  HostRuntime runtime() const override { return runtime_; }
+  EngineInfo runtime() const override { return runtime_; }
 
   std::map<std::string, Bytes> run(const NamedTensors& inputs,
                                    const std::vector<std::string>& names) override {
@@ -163,7 +163,7 @@ class OnnxRuntimeSession : public HostSession {
   }
 
   const OrtApi& api_;
-  HostRuntime runtime_;
+  EngineInfo runtime_;
   Owned<OrtEnv> environment_{nullptr, nullptr};
   Owned<OrtMemoryInfo> memory_{nullptr, nullptr};
   Owned<OrtSession> session_{nullptr, nullptr};
@@ -171,7 +171,7 @@ class OnnxRuntimeSession : public HostSession {
 
 }  // namespace
 
-std::unique_ptr<HostSession> open_in_onnxruntime(const OnnxRuntimeSetup& setup) {
+std::unique_ptr<EngineSession> open_in_onnxruntime(const OnnxRuntimeSetup& setup) {
   return std::make_unique<OnnxRuntimeSession>(load_library(setup.library), setup);
 }
 

@@ -2,7 +2,7 @@
 
 namespace leapp {
 
-std::unique_ptr<HostSession> open_in_onnxruntime(const OnnxRuntimeSetup&) {
+std::unique_ptr<EngineSession> open_in_onnxruntime(const OnnxRuntimeSetup&) {
   throw Error{{.summary = "cannot validate in ONNX Runtime",
                .cause = "this leapp was built without its headers",
                .remedy = "build leapp again with -DONNXRUNTIME_ROOT=DIR, where DIR holds them"}};

@@ -1,14 +1,17 @@
 #include "validate/proof.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <array>
 #include <optional>
 
 #include "base/child.h"
 #include "base/text.h"
+#include "passes/clean_memory.h"
+#include "program/traversal.h"
 #include "validate/cases.h"
 #include "validate/locate.h"
-#include "validate/new_memory.h"
 
 namespace leapp {
 namespace {
@@ -24,21 +27,6 @@ using Results = std::vector<CaseResult>;
 std::string describe_call(const CaseResult& result) {
   return formatted("call {}{}", result.call, result.after_reset ? ", replayed again after a reset" : "");
 }
-
-}  // namespace
-
-std::optional<std::string> find_atomic_kernel(const Program& program, const Region& region) {
-  for (const Operation& operation : region.operations) {
-    const auto* launch = std::get_if<Launch>(&operation.action);
-    if (launch == nullptr) continue;
-    const Kernel& kernel = program.kernels[launch->kernel];
-    if (kernel.effects.analysed() && kernel.effects.adds_floats_atomically)
-      return short_kernel_name(kernel.symbol);
-  }
-  return std::nullopt;
-}
-
-namespace {
 
 bool same_values(const Results& first, const Results& second) {
   return std::ranges::equal(first, second, [](const CaseResult& one, const CaseResult& other) {
@@ -86,7 +74,32 @@ RegionProof prove_here(const Program& program, Session& session, std::optional<S
   return proof;
 }
 
-struct Findings {
+/// Replays the first case with every bit of the scratch and the outputs set, and says whether a result then
+/// differs, or is no longer `exact`. That may crash a kernel or hang it, which ends this process.
+bool needs_clean_memory(const Region& region, Session& session, bool exact) {
+  constexpr uint8_t kDirt = 0xFF;  // not a number in every floating type, and -1 as an index
+  constexpr unsigned kTimeLimitSeconds = 60;
+  const std::set<BufferId> uncovered = uncovered_buffers(region);
+  if (uncovered.empty()) return false;
+  alarm(kTimeLimitSeconds);
+  try {
+    session.reset(session.stream());
+    for (const BufferId id : uncovered) session.clear_buffer(id, session.stream(), kDirt);
+    CaseRunner call{session};
+    call.run(region.cases.front(), kDirt);
+    return std::ranges::any_of(region.ports.ids(), [&](PortId id) {
+      const Port& port = region.ports[id];
+      if (port.pruned || port.role == PortRole::kInput) return false;
+      const Bytes expected = region.cases.front().values[id].after.bytes();
+      return compare(port.type, expected, call.value(id), {.exact = exact}).verdict == Verdict::kFailed;
+    });
+  } catch (const Error&) {
+    return true;
+  }
+}
+
+/// What the child process leaves in shared memory.
+struct ChildReport {
   std::optional<ProofOutcome> outcome;
   std::array<char, 65'536> detail{};
   bool needs_clean_memory = false;
@@ -96,25 +109,25 @@ RegionProof prove_in_child(const Program& program, const ProofOptions& options,
                            std::optional<Symptom>& symptom) {
   if (program.regions.front().cases.empty()) return {ProofOutcome::kFailed, "there is no case to replay"};
   // The last step may take the child with it, so the proof's result is kept where that leaves it.
-  const auto findings = make_shared_with_children<Findings>();
+  const auto report = make_shared_with_children<ChildReport>();
   const auto work = [&] {
     Session session{std::make_shared<const Model>(program, LoadOptions{.device = options.device})};
     const RegionProof proof = prove_here(program, session, symptom);
-    proof.detail.copy(findings->detail.data(), findings->detail.size() - 1);
-    findings->outcome = proof.outcome;
+    proof.detail.copy(report->detail.data(), report->detail.size() - 1);
+    report->outcome = proof.outcome;
     if (!proof.holds()) return std::string{};
-    findings->needs_clean_memory = true;
-    findings->needs_clean_memory =
-        needs_clean_memory(program, session, proof.outcome == ProofOutcome::kExact);
+    report->needs_clean_memory = true;
+    report->needs_clean_memory =
+        needs_clean_memory(program.regions.front(), session, proof.outcome == ProofOutcome::kExact);
     return std::string{};
   };
   try {
     const ChildResult child = run_forked(work, options.time_limit);
-    if (!findings->outcome) {
+    if (!report->outcome) {
       if (!child.timed_out) symptom = {.after_reset = true, .fault = true};
       return {ProofOutcome::kFailed, "the process that replayed it " + child.ending()};
     }
-    return {*findings->outcome, findings->detail.data(), std::nullopt, findings->needs_clean_memory};
+    return {*report->outcome, report->detail.data(), std::nullopt, report->needs_clean_memory};
   } catch (const Error& error) {
     if (error.problem().code == ExitCode::kNoGpu) throw;
     return {ProofOutcome::kFailed, formatted("{}: {}", error.problem().summary, error.problem().cause)};
@@ -122,6 +135,15 @@ RegionProof prove_in_child(const Program& program, const ProofOptions& options,
 }
 
 }  // namespace
+
+std::optional<std::string> find_atomic_kernel(const Program& program, const Region& region) {
+  for (const Operation* operation : all_operations(region)) {
+    const Kernel* kernel = traits_of(program, operation->action).kernel;
+    if (kernel != nullptr && kernel->effects.analysed() && kernel->effects.adds_floats_atomically)
+      return short_kernel_name(kernel->symbol);
+  }
+  return std::nullopt;
+}
 
 Table<RegionId, RegionProof> prove(const Program& program, const ProofOptions& options) {
   Table<RegionId, RegionProof> proofs;

@@ -6,7 +6,7 @@
 #include "base/progress.h"
 #include "base/text.h"
 #include "program/names.h"
-#include "validate/host_call.h"
+#include "validate/case_runner.h"
 
 namespace leapp {
 namespace {
@@ -17,23 +17,23 @@ struct Feed {
   std::optional<uint64_t> steps;  ///< set if it has a value for each step
 };
 
-using Feeds = std::map<PortRef, Feed>;
+using Feeds = std::map<PortId, Feed>;
 
-std::string list_inputs(const Program& program) {
+std::string list_inputs(const Region& region) {
   std::vector<std::string> inputs;
-  for (const PortRef ref : ports_with_role(program, PortRole::kInput)) {
-    const Port& port = port_at(program, ref);
-    if (!port.pruned) inputs.push_back(formatted("'{}' {}", full_name(program, ref), to_string(port.type)));
+  for (const Port& port : region.ports) {
+    if (port.role == PortRole::kInput && !port.pruned)
+      inputs.push_back(formatted("'{}' {}", port.name, to_string(port.type)));
   }
   return inputs.empty() ? "no input" : joined(inputs);
 }
 
-Error wrong_names(std::string summary, const Program& program, const NamedTensors& values) {
+Error wrong_names(std::string summary, const Region& region, const NamedTensors& values) {
   std::vector<std::string> given;
   for (const auto& [name, tensor] : values)
     given.push_back(formatted("'{}' {}", name, to_string(tensor.type)));
   return Error{{.summary = std::move(summary),
-                .cause = formatted("expected {}; given {}", list_inputs(program),
+                .cause = formatted("expected {}; given {}", list_inputs(region),
                                    given.empty() ? "none" : joined(given)),
                 .remedy = "give each input as -i NAME=FILE.npy, or a recorded case as --case K"}};
 }
@@ -53,40 +53,39 @@ Feed make_feed(const std::string& name, const Port& port, const Tensor& tensor) 
                              : "give that type and shape"}};
 }
 
-Feeds match_values(const Program& program, const NamedTensors& values, std::vector<std::string>& ignored) {
-  std::map<std::string, PortRef> ports;
-  for (const PortRef ref : all_ports(program)) {
-    if (port_at(program, ref).role != PortRole::kOutput) ports.emplace(full_name(program, ref), ref);
+Feeds match_values(const Region& region, const NamedTensors& values, std::vector<std::string>& ignored) {
+  std::map<std::string, PortId> ports;
+  for (const PortId id : region.ports.ids()) {
+    if (region.ports[id].role != PortRole::kOutput) ports.emplace(region.ports[id].name, id);
   }
   Feeds feeds;
   for (const auto& [name, tensor] : values) {
     const auto found = ports.find(name);
-    if (found == ports.end())
-      throw wrong_names(formatted("'{}' is no input or state", name), program, values);
-    if (const Port& port = port_at(program, found->second); port.pruned) {
+    if (found == ports.end()) throw wrong_names(formatted("'{}' is no input or state", name), region, values);
+    if (const Port& port = region.ports[found->second]; port.pruned) {
       ignored.push_back(name);
     } else {
       feeds.emplace(found->second, make_feed(name, port, tensor));
     }
   }
-  for (const PortRef ref : ports_with_role(program, PortRole::kInput)) {
-    if (port_at(program, ref).pruned || feeds.contains(ref)) continue;
-    throw wrong_names(formatted("the input '{}' is missing", full_name(program, ref)), program, values);
+  for (const PortId id : ports_with_role(region, PortRole::kInput)) {
+    if (region.ports[id].pruned || feeds.contains(id)) continue;
+    throw wrong_names(formatted("the input '{}' is missing", region.ports[id].name), region, values);
   }
   return feeds;
 }
 
-uint64_t count_steps(const Program& program, const Feeds& feeds, std::optional<uint64_t> asked) {
+uint64_t count_steps(const Region& region, const Feeds& feeds, std::optional<uint64_t> asked) {
   if (asked == 0U) {
     throw Error{
         {.summary = "cannot replay", .cause = "0 steps give no output", .remedy = "ask for at least 1"}};
   }
   std::optional<uint64_t> steps = asked;
-  for (const auto& [ref, feed] : feeds) {
+  for (const auto& [id, feed] : feeds) {
     if (!feed.steps) continue;
     if (!steps) steps = feed.steps;
     if (asked ? *feed.steps >= *asked : feed.steps == steps) continue;
-    throw Error{{.summary = formatted("cannot use the value given for '{}'", full_name(program, ref)),
+    throw Error{{.summary = formatted("cannot use the value given for '{}'", region.ports[id].name),
                  .cause = formatted("expected values for {}; given {}, which has {}", counted(*steps, "step"),
                                     to_string(feed.tensor->type), *feed.steps),
                  .remedy = "give a value for each step, or ask for fewer with --steps"}};
@@ -94,15 +93,15 @@ uint64_t count_steps(const Program& program, const Feeds& feeds, std::optional<u
   return steps.value_or(1);
 }
 
-void run_steps(const Program& program, const Session& session, const Feeds& feeds, uint64_t steps,
-               HostCall& call) {
+void run_steps(const Region& region, const Session& session, const Feeds& feeds, uint64_t steps,
+               CaseRunner& call) {
   std::vector<Bytes> values(session.inputs().size());
   std::vector<uint64_t> step_bytes(values.size());
   for (size_t slot = 0; slot < values.size(); ++slot) {
     const auto feed = feeds.find(session.inputs()[slot]);
     if (feed == feeds.end()) continue;
     values[slot] = feed->second.tensor->data.bytes();
-    if (feed->second.steps) step_bytes[slot] = port_at(program, feed->first).type.size_bytes();
+    if (feed->second.steps) step_bytes[slot] = region.ports[feed->first].type.size_bytes();
   }
   std::vector<const void*> inputs(values.size());
   Progress progress{"running steps", steps};
@@ -116,42 +115,39 @@ void run_steps(const Program& program, const Session& session, const Feeds& feed
 
 }  // namespace
 
-NamedTensors inputs_of_case(const Program& program, size_t index) {
+NamedTensors inputs_of_case(const Region& region, size_t index) {
+  if (index >= region.cases.size()) {
+    throw Error{{.summary = formatted("cannot find case {}", index),
+                 .cause = formatted("'{}' has {}", region.name, counted(region.cases.size(), "case")),
+                 .remedy = "number the cases from 0"}};
+  }
   NamedTensors values;
-  for (const RegionId id : program.regions.ids()) {
-    const Region& region = program.regions[id];
-    if (index >= region.cases.size()) {
-      throw Error{{.summary = formatted("cannot find case {}", index),
-                   .cause = formatted("'{}' has {}", region.name, counted(region.cases.size(), "case")),
-                   .remedy = "number the cases from 0"}};
-    }
-    for (const PortId port_id : region.ports.ids()) {
-      const Port& port = region.ports[port_id];
-      if (port.pruned || port.role == PortRole::kOutput) continue;
-      values[full_name(program, {id, port_id})] = {port.type, region.cases[index].values[port_id].before};
-    }
+  for (const PortId id : region.ports.ids()) {
+    const Port& port = region.ports[id];
+    if (!port.pruned && port.role != PortRole::kOutput)
+      values[port.name] = {port.type, region.cases[index].values[id].before};
   }
   return values;
 }
 
 Replay replay(const Program& program, const NamedTensors& values, const ReplayOptions& options) {
+  const Region& region = program.regions.front();
   Replay result;
-  const Feeds feeds = match_values(program, values, result.ignored);
-  result.steps = count_steps(program, feeds, options.steps);
+  const Feeds feeds = match_values(region, values, result.ignored);
+  result.steps = count_steps(region, feeds, options.steps);
 
   const auto model = std::make_shared<const Model>(program, LoadOptions{.device = options.device});
   result.device = model->context().device();
   Session session{model};
-  HostCall call{program, session};
-  for (const auto& [ref, feed] : feeds) {
-    if (port_at(program, ref).role == PortRole::kState) call.set_state(ref, feed.tensor->data);
+  CaseRunner call{session};
+  for (const auto& [id, feed] : feeds) {
+    if (region.ports[id].role == PortRole::kState) call.set_state(id, feed.tensor->data);
   }
-  run_steps(program, session, feeds, result.steps, call);
-  for (const std::vector<PortRef>* ports : {&session.outputs(), &session.states()}) {
-    for (const PortRef ref : *ports) {
-      const Port& port = port_at(program, ref);
-      if (!port.pruned)
-        result.ports.push_back({full_name(program, ref), port.role, {port.type, Blob{call.value(ref)}}});
+  run_steps(region, session, feeds, result.steps, call);
+  for (const std::vector<PortId>* ports : {&session.outputs(), &session.states()}) {
+    for (const PortId id : *ports) {
+      const Port& port = region.ports[id];
+      if (!port.pruned) result.ports.push_back({port.name, port.role, {port.type, Blob{call.value(id)}}});
     }
   }
   return result;

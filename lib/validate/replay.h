@@ -1,5 +1,7 @@
 #pragma once
 
+// `leapp replay`: runs a program on values that the user gives.
+
 #include <map>
 #include <optional>
 #include <string>
@@ -11,18 +13,18 @@
 
 namespace leapp {
 
-/// Values by a port's full name.
+/// Values by the names of their ports.
 using NamedTensors = std::map<std::string, Tensor>;
 
 struct ReplayOptions {
   int device = 0;
 
-  /// At least 1. Unset means as many as the inputs with an extra leading axis hold, or else one.
+  /// The number of calls, at least 1. If it is unset, inputs that have an extra leading axis decide it.
   std::optional<uint64_t> steps;
 };
 
 struct ReplayedPort {
-  std::string name;  ///< as full_name gives it
+  std::string name;
   PortRole role = PortRole::kOutput;
   Tensor value;
 };
@@ -30,20 +32,20 @@ struct ReplayedPort {
 struct Replay {
   Device device;
   uint64_t steps = 0;
-  std::vector<ReplayedPort> ports;   ///< the last step's outputs, then the state that it left; none is pruned
-  std::vector<std::string> ignored;  ///< values that were given for pruned ports
+  std::vector<ReplayedPort> ports;   ///< the last call's outputs, then the state that it left; none is pruned
+  std::vector<std::string> ignored;  ///< the pruned ports for which a value was given
 };
 
-/// The inputs of the case with this index, from 0, and the state that it started from, for every region.
-/// Throws Error if there is no such case.
-NamedTensors inputs_of_case(const Program& program, size_t index);
+/// Returns the inputs of a case, and the state that the case started from. Cases count from 0. Throws Error
+/// if there is no such case.
+NamedTensors inputs_of_case(const Region& region, size_t index);
 
-/// Runs all regions for some steps, carrying state. Every input that is not pruned needs a value: one of its
-/// type for all steps, or one with an extra leading axis that gives a value for each step. A value for a
-/// state port replaces its initial one.
+/// Runs some calls of a program that has one region, and carries the state from call to call. Every input
+/// that is not pruned needs a value: either one of the port's type, which every call gets, or one with an
+/// extra leading axis, which gives each call its own. A value for a state port replaces the initial state.
 ///
-/// The values are checked before the GPU is touched. Throws Error: with ExitCode::kBadInput, and both what
-/// was expected and what was given, for one that is missing, unknown or of the wrong type.
+/// The values are checked before the GPU is used. For a value that is missing, unknown or of the wrong type,
+/// it throws Error with ExitCode::kBadInput, and says what was expected and what was given.
 Replay replay(const Program& program, const NamedTensors& values, const ReplayOptions& options = {});
 
 }  // namespace leapp

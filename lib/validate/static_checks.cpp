@@ -9,8 +9,8 @@
 #include "cuda/device.h"
 #include "passes/portable.h"
 #include "program/check.h"
+#include "program/traversal.h"
 #include "runtime/portability.h"
-#include "validate/edge_checks.h"
 
 namespace leapp {
 namespace {
@@ -24,7 +24,7 @@ Error missing_code(std::string cause) {
 std::string check_structure(const Program& program) {
   check_program(program);
   size_t operations = 0;
-  for (const Region& region : program.regions) operations += region.operations.size();
+  for (const Region& region : program.regions) operations += all_operations(region).size();
   return formatted("{} in {}", counted(operations, "operation"), counted(program.regions.size(), "region"));
 }
 

@@ -10,7 +10,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "tensor/compare.h"
-#include "validate/host_call.h"
+#include "validate/case_runner.h"
 
 namespace leapp {
 namespace {
@@ -26,7 +26,7 @@ class Trial {
       : region_(program.regions[kRegion]),
         alternatives_(alternatives),
         session_(std::make_shared<const Model>(program, LoadOptions{.device = device})),
-        call_(program, session_),
+        call_(session_),
         may_vary_(find_atomic_kernel(program, region_).has_value()) {
     for (const PortId id : region_.ports.ids()) {
       if (region_.ports[id].role != PortRole::kInput && !alternatives.contains(id)) watched_.insert(id);
@@ -62,21 +62,20 @@ class Trial {
  private:
   std::map<PortId, Bytes> replay(size_t index, std::span<const PortId> swapped) {
     const Case& current = region_.cases[index];
-    for (const PortRef state : session_.states()) {
-      const bool is_swapped = std::ranges::binary_search(swapped, state.port);
-      call_.set_state(state,
-                      is_swapped ? alternatives_.at(state.port)[index] : current.values[state.port].before);
+    for (const PortId state : session_.states()) {
+      const bool is_swapped = std::ranges::binary_search(swapped, state);
+      call_.set_state(state, is_swapped ? alternatives_.at(state)[index] : current.values[state].before);
     }
     call_.run(current);
     std::map<PortId, Bytes> values;
-    for (const PortId port : watched_) values[port] = call_.value({kRegion, port});
+    for (const PortId port : watched_) values[port] = call_.value(port);
     return values;
   }
 
   const Region& region_;
   const AlternativeStates& alternatives_;
   Session session_;
-  HostCall call_;
+  CaseRunner call_;
   bool may_vary_;
   std::set<PortId> watched_;
 };

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <iterator>
 
+#include "passes/unused.h"
 #include "program/join.h"
 #include "validate/cases.h"
 #include "validate/locate.h"
@@ -11,13 +12,18 @@
 namespace leapp {
 namespace {
 
-/// Replays the regions together, so that only edges feed the inputs that have one.
-std::vector<CaseResult> replay_pipeline(const Program& program, const ValidateOptions& options,
-                                        const std::string& skip_because) {
-  const Program whole = join_regions(program).program;
-  if (!skip_because.empty()) return skip_cases(whole, RegionId{}, skip_because);
-  Session session{std::make_shared<const Model>(whole, LoadOptions{.device = options.device})};
-  return replay_cases(whole, RegionId{}, session, options.tolerance);
+/// Appends the results of one region's cases. They are skipped if `skip_because` gives a reason, as it does
+/// after a fault.
+void add_region(const Program& program, RegionId region, const ValidateOptions& options,
+                std::string& skip_because, Validation& validation) {
+  std::vector<CaseResult> results = skip_cases(program, region, skip_because);
+  if (skip_because.empty()) {
+    Session session{std::make_shared<const Model>(extract_region(program, region),
+                                                  LoadOptions{.device = options.device})};
+    results = replay_cases(program, region, session, options.tolerance);
+  }
+  if (std::ranges::any_of(results, &CaseResult::faulted)) skip_because = kAfterFault;
+  std::ranges::move(results, std::back_inserter(validation.cases));
 }
 
 }  // namespace
@@ -38,32 +44,19 @@ Validation validate(const Program& program, const ValidateOptions& options) {
 
   std::string skip_because;
   std::optional<Locator> locator;
-  std::shared_ptr<const Model> model;
+  std::optional<Context> context;  // kept, or the driver would make it anew for each region
   if (validation.problem()) {
     skip_because = "a static check failed";
   } else if (options.static_only) {
     skip_because = "only the checks that need no GPU were asked for";
   } else {
     locator.emplace(program, options.device);
-    model = std::make_shared<const Model>(program, LoadOptions{.device = options.device});
-    validation.device = model->context().device();
+    validation.device = context.emplace(find_device(options.device)).device();
   }
-  for (const RegionId region : program.regions.ids()) {
-    std::vector<CaseResult> results;
-    if (skip_because.empty()) {
-      Session session{model, {.region = region}};
-      results = replay_cases(program, region, session, options.tolerance);
-    } else {
-      results = skip_cases(program, region, skip_because);
-    }
-    if (std::ranges::any_of(results, &CaseResult::faulted)) {
-      skip_because = kAfterFault;
-    }
-    std::ranges::move(results, std::back_inserter(validation.cases));
-  }
-  model.reset();  // the GPU may not have room for two
-  if (program.regions.size() > 1)
-    std::ranges::move(replay_pipeline(program, options, skip_because), std::back_inserter(validation.cases));
+  for (const RegionId region : program.regions.ids())
+    add_region(program, region, options, skip_because, validation);
+  // Together, the regions get only the caller's inputs, and the edges feed the others.
+  if (program.regions.size() > 1) add_region(join_regions(program), {}, options, skip_because, validation);
   if (locator) locate_first_failure(program, *locator, validation);
   return validation;
 }

@@ -1,5 +1,7 @@
 #pragma once
 
+// `leapp validate`: checks a trace or a model, and replays its recorded cases.
+
 #include <optional>
 
 #include "validate/result.h"
@@ -9,22 +11,22 @@ namespace leapp {
 struct ValidateOptions {
   int device = 0;
   Tolerance tolerance;
-  bool static_only = false;              ///< touch no GPU, and mark every replay skipped
-  std::optional<uint32_t> architecture;  ///< also check that the code runs on this one: 87 for sm_87
+  bool static_only = false;              ///< do not use a GPU, and report every case as skipped
+  std::optional<uint32_t> architecture;  ///< also check that the code runs on this architecture: 87 for sm_87
 };
 
-/// Makes the static checks. Unless one fails, it then replays every case of each region with state carried,
-/// resets, and replays the first again. Several regions are then replayed as one in the same way. Whatever is
-/// not replayed is listed as skipped, as are the cases after a fault. Failed checks and cases are results; it
-/// throws Error only if the program cannot be loaded, with ExitCode::kNoGpu for a GPU that cannot be used.
+/// Runs the static checks. If they pass, it replays the cases of each region as `replay_cases` does, and then
+/// those of all the regions joined. A case that is not replayed is listed as skipped. A failed check or case
+/// is a result and not an exception: it throws Error only if the program cannot be loaded, with
+/// ExitCode::kNoGpu if the GPU cannot be used.
 ///
-/// The first case that fails is located by a child process, so this one must have one thread, and must not
-/// have initialised CUDA.
+/// A child process locates the first failure, so this process must have one thread, and must not have
+/// initialised CUDA.
 Validation validate(const Program& program, const ValidateOptions& options = {});
 
 class Locator;
 
-/// Gives the first case that failed its divergence, where that can be found.
+/// Sets the `divergence` of the first case that failed, if the locator can find it.
 void locate_first_failure(const Program& program, Locator& locator, Validation& validation);
 
 }  // namespace leapp

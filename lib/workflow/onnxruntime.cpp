@@ -80,7 +80,7 @@ Validation validate_in_onnxruntime(const Input& model, const ValidateOptions& op
   require_library(setup.adapter, "RegisterCustomOps",
                   "install leapp again, or set LEAPP_WARP_ONNX_CUSTOM_OP_LIBRARY to a whole "
                   "libleapp_onnxruntime.so that has libleapp_runtime.so beside it");
-  return validate_in_host(model.file.program, options, [&] { return open_in_onnxruntime(setup); });
+  return validate_in_engine(model.file.program, options, [&] { return open_in_onnxruntime(setup); });
 }
 
 }  // namespace leapp

@@ -26,7 +26,7 @@ Spellings spellings_of(const Program& program) {
   Spellings others;
   for (const RegionId id : program.regions.ids()) {
     const Region& region = program.regions[id];
-    for (const HostTensor& tensor : host_tensors(region).inputs) {
+    for (const NodeTensor& tensor : node_tensors(region).inputs) {
       const Port& port = region.ports[tensor.port];
       const std::string full = full_name(program, {id, tensor.port});
       exact[full] = full;

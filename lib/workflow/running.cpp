@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "onnx/check_model.h"
 #include "program/join.h"
-#include "validate/against.h"
+#include "validate/attach_trace.h"
 #include "workflow/input.h"
 #include "workflow/onnxruntime.h"
 #include "workflow/port_files.h"
@@ -20,7 +20,7 @@ StaticCheck load_observations(Input& input, const fs::path& against) {
                  .remedy = "leave out --against, or name the model"}};
   }
   const Input trace = read_trace(against, "validate --against");
-  adopt_observations(input.file.program, trace.file.program, trace.name);
+  attach_trace(input.file.program, trace.file.program, trace.name);
   for (const Region& region : input.file.program.regions) {
     if (!region.observations.empty()) continue;
     log(LogLevel::kWarning, formatted("{} holds no observations of '{}', so a difference cannot be located",
@@ -57,9 +57,10 @@ ReplayReport replay_file(const ReplayRequest& request) {
   require_port_folder(request.folder);
   Input input = read_input(request.path);
   if (request.case_index) load_cases(input, request.cases);
-  const Program program = join_regions(std::move(input.file.program)).program;
-  const NamedTensors values = request.case_index ? inputs_of_case(program, *request.case_index)
-                                                 : read_port_values(program, request.inputs);
+  const Program program = join_regions(std::move(input.file.program));
+  const NamedTensors values = request.case_index
+                                  ? inputs_of_case(program.regions.front(), *request.case_index)
+                                  : read_port_values(program, request.inputs);
   Replay result = replay(program, values, request.options);
   return {input.path, std::move(result.device), result.steps, save_ports(result.ports, request.folder),
           std::move(result.ignored)};

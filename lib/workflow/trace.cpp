@@ -9,6 +9,7 @@
 #include "base/progress.h"
 #include "base/text.h"
 #include "code/effects.h"
+#include "passes/clean_memory.h"
 #include "passes/portable.h"
 #include "passes/slim.h"
 #include "passes/unused.h"
@@ -17,8 +18,7 @@
 #include "program/names.h"
 #include "recover/refusal.h"
 #include "recover/state.h"
-#include "validate/edge_checks.h"
-#include "validate/new_memory.h"
+#include "validate/static_checks.h"
 #include "validate/trial.h"
 #include "workflow/trace_recording.h"
 
@@ -76,7 +76,7 @@ Error unproved(const Region& region, const RegionProof& proof, const recover::Op
 /// Each region has been proved alone. This replays them together, with only the caller's inputs given.
 void prove_pipeline(const Program& program, int device) {
   check_edge_values(program);
-  const RegionProof proof = prove(join_regions(program).program, {.device = device}).front();
+  const RegionProof proof = prove(join_regions(program), {.device = device}).front();
   if (proof.holds()) return;
   throw Error{{.code = ExitCode::kRefused,
                .summary = "cannot export the pipeline",

@@ -39,13 +39,14 @@ def file_tool(build_dir, tmp_path):
 class Terminal:
     def __init__(self):
         self.screen, self.device = pty.openpty()
-        os.set_blocking(self.screen, False)
 
     def shown(self):
-        try:
-            return os.read(self.screen, 65536)
-        except BlockingIOError:
-            return b""
+        """All that was written since the last call. It arrives in pieces, so this reads up to a mark."""
+        os.write(self.device, b"\0")
+        text = b""
+        while b"\0" not in text:
+            text += os.read(self.screen, 65536)
+        return text.replace(b"\0", b"")
 
 
 @pytest.fixture

@@ -1,5 +1,6 @@
 """`validate --against` follows a model's difference to the first launch that has it."""
 
+import json
 import shutil
 import subprocess
 from xml.etree import ElementTree
@@ -31,6 +32,34 @@ def test_a_changed_constant_is_located_at_its_first_reader(leapp, layers, file_t
     assert found["wrong_read"]["description"].endswith("(128 B)")
     assert found["source_line"].startswith("scenario.cpp:")
     assert found["description"] in report["error"]["cause"]
+
+
+def test_it_is_located_in_buffers_that_export_split_merged_and_folded(leapp, use, file_tool):
+    use("late_weights")
+    passes = leapp.json("export-onnx", "t.leapp", "-o", "m.onnx")["passes"]
+    assert {each["name"] for each in passes if each["changes"]} >= {"rename", "copies", "repeats", "fold"}
+    region = json.loads(file_tool("index", "m.onnx"))["region"]
+    assert [each["number"] for each in region["load"]["operations"]] == [0]
+    operations = {each["number"]: each for each in region["call"]["operations"]}
+    assert operations[1]["origin"]["eager"] == [1, 2]
+    (written,) = operations[8]["writes"]
+    assert [begin for _, begin, _ in region["buffers"][written]["origin"]["eager"]] == [0, 6]
+
+    file_tool("change-constant", "m.onnx", "changed.onnx")
+    found = divergence_in(leapp.json("validate", "changed.onnx", "--against", "t.leapp", code=1))
+    assert found["operation"] == {"number": 8, "description": "launch 8 (accumulate)"}
+    assert (found["likely_cause"], found["confirmed"], found["unchecked"]) == ("changed_constant", True, 0)
+
+
+def test_a_changed_upload_is_not_taken_for_an_undeclared_input(leapp, use, file_tool):
+    use("reused_stack_value")
+    file_tool("change-constant", "m.onnx", "changed.onnx")
+    found = divergence_in(leapp.json("validate", "changed.onnx", "--against", "t.leapp", code=1))
+    assert (found["operation"]["number"], found["likely_cause"], found["confirmed"]) == (
+        1,
+        "changed_constant",
+        True,
+    )
 
 
 def test_a_pruned_trace_keeps_what_applies(leapp, layers, file_tool):

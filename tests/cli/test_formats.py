@@ -1,12 +1,17 @@
 """Files that each format version wrote still open, whole. They are never written again.
 
-Version 1 is the stand-in program's `steady_branch`, which has state, a guard and observations:
+Each version is the stand-in program's `steady_branch`, which has state, a guard and observations:
     leapp trace -o t.leapp -- stand_in_program steady_branch && leapp export-onnx t.leapp -o m.onnx
 Its `pipeline` is the `controller`, which has feedback, without its last region:
     leapp trace -- stand_in_program controller | leapp prune --keep policy/value -o t.leapp
     leapp export-onnx t.leapp -o m.onnx --yaml m.yaml
+Its `optimised` is `optimisable`, whose model has a load block, a memory plan, and split and merged buffers:
+    leapp trace -o t.leapp -- stand_in_program optimisable && leapp export-onnx t.leapp -o m.onnx
+In version 1, the first `m.onnx` is older than most of export's passes. `released.onnx` is what release 0.1.0
+exports from the same trace.
 """
 
+import json
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +19,8 @@ import pytest
 
 from support.controller import check_controller
 
-VERSIONS = sorted((Path(__file__).parent / "formats").iterdir())
+FORMATS = Path(__file__).parent / "formats"
+VERSIONS = sorted(FORMATS.iterdir())
 X = np.arange(1, 25, dtype=np.float32).reshape(3, 8)
 
 
@@ -42,3 +48,52 @@ def test_its_trace_still_prunes_and_exports(leapp, folder):
 def test_its_pipeline_validates_and_replays(leapp, folder, file):
     assert leapp.json("validate", folder / "pipeline" / file, "--exact")["outcome"] == "exact"
     check_controller(leapp, folder / "pipeline" / file, "policy/value")
+
+
+@pytest.mark.parametrize("folder", VERSIONS, ids=lambda folder: folder.name)
+def test_its_files_are_of_that_version(folder):
+    for path in [*folder.rglob("*.leapp"), *folder.rglob("*.onnx")]:
+        after_magic = path.read_bytes().split(b"LEAPPTRC" if path.suffix == ".leapp" else b"LEAPPBND")[1]
+        assert int.from_bytes(after_magic[:8], "little") == int(folder.name)
+
+
+@pytest.mark.parametrize("folder", VERSIONS, ids=lambda folder: folder.name)
+@pytest.mark.parametrize("part", [".", "pipeline", "optimised"])
+def test_its_model_validates_against_its_trace(leapp, folder, part):
+    report = leapp.json(
+        "validate", folder / part / "m.onnx", "--against", folder / part / "t.leapp", "--exact"
+    )
+    assert (report["outcome"], report["checks"][-1]["name"]) == ("exact", "trace")
+
+
+@pytest.mark.parametrize("folder", VERSIONS, ids=lambda folder: folder.name)
+def test_a_changed_constant_is_located_in_its_load_block(leapp, file_tool, folder):
+    file_tool("change-constant", folder / "optimised/m.onnx", "changed.onnx")
+    (region,) = leapp.json("inspect", folder / "optimised/m.onnx")["regions"]
+    assert [each["number"] for each in region["operations"] if each["at_load"]] == [1]
+    cases = leapp.json("validate", "changed.onnx", "--against", folder / "optimised/t.leapp", code=1)["cases"]
+    (found,) = (case["divergence"] for case in cases if case["divergence"])
+    assert (found["operation"]["number"], found["likely_cause"]) == (1, "changed_constant")
+    # Version 1 does not say which eager buffers a merged one stands for, so launch 0 cannot be checked.
+    assert (found["confirmed"], found["unchecked"]) == (True, 1 if folder.name == "1" else 0)
+
+
+@pytest.mark.parametrize(
+    ("kept", "exported"),
+    [
+        ("released.onnx", "m.onnx"),
+        ("optimised/m.onnx", "m.onnx"),
+        ("pipeline/m.onnx", "m.onnx"),
+        ("pipeline/m.observe.onnx", "m.observe.onnx"),
+        ("pipeline/m.policy.onnx", "m.policy.onnx"),
+    ],
+)
+def test_a_trace_of_version_1_gives_the_model_that_it_gave_then(leapp, file_tool, kept, exported):
+    def contents(model):
+        report = leapp.json("inspect", model)
+        shown = {key: report[key] for key in report.keys() - {"path", "model_hash", "sizes"}}
+        return shown, json.loads(file_tool("index", model))["blobs"]
+
+    model = FORMATS / "1" / kept
+    leapp("export-onnx", model.with_name("t.leapp"), "-o", "m.onnx", "--yaml", "m.yaml")
+    assert contents(exported) == contents(model)

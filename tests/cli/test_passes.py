@@ -48,7 +48,7 @@ def test_an_output_that_relies_on_being_zero_is_cleared_in_every_call(leapp, sta
 def test_a_launch_may_start_early_only_within_its_stream(use, file_tool):
     use("starts_early")
     (region,) = json.loads(file_tool("index", "t.leapp"))["regions"]
-    launches = [each["launch"] for each in region["operations"] if "launch" in each]
+    launches = [each["launch"] for each in region["call"]["operations"] if "launch" in each]
     assert [each.get("programmatic", False) for each in launches] == [False, False, True]
 
 

@@ -9,7 +9,7 @@ from support.tool import Tool
 
 
 @pytest.mark.parametrize(("name", "kind"), [("t.leapp", "trace"), ("m.onnx", "model")])
-def test_inspect_shows_what_each_launch_touches(leapp, policy, tmp_path, name, kind):
+def test_inspect_shows_what_each_launch_reads_and_writes(leapp, policy, tmp_path, name, kind):
     report = leapp.json("inspect", name)
     assert (report["kind"], report["target"]["architecture"]) == (kind, "sm_90")
     assert report["sizes"]["total_bytes"] == (tmp_path / name).stat().st_size

@@ -15,8 +15,14 @@ constexpr BufferId kNoBuffer{99};
 struct Subject {
   Program program = policy_program();
   Region& region = program.regions.front();
-  Operation& operation = region.operations.front();
+  Operation& operation = region.call.operations.front();
   Launch& launch = std::get<Launch>(operation.action);
+
+  void set_action(const Action& action) {
+    const OperationOrigin origin = operation.origin;
+    operation = make_operation(action);
+    operation.origin = origin;
+  }
 
   void check_refused(const std::string& words) const {
     check_fails(ExitCode::kBadInput, words, [&] { check_program(program); });
@@ -31,9 +37,8 @@ void check_breaks(const std::string& words, Change change) {
   subject.check_refused(words);
 }
 
-template <typename Action>
 void check_action_refused(const Action& action, const std::string& words) {
-  check_breaks(words, [&](Subject& it) { it.operation = make_operation(action); });
+  check_breaks(words, [&](Subject& it) { it.set_action(action); });
 }
 
 }  // namespace
@@ -42,9 +47,9 @@ TEST_CASE("a launch may point outside its buffer, and a copy may run backwards o
   Subject it;
   it.launch.relocations.front().target.offset_bytes = -4;
   CHECK_NOTHROW(check_program(it.program));
-  it.operation = make_operation(Copy{{kObs, 12}, {kState, 0}, {4, {{4, -4, 4}}}});
+  it.set_action(Copy{{kObs, 12}, {kState, 0}, {4, {{4, -4, 4}}}});
   CHECK_NOTHROW(check_program(it.program));
-  it.operation = make_operation(Copy{{kObs, 16}, {kState, 16}, {}});
+  it.set_action(Copy{{kObs, 16}, {kState, 16}, {}});
   CHECK_NOTHROW(check_program(it.program));
 }
 
@@ -91,9 +96,28 @@ TEST_CASE("operations are checked") {
   check_breaks("out of order", [](Subject& it) { it.operation.reads = {kState, kObs}; });
   check_breaks("does not exist", [](Subject& it) { it.operation.writes.push_back(kNoBuffer); });
   check_breaks("not earlier", [](Subject& it) { it.operation.after = {OperationId{0}}; });
-  check_breaks("has its number", [](Subject& it) { it.region.operations.add(it.operation); });
+  check_breaks("has its number", [](Subject& it) { it.region.call.operations.add(it.operation); });
   check_breaks("not those of its copy",
                [](Subject& it) { it.operation.action = Copy{{kObs, 0}, {kState, 0}, {4}}; });
+}
+
+TEST_CASE("an operation comes either from eager or from a pass") {
+  check_breaks("its origin", [](Subject& it) { it.operation.origin = {}; });
+  check_breaks("its origin", [](Subject& it) { it.operation.origin.added_by = "fold"; });
+}
+
+TEST_CASE("the load block names only constants, has no guard, and shares its numbers with the call block") {
+  const auto load = [](Subject& it, const Action& action, uint32_t number) {
+    Operation& added = it.region.load.operations.emplace_back(make_operation(action));
+    added.number = number;
+    added.origin.eager = {number};
+  };
+  Subject good;
+  load(good, Fill{{kWeights, 0}, 0, 1, 1}, 1);
+  CHECK_NOTHROW(check_program(good.program));
+  check_breaks("no constant", [&](Subject& it) { load(it, Copy{{kObs, 0}, {kWeights, 0}, {4}}, 1); });
+  check_breaks("needs the host", [&](Subject& it) { load(it, Guard{{kWeights, 0}, {8}, noise(8)}, 1); });
+  check_breaks("has its number", [&](Subject& it) { load(it, Fill{{kWeights, 0}, 0, 1, 1}, 0); });
 }
 
 TEST_CASE("buffers and kernels are checked") {

@@ -23,7 +23,7 @@ void check_refused(const std::string& file, const std::string& words) {
 
 /// The trace with part of its index replaced, and a checksum that agrees.
 std::string with_index_edit(const std::string& trace, const std::string& from, const std::string& to) {
-  const std::string index{read_frame(bytes_of(trace), "the trace")};
+  const std::string index{read_frame(bytes_of(trace), "the trace").index};
   return written_by(
              [&](const ByteSink& sink) { write_frame(FrameKind::kTrace, replaced(index, from, to), sink); }) +
          trace.substr(kFrameHeaderBytes + index.size());
@@ -73,7 +73,7 @@ TEST_CASE("other files are named for what they are") {
   check_refused("", "it is empty");
   check_refused("step 1 done\n", "not a trace, a bundle or an ONNX model");
   check_refused("WRPB....", "NVIDIA's LEAPP");
-  check_refused(with_word(trace_with(noise(8)), 8, 2), "format version 2; this build reads version 1");
+  check_refused(with_word(trace_with(noise(8)), 8, 3), "format version 3; this build reads versions 1 to 2");
 }
 
 TEST_CASE("declared sizes and nesting cost no memory") {
@@ -130,8 +130,11 @@ TEST_CASE("an index with a good checksum is still checked") {
   check_edit(to_hex(noise(8).digest()), to_hex(noise(9).digest()), "not what the index says");
 }
 
-TEST_CASE("a field that this build does not know is skipped") {
-  const std::string trace = with_index_edit(trace_with(noise(8)), "\"edges\"", "\"remark\":[1],\"edges\"");
+TEST_CASE("a field that this build does not know is refused, unless it is an annotation") {
+  check_refused(with_index_edit(trace_with(noise(8)), "\"edges\"", R"("remark":[1],"edges")"),
+                "the field 'remark'");
+  const std::string trace =
+      with_index_edit(trace_with(noise(8)), "\"edges\"", R"("annotations":{"remark":[1]},"edges")");
   CHECK(read_program_file(file_of(trace), "'t.leapp'").program == program_with(noise(8)));
 }
 

@@ -17,10 +17,30 @@ namespace {
 
 namespace fs = std::filesystem;
 
-void print_index(const fs::path& path) {
+/// A trace or a bundle itself, or the first bundle of a model.
+SharedBytes archive_in(const fs::path& path) {
   SharedBytes file = map_file(path);
-  if (!frame_kind(file.bytes)) file = find_model_nodes(file, path, path.parent_path()).front().bundle;
-  write_all(STDOUT_FILENO, bytes_of(read_frame(file.bytes, path)), "standard output");
+  return frame_kind(file.bytes) ? file : find_model_nodes(file, path, path.parent_path()).front().bundle;
+}
+
+void print_index(const fs::path& path) {
+  const SharedBytes archive = archive_in(path);
+  write_all(STDOUT_FILENO, bytes_of(read_frame(archive.bytes, path).index), "standard output");
+}
+
+/// Writes the archive with another index. It keeps its format version, and its blobs keep their alignment.
+void set_index(const fs::path& path, const fs::path& index_path, const fs::path& changed_path) {
+  constexpr size_t kVersionAt = 8;
+  const SharedBytes archive = archive_in(path);
+  const Frame frame = read_frame(archive.bytes, path);
+  std::string index{text_of(map_file(index_path).bytes)};
+  index.append((frame.index.size() - index.size()) % kBufferAlignment, ' ');
+  Bytes changed;
+  const ByteSink append = [&](ByteSpan piece) { changed.insert(changed.end(), piece.begin(), piece.end()); };
+  write_frame(frame_kind(archive.bytes).value(), index, append);
+  append(archive.bytes.subspan(kFrameHeaderBytes + frame.index.size()));
+  store(changed, kVersionAt, frame.version);
+  write_file(changed_path, changed);
 }
 
 Buffer& largest_constant(Program& program) {
@@ -60,7 +80,9 @@ void change_constant(const fs::path& model_path, const fs::path& changed_path) {
 void run(const std::vector<std::string>& words) {
   if (words.size() == 2 && words[0] == "index") return print_index(words[1]);
   if (words.size() == 3 && words[0] == "change-constant") return change_constant(words[1], words[2]);
-  throw Error{{.summary = "usage: leapp_file_tool index FILE | change-constant MODEL OUT"}};
+  if (words.size() == 4 && words[0] == "set-index") return set_index(words[1], words[2], words[3]);
+  throw Error{
+      {.summary = "usage: leapp_file_tool index FILE | set-index FILE JSON OUT | change-constant MODEL OUT"}};
 }
 
 }  // namespace

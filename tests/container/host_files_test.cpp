@@ -42,7 +42,7 @@ TEST_CASE("a state's tensors give way to ports with their names") {
   ProgramBuilder builder;
   builder.state("h");
   builder.input("h_in");
-  const HostTensors tensors = host_tensors(builder.region());
+  const NodeTensors tensors = node_tensors(builder.region());
   CHECK(tensors.inputs.at(0).name == "h_in_2");
   CHECK(tensors.inputs.at(1).name == "h_in");
   CHECK(tensors.outputs.at(0).name == "h_out");

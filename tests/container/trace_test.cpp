@@ -1,4 +1,5 @@
 #include "container/blob_section.h"
+#include "container/features.h"
 #include "container/program_file.h"
 #include "container/sample_program.h"
 #include "support/problem.h"
@@ -22,18 +23,28 @@ Program program_with_everything() {
   const BufferId y = builder.output("y");
   builder.region().buffers[table].relocations = {{8, {x, -4}}};
   builder.region().buffers[table].global = Global{ModuleId{0}, "table"};
-  builder.region().ports.add({.name = "gone", .role = PortRole::kState, .pruned = true, .declared = false});
+  builder.region().ports.add(
+      {.name = "gone", .role = PortRole::kState, .pruned = true, .origin = PortOrigin::kFoundState});
   builder.add(make_operation(Fill{{table, 2}, 0xBEEF, 2, 2, 3, 8}));
   builder.add(make_operation(Copy{{x, 12}, {y, 0}, {4, {{4, -4, 4}}}}));
   builder.add(make_operation(Guard{{x, 8}, {2, {{3, -4, 2}}}, noise(6), "a download at a.py:3"}));
   const LaunchShape shape{{2, 3, 4}, {5, 6, 7}, 100'000, {2, 1, 1}, {4, 1, 1}, 1, 50, true};
   builder.launch("first", {.reads = {table, h}, .writes = {builder.rebind("h")}, .scalars = {7}}, shape);
   builder.launch("second", {.updates = {y}, .scalars = {8, 9}});
-  builder.region().operations.back().label = "warp";
+  builder.region().call.operations.back().label = "warp";
   builder.region().notes = {{true, "frozen"}};
+  builder.region().call.operations.back().origin = {.added_by = "a pass"};
+  builder.region().call.operations.front().origin.eager = {0, 9};
+  builder.region().buffers[table].origin = {.added_by = "another"};
+  builder.region().buffers[y].origin.eager = {{3, 0, 2}, {9, 2}};
+  const BufferId folded = builder.buffer("folded", BufferKind::kConstant, 16);
+  builder.launch("prepare", {.writes = {folded}, .scalars = {6}});
+  builder.move_to_load();
+  const BufferId planned = builder.scratch("planned");
   builder.add_region("policy");
   add_policy(builder);
   Program program = builder.build();
+  program.regions.front().buffers[planned].offset_bytes = kBufferAlignment;
   program.modules.back().vendor = true;
   program.kernels.front().effects = {
       "", {{{0}, {"a"}}, {{8}, {"b"}}}, {{{16}, {"c"}}, {{0, 8}, {"d"}}}, {{0, 12}}, true, true, "textures"};
@@ -79,12 +90,41 @@ TEST_CASE("a bundle round-trips with its model's hash and without its cases") {
   CHECK(file.program == without_cases(program));
 }
 
+TEST_CASE("a program requires the features that any of its regions uses, and no others") {
+  using Names = std::vector<std::string_view>;
+  const auto required = [](const Program& program) {
+    Names names;
+    for (const Feature& feature : required_features(program)) names.push_back(feature.name);
+    return names;
+  };
+  ProgramBuilder builder{"plain"};
+  add_policy(builder);
+  builder.add_region("other");
+  const BufferId table = builder.constant("table", noise(16));
+  const BufferId work = builder.scratch("work");
+  CHECK(required(builder.build()).empty());
+  SUBCASE("a guard") {
+    builder.guard(table, noise(4));
+    CHECK(required(builder.build()) == Names{"guards"});
+  }
+  SUBCASE("a load block") {
+    builder.fill(table);
+    builder.move_to_load();
+    CHECK(required(builder.build()) == Names{"load-block"});
+  }
+  SUBCASE("a memory plan") {
+    Program program = builder.build();
+    program.regions.back().buffers[work].offset_bytes = 0;
+    CHECK(required(program) == Names{"memory-plan"});
+  }
+}
+
 TEST_CASE("the hash follows constants and parameters") {
   const Program program = program_with(noise(8));
   CHECK(hash_program(program) == hash_program(read(trace_of(program)).program));
   CHECK(hash_program(program) != hash_program(program_with(blob_of<double>({1}))));
   Program changed = policy_program();
-  std::get<Launch>(changed.regions.front().operations.front().action).parameters.back() = std::byte{1};
+  std::get<Launch>(changed.regions.front().call.operations.front().action).parameters.back() = std::byte{1};
   CHECK(hash_program(changed) != hash_program(policy_program()));
 }
 

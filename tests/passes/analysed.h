@@ -1,6 +1,7 @@
 #pragma once
 
 #include "program/check.h"
+#include "program/dependencies.h"
 #include "support/program_builder.h"
 
 namespace leapp {
@@ -38,12 +39,12 @@ inline Region checked(const Program& program) {
   return program.regions.front();
 }
 
-inline Numbers numbers_of_operations(const Program& program, bool at_load = false) {
+inline size_t critical_path_length(const Region& region) { return critical_path(region.call).size(); }
+
+inline Numbers numbers_of_operations(const Program& program, Block Region::* block = &Region::call) {
   Numbers numbers;
   const Region region = checked(program);
-  for (const Operation& operation : region.operations) {
-    if (operation.at_load == at_load) numbers.push_back(operation.number);
-  }
+  for (const Operation& operation : (region.*block).operations) numbers.push_back(operation.number);
   return numbers;
 }
 

@@ -1,16 +1,14 @@
-#include "passes/copies.h"
-
 #include <doctest/doctest.h>
 
 #include "passes/analysed.h"
-#include "passes/rename.h"
+#include "passes/optimisations.h"
 
 namespace leapp {
 namespace {
 
 struct Transfers : Analysed {
   Numbers left() const { return numbers_of_operations(simplify_copies(program())); }
-  bool all_stay() { return left().size() == region().operations.size(); }
+  bool all_stay() { return left().size() == region().call.operations.size(); }
 
   void fill_half(int64_t offset, uint32_t value = 1) {
     add(make_operation(Fill{.target = {t, offset}, .value = value, .columns = 8}));
@@ -44,7 +42,7 @@ TEST_CASE_FIXTURE(Transfers, "fills that continue one another merge, in either o
   fill_half(0);
   join(t, u, y);
   CHECK(left() == Numbers{0, 1, 3});
-  CHECK(std::get<Fill>(checked(simplify_copies(program())).operations.front().action) ==
+  CHECK(std::get<Fill>(checked(simplify_copies(program())).call.operations.front().action) ==
         Fill{.target = {t}, .value = 1, .columns = 16});
 }
 
@@ -74,9 +72,9 @@ TEST_CASE_FIXTURE(Transfers,
   copy(u, again);
   copy(again, y);
   const Region result = checked(simplify_copies(program()));
-  REQUIRE(result.operations.size() == 1);
-  CHECK(result.operations.front().reads == std::vector{x});
-  CHECK(result.operations.front().writes == std::vector{y});
+  REQUIRE(result.call.operations.size() == 1);
+  CHECK(result.call.operations.front().reads == std::vector{x});
+  CHECK(result.call.operations.front().writes == std::vector{y});
 }
 
 TEST_CASE_FIXTURE(Transfers, "a copy stays if its ends come to differ, meet or are found through memory") {
@@ -113,7 +111,7 @@ struct Sums : Analysed {
     map(t, target);
   }
 
-  size_t path() const { return critical_path_length(checked(rename_scratch(program()))); }
+  size_t path() const { return critical_path_length(checked(split_scratch(program()))); }
 };
 
 TEST_CASE_FIXTURE(Sums, "a buffer is split where a fill covers it") {
@@ -140,9 +138,9 @@ TEST_CASE_FIXTURE(Sums, "it is not split if its address may be in memory") {
   SUBCASE("alone") {
     fill(t);
     map(u, output("z"));
-    region().operations.back().reads = {t, u};
+    region().call.operations.back().reads = {t, u};
   }
-  CHECK(rename_scratch(program()) == program());
+  CHECK(split_scratch(program()) == program());
 }
 
 }  // namespace

@@ -1,5 +1,3 @@
-#include "passes/early_start.h"
-
 #include <doctest/doctest.h>
 
 #include <algorithm>
@@ -9,6 +7,7 @@
 #include "base/child.h"
 #include "base/file.h"
 #include "code/effects.h"
+#include "passes/optimisations.h"
 #include "support/program_builder.h"
 
 namespace leapp {

@@ -1,16 +1,15 @@
-#include "passes/fold.h"
-
 #include <doctest/doctest.h>
 
-#include "code/clock.h"
 #include "passes/analysed.h"
 #include "passes/export_passes.h"
-#include "passes/fold_guards.h"
+#include "passes/liveness.h"
+#include "passes/optimisations.h"
+#include "passes/stepwise.h"
 
 namespace leapp {
 namespace {
 
-Numbers folded(const Program& program) { return numbers_of_operations(fold(program), true); }
+Numbers folded(const Program& program) { return numbers_of_operations(fold(program), &Region::load); }
 
 TEST_CASE_FIXTURE(Analysed, "a chain from constants runs at load, and its buffers become constants") {
   map(x, y);
@@ -22,7 +21,7 @@ TEST_CASE_FIXTURE(Analysed, "a chain from constants runs at load, and its buffer
   const Region result = checked(fold(program()));
   CHECK(result.buffers[u].kind == BufferKind::kConstant);
   CHECK(critical_path_length(result) == 2);
-  CHECK(checked(unfold(fold(program()))).buffers == region().buffers);
+  CHECK(checked(make_stepwise(fold(program()), RegionId{0})) == checked(program()));
 }
 
 TEST_CASE_FIXTURE(
@@ -115,10 +114,12 @@ TEST_CASE_FIXTURE(Analysed, "a guard on what has folded goes, and one on a clock
   launch("test", {.reads = {weights}, .writes = {flag}});
   guard(flag, Blob{Bytes(4)});
   Program built = program();
-  CHECK(checked(run_export_passes(built, {}, {"slim", "early-start"})).operations.size() == 1);
+  CHECK(checked(run_export_passes(built, {}, {"slim", "early-start"})).call.operations.size() == 1);
   built.regions.front().buffers[flag] = {.number = index_of(flag), .size_bytes = 4};
   built.kernels.back().effects.reads.direct.globals = {kClockVariable};
-  CHECK(fallible_guards(built).front().size() == 1);
+  const OperationFilter fallible = fallible_guards(built);
+  CHECK(std::ranges::count_if(built.regions.front().call.operations,
+                              [&](const Operation& each) { return fallible(RegionId{0}, each); }) == 1);
 }
 
 }  // namespace

@@ -1,7 +1,7 @@
 #include <doctest/doctest.h>
 
-#include "passes/fold_guards.h"
 #include "passes/lower_guards.h"
+#include "passes/optimisations.h"
 #include "passes/prune.h"
 #include "program/check.h"
 #include "support/program_builder.h"
@@ -14,7 +14,8 @@ using Numbers = std::vector<uint32_t>;
 Numbers numbers_in(const Program& program) {
   check_program(program);
   Numbers numbers;
-  for (const Operation& operation : program.regions.front().operations) numbers.push_back(operation.number);
+  for (const Operation& operation : program.regions.front().call.operations)
+    numbers.push_back(operation.number);
   return numbers;
 }
 
@@ -37,7 +38,7 @@ struct Guarded : ProgramBuilder {
 TEST_CASE_FIXTURE(Guarded, "every later operation waits for a guard") {
   const OperationId barrier = guard(x, one);
   const OperationId unrelated = fill(flag);
-  CHECK(build().regions.front().operations[unrelated].after == std::vector{barrier});
+  CHECK(build().regions.front().call.operations[unrelated].after == std::vector{barrier});
 }
 
 TEST_CASE_FIXTURE(Guarded, "pruning keeps a guard on the last line, and the input that only it needs") {

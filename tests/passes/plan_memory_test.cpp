@@ -1,13 +1,12 @@
-#include "passes/plan_memory.h"
-
 #include <doctest/doctest.h>
 
 #include <bitset>
 #include <random>
 
 #include "passes/analysed.h"
+#include "passes/buffer_uses.h"
 #include "passes/costs.h"
-#include "passes/uses.h"
+#include "passes/optimisations.h"
 
 namespace leapp {
 namespace {
@@ -18,12 +17,12 @@ constexpr uint64_t kMebibyte = (uint64_t{1} << 20) - kBufferPaddingBytes;
 /// Checks each pair that overlaps against every path there is, and gives their number.
 size_t count_overlaps(const Region& region) {
   std::vector<std::bitset<kMostOperations>> ancestors;
-  for (const Operation& operation : region.operations) {
+  for (const Operation& operation : region.call.operations) {
     std::bitset<kMostOperations> found;
     for (const OperationId id : operation.after) (found |= ancestors[index_of(id)]).set(index_of(id));
     ancestors.push_back(found);
   }
-  const Table<BufferId, Uses> uses = find_uses(region);
+  const Table<BufferId, BufferUses> uses = find_uses(region);
   std::vector<BufferId> planned = region.buffers.ids();
   std::erase_if(planned, [&](BufferId id) { return !region.buffers[id].offset_bytes; });
   std::ranges::sort(planned, {}, [&](BufferId id) { return uses[id].all.front(); });
@@ -58,7 +57,7 @@ TEST_CASE_FIXTURE(Analysed, "a chain of any length needs three places at most, a
   map(value, y);
   const Region planned = checked(plan_memory(program()));
   CHECK(scratch_bytes(planned) / kMebibyte <= 3);
-  CHECK(planned.operations == checked(program()).operations);
+  CHECK(planned.call.operations == checked(program()).call.operations);
 }
 
 TEST_CASE_FIXTURE(Analysed, "branches that may run side by side share nothing") {
@@ -93,7 +92,7 @@ TEST_CASE_FIXTURE(Analysed, "the fills of late workspaces are held back, off the
   CHECK(count_overlaps(checked(planned)) > 0);
   CHECK(scratch_bytes(result) / kMebibyte <= 10);
   CHECK(critical_path_length(result) == critical_path_length(checked(program())));
-  link_operations(planned, result);
+  RegionEditor{planned, result, "test"}.finish();
   CHECK(result == checked(program()));
 }
 
@@ -104,7 +103,7 @@ TEST_CASE("in random programs, narrow and wide, only ordered buffers overlap and
     Analysed builder;
     std::vector<BufferId> made{builder.x};
     const auto recent = [&] { return made[made.size() - 1 - random() % std::min(width, made.size())]; };
-    while (builder.region().operations.size() < kMostOperations - 1) {
+    while (builder.region().call.operations.size() < kMostOperations - 1) {
       const BufferId next = builder.scratch("value", 1 + random() % (uint64_t{1} << random() % 22));
       if (random() % 8 == 0) builder.fill(next);
       builder.launch("mix", {.reads = {recent(), recent()}, .writes = {next}, .holds = {recent()}});

@@ -46,7 +46,7 @@ std::vector<Words> run(const Region& region) {
       if (!port.pruned && port.role == PortRole::kInput)
         memory[port.buffer] = {call, region.buffers[port.buffer].number};
     }
-    for (const Operation& operation : region.operations) execute(region, operation, memory);
+    for (const Operation& operation : region.call.operations) execute(region, operation, memory);
     results.push_back(memory[std::ranges::find(region.ports, "y", &Port::name)->buffer]);
     for (const Port& port : region.ports) {
       if (!port.pruned && port.role == PortRole::kState) memory[port.buffer] = memory[port.next];

@@ -24,7 +24,7 @@ PruneResult keeping(const ProgramBuilder& builder, const std::string& name) {
 /// The numbers of the operations that are left: "0 2".
 std::string left(const PruneResult& result) {
   Names numbers;
-  for (const Operation& each : result.program.regions.front().operations)
+  for (const Operation& each : result.program.regions.front().call.operations)
     numbers.push_back(std::to_string(each.number));
   return joined(numbers, " ");
 }
@@ -60,9 +60,9 @@ TEST_CASE("an output goes with its launches, constants, inputs, kernels, modules
   const PruneResult result = pruned(actor_critic(), {.keep = {"action"}});
   const Region& region = result.program.regions.front();
   CHECK(left(result) == "1 2");
-  CHECK(region.operations.back().after == std::vector{OperationId{0}});
+  CHECK(region.call.operations.back().after == std::vector{OperationId{0}});
   CHECK(find_buffer(result, "critic_weights") == nullptr);
-  const Launch& actor = std::get<Launch>(region.operations.back().action);
+  const Launch& actor = std::get<Launch>(region.call.operations.back().action);
   CHECK(region.buffers[actor.relocations[1].target.buffer].initial == values(2));
   CHECK(result.program.modules[result.program.kernels[actor.kernel].module].cubin ==
         Blob::copy_of(bytes_of("actor")));

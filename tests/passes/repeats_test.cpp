@@ -1,9 +1,7 @@
-#include "passes/repeats.h"
-
 #include <doctest/doctest.h>
 
-#include "code/clock.h"
 #include "passes/analysed.h"
+#include "passes/optimisations.h"
 
 namespace leapp {
 namespace {
@@ -35,7 +33,7 @@ TEST_CASE_FIXTURE(Repeating, "a chain that repeats an earlier one goes, whatever
   map(second, z);
   const Program result = drop_repeats(loading());
   CHECK(numbers_of_operations(result) == Numbers{0, 1, 2, 5});
-  CHECK(checked(result).operations.back().reads == std::vector{first});
+  CHECK(checked(result).call.operations.back().reads == std::vector{first});
 }
 
 TEST_CASE_FIXTURE(Repeating, "a launch stays if anything that decides its result differs") {
@@ -46,7 +44,7 @@ TEST_CASE_FIXTURE(Repeating, "a launch stays if anything that decides its result
   SUBCASE("the result's size") { scale(x, scratch("larger", 32)); }
   SUBCASE("an offset") {
     scale(x, u);
-    std::get<Launch>(region().operations.back().action).relocations.front().target.offset_bytes = 4;
+    std::get<Launch>(region().call.operations.back().action).relocations.front().target.offset_bytes = 4;
   }
   SUBCASE("what the source holds") {
     launch("double", {.updates = {x}});

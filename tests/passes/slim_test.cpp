@@ -59,7 +59,7 @@ TEST_CASE_FIXTURE(TwoKernels, "a module that can only be blanked gets one note")
 }
 
 TEST_CASE_FIXTURE(TwoKernels, "export removes a kernel that is listed but never launched") {
-  program.regions.front().operations.pop_back();
+  program.regions.front().call.operations.pop_back();
   const Program exported = run_export_passes(program, {}, {"early-start"});
   CHECK(exported.kernels.size() == 1);
   CHECK(exported.modules.front().cubin == with_only({first}));

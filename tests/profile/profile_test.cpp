@@ -56,7 +56,7 @@ TEST_CASE("the graph is built once, at load, and everything is freed") {
 
 TEST_CASE("per-launch passes follow the timed calls, and name each operation") {
   KernelBuilder builder = running_total();
-  builder.region().operations.back().label = "doubling";
+  builder.region().call.operations.back().label = "doubling";
   const DriverLog log;
   const Profile result = profile_of(builder.build(), {.warmup = 0, .iterations = 1, .per_launch = true});
   CHECK(log.lines() == Lines{kStart, kFirst, kSecond, kFirst, kSecond, kStop});

@@ -17,8 +17,8 @@ struct Buffers : ProgramBuilder {
   BufferId b = scratch("b");
   BufferId c = scratch("c");
 
-  Ids after(OperationId id) const { return build().regions.front().operations[id].after; }
-  bool covers_a(const auto& action) { return covers(region(), make_operation(action), a); }
+  Ids after(OperationId id) const { return build().regions.front().call.operations[id].after; }
+  bool covers_a(const Action& action) { return covered_buffer(region(), action) == a; }
 };
 
 bool overlap(const std::vector<BufferId>& one, const std::vector<BufferId>& other) {
@@ -34,8 +34,8 @@ TEST_CASE_FIXTURE(Buffers, "readers follow the writer but not each other, and th
   CHECK(after(first) == Ids{write});
   CHECK(after(second) == Ids{write});
   CHECK(after(rewrite) == Ids{first, second});
-  CHECK(critical_path_length(build().regions.front()) == 3);
-  CHECK(critical_path_length({}) == 0);
+  CHECK(critical_path(build().regions.front().call).size() == 3);
+  CHECK(critical_path({}).empty());
 }
 
 TEST_CASE_FIXTURE(Buffers, "a pointer that a launch only holds orders nothing") {
@@ -59,8 +59,8 @@ TEST_CASE_FIXTURE(Buffers, "launches that may hide a barrier between their block
   Program program = build();
   SUBCASE("unless they were analysed") { program.kernels.front().effects.unknown_because.clear(); }
   SUBCASE("unless they are a vendor's") { program.modules.front().vendor = true; }
-  link_operations(program, program.regions.front());
-  CHECK(program.regions.front().operations[second].after.empty());
+  RegionEditor{program, program.regions.front(), "test"}.finish();
+  CHECK(program.regions.front().call.operations[second].after.empty());
 }
 
 TEST_CASE_FIXTURE(Buffers, "only a copy or a fill of every byte covers a buffer") {
@@ -73,7 +73,7 @@ TEST_CASE_FIXTURE(Buffers, "only a copy or a fill of every byte covers a buffer"
   CHECK(!covers_a(Copy{{b}, {a}, {4, {{4, 4, 0}}}}));
   CHECK(!covers_a(Copy{{a}, {a}, {16}}));
   const OperationId kernel = launch("set", {.writes = {a}});
-  CHECK(!covers(region(), region().operations[kernel], a));
+  CHECK(!covers_a(region().call.operations[kernel].action));
 }
 
 TEST_CASE("in a random program, two operations are ordered exactly if a chain of conflicts joins them") {
@@ -84,7 +84,7 @@ TEST_CASE("in a random program, two operations are ordered exactly if a chain of
     for (int i = 0; i < 8; ++i) builder.scratch("s");
     const auto any = [&] { return static_cast<BufferId>(random() % 8); };
     for (int i = 0; i < 16; ++i) builder.launch("mix", {.reads = {any(), any()}, .writes = {any()}});
-    const Table<OperationId, Operation> operations = builder.build().regions.front().operations;
+    const Table<OperationId, Operation> operations = builder.build().regions.front().call.operations;
     Table<OperationId, std::set<OperationId>> linked;
     Table<OperationId, std::set<OperationId>> needed;
     for (const Operation& later : operations) {

@@ -15,7 +15,7 @@ struct Observed : ProgramBuilder {
     region().observations = encode_observations(observations);
   }
 
-  Sighting by_removed_operation{2, false, 0, {Fingerprint::Kind::kHashed, UINT64_MAX}};
+  BufferObservation by_removed_operation{2, false, 0, {Fingerprint::Kind::kHashed, UINT64_MAX}};
   Observations observations{2,
                             {{{0, true, 1, {Fingerprint::Kind::kZeros}}, by_removed_operation}, {}},
                             {{0, {"policy.py:12"}}, {1, {"", HostSource::kDownload, {{16, {7, 9}}}}}}};

@@ -8,17 +8,17 @@
 #include "container/program_file.h"
 #include "onnx/write_model.h"
 #include "passes/export_passes.h"
-#include "passes/fold.h"
-#include "passes/plan_memory.h"
 #include "passes/prune.h"
 #include "passes/slim.h"
+#include "passes/stepwise.h"
 #include "passes/unused.h"
 #include "program/check.h"
 #include "program/observations.h"
+#include "program/traversal.h"
 #include "properties/random_program.h"
 #include "support/compile_once.h"
 #include "support/written.h"
-#include "validate/host_call.h"
+#include "validate/case_runner.h"
 
 namespace leapp {
 namespace {
@@ -26,14 +26,14 @@ namespace {
 constexpr RegionId kRegion{};
 
 /// The program, with what it gives for its cases' inputs as their other values. State is carried throughout.
-Program with_results(Program program, const SessionOptions& options = {}) {
-  Session session{std::make_shared<const Model>(program), options};
-  HostCall call{program, session};
+Program with_results(Program program, const Schedule& schedule = {}) {
+  Session session{std::make_shared<const Model>(program), schedule};
+  CaseRunner call{session};
   Region& region = program.regions[kRegion];
   for (Case& each : region.cases) {
-    const auto take = [&](const std::vector<PortRef>& ports, Blob PortValues::* value) {
-      for (const PortRef port : ports) {
-        if (!region.ports[port.port].pruned) each.values[port.port].*value = Blob{call.value(port)};
+    const auto take = [&](const std::vector<PortId>& ports, Blob PortValues::* value) {
+      for (const PortId port : ports) {
+        if (!region.ports[port].pruned) each.values[port].*value = Blob{call.value(port)};
       }
     };
     take(session.states(), &PortValues::before);
@@ -46,9 +46,9 @@ Program with_results(Program program, const SessionOptions& options = {}) {
 
 /// Its cases hold what it gives in the order in which it was written, as a trace's hold what eager gave.
 Program traced(std::mt19937_64& random) {
-  Program program = with_results(random_program(random), {.serial = true});
+  Program program = with_results(random_program(random), kInOrder);
   Region& region = program.regions[kRegion];
-  Observations observations{static_cast<uint32_t>(region.operations.size()), {{}}};
+  Observations observations{static_cast<uint32_t>(region.call.operations.size()), {{}}};
   for (const Buffer& buffer : region.buffers)
     observations.cases[0].push_back({0, true, buffer.number, Fingerprint::of(buffer.initial.digest())});
   region.observations = encode_observations(observations);
@@ -68,6 +68,75 @@ std::vector<std::string> some_results(const Program& program, std::mt19937_64& r
     }
   }
   return names;
+}
+
+bool share_memory(const Region& region, BufferId first, BufferId second) {
+  const Buffer& one = region.buffers[first];
+  const Buffer& other = region.buffers[second];
+  if (!one.offset_bytes || !other.offset_bytes) return first == second;
+  return *one.offset_bytes < *other.offset_bytes + other.size_bytes &&
+         *other.offset_bytes < *one.offset_bytes + one.size_bytes;
+}
+
+/// Counts the pairs of operations of which one writes memory that the other uses, and that `after` leaves
+/// unordered.
+size_t count_races(const Region& region, const Block& block) {
+  const auto meet = [&](const std::vector<BufferId>& one, const std::vector<BufferId>& other) {
+    return std::ranges::find_first_of(one, other, [&](BufferId first, BufferId second) {
+             return share_memory(region, first, second);
+           }) != one.end();
+  };
+  size_t races = 0;
+  Table<OperationId, std::set<OperationId>> ancestors;
+  for (const Operation& later : block.operations) {
+    std::set<OperationId> before{later.after.begin(), later.after.end()};
+    for (const OperationId id : later.after) before.insert(ancestors[id].begin(), ancestors[id].end());
+    for (const OperationId id : ancestors.ids()) {
+      const Operation& earlier = block.operations[id];
+      const bool conflict = meet(earlier.writes, later.reads) || meet(earlier.writes, later.writes) ||
+                            meet(earlier.reads, later.writes);
+      if (conflict && !before.contains(id)) ++races;
+    }
+    ancestors.add(std::move(before));
+  }
+  return races;
+}
+
+/// Each buffer in use has an origin, origins name only what the trace has, and no two operations do the work
+/// of one eager operation.
+void check_origins(const Region& region, const Region& trace) {
+  std::set<uint32_t> operations;
+  for (const Operation& operation : trace.call.operations) operations.insert(operation.number);
+  for (const Buffer& buffer : region.buffers) {
+    for (const EagerBuffer& span : buffer.origin.eager) {
+      const auto eager = std::ranges::find(trace.buffers, span.number, &Buffer::number);
+      REQUIRE(eager != trace.buffers.end());
+      CHECK(eager->size_bytes == buffer.size_bytes);
+      CHECK(span.begin <= span.end);
+      CHECK((span.begin == 0 || operations.contains(span.begin)));
+      CHECK((span.end == EagerBuffer::kEndOfCall || operations.contains(span.end)));
+    }
+  }
+  for (const Operation* operation : all_operations(region)) {
+    for (const uint32_t number : operation->origin.eager) CHECK(operations.erase(number) == 1);
+    for (const BufferId id : buffers_named(*operation)) CHECK(region.buffers[id].origin != BufferOrigin{});
+  }
+}
+
+/// Runs the passes of export one by one, but for the one called `skipped`.
+void check_after_each_pass(const Program& trace, const std::string& skipped) {
+  CAPTURE(skipped);
+  Program program = trace;
+  for (const Pass& pass : export_passes(compile_once)) {
+    if (pass.name == skipped) continue;
+    CAPTURE(pass.name);
+    program = pass.run(std::move(program));
+    REQUIRE_NOTHROW(check_program(program));
+    const Region& region = program.regions[kRegion];
+    CHECK(count_races(region, region.load) == 0);
+    CHECK(count_races(region, region.call) == 0);
+    check_origins(region, trace.regions[kRegion]);
+  }
 }
 
 template <typename Check>
@@ -129,12 +198,20 @@ TEST_CASE("export gives the same bits with each pass on alone, and with each off
     CHECK_MESSAGE(effective[name] >= 10, name);
 }
 
+TEST_CASE("after every pass the program is well formed, conflicts are ordered and origins are the trace's") {
+  for_each_seed(100, [](const Program& program, std::mt19937_64& random) {
+    check_after_each_pass(program, "");
+    check_after_each_pass(program, "guards");  // which leaves guards to lower
+    check_after_each_pass(prune(program, {.keep = some_results(program, random)}).program, "");
+  });
+}
+
 TEST_CASE("the passes are safe on their own result, and it can be taken apart again") {
   for_each_seed(60, [](const Program& program, std::mt19937_64&) {
     const Program exported = run_export_passes(program, {});
     CHECK(run_export_passes(program, {}) == exported);
     check_results(run_export_passes(exported, {}));
-    check_results(unfold(drop_plan(exported)));
+    check_results(make_stepwise(exported, kRegion));
   });
 }
 

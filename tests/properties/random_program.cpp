@@ -66,12 +66,12 @@ class Inventor {
           {i * sizeof(uint64_t), {source, static_cast<int64_t>(below(kCount) * sizeof(float))}});
     }
     builder_.each("gather", {.reads = {table}, .writes = {target_other_than(source)}});
-    add_effect(builder_.region().operations.back().reads, source);
+    add_effect(builder_.region().call.operations.back().reads, source);
   }
 
   void count_calls(BufferId source) {
     builder_.each("count_calls", {.reads = {source}, .writes = {target_other_than(source)}});
-    Operation& added = builder_.region().operations.back();
+    Operation& added = builder_.region().call.operations.back();
     add_effect(added.reads, gain_);
     add_effect(added.reads, counter_);
     add_effect(added.writes, counter_);

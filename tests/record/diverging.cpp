@@ -152,7 +152,7 @@ void starts_early(int call) {
   });
 }
 
-/// Each of export's passes finds something here. Launch 1 folds.
+/// Each of export's passes finds something here. Launch 1 folds, and nothing reads the last part of `total`.
 void optimisable(int call) {
   static const Buffer kWeights = filled(3);
   step(next_input(call), [](Buffer x, Buffer y) {
@@ -169,6 +169,33 @@ void optimisable(int call) {
       value = next;
     }
     must(cuMemcpyDtoD(y, value, kBytes));
+    must(cuMemsetD32(total, 0, kCount));
+    launch("scale", x, total, 7.0F);
+    return y;
+  });
+}
+
+/// Launch 8 is the first to read the weights. By then export has folded launch 0, dropped launch 2 as a
+/// repeat, split `total` at copy 6, and merged its second part with `hidden`.
+void late_weights(int call) {
+  static const Buffer kBias = filled(3);
+  static const Buffer kWeights = filled(5, 4 * kCount);
+  step(next_input(call), [](Buffer x, Buffer y) {
+    const Buffer prepared = allocate();
+    const Buffer doubled = allocate();
+    const Buffer again = allocate();
+    const Buffer total = allocate();
+    const Buffer hidden = allocate();
+    launch("scale", kBias, prepared, 0.5F);
+    launch("scale", x, doubled, 2.0F);
+    launch("scale", x, again, 2.0F);
+    must(cuMemsetD32(total, 0, kCount));
+    launch("accumulate", doubled, total);
+    launch("add", total, prepared, hidden);
+    must(cuMemcpyDtoD(total, hidden, kBytes));
+    launch("accumulate", again, total);
+    launch("accumulate", kWeights, total);
+    launch("add", total, kWeights, y);
     return y;
   });
 }
@@ -188,6 +215,7 @@ Scenarios diverging() {
       {"output_left_as_zeros", output_left_as_zeros},
       {"starts_early", starts_early},
       {"optimisable", optimisable},
+      {"late_weights", late_weights},
       {"never_cleared", never_cleared},
       {"layers", layers},
   };

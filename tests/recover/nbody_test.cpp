@@ -22,7 +22,7 @@ Program recovered(journal::Journal journal) {
 }
 
 const Operation& launch_of(const Program& program, std::string_view name) {
-  const auto& operations = program.regions.front().operations;
+  const auto& operations = program.regions.front().call.operations;
   const auto found = std::ranges::find_if(operations, [&](const Operation& operation) {
     const auto* launch = std::get_if<Launch>(&operation.action);
     return launch != nullptr && program.kernels[launch->kernel].symbol.find(name) != std::string::npos;

@@ -2,8 +2,8 @@
 
 #include <sstream>
 
+#include "program/dependencies.h"
 #include "report/program_text.h"
-#include "report/summary.h"
 #include "support/program_builder.h"
 
 namespace leapp {
@@ -19,9 +19,8 @@ TEST_CASE("the critical path is the longest chain") {
   builder.launch("aside", {.reads = {x}, .writes = {builder.output("z")}});
   const OperationId second = builder.launch("second", {.reads = {hidden}, .writes = {builder.output("y")}});
   const Region region = builder.build().regions.front();
-  CHECK(critical_path(region) == std::vector{first, second});
-  CHECK(critical_path(region).size() == critical_path_length(region));
-  CHECK(critical_path(Region{}).empty());
+  CHECK(critical_path(region.call) == std::vector{first, second});
+  CHECK(critical_path(Block{}).empty());
 }
 
 TEST_CASE("the text says how each kernel's effects were found, and what was frozen") {
@@ -29,7 +28,7 @@ TEST_CASE("the text says how each kernel's effects were found, and what was froz
   const BufferId workspace = builder.persistent("", blob_of<float>({1, 2}));
   builder.launch("_Z5scalePf", {.updates = {workspace}}, {.grid = {4, 2, 1}, .block = {32, 1, 1}});
   builder.launch("gemm", {.reads = {workspace}, .writes = {builder.output("y")}});
-  builder.region().operations.back().label = "dynamics";
+  builder.region().call.operations.back().label = "dynamics";
   builder.region().notes.push_back({.warning = true, .text = "buffer 0 was frozen"});
   Program program = builder.build();
   program.kernels.front().effects.unknown_because = "";

@@ -70,7 +70,8 @@ TEST_CASE("a damaged list of removed operations draws no cycle") {
 TEST_CASE("load-time operations stand apart") {
   ProgramBuilder builder;
   const BufferId table = builder.buffer("table", BufferKind::kConstant, 16);
-  builder.region().operations[builder.launch("prepare", {.writes = {table}})].at_load = true;
+  builder.launch("prepare", {.writes = {table}});
+  builder.move_to_load();
   builder.launch("use", {.reads = {builder.input("x"), table}, .writes = {builder.output("y")}});
   const Program program = builder.build();
   CHECK(boxes_of(program) == Lines{"x", "use* < x", "y < use"});

@@ -2,6 +2,7 @@
 
 #include <doctest/doctest.h>
 
+#include "program/join.h"
 #include "support/program_builder.h"
 
 namespace leapp {
@@ -9,10 +10,9 @@ namespace {
 
 using Edges = std::vector<std::vector<size_t>>;
 
-Edges edges_of(const Program& program, const std::set<PortRef>& in_place = {}) {
+Edges edges_of(const Program& program, const std::set<PortId>& in_place = {}) {
   Edges edges;
-  for (const CallStep& step : plan_call(program, program.regions.ids(), in_place))
-    edges.push_back(step.after);
+  for (const CallStep& step : plan_call(program, in_place)) edges.push_back(step.after);
   return edges;
 }
 
@@ -33,7 +33,7 @@ TEST_CASE("the inputs precede only the first users of their buffers, and no edge
 }
 
 TEST_CASE("a port in place has no step") {
-  CHECK(edges_of(two_branches(), {{{}, PortId{0}}, {{}, PortId{2}}}) == Edges{{}, {}, {0}, {1, 2}});
+  CHECK(edges_of(two_branches(), {PortId{0}, PortId{2}}) == Edges{{}, {}, {0}, {1, 2}});
 }
 
 TEST_CASE("outputs and state follow a guard that they do not depend on") {
@@ -60,13 +60,16 @@ TEST_CASE("state is carried after its next value is written and its old one is r
   CHECK(edges_of(builder.build()) == Edges{{}, {}, {0, 1}});
 }
 
-TEST_CASE("a region's operations follow those of the region before") {
+TEST_CASE("a region's operations follow those of an earlier region that feed them") {
   ProgramBuilder builder{"first"};
-  builder.fill(builder.scratch("a"));
-  builder.fill(builder.scratch("b"));
+  builder.fill(builder.output("a"));
+  builder.fill(builder.output("b"));
   builder.add_region("second");
-  builder.fill(builder.scratch("c"));
-  CHECK(edges_of(builder.build()) == Edges{{}, {}, {0, 1}});
+  builder.launch("f", {.reads = {builder.input("a"), builder.input("b")}, .writes = {builder.scratch("c")}});
+  Program program = builder.build();
+  for (const PortId port : {PortId{0}, PortId{1}})
+    program.edges.push_back({{RegionId{0}, port}, {RegionId{1}, port}});
+  CHECK(edges_of(join_regions(program), {PortId{0}, PortId{1}}) == Edges{{}, {}, {0, 1}});
 }
 
 }  // namespace

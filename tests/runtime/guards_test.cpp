@@ -22,7 +22,7 @@ void for_each_form(const KernelBuilder& builder, Test test) {
       CAPTURE(serial);
       const auto model = load_model(lowered ? lower_guards(builder.build(), compile_once) : builder.build());
       const CurrentContext current{model->context()};
-      Session session{model, {.serial = serial}};
+      Session session{model, serial ? kInOrder : Schedule{}};
       test(session, model->program());
     }
   }
@@ -60,15 +60,15 @@ TEST_CASE("a later guard undoes earlier regions, persistent buffers and module v
   builder.guard(x, blob_of(Floats{1}));
   builder.each("accumulate", {.reads = {x}, .updates = {sum}});
   builder.each("count_calls", {.reads = {sum}, .writes = {builder.output("y")}});
-  builder.region().operations.back().reads.push_back(counter);
-  std::vector<BufferId>& writes = builder.region().operations.back().writes;
+  builder.region().call.operations.back().reads.push_back(counter);
+  std::vector<BufferId>& writes = builder.region().call.operations.back().writes;
   writes.insert(writes.begin(), counter);
   builder.add_region("second");
   const BufferId flag = builder.input("flag");
   builder.guard(flag, blob_of(Floats{1}));
   builder.copy(flag, builder.output("z"));
   for_each_form(builder, [](Session& session, const Program&) {
-    check_guard_fails(session, {kHolds, kStrays}, "a guard of 'second' failed");
+    check_guard_fails(session, {kHolds, kStrays}, "guard 0 (a download at test.py:7, in 'second')");
     CHECK(call(session, {kHolds, kHolds})[0] == Floats{3, 5, 7, 9});
   });
 }
@@ -105,7 +105,7 @@ TEST_CASE("adjacent guards share a cut, and the first that fails is named") {
   builder.guard(x, blob_of(Floats{1, 2}));
   builder.copy(x, builder.output("y"));
   for_each_form(builder, [](Session& session, const Program& program) {
-    CHECK(find_cuts(program, plan_call(program, program.regions.ids(), {})).size() == 1);
+    CHECK(find_cuts(program, plan_call(program, {})).size() == 1);
     check_guard_fails(session, {kStrays}, "guard 0");
     check_guard_fails(session, {{1, 0, 0, 0}}, "guard 1");
     CHECK(call(session, {kHolds})[0] == kHolds);
@@ -130,13 +130,13 @@ TEST_CASE("a large guard with a backward stride names the first word that differ
   });
 }
 
-TEST_CASE("a call in slow motion stops at a failed guard too") {
+TEST_CASE("a stepwise call stops at a failed guard too") {
   for_each_form(guarded_total(), [](Session& session, const Program& program) {
     const void* input = kStrays.data();
     session.begin_call({&input, 1}, session.stream());
     check_fails(ExitCode::kDiffers, "guard 1", [&] {
-      for (const OperationId id : program.regions.front().operations.ids())
-        session.issue({}, id, session.stream());
+      for (const OperationId id : program.regions.front().call.operations.ids())
+        session.issue(id, session.stream());
     });
     CHECK(state_of(session) == Floats(4, 100));
   });

@@ -1,5 +1,6 @@
 // When the operations use the caller's memory, and when they must not.
 
+#include "program/join.h"
 #include "runtime/harness.h"
 #include "runtime/lowered_call.h"
 
@@ -139,8 +140,10 @@ TEST_CASE("a port is not bound if its address is stored, or if it is written bef
   builder.guard(x, blob_of(Floats{1}));
   builder.scale(x, builder.output("late"), 2);
   builder.output("never written");
-  CHECK(bindable_ports(builder.region(), false) == std::set{PortId{1}, PortId{3}});
-  CHECK(bindable_ports(builder.region(), true) == std::set{PortId{1}});
+  CHECK(bindable_ports(builder.build()) == std::set{PortId{1}, PortId{3}});
+  builder.add_region("second");
+  builder.guard(builder.persistent("flag", blob_of(Floats{1})), blob_of(Floats{1}));
+  CHECK(bindable_ports(join_regions(builder.build())) == std::set{PortId{1}});
 }
 
 }  // namespace

@@ -13,8 +13,8 @@ KernelBuilder folded_bias() {
   const BufferId weights =
       builder.buffer("weights", BufferKind::kConstant, kLargeBytes, blob_of(Floats(4, 2)));
   const BufferId bias = builder.buffer("bias", BufferKind::kConstant, 16);
-  const OperationId folded = builder.scale(weights, bias, 3);
-  builder.region().operations[folded].at_load = true;
+  builder.scale(weights, bias, 3);
+  builder.move_to_load();
   builder.each("add", {.reads = {builder.input("x"), bias}, .writes = {builder.output("y")}});
   return builder;
 }

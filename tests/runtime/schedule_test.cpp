@@ -3,7 +3,6 @@
 #include <random>
 
 #include "runtime/harness.h"
-#include "runtime/tuning.h"
 
 namespace leapp {
 namespace {
@@ -11,13 +10,12 @@ namespace {
 using Steps = std::vector<CallStep>;
 constexpr size_t kSteps = 40;
 
-size_t name_of(const CallStep& step) { return index_of(std::get<OperationStep>(step.task).operation); }
+size_t name_of(const CallStep& step) { return index_of(std::get<OperationId>(step.task)); }
 
 Steps random_steps(std::mt19937& random) {
   Steps steps;
   for (size_t position = 0; position < kSteps; ++position) {
-    CallStep& step =
-        steps.emplace_back(CallStep{OperationStep{.operation = static_cast<OperationId>(position)}});
+    CallStep& step = steps.emplace_back(CallStep{static_cast<OperationId>(position)});
     for (size_t earlier = 0; earlier < position; ++earlier) {
       if (random() % position == 0) step.after.push_back(earlier);
     }
@@ -60,7 +58,7 @@ TEST_CASE("every schedule keeps every dependency, and starts a step early only d
 
 TEST_CASE("the longest path goes first, and is the urgent one") {
   const auto step = [](uint32_t name, std::vector<size_t> after) {
-    return CallStep{OperationStep{.operation = OperationId{name}}, std::move(after)};
+    return CallStep{OperationId{name}, std::move(after)};
   };
   const Steps arranged = arrange({step(0, {}), step(1, {}), step(2, {1}), step(3, {0, 2})},
                                  {.lanes = Schedule::kAnyLanes, .priorities = true},
@@ -88,7 +86,7 @@ uint64_t early_starts(const std::function<void(Program&)>& change, const Schedul
 TEST_CASE("a launch starts early only if its kernel waits first, or its vendor asked for that") {
   const auto waits = [](Program& program) { program.kernels.front().waits_first = true; };
   const auto asked = [](Program& program) {
-    for (Operation& each : program.regions.front().operations)
+    for (Operation& each : program.regions.front().call.operations)
       std::get<Launch>(each.action).shape.programmatic = true;
   };
   const auto vendor_asked = [&](Program& program) {
@@ -101,12 +99,32 @@ TEST_CASE("a launch starts early only if its kernel waits first, or its vendor a
   CHECK(early_starts(vendor_asked) == 2);
   CHECK(early_starts([&](Program& program) {
           vendor_asked(program);
-          program.regions.front().operations.back().number += 1;  // another launch came between
+          program.regions.front().call.operations.back().origin.eager = {3};  // another launch came between
         }) == 1);
   CHECK(early_starts([&](Program& program) {
           waits(program);
           program.kernels.front().effects.polls = true;
         }) == 0);
+}
+
+TEST_CASE("a region's first launch may not start during another region's last") {
+  const auto all_asked = [](Program& program) {
+    for (Operation& each : program.regions.front().call.operations)
+      std::get<Launch>(each.action).shape.programmatic = true;
+    program.modules.front().vendor = true;
+  };
+  // The first region keeps launch 0 and the second launches 1 and 2, so the numbers alone look adjacent.
+  const auto in_two_regions = [&](Program& program) {
+    all_asked(program);
+    Region second = program.regions.front();
+    second.name = "second";
+    second.call.operations.erase(second.call.operations.begin());
+    RegionEditor{program, second, "test"}.finish();
+    program.regions.front().call.operations.resize(1);
+    program.regions.add(std::move(second));
+  };
+  CHECK(early_starts(all_asked, {.in_order = true}) == 2);
+  CHECK(early_starts(in_two_regions, {.in_order = true}) == 1);
 }
 
 TEST_CASE("a launch does not start early if it reads a variable that changes, or takes over planned memory") {
@@ -122,7 +140,7 @@ TEST_CASE("a launch does not start early if it reads a variable that changes, or
   const BufferId values = variable.persistent("values", blob_of(Floats(4, 1)));
   const OperationId reader =
       variable.each("apply_gain", {.reads = {values}, .writes = {variable.scratch("y")}});
-  variable.region().operations[reader].reads = {gain, values};
+  variable.region().call.operations[reader].reads = {gain, values};
   Program program = variable.build();
   program.kernels.front().waits_first = true;
   CHECK(early_edges(program) == 0);
@@ -131,7 +149,7 @@ TEST_CASE("a launch does not start early if it reads a variable that changes, or
   const std::array chain{pair.scratch("a"), pair.scratch("b"), pair.scratch("c")};
   pair.scale(chain[0], chain[1], 2);
   const OperationId second = pair.scale(chain[1], chain[2], 2);
-  std::get<Launch>(pair.region().operations[second].action).shape.programmatic = true;
+  std::get<Launch>(pair.region().call.operations[second].action).shape.programmatic = true;
   program = pair.build();
   program.modules.front().vendor = true;
   CHECK(early_edges(program) == 1);

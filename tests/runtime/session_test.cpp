@@ -19,7 +19,7 @@ TEST_CASE("a call runs its operations by their dependencies, or in order if seri
   builder.each("accumulate", {.reads = {left}, .updates = {right}});
   builder.copy(right, builder.output("y"));
   for (const bool serial : {false, true}) {
-    Session session{load_model(builder.build()), {.serial = serial}};
+    Session session{load_model(builder.build()), serial ? kInOrder : Schedule{}};
     const DriverLog log;
     CHECK(call(session, {kX})[0] == Floats{16, 28, 40, 52});
     CHECK(log.lines().front() == (serial ? "launch scale" : "launch add"));
@@ -90,7 +90,7 @@ TEST_CASE("a constant that points into a session's buffer, at any depth, belongs
       {0, {x, 12}}, {8, {fixed, 4}}, {16, {x, 0}}, {24, {fixed, 0}}};
   builder.region().buffers[outer].relocations = {{0, {table, 0}}};
   const OperationId gather = builder.each("gather", {.reads = {table}, .writes = {builder.output("y")}});
-  builder.region().operations[gather].reads = {x, fixed, table};
+  builder.region().call.operations[gather].reads = {x, fixed, table};
   const Program program = builder.build();
   CHECK(divide_region(program, program.regions.front()).shared.buffers == std::vector{fixed});
 
@@ -110,7 +110,7 @@ TEST_CASE("a constant larger than the staging memory arrives whole, with a point
   builder.region().buffers[large].relocations = {{0, {large, 0}}, {kSeam - 3, {large, 24}}};
   Session session{load_model(builder.build())};
 
-  const Bytes loaded = session.read_buffer({}, large, nullptr);
+  const Bytes loaded = session.read_buffer(large, nullptr);
   const auto address = load<uint64_t>(loaded, 0);
   CHECK(address % kBufferAlignment == 0);
   store(bytes, 0, address);
@@ -124,7 +124,7 @@ TEST_CASE("a module with a written variable is loaded for each session, and rese
   const BufferId counter = builder.variable("counter", BufferKind::kPersistent, blob_of<uint32_t>({5}));
   const OperationId count =
       builder.each("count_calls", {.reads = {builder.input("x")}, .writes = {builder.output("y")}});
-  auto& writes = builder.region().operations[count].writes;
+  auto& writes = builder.region().call.operations[count].writes;
   writes.insert(writes.begin(), counter);
   const auto model = load_model(builder.build());
   Session first{model};
@@ -158,7 +158,9 @@ TEST_CASE("regions that set one variable differently each keep their value, toge
   const auto model = load_model(builder.build());
   Session both{model};
   CHECK(call(both, {Floats(4, 1), Floats(4, 2)}) == std::vector{Floats(4, 3), Floats(4, 10)});
-  Session second{model, {.region = RegionId{1}}};
+  Program alone = builder.build();
+  alone.regions.erase(alone.regions.begin());
+  Session second{load_model(alone)};
   CHECK(call(second, {Floats(4, 1)}) == std::vector<Floats>{Floats(4, 5)});
 }
 
@@ -176,7 +178,7 @@ TEST_CASE("a launch gets the shared memory and the cluster size that it had") {
   CHECK(stand_in_call_count("cuGraphKernelNodeSetAttribute") == attributes + 3);
 }
 
-TEST_CASE("a call in slow motion shows each buffer on the way, and carries state") {
+TEST_CASE("a stepwise call shows each buffer on the way, and carries state") {
   KernelBuilder builder;
   const BufferId h = builder.state("h", floats(4), blob_of(kX));
   const BufferId next = builder.rebind("h");
@@ -185,10 +187,10 @@ TEST_CASE("a call in slow motion shows each buffer on the way, and carries state
   Session session{load_model(builder.build())};
   Floats y(4);
   session.begin_call(std::vector<const void*>{kX.data()}, session.stream());
-  CHECK(values_of(session.read_buffer({}, next, session.stream())) == Floats(4, 0));
-  session.issue({}, add, session.stream());
-  CHECK(values_of(session.read_buffer({}, next, session.stream())) == Floats{2, 4, 6, 8});
-  session.issue({}, scale, session.stream());
+  CHECK(values_of(session.read_buffer(next, session.stream())) == Floats(4, 0));
+  session.issue(add, session.stream());
+  CHECK(values_of(session.read_buffer(next, session.stream())) == Floats{2, 4, 6, 8});
+  session.issue(scale, session.stream());
   session.end_call(std::vector<void*>{y.data()}, session.stream());
   CHECK(y == Floats{6, 12, 18, 24});
   CHECK(state_of(session) == Floats{2, 4, 6, 8});

@@ -26,12 +26,12 @@ void check_operation(const Operation& operation, const Bytes& expected) {
   const OperationId id = builder.add(operation);
   Session session{load_model(builder.build())};
   session.run({}, {}, nullptr);
-  CHECK(session.read_buffer({}, kTarget, nullptr) == expected);
+  CHECK(session.read_buffer(kTarget, nullptr) == expected);
   session.reset(nullptr);
   session.begin_call({}, nullptr);
-  session.issue({}, id, nullptr);
+  session.issue(id, nullptr);
   session.end_call({}, nullptr);
-  CHECK(session.read_buffer({}, kTarget, nullptr) == expected);
+  CHECK(session.read_buffer(kTarget, nullptr) == expected);
 }
 
 void check_copy(const Pattern& pattern, int64_t source = kMiddle, int64_t target = kMiddle) {

@@ -2,12 +2,12 @@
 
 #include <algorithm>
 #include <map>
+#include <memory>
 #include <string>
 #include <utility>
 #include <vector>
 
-#include "program/dependencies.h"
-#include "program/program.h"
+#include "program/editor.h"
 
 namespace leapp {
 
@@ -28,7 +28,8 @@ struct Arguments {
   std::vector<uint32_t> scalars;
 };
 
-/// Builds small programs that pass check_program. A buffer has the name that it was made with.
+/// Builds small programs that pass check_program. Every buffer and operation is an eager one, and a buffer
+/// has the name that it was made with.
 ///
 ///     ProgramBuilder builder;
 ///     const BufferId x = builder.input("x");
@@ -37,17 +38,19 @@ struct Arguments {
 class ProgramBuilder {
  public:
   explicit ProgramBuilder(const std::string& region_name = "step") {
-    program_.target = {.architecture = 90, .driver_version = 13000, .device_name = "Test GPU"};
+    program_->target = {.architecture = 90, .driver_version = 13000, .device_name = "Test GPU"};
     add_region(region_name);
   }
 
   /// What is added from now on goes to this region.
-  void add_region(const std::string& name) { program_.regions.add({.name = name}); }
+  void add_region(const std::string& name) {
+    program_->regions.add({.name = name});
+    editor_.emplace(*program_, region(), "test");
+  }
 
   BufferId buffer(const std::string& name, BufferKind kind, uint64_t size_bytes, const Blob& initial = {}) {
-    const auto number = static_cast<uint32_t>(region().buffers.size());
-    return region().buffers.add(
-        {.number = number, .name = name, .kind = kind, .size_bytes = size_bytes, .initial = initial});
+    return editor_->add_eager_buffer(
+        {.name = name, .kind = kind, .size_bytes = size_bytes, .initial = initial});
   }
 
   BufferId constant(const std::string& name, const Blob& value) {
@@ -91,7 +94,7 @@ class ProgramBuilder {
   /// Kernels first launched from now on belong to this module. Until then each has a module of its own, whose
   /// cubin is only the kernel's symbol.
   ModuleId use_module(const Blob& cubin) {
-    module_ = program_.modules.add({.cubin = cubin, .origin = "test"});
+    module_ = program_->modules.add({.cubin = cubin, .origin = "test"});
     return *module_;
   }
 
@@ -133,8 +136,14 @@ class ProgramBuilder {
   }
 
   OperationId add(Operation operation) {
-    operation.number = static_cast<uint32_t>(region().operations.size());
-    return region().operations.add(std::move(operation));
+    editor_->append_eager(std::move(operation));
+    return static_cast<OperationId>(region().call.operations.size() - 1);
+  }
+
+  /// Moves the latest operation to the load block.
+  void move_to_load() {
+    region().load.operations.add(std::move(region().call.operations.back()));
+    region().call.operations.pop_back();
   }
 
   /// Values by port name: {{"x", {.before = x}}, {"y", {.after = y}}}. Add every port first.
@@ -145,12 +154,12 @@ class ProgramBuilder {
   }
 
   /// The region being built, for what the functions above do not cover.
-  Region& region() { return program_.regions.back(); }
+  Region& region() { return program_->regions.back(); }
 
   /// The program so far, with its dependencies.
   Program build() const {
-    Program result = program_;
-    for (Region& each : result.regions) link_operations(result, each);
+    Program result = *program_;
+    for (Region& each : result.regions) RegionEditor{result, each, "test"}.finish();
     return result;
   }
 
@@ -169,16 +178,17 @@ class ProgramBuilder {
   }
 
   KernelId kernel(const std::string& symbol, const std::vector<ByteRange>& layout) {
-    for (const KernelId id : program_.kernels.ids()) {
-      if (program_.kernels[id].symbol == symbol) return id;
+    for (const KernelId id : program_->kernels.ids()) {
+      if (program_->kernels[id].symbol == symbol) return id;
     }
     const ModuleId module =
         module_ ? *module_
-                : program_.modules.add({.cubin = Blob::copy_of(bytes_of(symbol)), .origin = "test"});
-    return program_.kernels.add({.module = module, .symbol = symbol, .parameters = layout});
+                : program_->modules.add({.cubin = Blob::copy_of(bytes_of(symbol)), .origin = "test"});
+    return program_->kernels.add({.module = module, .symbol = symbol, .parameters = layout});
   }
 
-  Program program_;
+  std::unique_ptr<Program> program_ = std::make_unique<Program>();  ///< stays in place when the builder moves
+  std::optional<RegionEditor> editor_;
   std::optional<ModuleId> module_;
 };
 

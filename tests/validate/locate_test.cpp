@@ -13,14 +13,14 @@ Blob all(float value) { return blob_of(Floats(kCount, value)); }
 
 /// A program of `x` and `y` with one case, in which `x` is ones, and what eager is said to have shown of it.
 struct Observed : KernelBuilder {
-  void saw(uint32_t done, BufferId buffer, float value, bool aside = false) {
-    sightings.push_back({done, aside || done == 0, index_of(buffer), Fingerprint::of(all(value).digest())});
+  void saw(uint32_t done, BufferId buffer, float value, bool external = false) {
+    seen.push_back({done, external || done == 0, index_of(buffer), Fingerprint::of(all(value).digest())});
   }
 
   Program program(float eager_y) {
     add_case({{"x", {.before = all(1)}}, {"y", {.after = all(eager_y)}}});
     region().observations =
-        encode_observations({static_cast<uint32_t>(region().operations.size()), {sightings}});
+        encode_observations({static_cast<uint32_t>(region().call.operations.size()), {seen}});
     Program built = build();
     for (Kernel& kernel : built.kernels)
       kernel.effects = {.unknown_because = "", .adds_floats_atomically = kernel.symbol == "sum_atomically"};
@@ -32,7 +32,7 @@ struct Observed : KernelBuilder {
   BufferId x = input("x");
   BufferId y = output("y");
   BufferId t = scratch("t");
-  std::vector<Sighting> sightings;
+  std::vector<BufferObservation> seen;
 };
 
 TEST_CASE_FIXTURE(Observed, "a difference that is gone again is not blamed") {
@@ -85,9 +85,9 @@ TEST_CASE_FIXTURE(Observed, "a constant that the last call found otherwise is an
   Program twice = program(5);
   Region& step = twice.regions.front();
   step.cases.push_back(Case{2, step.cases.front().values});
-  const std::vector<Sighting> first = std::exchange(sightings, {});
+  const std::vector<BufferObservation> first = std::exchange(seen, {});
   saw(0, command, 7);
-  step.observations = encode_observations({1, {first, sightings}});
+  step.observations = encode_observations({1, {first, seen}});
   const Divergence found = prove(twice).front().divergence.value();
   CHECK(found.cause == Cause::kUndeclaredInput);
   CHECK(found.culprit->description == "buffer 3 'command' (16 B)");

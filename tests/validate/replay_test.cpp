@@ -33,8 +33,8 @@ TEST_CASE("an extra leading axis gives a value for each step") {
 
 TEST_CASE("a case's inputs and state give that case's results") {
   const Program program = running_total().build();
-  CHECK(total_of(replay(program, inputs_of_case(program, 2))) == Floats(4, 106));
-  check_fails(ExitCode::kBadInput, "has 3 cases", [&] { inputs_of_case(program, 3); });
+  CHECK(total_of(replay(program, inputs_of_case(program.regions.front(), 2))) == Floats(4, 106));
+  check_fails(ExitCode::kBadInput, "has 3 cases", [&] { inputs_of_case(program.regions.front(), 3); });
 }
 
 TEST_CASE("a pruned input is ignored if given, and not missed if not") {

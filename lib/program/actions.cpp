@@ -1,0 +1,102 @@
+#include "program/actions.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+
+namespace leapp {
+namespace {
+
+constexpr Traits kTransferTraits{.is_transfer = true,
+                                 .runs_alone = false,
+                                 .may_hide_a_barrier = false,
+                                 .repeatable = true,
+                                 .reads_clock = false,
+                                 .loads_addresses = false};
+
+constexpr Traits kGuardTraits{
+    .needs_host = true, .may_hide_a_barrier = false, .reads_clock = false, .loads_addresses = false};
+
+/// NVIDIA's libraries are never analysed. Their kernels are trusted to be repeatable and to share the GPU.
+Traits launch_traits(const Program& program, const Launch& launch) {
+  const Kernel& kernel = program.kernels[launch.kernel];
+  const Effects& effects = kernel.effects;
+  const bool vendor = program.modules[kernel.module].vendor;
+  const bool alone = launch.shape.cooperative || effects.polls;
+  const bool steady = effects.analysed() ? !effects.adds_floats_atomically && !effects.reads_clock() : vendor;
+  return {.kernel = &kernel,
+          .runs_alone = alone,
+          .may_hide_a_barrier = !effects.analysed() && !vendor && launch.shape.grid != Dim3{1, 1, 1},
+          .repeatable = steady && !alone,
+          .reads_clock = effects.reads_clock(),
+          .loads_addresses =
+              !effects.analysed() || effects.reads.indirect != Roots{} || effects.writes.indirect != Roots{}};
+}
+
+/// Returns the target's buffer if the pattern writes all of it.
+std::optional<BufferId> buffer_filled(const Region& region, const Address& target, Pattern pattern) {
+  std::ranges::sort(pattern.loops, {}, &Loop::target_stride_bytes);
+  uint64_t written = pattern.run_bytes;
+  for (const Loop& loop : pattern.loops) {
+    if (loop.count != 1 && loop.target_stride_bytes != static_cast<int64_t>(written)) return std::nullopt;
+    written *= loop.count;
+  }
+  const bool whole = target.offset_bytes == 0 && written == region.buffers[target.buffer].size_bytes;
+  return whole ? std::optional{target.buffer} : std::nullopt;
+}
+
+}  // namespace
+
+Traits traits_of(const Program& program, const Action& action) {
+  return std::visit(
+      Overloaded{[&](const Launch& launch) { return launch_traits(program, launch); },
+                 [](const Copy&) { return kTransferTraits; }, [](const Fill&) { return kTransferTraits; },
+                 [](const Guard&) { return kGuardTraits; }},
+      action);
+}
+
+std::string describe(const Program& program, const Operation& operation) {
+  const Overloaded detail{
+      [&](const Launch& launch) {
+        return formatted(" ({})", short_kernel_name(program.kernels[launch.kernel].symbol));
+      },
+      [](const Copy&) { return std::string{}; }, [](const Fill&) { return std::string{}; },
+      [](const Guard& guard) { return formatted(" ({})", guard.description); }};
+  return formatted("{} {}{}", kind_name(operation.action), operation.number,
+                   std::visit(detail, operation.action));
+}
+
+Operation make_operation(Action action) {
+  const Overloaded effects{[](const Launch&) { return Operation{}; },
+                           [](const Copy& copy) {
+                             return Operation{.reads = {copy.source.buffer}, .writes = {copy.target.buffer}};
+                           },
+                           [](const Fill& fill) { return Operation{.writes = {fill.target.buffer}}; },
+                           [](const Guard& guard) { return Operation{.reads = {guard.source.buffer}}; }};
+  Operation operation = std::visit(effects, action);
+  operation.action = std::move(action);
+  return operation;
+}
+
+std::optional<BufferId> covered_buffer(const Region& region, const Action& action) {
+  return std::visit(
+      Overloaded{[](const Launch&) { return std::optional<BufferId>{}; },
+                 [&](const Copy& copy) {
+                   return copy.source.buffer == copy.target.buffer
+                              ? std::nullopt
+                              : buffer_filled(region, copy.target, copy.pattern);
+                 },
+                 [&](const Fill& fill) { return buffer_filled(region, fill.target, pattern_of(fill)); },
+                 [](const Guard&) { return std::optional<BufferId>{}; }},
+      action);
+}
+
+uint64_t bytes_moved(const Action& action) {
+  return std::visit(Overloaded{[](const Launch&) { return uint64_t{0}; },
+                               [](const Copy& copy) { return copy.pattern.size_bytes(); },
+                               [](const Fill& fill) { return pattern_of(fill).size_bytes(); },
+                               [](const Guard& guard) { return guard.pattern.size_bytes(); }},
+                    action);
+}
+
+}  // namespace leapp
