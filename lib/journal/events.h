@@ -284,9 +284,16 @@ struct RegionLead {
 /// point.
 struct OmittedWork {};
 
+/// The bytes behind a Change. They are written at the end of a kept call that may have done one-off work, for
+/// the allocations that outlive the call.
+struct IntermediateContents {
+  Digest digest;  ///< as in the Change
+  Contents contents;
+};
+
 /// A record's tag in the file is its type's position in this list, so new types must go at the end.
 using Event = std::variant<Start, Allocation, ModuleSeen, KernelSeen, Contents, Submission, Ordering,
                            Unmodelled, CallBegin, PortMarker, BufferName, CallEnd, CallDrop, CallSummary,
-                           Failure, Complete, Readback, RegionLead, OmittedWork>;
+                           Failure, Complete, Readback, RegionLead, OmittedWork, IntermediateContents>;
 
 }  // namespace leapp::journal

@@ -13,7 +13,7 @@
 namespace leapp::journal {
 
 constexpr std::string_view kMagic = "LEAPPJNL";
-constexpr uint32_t kVersion = 2;
+constexpr uint32_t kVersion = 3;
 
 /// The tag of a record that holds a blob: its digest, and then its bytes. Later events refer to the blob by
 /// that digest.
@@ -82,6 +82,7 @@ LEAPP_MEMBERS(Complete)
 LEAPP_MEMBERS(Readback, v.allocation)
 LEAPP_MEMBERS(RegionLead, v.region, v.other, v.lead)
 LEAPP_MEMBERS(OmittedWork)
+LEAPP_MEMBERS(IntermediateContents, v.digest, v.contents)
 
 #undef LEAPP_MEMBERS
 

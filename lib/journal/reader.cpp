@@ -120,6 +120,7 @@ class Collector {
                    [&](ModuleSeen& seen) { define(seen); },
                    [&](KernelSeen& seen) { define(seen); },
                    [&](BufferName& name) { journal.names[name.allocation] = std::move(name.name); },
+                   [&](IntermediateContents& version) { define(version); },
                    [&](Failure& failure) { define(failure); },
                    [&](Complete&) { journal.complete = true; },
                    [&](auto& other) {
@@ -156,6 +157,11 @@ class Collector {
     }
     require_at_most(journal.kernels.size() + 1, kMaxKernels, "kernels");
     journal.kernels.add({seen.module, std::move(seen.symbol), std::move(seen.parameters)});
+  }
+
+  void define(IntermediateContents& version) {
+    check(version.contents);
+    journal.intermediate_contents.emplace(version.digest, std::move(version.contents));
   }
 
   void define(Failure& failure) {

@@ -19,6 +19,13 @@ struct Journal {
   Table<KernelId, Kernel> kernels;  ///< their code has not yet been analysed
   std::map<AllocationId, Allocation> allocations;
   std::map<AllocationId, std::string> names;  ///< from BufferName events
+
+  /// What allocations held after the submissions that changed them, keyed by Change::digest. This covers each
+  /// region's first kept call, and every kept call whose work differs from the previous kept call's. It
+  /// leaves out allocations that the call freed, and all but the last version of one for which the recorder
+  /// had no room. Allocations with equal bytes share an entry, whose `allocation` names only one of them.
+  std::map<Digest, Contents> intermediate_contents;
+
   std::optional<Problem> failure;
   bool complete = false;
 

@@ -22,8 +22,9 @@ struct OpenCall {
   /// The region is set at every level. So is the number, which counts from 1 and is 0 for an ignored call.
   journal::CallSummary summary;
 
-  // The next three members are filled only in a kept call.
-  AllocationSet reached;  ///< the allocations that the call's work and ports have reached
+  // The next four members are filled only in a kept call.
+  std::vector<std::string> signatures;  ///< of the call's work, in order
+  AllocationSet reached;                ///< the allocations that the call's work and ports have reached
 
   /// By name, the state that has no update marker so far, and so is read again when the call ends.
   std::map<std::string, journal::PortMarker> in_place_state;

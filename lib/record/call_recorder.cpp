@@ -144,7 +144,15 @@ void CallRecorder::end_call(const std::string& region) {
   }
   between_calls_.kept_call_ended(region, call, counter_.has_several_regions());
   summaries_.clear();
+  save_versions(region, call);
   recording_.write(journal::CallEnd{region, recording_.content_tracker().contents(call.reached)});
+}
+
+void CallRecorder::save_versions(const std::string& region, const OpenCall& call) {
+  const Digest work = leapp::digest_of(bytes_of(joined(call.signatures, "\n")));
+  if (std::exchange(latest_work_[region], work) != work)
+    recording_.content_tracker().write_versions(call.reached);
+  if (counter_.level() != RecordLevel::kFull) recording_.content_tracker().forget_versions();
 }
 
 void CallRecorder::drop_call(const std::string& region) {
@@ -189,7 +197,10 @@ void CallRecorder::save_targets_before(const journal::Submission& submission) {
 void CallRecorder::add_to_open_calls(const journal::Submission& submission) {
   for (auto& [region, open] : counter_.open_calls()) {
     for (const journal::Work& work : submission.work) {
-      if (open.level == RecordLevel::kFull) open.reached.insert(work.reached.begin(), work.reached.end());
+      if (open.level == RecordLevel::kFull) {
+        open.reached.insert(work.reached.begin(), work.reached.end());
+        open.signatures.push_back(work.signature);
+      }
       if (open.level != RecordLevel::kSummary || submission.logging) continue;
       (open.thread == submission.thread ? open.summary.own : open.summary.others).push_back(work.signature);
     }

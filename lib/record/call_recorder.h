@@ -42,6 +42,9 @@ class CallRecorder {
   void drop_call(const std::string& region);
   void mark_port(const leapp_marker& marker);
 
+  /// Saves the intermediate contents of a kept call that has just ended, if it may have done one-off work.
+  void save_versions(const std::string& region, const OpenCall& call);
+
   /// Call this before reading a kept call's values, and keep `relaxed` alive until they have been read.
   void prepare_to_read(std::optional<RelaxedCapture>& relaxed);
 
@@ -50,8 +53,9 @@ class CallRecorder {
   CallCounter counter_{recording_.settings()};
   std::atomic<bool> has_every_region_ = false;
   bool complete_ = false;
-  std::set<Digest> summaries_;        ///< those written since the latest kept call
-  std::set<std::string> unmodelled_;  ///< those written since the latest call began
+  std::map<std::string, Digest> latest_work_;  ///< by region, of the signatures of its latest kept call
+  std::set<Digest> summaries_;                 ///< those written since the latest kept call
+  std::set<std::string> unmodelled_;           ///< those written since the latest call began
 };
 
 }  // namespace leapp::record

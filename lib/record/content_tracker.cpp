@@ -125,14 +125,36 @@ std::vector<journal::Change> ContentTracker::changes(const AllocationSet& reache
       compared.push_back(live);
   }
   std::vector<Scan> scans = scan(compared);
+  versions_.drop_freed(memory_);
   std::vector<journal::Change> changes;
   for (size_t i = 0; i < compared.size(); ++i) {
     const AllocationId id = compared[i]->allocation.id;
     if (scans[i].digest == known_[id].digest) continue;
     changes.push_back({id, scans[i].digest, scans[i].targets});
+    hold_version(*compared[i], scans[i]);
     known_[id] = std::move(scans[i]);
   }
   return changes;
+}
+
+void ContentTracker::hold_version(const Memory::Live& live, const Scan& scanned) {
+  const journal::Allocation& allocation = live.allocation;
+  if (versions_.has_given_up_on(allocation.id)) return;
+  journal::Contents contents{allocation.id, {}, scanned.targets};
+  if (!scanned.zero) contents.bytes = gather({allocation.address, allocation.id}, {allocation.size_bytes});
+  versions_.add(scanned.digest, std::move(contents));
+}
+
+void ContentTracker::write_versions(const AllocationSet& ids) {
+  for (const AllocationId id : ids) {
+    const Memory::Live* live = readable(id);
+    if (live == nullptr) continue;
+    for (const auto& [digest, contents] : versions_.versions_of(id))
+      writer_.write(journal::IntermediateContents{digest, contents});
+    // The last version is still on the device.
+    if (versions_.has_given_up_on(id) && known_.contains(id))
+      writer_.write(journal::IntermediateContents{known_.at(id).digest, save(*live, known_.at(id))});
+  }
 }
 
 std::vector<journal::Contents> ContentTracker::contents(const AllocationSet& ids) {

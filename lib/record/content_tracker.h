@@ -2,7 +2,7 @@
 
 #include "journal/writer.h"
 #include "record/gpu.h"
-#include "record/memory.h"
+#include "record/version_store.h"
 
 namespace leapp::record {
 
@@ -35,8 +35,14 @@ class ContentTracker {
   Ids reach(Ids roots);
 
   /// Reads the allocations again, and returns those whose bytes differ from the last reading. Allocations
-  /// larger than journal::kLargestComparedBytes are left out.
+  /// larger than journal::kLargestComparedBytes are left out. The new bytes are held in host memory.
   std::vector<journal::Change> changes(const AllocationSet& reached);
+
+  /// Writes to the journal the versions that `changes` has held of those allocations that are still live.
+  void write_versions(const AllocationSet& ids);
+
+  /// Call this when no kept call is open any more.
+  void forget_versions() { versions_.clear(); }
 
   /// The present contents of those allocations that are still live and readable. Their bytes are written to
   /// the journal, but the caller must write the events that refer to them.
@@ -59,6 +65,7 @@ class ContentTracker {
   void add_targets(ByteSpan bytes, AllocationSet& targets);
   std::vector<Scan> scan(std::span<const Memory::Live* const> allocations);
   journal::Contents save(const Memory::Live& live, const Scan& scanned);
+  void hold_version(const Memory::Live& live, const Scan& scanned);
 
   const Memory& memory_;
   Gpu& gpu_;
@@ -66,6 +73,7 @@ class ContentTracker {
   const std::optional<CUdevice>& device_;
   std::map<journal::AllocationId, journal::MemoryKind> defined_;
   std::map<journal::AllocationId, Scan> known_;  ///< the latest reading of each allocation
+  VersionStore versions_;
 };
 
 }  // namespace leapp::record

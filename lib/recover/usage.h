@@ -26,6 +26,15 @@ struct StepUsage {
   /// Offsets of the 4-byte parameter words that differ between calls, but that `check_variation` took for
   /// stale bytes rather than arguments.
   std::vector<uint32_t> varying_words;
+
+  /// A launch's raw parameter block in one watched call. Its pointers are that call's own addresses.
+  struct WatchedParameters {
+    uint64_t call = 0;  ///< The call's number, as in Call::number.
+    Bytes parameters;
+  };
+
+  /// For a launch, its parameters in some of the watched calls, with the call numbers ascending.
+  std::vector<WatchedParameters> watched;
 };
 
 /// One allocation of the captured call, followed through all the calls. Another call may use a different
