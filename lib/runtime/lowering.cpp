@@ -77,6 +77,12 @@ DriverLaunch Lowering::linear_copies(std::span<const LinearCopies::Piece> pieces
   return transfer(linear_copies_, blocks, copies, waits_first_);
 }
 
+DriverLaunch Lowering::compare_ranges(const RangePair& pair) const {
+  constexpr uint64_t kBytesForAThread = 64;
+  return transfer(find_function(module_.get(), kFindDifferenceSymbol),
+                  blocks_for(pair.size_bytes / kBytesForAThread + 1), pair, false);
+}
+
 DriverLaunch Lowering::strided_copy(CUdeviceptr source, uint32_t value, CUdeviceptr target,
                                     const Pattern& pattern) const {
   uint64_t offsets = source | target | pattern.run_bytes | kMaxUnitBytes;

@@ -25,6 +25,9 @@ class Lowering {
   /// One launch for at most LinearCopies::kMaxPieces copies, none empty. It sets their `end_block`.
   DriverLaunch linear_copies(std::span<const LinearCopies::Piece> pieces) const;
 
+  /// One launch that compares two ranges, which are not empty.
+  DriverLaunch compare_ranges(const RangePair& pair) const;
+
  private:
   DriverLaunch lower_copy(Copy copy, CUdeviceptr target, const RegionStorage& storage) const;
   DriverLaunch lower_fill(const Fill& fill, const RegionStorage& storage) const;

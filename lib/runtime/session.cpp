@@ -167,6 +167,10 @@ void Session::issue(OperationId id, CUstream stream) {
   if (traits_of(model_->program(), operation.action).needs_host) parts_->guards.enforce({&step, 1}, stream);
 }
 
+const DriverLaunch& Session::launch_of(OperationId id) const { return parts_->call.launches[id]; }
+
+CUdeviceptr Session::address_of_buffer(BufferId buffer) const { return parts_->call.address(buffer); }
+
 void Session::end_call(std::span<void* const> outputs, CUstream stream) {
   const LoweredCall& call = parts_->call;
   require_pointers(call, false, outputs);

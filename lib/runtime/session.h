@@ -66,6 +66,11 @@ class Session {
   void issue(OperationId id, CUstream stream);
   void end_call(std::span<void* const> outputs, CUstream stream);
 
+  /// For experiments on one operation of a call that runs an operation at a time: the launch that `issue`
+  /// makes, and where a buffer is in device memory.
+  const DriverLaunch& launch_of(OperationId id) const;
+  CUdeviceptr address_of_buffer(BufferId buffer) const;
+
   /// What a buffer holds once all work so far is done, including what was issued on `stream`.
   Bytes read_buffer(BufferId buffer, CUstream stream);
 

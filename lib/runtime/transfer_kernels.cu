@@ -18,3 +18,8 @@ extern "C" __global__ void leapp_linear_copies(const __grid_constant__ leapp::Li
   wait_first();
   leapp::copy_pieces(copies, blockIdx.x, threadIdx.x);
 }
+
+extern "C" __global__ void leapp_find_difference(const leapp::RangePair pair) {
+  leapp::find_difference(pair, uint64_t{blockIdx.x} * blockDim.x + threadIdx.x,
+                         uint64_t{gridDim.x} * blockDim.x);
+}

@@ -16,6 +16,7 @@ namespace leapp {
 
 constexpr const char* kStridedCopySymbol = "leapp_strided_copy";
 constexpr const char* kLinearCopiesSymbol = "leapp_linear_copies";
+constexpr const char* kFindDifferenceSymbol = "leapp_find_difference";
 
 constexpr uint32_t kTransferThreads = 256;  ///< in a block
 constexpr uint32_t kMaxUnitBytes = 16;      ///< what one thread moves with one load and one store
@@ -51,6 +52,14 @@ struct LinearCopies {
   };
 
   Piece pieces[kMaxPieces];
+};
+
+/// Two ranges of memory to compare. Calls never do this; the experiments of `trace` do.
+struct RangePair {
+  uint64_t first;
+  uint64_t second;
+  uint64_t size_bytes;
+  uint64_t flag;  ///< the address of a 32-bit word, which is set to 1 if the ranges differ
 };
 
 template <typename Word, uint32_t kWords = 1>
@@ -119,6 +128,22 @@ LEAPP_ON_DEVICE void copy_pieces(const LinearCopies& copies, uint32_t block, uin
   uint64_t done_bytes = copy_part<uint32_t, 4>(piece, 0, thread, thread_count);
   done_bytes = copy_part<uint32_t>(piece, done_bytes, thread, thread_count);
   copy_part<uint8_t>(piece, done_bytes, thread, thread_count);
+}
+
+/// The share of one thread out of `thread_count`.
+LEAPP_ON_DEVICE void find_difference(const RangePair& pair, uint64_t thread, uint64_t thread_count) {
+  const uint64_t words =
+      (pair.first | pair.second) % sizeof(uint64_t) == 0 ? pair.size_bytes / sizeof(uint64_t) : 0;
+  bool differs = false;
+  for (uint64_t i = thread; i < words; i += thread_count) {
+    differs |=
+        reinterpret_cast<const uint64_t*>(pair.first)[i] != reinterpret_cast<const uint64_t*>(pair.second)[i];
+  }
+  for (uint64_t i = words * sizeof(uint64_t) + thread; i < pair.size_bytes; i += thread_count) {
+    differs |=
+        reinterpret_cast<const uint8_t*>(pair.first)[i] != reinterpret_cast<const uint8_t*>(pair.second)[i];
+  }
+  if (differs) *reinterpret_cast<uint32_t*>(pair.flag) = 1;
 }
 
 }  // namespace leapp

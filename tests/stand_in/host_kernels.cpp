@@ -51,6 +51,10 @@ void linear_copies(leapp::LinearCopies copies) {  // NOLINT(performance-unnecess
   leapp::copy_pieces(copies, blockIdx.x, threadIdx.x);
 }
 
+void find_difference(leapp::RangePair pair) {
+  leapp::find_difference(pair, element(), uint64_t{gridDim.x} * blockDim.x);
+}
+
 template <typename... Arguments>
 HostKernel host_kernel(void (*kernel)(Arguments...)) {
   std::vector<HostKernel::Parameter> layout;
@@ -88,8 +92,12 @@ const HostKernel* find_host_kernel(const std::string& symbol) {
                                             STAND_IN_KERNEL(leapp_compare),
                                             STAND_IN_KERNEL(perturb),
                                             STAND_IN_KERNEL(wait_for),
+                                            STAND_IN_KERNEL(replace_outliers),
+                                            STAND_IN_KERNEL(choose),
+                                            STAND_IN_KERNEL(excess),
                                             {leapp::kStridedCopySymbol, host_kernel(strided_copy)},
-                                            {leapp::kLinearCopiesSymbol, host_kernel(linear_copies)}};
+                                            {leapp::kLinearCopiesSymbol, host_kernel(linear_copies)},
+                                            {leapp::kFindDifferenceSymbol, host_kernel(find_difference)}};
   const auto found = kernels->find(symbol);
   return found == kernels->end() ? nullptr : &found->second;
 }

@@ -61,6 +61,20 @@ extern "C" __global__ void perturb(const float* x, float* y, Settings settings, 
   if (i < count) y[i] = x[i] + settings.amount * static_cast<float>(settings.seed % 16);
 }
 
+// The amount shows only where an input, or the seed, is beyond anything that a short trace sees.
+extern "C" __global__ void replace_outliers(const float* x, float* y, Settings settings, unsigned int count) {
+  const unsigned int i = element();
+  if (i < count) y[i] = x[i] > 1000 || settings.seed > 1'000'000 ? settings.amount : x[i];
+}
+
+extern "C" __global__ void choose(const float* x, const float* rare, float* y, unsigned int count) {
+  if (const unsigned int i = element(); i < count) y[i] = x[i] > 1000 ? rare[i] : x[i];
+}
+
+extern "C" __global__ void excess(const float* x, float* y, float limit, unsigned int count) {
+  if (const unsigned int i = element(); i < count) y[i] = x[i] > limit ? x[i] - limit : 0;
+}
+
 // Its last bits vary from run to run.
 extern "C" __global__ void add_jitter(const float* x, float* y, unsigned int count) {
   const unsigned int i = element();
