@@ -37,7 +37,9 @@ std::vector<Option> declare(Arguments& arguments) {
                   "Zero the unused kernels in each cubin, rather than remove them"),
       flag_option("--portable", options.portable,
                   "Ask Warp for sm_75 PTX, and refuse kernels that have no PTX"),
-      flag_option("--strict", options.strict, "Refuse undeclared state, rather than warn of it"),
+      flag_option("--strict", options.strict,
+                  "Refuse undeclared state and doubtful host outputs, rather than warn"),
+      flag_option("--traced-inputs-only", options.traced_inputs_only, "Replay on no made-up inputs"),
       flag_option("--dry-run", options.dry_run, "Only list the regions and their ports")
           .excluding({"--output"}),
       count_option("--gpu-timeout", options.gpu_timeout_s, {1, 86'400},

@@ -98,6 +98,7 @@ void lower_region(const Program& program, Region& region, KernelId kernel) {
 }  // namespace
 
 Program lower_guards(Program program, const Compiler& compile) {
+  if (!compile) return program;
   std::optional<KernelId> kernel;
   for (Region& region : program.regions) {
     if (std::ranges::none_of(region.call.operations, guard_to_lower)) continue;

@@ -55,6 +55,7 @@ class OperationBuilder {
       Operation operation =
           std::visit([&](const auto& work) { return translate(index, work); }, step.work->action);
       operation.label = step.submission->label;
+      if (step.download() == nullptr && !step.submission->logging) warn_of_work_after_outputs(index);
       // A launch may start early only during the work ahead of it in its own stream.
       const bool same_stream = std::exchange(last_stream, step.submission->stream) == step.submission->stream;
       if (auto* launch = std::get_if<Launch>(&operation.action); launch != nullptr && !same_stream)
@@ -191,6 +192,10 @@ class OperationBuilder {
     if (const std::optional<size_t> call =
             payload_varies(aligned_, index, capture_.usage.steps[index].stored)) {
       if (const PortMarker* marker = port_with_same_bytes(index, true)) {
+        capture_.warn(formatted(
+            "{} has the bytes of the input '{}', but takes them from other memory; if the host "
+            "ever changes them on the way, the model will not; to rule that out, mark the device tensor",
+            aligned_.describe(index), marker->name));
         return make_operation(Copy{address_in(image_of(*marker), marker->place), target, unpack});
       }
       throw aligned_.refuse(
@@ -209,32 +214,51 @@ class OperationBuilder {
     return make_operation(Copy{{constant}, target, unpack});
   }
 
-  /// Whether an output's marker sees the bytes that this download leaves on the host.
-  bool reaches_a_marker(size_t index, const HostRange& range) const {
+  /// The host may look at an output that it has downloaded, and choose the call's later work by it.
+  void warn_of_work_after_outputs(size_t work) {
+    for (const auto& [port, download] : std::exchange(downloaded_outputs_, {})) {
+      capture_.risk(
+          formatted("the host downloads the output '{}'{}, and then issues {}; if the host ever chooses "
+                    "its work by that value, the model will not",
+                    port, at_site(call_.steps[download].submission->site), aligned_.describe(work)),
+          "download outputs after all the call's GPU work, or mark the device tensor as the output");
+    }
+  }
+
+  /// Returns the output's marker that sees the bytes which this download leaves on the host, or null.
+  const PortMarker* marker_reached(size_t index, const HostRange& range) const {
     for (const RecordedStep& step : std::span{call_.steps}.subspan(index + 1)) {
       const auto* later = step.download();
       if (later != nullptr && later->pattern.loops.empty() &&
           range_of(later->target, later->pattern.target_extent()).contains(range)) {
-        return false;
+        return nullptr;
       }
       if (step.marker != nullptr && !step.marker->place.allocation && !enters(*step.marker) &&
           range_of(step.marker->place, step.marker->gather.source_extent()).overlaps(range)) {
-        return true;
+        return step.marker;
       }
     }
-    return false;
+    return nullptr;
   }
 
   Operation translate_download(size_t index, const CopyWork& work) {
     const Address source = capture_.address_of(work.source);
     const HostRange range = range_of(work.target, work.pattern.target_extent());
-    if (HostImage* image = image_holding(range); image != nullptr && reaches_a_marker(index, range)) {
+    HostImage* image = image_holding(range);
+    if (const PortMarker* marker = image != nullptr ? marker_reached(index, range) : nullptr) {
       image->filled = true;
+      downloaded_outputs_.emplace(marker->name, index);
       return make_operation(Copy{source, address_in(*image, work.target), work.pattern});
     }
     if (const PortMarker* marker = port_with_same_bytes(index, false);
         marker != nullptr && !image_of(*marker).filled) {
       image_of(*marker).filled = true;
+      downloaded_outputs_.emplace(marker->name, index);
+      capture_.risk(
+          formatted("the output '{}' has the bytes of {}, but is in other memory; if the host ever "
+                    "changes them on the way, as a clip would, the model will not",
+                    marker->name, aligned_.describe(index)),
+          "do that work on the GPU and mark the device tensor, or mark the array that it is downloaded to");
       return make_operation(Copy{source, address_in(image_of(*marker), marker->place), packed(work.pattern)});
     }
     if (const std::optional<size_t> call = payload_varies(aligned_, index, {})) {
@@ -262,6 +286,8 @@ class OperationBuilder {
   const Call& call_;
   const Ports& ports_;
   std::vector<HostImage> images_;
+  std::map<std::string, size_t>
+      downloaded_outputs_;  ///< The step of each download that no work has followed yet.
 };
 
 /// Adds a scratch buffer for each allocation that the captured call uses, in order of first use.
@@ -309,7 +335,7 @@ Capture capture_steady_calls(const Journal& journal, const RegionCalls& calls, c
   add_buffers(capture);
   // A download explains a changing parameter better than the parameter does, so it is refused first.
   OperationBuilder{capture, ports}.run();
-  check_variation(capture.aligned, capture.usage);
+  check_variation(capture);
   check_races(capture.aligned, capture.usage);
   return capture;
 }

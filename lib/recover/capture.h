@@ -40,6 +40,13 @@ struct Capture {
   Address address_of(const journal::Place& place) const;
 
   void warn(std::string text) { region.notes.push_back({true, std::move(text)}); }
+
+  /// Warns of something that the host may do and leapp cannot see, and adds it to `questions.risks`.
+  void risk(const std::string& cause, const std::string& remedy) {
+    warn(cause + "; " + remedy);
+    questions.risks.push_back(aligned.refuse(cause, remedy + "; or drop --strict").problem());
+  }
+
   void remark(std::string text) { region.notes.push_back({false, std::move(text)}); }
 };
 

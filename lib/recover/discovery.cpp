@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "base/text.h"
+#include "recover/derivation.h"
 #include "recover/refusal.h"
 
 namespace leapp::recover {
@@ -45,42 +46,6 @@ Words given_to(const RecordedStep& step) {
   return short_upload ? words_of(copy->payload.bytes()) : Words{};
 }
 
-/// Follows the call's inputs through every change that was seen.
-Allocations derived_from_inputs(const Call& call) {
-  Allocations derived;
-  const journal::Submission* counted = nullptr;
-  for (const RecordedStep& step : call.steps) {
-    if (step.marker != nullptr) {
-      if (step.marker->role == journal::MarkerRole::kInput && step.marker->place.allocation)
-        derived.insert(*step.marker->place.allocation);
-      continue;
-    }
-    const auto* copy = step.upload();
-    const auto is_host_input = [&](const auto& entry) {
-      return entry.first.first == journal::MarkerRole::kInput && entry.second->value == copy->payload;
-    };
-    const bool uploads_input = copy != nullptr && std::ranges::any_of(call.markers, is_host_input);
-    if (!uploads_input &&
-        std::ranges::none_of(step.reached(), [&](AllocationId id) { return derived.contains(id); }))
-      continue;
-    if (std::exchange(counted, step.submission) == step.submission) continue;
-    for (const journal::Change& change : step.submission->changes) derived.insert(change.allocation);
-  }
-  return derived;
-}
-
-/// Lists the downloads from `derived` that `call` made and that have no counterpart in the last call.
-void add_one_off_downloads(const Call& call, const Call& last, const Allocations& derived,
-                           std::vector<OneOffDownload>& downloads) {
-  const Counterparts counterparts = match_from_end(last, call);
-  const std::set<const RecordedStep*> repeated{counterparts.begin(), counterparts.end()};
-  for (const RecordedStep& step : call.steps) {
-    if (step.download() != nullptr && !repeated.contains(&step) &&
-        derived.contains(*step.download()->source.allocation))
-      downloads.push_back({&call, &step});
-  }
-}
-
 std::string describe(const OneOffDownload& download) {
   return formatted("only in call {}, the host reads {}", download.call->number,
                    describe_step(*download.call, *download.step));
@@ -114,8 +79,20 @@ Discovery discover(const Journal& journal, const RegionCalls& region) {
   Discovery discovery{.first_steady = steady,
                       .initial_call = journal.start.pools_on && steady > 0 ? calls.size() - 1 : 0};
   for (size_t call = 0; call + 1 < calls.size(); ++call) {
-    const Allocations& derived = discovery.input_derived.emplace_back(derived_from_inputs(calls[call]));
-    if (call < steady) add_one_off_downloads(calls[call], calls.back(), derived, discovery.downloads);
+    std::set<const RecordedStep*> repeated;
+    if (call < steady) {
+      const Counterparts counterparts = match_from_end(calls.back(), calls[call]);
+      repeated.insert(counterparts.begin(), counterparts.end());
+    } else {
+      for (const RecordedStep& step : calls[call].steps) repeated.insert(&step);
+    }
+    const auto& derived =
+        discovery.input_derived.emplace_back(follow_inputs(journal, calls[call], calls.back(), repeated));
+    for (const RecordedStep& step : calls[call].steps) {
+      if (step.download() != nullptr && !repeated.contains(&step) &&
+          derived.contains(*step.download()->source.allocation))
+        discovery.downloads.push_back({&calls[call], &step});
+    }
   }
   return discovery;
 }

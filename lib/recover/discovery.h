@@ -17,6 +17,16 @@ struct OneOffDownload {
   const RecordedStep* step = nullptr;
 };
 
+/// Says that an allocation holds an input of a call, or data that was computed from one.
+struct Derivation {
+  const journal::Submission* since =
+      nullptr;  ///< The work that put the data there. Null for the input itself.
+
+  /// True if the work changed the allocation's bytes, or was one-off work. Otherwise all that is known is
+  /// that work which every call repeats may have written the allocation.
+  bool certain = true;
+};
+
 /// What a region's first calls show. Calls are given as indices into RegionCalls::calls.
 struct Discovery {
   /// The first call that the next call repeats, or the last call but one if there is none. The calls before
@@ -30,8 +40,9 @@ struct Discovery {
   size_t initial_call = 0;
 
   /// For each call but the last, the allocations that held an input, or data computed from one, when the call
-  /// ended. Only writes that were seen to change bytes are followed. A model must not freeze such data.
-  std::vector<Allocations> input_derived;
+  /// ended. A model must not freeze such data. A write counts even if it changed no byte, as when an input of
+  /// zeros is copied to new memory.
+  std::vector<std::map<AllocationId, Derivation>> input_derived;
 
   std::vector<OneOffDownload> downloads;  ///< In the order in which they ran.
 };

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/text.h"
+
 namespace leapp::recover {
 namespace {
 
@@ -38,6 +40,35 @@ const journal::Contents* BufferHistory::look_up(
     const std::map<AllocationId, const journal::Contents*>& contents, size_t call) const {
   const auto entry = tracked_.in_call[call] ? contents.find(*tracked_.in_call[call]) : contents.end();
   return entry != contents.end() ? entry->second : nullptr;
+}
+
+const journal::Submission* BufferHistory::first_steady_use(size_t call) const {
+  const RecordedStep* step = aligned_.counterparts[call][tracked_.first_step];
+  return step != nullptr ? step->submission : nullptr;
+}
+
+const journal::Contents* BufferHistory::before_steady_use(size_t call) const {
+  const Journal& journal = aligned_.journal;
+  const journal::Submission* use = first_steady_use(call);
+  if (call >= aligned_.first_steady || use == nullptr || at_start(call) == nullptr) return at_start(call);
+  const journal::Change* latest = nullptr;
+  for (const journal::Event& event : aligned_.calls()[call].events) {
+    const auto* submission = std::get_if<journal::Submission>(&event);
+    if (submission == use) break;
+    if (submission == nullptr) continue;
+    const auto change =
+        std::ranges::find(submission->changes, *tracked_.in_call[call], &journal::Change::allocation);
+    if (change != submission->changes.end()) latest = &*change;
+  }
+  if (latest == nullptr) return at_start(call);
+  const auto saved = journal.intermediate_contents.find(latest->digest);
+  if (saved != journal.intermediate_contents.end()) return &saved->second;
+  if (!tracked_.first_read_of_old_bytes) return at_start(call);
+  throw aligned_.refuse(
+      formatted(
+          "call {} gives a first value to state that {} reads, and the recording had no room for that value",
+          aligned_.calls()[call].number, aligned_.describe(*tracked_.first_read_of_old_bytes)),
+      "create that state before the first call, and declare it");
 }
 
 std::optional<size_t> BufferHistory::call_with_other_start() const {

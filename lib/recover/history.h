@@ -26,6 +26,13 @@ class BufferHistory {
     return look_up(aligned_.calls()[call].end_contents, call);
   }
 
+  /// The work in `call` that first uses the buffer as every steady call does. Null if the call has none.
+  const journal::Submission* first_steady_use(size_t call) const;
+
+  /// What the buffer held at `first_steady_use`. That is `at_start`, unless one-off work has given the buffer
+  /// its first value since. Throws a refusal if the recorder did not keep that value.
+  const journal::Contents* before_steady_use(size_t call) const;
+
   /// The latest steady call in which the buffer started with other bytes than in the captured call. A call
   /// that allocated the buffer itself does not count.
   std::optional<size_t> call_with_other_start() const;

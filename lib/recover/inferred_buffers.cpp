@@ -352,6 +352,8 @@ class BufferPorts {
     PortSnapshots before = behaviour.whole(&BufferHistory::at_start);
     PortSnapshots after = behaviour_of(next).whole(&BufferHistory::at_end);
     if (before.empty() || after.empty() || !before.front() || !after.front()) return false;
+    before.front()->value = whole_value(BufferHistory{aligned_, tracked}.before_steady_use(0)->bytes,
+                                        before.front()->value.size());
     ports_.push_back(
         {PortRole::kState, std::move(before), std::move(after), *tracked.first_read_of_old_bytes});
     next_states_.insert(next);

@@ -32,6 +32,7 @@ struct Classification {
   std::vector<Relocation> relocations;  ///< The pointers within `initial`.
   bool needs_trial = false;             ///< Only a trial can show whether the buffer's old bytes matter.
   bool written_without_change = false;  ///< Other code writes the buffer between calls, so far to no effect.
+  bool first_value_unseen = false;      ///< One-off work may set the buffer, which is too large to follow.
   std::optional<size_t> changed_after;  ///< A call after which other code changed the buffer.
   std::optional<size_t> input_call;     ///< The call from whose input `initial` was made.
 };
@@ -72,12 +73,14 @@ class Classifier {
     if (lifetime == Lifetime::kOneCall || lifetime == Lifetime::kPortSlices) return {lifetime};
     const bool in_place = lifetime == Lifetime::kUnchanged || lifetime == Lifetime::kCarried;
     const size_t call = initial_call(id, tracked, lifetime);
-    const journal::Contents& contents = *history.at_start(call);
+    const bool carried = lifetime == Lifetime::kCarried || lifetime == Lifetime::kRebound;
+    const journal::Contents& contents = *(carried ? history.before_steady_use(call) : history.at_start(call));
     const bool holds_pointers = tracked.dereferenced && !contents.targets.empty();
     Classification result{lifetime, lifetime == Lifetime::kRebound ? rebindings_.at(id) : id, contents.bytes};
     if (holds_pointers) result.relocations = relocations_in(contents, call);
     result.written_without_change =
         in_place && tracked.read && !history.call_before_other_change() && other_writes_.contains(id);
+    result.first_value_unseen = carried && may_be_set_unseen(tracked, call);
     if (lifetime == Lifetime::kUnchanged) result.changed_after = history.call_with_other_start();
     if (lifetime == Lifetime::kEdited) result.changed_after = history.call_before_other_change();
     if (!tracked.read || tracked.holds_port || result.changed_after || aligned_.journal.start.pools_on)
@@ -85,12 +88,14 @@ class Classifier {
 
     if (lifetime == Lifetime::kUnchanged) {
       const auto& derived = discovery_.input_derived;
-      const auto first =
-          std::ranges::find_if(derived, [&](const Allocations& ids) { return ids.contains(id); });
+      // If the steady calls may write the buffer too, the first call's write was only its own turn.
+      const auto first = std::ranges::find_if(derived, [&](const auto& of_call) {
+        return of_call.contains(id) && (of_call.at(id).certain || !tracked.written);
+      });
       if (first != derived.end()) result.input_call = first - derived.begin();
       result.needs_trial = result.input_call && !holds_pointers;
     } else if (lifetime != Lifetime::kReset && result.relocations.empty()) {
-      result.input_call = input_at_start(*tracked.in_call[call], call);
+      result.input_call = input_at_start(tracked, call);
       result.needs_trial = true;
     }
     return result;
@@ -125,10 +130,29 @@ class Classifier {
     return lifetime == Lifetime::kEdited && same_memory ? 0 : aligned_.last();
   }
 
+  /// Whether work before the buffer's first steady use reaches it, though its changes are not recorded.
+  bool may_be_set_unseen(const TrackedBuffer& tracked, size_t call) const {
+    const journal::Submission* use = BufferHistory{aligned_, tracked}.first_steady_use(call);
+    if (call >= aligned_.first_steady || use == nullptr || !tracked.first_read_of_old_bytes ||
+        capture_.buffer_of(tracked.id).size_bytes <= journal::kLargestComparedBytes)
+      return false;
+    return std::ranges::any_of(aligned_.calls()[call].steps, [&](const RecordedStep& step) {
+      return step.work != nullptr && std::less{}(step.submission, use) &&
+             std::ranges::count(step.reached(), *tracked.in_call[call]) != 0;
+    });
+  }
+
   /// The call whose input the allocation holds at the start of `call`, either itself, as after
   /// `if prev is None: prev = q`, or as something that one-off work made of it.
-  std::optional<size_t> input_at_start(AllocationId start, size_t call) const {
+  std::optional<size_t> input_at_start(const TrackedBuffer& tracked, size_t call) const {
+    const AllocationId start = *tracked.in_call[call];
     if (call > 0 && discovery_.input_derived[call - 1].contains(start)) return call - 1;
+    if (call < aligned_.first_steady && discovery_.input_derived[call].contains(start)) {
+      // Submissions lie in the journal in the order in which they ran.
+      const journal::Submission* since = discovery_.input_derived[call].at(start).since;
+      const journal::Submission* use = BufferHistory{aligned_, tracked}.first_steady_use(call);
+      if (since != nullptr && use != nullptr && std::less{}(since, use)) return call;
+    }
     const auto is_input = [&](const auto& entry) {
       return entry.first.first == journal::MarkerRole::kInput && entry.second->place.allocation == start;
     };
@@ -213,10 +237,17 @@ void check_lifetime(Capture& capture, const TrackedBuffer& tracked, const Classi
   if (found.lifetime == Lifetime::kOneCall || found.lifetime == Lifetime::kPortSlices) return;
   (found.lifetime == Lifetime::kRebound ? check_rebinding : check_rotation)(capture, tracked);
   if (found.written_without_change) {
+    capture.questions.written_between_calls.insert(capture.buffer_ids.at(tracked.id));
     capture.warn(
         formatted("other code writes {} between calls, so far without changing it, and the model will not; "
                   "mark it as an input or as state if it can change",
                   describe(capture.buffer_of(tracked.id))));
+  }
+  if (found.first_value_unseen) {
+    capture.warn(formatted(
+        "call {} may give {} a first value, which is too large to record, so the model starts "
+        "it from the bytes that it had before; create that state before the first call, and declare it",
+        capture.aligned.calls().front().number, describe(capture.buffer_of(tracked.id))));
   }
   if (found.changed_after && !tracked.holds_port) check_other_change(capture, tracked, *found.changed_after);
   if (found.changed_after && tracked.holds_port && !capture.aligned.journal.start.pools_on)

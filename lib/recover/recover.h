@@ -4,7 +4,8 @@
 // needs no GPU. `recover_region` in recover.cpp lists the steps.
 
 #include "journal/reader.h"
-#include "program/program.h"
+#include "program/experiments.h"
+#include "program/observations.h"
 
 namespace leapp::recover {
 
@@ -25,11 +26,33 @@ struct StateCandidate {
   std::optional<Problem> refusal;
 };
 
+/// What a refusal would say about a launch whose parameters changed between calls.
+struct ParameterHistory {
+  std::string signature;
+  journal::Site site;
+  HostSource source = HostSource::kCounter;
+  std::vector<uint64_t> calls;  ///< The numbers of the calls whose parameters are known.
+  size_t kept_calls = 0;        ///< How many of those were kept. The others were only watched.
+  std::vector<std::vector<uint32_t>>
+      words;  ///< For each changing word, its changing bytes in each of the calls.
+};
+
 /// What the journal alone cannot decide about a region, and only replay can.
 struct OpenQuestions {
   std::vector<StateCandidate> state_candidates;  ///< The carried buffers come first.
 
-  /// Risks that were accepted because nothing proved them real. They are the likely causes if replay differs.
+  /// The launches with parameter bytes that change, and that may be either arguments or stale bytes.
+  std::vector<ChangingLaunch> changing_launches;
+  std::vector<ParameterHistory> parameter_histories;  ///< One for each of those launches.
+
+  std::set<BufferId> written_between_calls;  ///< Lasting buffers that other code writes, so far to no effect.
+
+  /// Ways in which the host may do more than a model does, which nothing can rule out. Each has a warning in
+  /// the region's notes, and `--strict` refuses with the first.
+  std::vector<Problem> risks;
+
+  /// Doubts that were let pass because nothing proved them real. They are the likely causes if replay
+  /// differs.
   std::vector<std::string> caveats;
 
   bool marked = true;  ///< False if the ports were inferred, in which case more state is no surprise.

@@ -6,6 +6,7 @@
 #include "base/progress.h"
 #include "base/text.h"
 #include "program/names.h"
+#include "program/traversal.h"
 #include "recover/capture.h"
 #include "recover/history.h"
 #include "recover/refusal.h"
@@ -127,6 +128,28 @@ void find_state(Program& program, RegionId id, const OpenQuestions& questions, b
   for (const StateCandidate& candidate : questions.state_candidates) {
     if (!influential || influential->contains(candidate.buffer))
       accept_state(editor, candidate, questions.marked, strict);
+  }
+  editor.finish();
+}
+
+void add_hidden_writes(Program& program, RegionId id, const OpenQuestions& questions, bool strict,
+                       std::span<const HiddenWrite> writes) {
+  if (writes.empty()) return;
+  Region& region = program.regions[id];
+  RegionEditor editor{program, region, "state"};
+  for (const HiddenWrite& write : writes) {
+    Operation& operation = region.call.operations[write.operation];
+    operation.writes.push_back(write.buffer);
+    sort_unique(operation.writes);
+    Buffer& buffer = region.buffers[write.buffer];
+    if (buffer.kind != BufferKind::kConstant) continue;
+    buffer.kind = BufferKind::kPersistent;
+    const std::string what =
+        formatted("undeclared state: no traced call changed {}, but on other inputs {} does",
+                  describe(buffer), describe(program, operation));
+    if (strict || questions.written_between_calls.contains(write.buffer))
+      throw refusal(region.name, what, "declare it with `leapp_state` or `state_tensors`");
+    region.notes.push_back({true, what + "; each session carries it from call to call, but it is no port"});
   }
   editor.finish();
 }

@@ -25,4 +25,11 @@ using RunTrials = std::function<std::optional<std::vector<PortId>>(
 void find_state(Program& program, RegionId id, const OpenQuestions& questions, bool strict,
                 const RunTrials& run_trials);
 
+/// Adds to a region's launches the writes that only a replay on other inputs showed. A buffer that was taken
+/// for a constant then carries values from call to call, as it does in the traced program, and gets the
+/// warning for undeclared state. Throws a refusal in place of that warning if `strict` is set, or if other
+/// code writes the buffer between calls, which a model cannot follow.
+void add_hidden_writes(Program& program, RegionId id, const OpenQuestions& questions, bool strict,
+                       std::span<const HiddenWrite> writes);
+
 }  // namespace leapp::recover

@@ -23,7 +23,7 @@ struct StepUsage {
   /// Returns `places` followed by `stored`.
   std::vector<const BufferReference*> references() const;
 
-  /// Offsets of the 4-byte parameter words that differ between calls, but that `check_variation` took for
+  /// Offsets of the 4-byte parameter words that differ between calls, but that may be
   /// stale bytes rather than arguments.
   std::vector<uint32_t> varying_words;
 

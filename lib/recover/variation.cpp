@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "base/text.h"
+#include "recover/refusal.h"
 
 namespace leapp::recover {
 namespace {
@@ -74,83 +75,152 @@ std::vector<bool> plain_loaded_bytes(const Kernel& kernel, size_t size,
 /// Whether a change at this offset surely reaches the code, rather than being stale bytes beside the
 /// arguments.
 bool change_is_certain(const Kernel& kernel, size_t at) {
-  if (kernel.effects.analysed()) return is_small_parameter(kernel, at);
-  return std::ranges::any_of(kernel.parameters, [&](const ByteRange& range) {
-    return at - range.offset < range.size_bytes &&
-           (range.size_bytes == 2 || range.size_bytes == 4 || range.size_bytes == 8);
-  });
+  if (!kernel.effects.analysed()) {
+    return std::ranges::any_of(kernel.parameters, [&](const ByteRange& range) {
+      return at - range.offset < range.size_bytes &&
+             (range.size_bytes == 2 || range.size_bytes == 4 || range.size_bytes == 8);
+    });
+  }
+  // Code that indexes a struct at run time counts as loading every parameter byte, even an empty functor's.
+  const ByteRange& last = kernel.parameters.back();
+  const bool loads_everything =
+      kernel.effects.loaded == std::vector{ByteRange{0, last.offset + last.size_bytes}};
+  const bool has_struct = std::ranges::any_of(
+      kernel.parameters, [&](const ByteRange& range) { return !is_small_parameter(kernel, range.offset); });
+  return is_small_parameter(kernel, at) && !(loads_everything && has_struct);
 }
 
-/// Whether the 4-byte word at this offset counts calls or keeps time. `values` holds the word,
-/// and `parameters` all the launch's parameter bytes, for each steady call.
-bool is_counter(const AlignedCalls& aligned, const Kernel& kernel, const std::vector<ByteSpan>& parameters,
-                size_t word, const std::vector<int64_t>& values) {
+/// One 4-byte word of a launch's parameters, across the steady calls and then the watched ones.
+struct WordHistory {
+  uint32_t offset = 0;
+  uint32_t changing_bits = 0;    ///< The bytes that may be loaded and that differed in some call.
+  uint32_t loaded_bits = 0;      ///< The bytes that may be loaded and are no pointer.
+  std::vector<uint32_t> values;  ///< With zeros in the bytes that are not loaded.
+  bool certain = false;          ///< Some changing byte surely reaches the code.
+};
+
+/// `captured` is the position of the captured call among `parameters`.
+WordHistory follow_word(const Kernel& kernel, const std::vector<ByteSpan>& parameters, size_t captured,
+                        const std::vector<bool>& loaded, uint32_t offset) {
+  WordHistory word{offset};
+  for (size_t at = offset; at < std::min<size_t>(offset + sizeof(uint32_t), loaded.size()); ++at) {
+    if (!loaded[at]) continue;
+    const uint32_t bits = 0xFFU << 8 * (at - offset);
+    word.loaded_bits |= bits;
+    if (std::ranges::all_of(parameters, [&](ByteSpan each) { return each[at] == parameters[captured][at]; }))
+      continue;
+    word.changing_bits |= bits;
+    word.certain = word.certain || change_is_certain(kernel, at);
+  }
+  if (word.changing_bits == 0) return word;
+  for (const ByteSpan each : parameters)
+    word.values.push_back(parameter_word(each, offset) & word.loaded_bits);
+  return word;
+}
+
+/// Whether the word counts calls or keeps time in the steady calls, whose parameters these are. Such a word
+/// may matter only when it reaches some value, which no experiment is sure to try.
+bool is_counter(const AlignedCalls& aligned, std::span<const ByteSpan> parameters, const WordHistory& word) {
   constexpr double kRounding = 0.01;
   constexpr double kLeastTimeStep = 1e-9;  // an integer or an address, read as a float, is far smaller
-  const bool starts_pair =
-      word % sizeof(uint64_t) == 0 && fits(word, sizeof(uint64_t), parameters.back().size());
+  // Stale bytes can advance steadily too, as counts of work or pointers into a growing heap, but by more.
+  constexpr double kLargestCountStep = 16;
+  const std::span values = std::span{word.values}.first(parameters.size());
   std::vector<double> singles;
   std::vector<double> doubles;
   for (size_t i = 0; i < parameters.size(); ++i) {
-    singles.push_back(std::bit_cast<float>(static_cast<uint32_t>(values[i])));
-    const size_t pair = word / sizeof(double) * sizeof(double);
+    singles.push_back(std::bit_cast<float>(values[i]));
+    const size_t pair = word.offset / sizeof(double) * sizeof(double);
     if (fits(pair, sizeof(double), parameters[i].size()))
       doubles.push_back(load<double>(parameters[i], pair));
   }
-  const std::optional<double> step = steady_increment(aligned, {values.begin(), values.end()});
-  if (!step) {
-    return std::abs(steady_increment(aligned, singles, kRounding).value_or(0)) > kLeastTimeStep ||
-           std::abs(steady_increment(aligned, doubles, kRounding).value_or(0)) > kLeastTimeStep;
-  }
-  // Stale bytes can advance steadily too. In PyTorch's kernels they hold the driver's own counts of work,
-  // which
-  // grow by tens or more in a call. In any kernel they can hold a pointer into a growing heap.
-  constexpr double kLargestPyTorchStep = 16;
-  if (kernel.symbol.starts_with("_ZN2at6native")) return std::abs(*step) <= kLargestPyTorchStep;
-  const uint64_t upper = starts_pair ? load<uint64_t>(parameters.back(), word) >> 40 : 0;
-  const bool in_user_space = (upper >= 0x55 && upper <= 0x65) || (upper >= 0x70 && upper <= 0x7F);
-  return !in_user_space || std::fmod(*step, sizeof(uint64_t)) != 0;
+  if (std::ranges::count(values, values.back()) == std::ssize(values)) return false;
+  if (const std::optional<double> step = steady_increment(aligned, {values.begin(), values.end()}))
+    return std::abs(*step) <= kLargestCountStep;
+  return std::abs(steady_increment(aligned, singles, kRounding).value_or(0)) > kLeastTimeStep ||
+         std::abs(steady_increment(aligned, doubles, kRounding).value_or(0)) > kLeastTimeStep;
 }
 
-void check_parameters(const AlignedCalls& aligned, Usage& usage, size_t step,
-                      const journal::LaunchWork& launch) {
+/// The values to try in the word, whose recorded value is `recorded`. The first `steady` of its values are
+/// those of the steady calls.
+ChangingWord values_to_try(const AlignedCalls& aligned, const WordHistory& word, uint32_t recorded,
+                           size_t steady) {
+  constexpr uint32_t kNextCalls = 16;
+  constexpr uint32_t kMostDoublings = 24;
+  const auto with = [&](uint32_t value, uint32_t bits) { return (recorded & ~bits) | (value & bits); };
+  ChangingWord result{word.offset};
+  for (const uint32_t value : word.values) result.real_values.push_back(with(value, word.loaded_bits));
+  const std::span values = std::span{word.values}.first(steady);
+  if (const std::optional<double> step = steady_increment(aligned, {values.begin(), values.end()})) {
+    const auto after = [&](uint32_t calls) {
+      return recorded + calls * static_cast<uint32_t>(std::llround(*step));
+    };
+    for (uint32_t calls = 1; calls <= kNextCalls; ++calls)
+      result.real_values.push_back(with(after(calls), word.loaded_bits));
+    for (uint32_t calls = 2 * kNextCalls; calls <= 1U << kMostDoublings; calls *= 2)
+      result.real_values.push_back(with(after(calls), word.loaded_bits));
+  }
+  for (const uint32_t value : {~recorded, 0U, ~0U, 0x40404040U, recorded ^ 0x01010101U})
+    result.extreme_values.push_back(with(value, word.changing_bits));
+  return result;
+}
+
+Error word_refusal(const std::string& region, uint32_t operation, const ParameterHistory& history,
+                   uint32_t offset, const std::vector<uint32_t>& values) {
+  const std::span kept = std::span{values}.first(history.kept_calls);
+  std::string change = "were " + listed({kept.begin(), kept.end()}, true);
+  if (std::ranges::count(kept, kept.back()) == std::ssize(kept)) {
+    const auto other = std::ranges::find_if(values, [&](uint32_t value) { return value != kept.back(); });
+    change = formatted("were {:#x} in the kept calls, and {:#x} in call {}", kept.back(), *other,
+                       history.calls.at(other - values.begin()));
+  }
+  return refusal(
+      region,
+      formatted(
+          "a parameter changes between calls: bytes {} to {} of operation {} ({}){} {}; it is likely {}",
+          offset, offset + 3, operation, history.signature, at_site(history.site), change,
+          describe(history.source)),
+      kFrozenValueRemedy);
+}
+
+void check_parameters(Capture& capture, size_t step, uint32_t operation, const journal::LaunchWork& launch) {
+  const AlignedCalls& aligned = capture.aligned;
   const Kernel& kernel = aligned.journal.kernels[launch.kernel];
+  StepUsage& usage = capture.usage.steps[step];
+  ParameterHistory history;
   std::vector<ByteSpan> parameters;
   for (const size_t call : aligned.steady_calls()) {
     parameters.emplace_back(aligned.counterparts[call][step]->as<journal::LaunchWork>()->parameters);
+    history.calls.push_back(aligned.calls()[call].number);
   }
-  const std::vector<bool> matters =
-      plain_loaded_bytes(kernel, launch.parameters.size(), usage.steps[step].stored);
-  for (size_t word = 0; word < matters.size(); word += sizeof(uint32_t)) {
-    std::vector<int64_t> values(parameters.size());
-    bool certain = false;
-    for (size_t at = word; at < std::min(word + sizeof(uint32_t), matters.size()); ++at) {
-      for (size_t i = 0; matters[at] && i < parameters.size(); ++i) {
-        values[i] |= std::to_integer<int64_t>(parameters[i][at]) << 8 * (at - word);
-        certain = certain || (parameters[i][at] != parameters.back()[at] && change_is_certain(kernel, at));
-      }
-    }
-    if (all_equal(values)) continue;
-    // Vendor kernels get unused host pointers and stale bytes even as whole parameters, and their code is not
-    // analysed. For them, only a scalar parameter that counts calls is refused. The proof judges the rest.
-    const ByteRange pair{static_cast<uint32_t>(word), sizeof(uint64_t)};
-    const bool may_be_pointer =
-        std::ranges::count(kernel.parameters, pair) != 0 &&
-        std::ranges::all_of(values, [](int64_t value) { return value % 8 == 0 && value > 0xFFFF; });
-    const bool refused =
-        aligned.journal.modules[kernel.module].vendor
-            ? certain && is_counter(aligned, kernel, parameters, word, values) && !may_be_pointer
-            : certain || is_counter(aligned, kernel, parameters, word, values);
-    if (!refused) {
-      usage.steps[step].varying_words.push_back(static_cast<uint32_t>(word));
-      continue;
-    }
-    throw aligned.refuse(
-        formatted("a parameter changes between calls: bytes {} to {} of {} were {}; it is likely {}", word,
-                  word + 3, aligned.describe(step), listed(values, true),
-                  describe(likely_source(aligned, step))),
-        kFrozenValueRemedy);
+  history.kept_calls = parameters.size();
+  for (const StepUsage::WatchedParameters& watched : usage.watched) {
+    parameters.emplace_back(watched.parameters);
+    history.calls.push_back(watched.call);
   }
+  const std::span steady = std::span{parameters}.first(history.kept_calls);
+  const std::vector<bool> loaded = plain_loaded_bytes(kernel, launch.parameters.size(), usage.stored);
+  ChangingLaunch changing{operation};
+  for (uint32_t offset = 0; offset < loaded.size(); offset += sizeof(uint32_t)) {
+    const WordHistory word = follow_word(kernel, parameters, steady.size() - 1, loaded, offset);
+    if (word.changing_bits == 0) continue;
+    if (changing.words.empty()) {
+      history.signature = aligned.captured().steps[step].signature;
+      history.site = aligned.captured().steps[step].submission->site;
+      history.source = likely_source(aligned, step);
+    }
+    // Vendor kernels get unused host pointers and stale bytes even as whole parameters.
+    const bool counts = is_counter(aligned, steady, word);
+    if (aligned.journal.modules[kernel.module].vendor ? word.certain && counts : word.certain || counts)
+      throw word_refusal(aligned.region.name, operation, history, offset, word.values);
+    usage.varying_words.push_back(offset);
+    changing.words.push_back(
+        values_to_try(aligned, word, parameter_word(launch.parameters, offset), steady.size()));
+    history.words.push_back(word.values);
+  }
+  if (changing.words.empty()) return;
+  capture.questions.changing_launches.push_back(std::move(changing));
+  capture.questions.parameter_histories.push_back(std::move(history));
 }
 
 void check_fill(const AlignedCalls& aligned, size_t step) {
@@ -201,14 +271,25 @@ std::optional<size_t> payload_varies(const AlignedCalls& aligned, size_t step,
   return std::nullopt;
 }
 
-void check_variation(const AlignedCalls& aligned, Usage& usage) {
-  for (size_t index = 0; index < usage.steps.size(); ++index) {
+void check_variation(Capture& capture) {
+  const AlignedCalls& aligned = capture.aligned;
+  uint32_t operation = 0;
+  for (size_t index = 0; index < capture.usage.steps.size(); ++index) {
     const RecordedStep& step = aligned.captured().steps[index];
-    for (const BufferReference* reference : usage.steps[index].references())
-      check_address(aligned, usage, index, *reference);
-    if (const auto* launch = step.as<journal::LaunchWork>()) check_parameters(aligned, usage, index, *launch);
+    for (const BufferReference* reference : capture.usage.steps[index].references())
+      check_address(aligned, capture.usage, index, *reference);
+    if (const auto* launch = step.as<journal::LaunchWork>())
+      check_parameters(capture, index, operation, *launch);
     if (step.as<journal::FillWork>() != nullptr) check_fill(aligned, index);
+    if (step.work != nullptr) ++operation;
   }
+}
+
+Error changing_argument_refusal(const std::string& region, const OpenQuestions& questions, UsedWord used) {
+  const ChangingLaunch& launch = questions.changing_launches.at(used.launch);
+  const ParameterHistory& history = questions.parameter_histories.at(used.launch);
+  return word_refusal(region, launch.operation, history, launch.words.at(used.word).offset,
+                      history.words.at(used.word));
 }
 
 }  // namespace leapp::recover

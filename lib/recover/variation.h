@@ -1,14 +1,16 @@
 #pragma once
 
-#include "program/observations.h"
-#include "recover/usage.h"
+#include "recover/capture.h"
 
 namespace leapp::recover {
 
 /// Compares what the host gave each step across the steady calls: parameters, offsets into buffers and fill
 /// values. A model would freeze these, so this throws a refusal if one surely changes. Parameter words that
-/// change but may be only stale bytes are listed in StepUsage::varying_words.
-void check_variation(const AlignedCalls& aligned, Usage& usage);
+/// change but may be only stale bytes go to `capture.questions`, for an experiment to decide.
+void check_variation(Capture& capture);
+
+/// Makes the refusal for a word of `questions.changing_launches` that is an argument.
+Error changing_argument_refusal(const std::string& region, const OpenQuestions& questions, UsedWord used);
 
 /// Guesses where the host gets a launch's changing parameter from, for use in messages.
 HostSource likely_source(const AlignedCalls& aligned, size_t step);

@@ -2,6 +2,7 @@ leapp_library(validate
   SOURCES attach_trace.cpp blame.cpp case_runner.cpp cases.cpp divergence.cpp edge_checks.cpp locate.cpp
           preforked_process.cpp proof.cpp replay.cpp result.cpp static_checks.cpp stepwise_replay.cpp trial.cpp
           validate.cpp
+          argument_trial.cpp experiment.cpp far_inputs.cpp shipped.cpp snapshot.cpp write_trial.cpp
   DEPENDS container cubin passes replay)
 
 leapp_library(engines SOURCES engine.cpp DEPENDS validate PRIVATE ${CMAKE_DL_LIBS})

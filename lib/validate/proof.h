@@ -15,6 +15,9 @@ struct ProofOptions {
 
   /// The time allowed for loading one region and for all its replays.
   std::chrono::milliseconds time_limit = std::chrono::minutes{5};
+
+  /// Whether an experiment may use made-up inputs as well as the traced ones. The proof itself never does.
+  bool far_inputs = true;
 };
 
 enum class ProofOutcome {

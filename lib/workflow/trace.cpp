@@ -3,7 +3,6 @@
 #include <malloc.h>
 
 #include <algorithm>
-#include <functional>
 
 #include "base/log.h"
 #include "base/progress.h"
@@ -17,9 +16,9 @@
 #include "program/join.h"
 #include "program/names.h"
 #include "recover/refusal.h"
-#include "recover/state.h"
+#include "validate/proof.h"
 #include "validate/static_checks.h"
-#include "validate/trial.h"
+#include "workflow/trace_experiments.h"
 #include "workflow/trace_recording.h"
 
 namespace leapp {
@@ -41,16 +40,6 @@ bool has_unmarked_call(const journal::Journal& journal) {
     const auto* begin = std::get_if<journal::CallBegin>(&event);
     return begin != nullptr && begin->boundary != journal::Boundary::kMarkers;
   });
-}
-
-std::optional<std::vector<PortId>> run_trials(int device, const Program& program, RegionId region,
-                                              const AlternativeStates& alternatives) {
-  const Program alone = extract_region(program, region);
-  const ProofOptions replay{.device = device};
-  std::optional<std::vector<PortId>> influential = find_influential(alone, alternatives, replay);
-  // If replay fails with the program's own bytes too, no candidate is to blame, and the proof will say why.
-  if (!influential && prove(alone, replay).front().outcome == ProofOutcome::kFailed) influential.emplace();
-  return influential;
 }
 
 Error unproved(const Region& region, const RegionProof& proof, const recover::OpenQuestions& questions,
@@ -106,9 +95,11 @@ TraceResult run_trace(const TraceOptions& options) {
   check_program(program, "the recovered program");
   // Trials and the proof can allow for rounding only in a port whose type they know.
   program = type_known_ports(std::move(program), options.ports);
-  for (const RegionId id : program.regions.ids())
-    recover::find_state(program, id, questions[id], options.strict,
-                        std::bind_front(run_trials, options.device));
+  for (const RegionId id : program.regions.ids()) {
+    if (options.strict && !questions[id].risks.empty()) throw Error{questions[id].risks.front()};
+    check_changing_parameters(program, id, questions[id], options);
+    find_writes_and_state(program, id, questions[id], options);
+  }
   program = name_ports(std::move(program), options.ports);
   // Slimming comes before the proof, so that what is proved is what is written.
   program = (options.blank_kernels ? blank_unlisted_kernels : slim)(remove_unused(std::move(program)));
@@ -136,6 +127,7 @@ TraceResult run_trace(const TraceOptions& options) {
     result.exact.add(proofs[id].outcome == ProofOutcome::kExact ? 1 : 0);
   }
   if (result.program.regions.size() > 1) prove_pipeline(result.program, options.device);
+  for (const RegionId id : proofs.ids()) check_exported_form(result.program, id, options);
   return result;
 }
 

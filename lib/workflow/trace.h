@@ -19,11 +19,12 @@ struct TraceOptions {
   uint64_t every = 1;  ///< keep one call in this many
   bool wait = false;   ///< let the program finish rather than end it after the last kept call
   bool keep_allocator = false;
-  bool portable = false;       ///< ask Warp for PTX, and refuse a program that has kernels without any
-  bool blank_kernels = false;  ///< zero the code of unused kernels, rather than remove them
-  bool strict = false;         ///< undeclared state is a refusal, not a warning
-  bool dry_run = false;        ///< only find regions and ports: the program has no operations and no cases
-  int device = 0;              ///< the GPU for the proof
+  bool portable = false;            ///< ask Warp for PTX, and refuse a program that has kernels without any
+  bool blank_kernels = false;       ///< zero the code of unused kernels, rather than remove them
+  bool strict = false;              ///< undeclared state, and work that the host may do unseen, are refusals
+  bool traced_inputs_only = false;  ///< do not replay on made-up inputs, far from the traced ones
+  bool dry_run = false;  ///< only find regions and ports: the program has no operations and no cases
+  int device = 0;        ///< the GPU for the proof
 
   /// The program's standard output goes to standard error, because ours carries the trace or a JSON report.
   bool divert_output = false;

@@ -14,7 +14,7 @@ struct Settings {
   std::array<unsigned, 14> spare{};
 };
 
-/// It moves by no steady step, so it passes for a leftover.
+/// It moves by no steady step, so only an experiment can tell it from stale bytes.
 unsigned seed_for(int call) { return static_cast<unsigned>(call * call + 1); }
 
 /// Launch 0 differs too, but nothing comes of it. Launch 2 is the one to name.
@@ -63,6 +63,16 @@ void summed(int call, float amount) {
   step(next_input(call), [&](Buffer x, Buffer y) {
     const Buffer noisy = allocate();
     launch("perturb", x, noisy, Settings{seed_for(call), amount});
+    must(cuMemsetD8(y, 0, kBytes));
+    launch("sum_atomically", noisy, y);
+    return y;
+  });
+}
+
+void summed_jitter(int call) {
+  step(next_input(call), [&](Buffer x, Buffer y) {
+    const Buffer noisy = allocate();
+    launch("add_jitter", x, noisy);
     must(cuMemsetD8(y, 0, kBytes));
     launch("sum_atomically", noisy, y);
     return y;
@@ -210,6 +220,7 @@ Scenarios diverging() {
       {"perturbed_view", perturbed_view},
       {"summed", [](int call) { summed(call, 1); }},
       {"slightly_summed", [](int call) { summed(call, 1e-5F); }},
+      {"summed_jitter", summed_jitter},
       {"jitter", jitter},
       {"left_as_zeros", left_as_zeros},
       {"output_left_as_zeros", output_left_as_zeros},

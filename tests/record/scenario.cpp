@@ -93,6 +93,7 @@ int main(int argc, char** argv) try {
   all.merge(scenario::guarded());
   all.merge(scenario::refused());
   all.merge(scenario::diverging());
+  all.merge(scenario::latent());
   all.merge(scenario::lifecycle());
   all.merge(scenario::portable());
   all.merge(scenario::unmarked());

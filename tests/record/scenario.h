@@ -23,6 +23,7 @@ Scenarios faithful();
 Scenarios guarded();
 Scenarios refused();
 Scenarios diverging();
+Scenarios latent();
 Scenarios lifecycle();
 Scenarios portable();
 Scenarios unmarked();

@@ -1,39 +1,51 @@
 """A replay that differs is followed to its first launch, and tolerated only for a reason eager shares."""
 
 import re
+from pathlib import Path
 
 import pytest
 
-SEED = r"its parameters changed between calls: bytes 16 to 19 are 0x11 where eager had 0x2"
-CAUSES = {
-    "perturbed": r"the first to differ is launch 2 \(perturb\) at scenario\.cpp:\d+, in buffer \d \(32 B\); "
-    + SEED
-    + "; the likely cause is a counter, a clock or a random seed",
-    "slightly_perturbed": r"the same in every replay.* the first to differ is launch 2 \(perturb\)",
-    "perturbed_by_download": r"launch 1 \(perturb\).* the likely cause is a value that the host downloaded",
-    "perturbed_view": r"the first to differ is launch 3 \(perturb\) at [^;]*; " + SEED,
-    "summed": r"the first to differ is launch 0 \(perturb\)",
-    "never_cleared": r"launch 0 \(accumulate\).* memory that is read before the call has written it",
+FORMAT_1 = Path(__file__).parents[1] / "cli" / "formats" / "1"
+
+#: The launch whose seed changes, and where the message says that the seed comes from.
+CHANGING = {
+    "perturbed": (0, "a counter, a clock or a random seed"),
+    "slightly_perturbed": (0, "a counter, a clock or a random seed"),
+    "perturbed_by_download": (1, "a value that the host downloaded"),
+    "perturbed_view": (3, "a counter, a clock or a random seed"),
+    "summed": (0, "a counter, a clock or a random seed"),
+    "slightly_summed": (0, "a counter, a clock or a random seed"),
 }
 
 
-@pytest.mark.parametrize("scenario", CAUSES)
-def test_the_refusal_names_the_first_launch_that_differs(trace, tmp_path, scenario):
-    error = trace(scenario, code=3)["error"]
-    assert error["cause"].startswith("replay differs from eager")
-    assert re.search(CAUSES[scenario], error["cause"]), error["cause"]
+def check_names_the_seed(error, scenario):
+    operation, source = CHANGING[scenario]
+    cause = rf"a parameter changes between calls: bytes 16 to 19 of operation {operation} \(.*perturb.*\) "
+    assert re.fullmatch(
+        cause + rf"at \S*scenario\.cpp:\d+ were 0x1, 0x2, 0x5, .*likely {source}", error["cause"]
+    )
+
+
+@pytest.mark.parametrize("scenario", CHANGING)
+def test_an_argument_that_changes_within_a_struct_is_refused(trace, tmp_path, scenario):
+    check_names_the_seed(trace(scenario, code=3)["error"], scenario)
     assert list(tmp_path.iterdir()) == []
 
 
 @pytest.mark.parametrize("scenario", ["perturbed", "perturbed_view"])
 def test_it_is_found_without_an_analysis_too(trace, scenario):
-    error = trace(scenario, code=3, env={"LEAPP_NVDISASM": ""})["error"]
-    assert re.search(CAUSES[scenario], error["cause"]), error["cause"]
+    check_names_the_seed(trace(scenario, code=3, env={"LEAPP_NVDISASM": ""})["error"], scenario)
+
+
+def test_the_refusal_names_the_first_launch_that_differs(trace):
+    cause = trace("never_cleared", code=3)["error"]["cause"]
+    assert cause.startswith("replay differs from eager")
+    assert re.search(r"launch 0 \(accumulate\).* memory that is read before the call has written it", cause)
 
 
 @pytest.mark.parametrize(
     ("scenario", "reason"),
-    [("jitter", "replay itself varies"), ("slightly_summed", "'sum_atomically' adds floats atomically")],
+    [("jitter", "replay itself varies"), ("summed_jitter", "'sum_atomically' adds floats atomically")],
 )
 def test_a_small_error_is_tolerated_with_its_reason(trace, scenario, reason):
     (region,) = trace(scenario)["regions"]
@@ -41,9 +53,9 @@ def test_a_small_error_is_tolerated_with_its_reason(trace, scenario, reason):
     assert reason in str(region["notes"])
 
 
-def test_validate_locates_a_difference_in_a_trace(trace, leapp):
-    trace("slightly_summed")
-    report = leapp.json("validate", "t.leapp", "--exact", code=1)
+def test_validate_locates_a_changing_argument_that_an_earlier_release_tolerated(leapp):
+    """Release 0.1.0 wrote this trace of `slightly_summed`."""
+    report = leapp.json("validate", FORMAT_1 / "tolerated.leapp", "--exact", code=1)
     (case,) = (case for case in report["cases"] if case["divergence"])
     assert case["index"] == 1  # the first call's seed is the last one's, modulo 16
     found = case["divergence"]

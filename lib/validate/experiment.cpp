@@ -1,0 +1,57 @@
+#include "validate/experiment.h"
+
+#include <unistd.h>
+
+#include <csignal>
+
+#include "base/child.h"
+#include "base/text.h"
+
+namespace leapp {
+
+std::optional<std::string> run_experiment(const std::function<void()>& work, const ProofOptions& options) {
+  const auto attempt = [&]() -> std::string {
+    const Context context{find_device(options.device)};
+    try {
+      work();
+    } catch (const Error& error) {
+      return formatted("{}: {}", error.problem().summary, error.problem().cause);
+    }
+    return {};
+  };
+  const ChildResult child = run_forked(attempt, options.time_limit);
+  if (child.signal == SIGALRM) return "a replay did not end";
+  if (!child.succeeded()) return "the process that replayed it " + child.ending();
+  return child.output.empty() ? std::nullopt : std::optional{child.output};
+}
+
+HangAlarm::~HangAlarm() { alarm(0); }
+
+void HangAlarm::restart() {
+  constexpr unsigned kLeastSeconds = 15;
+  constexpr double kSlowdown = 10;
+  const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start_;
+  if (!limit_s_) limit_s_ = kLeastSeconds + static_cast<unsigned>(kSlowdown * elapsed.count());
+  alarm(*limit_s_);
+}
+
+void run_stepwise(Session& session, const Case& inputs, const std::function<bool(OperationId)>& issue) {
+  CaseRunner runner{session};
+  runner.begin_stepwise(inputs);
+  try {
+    for (const OperationId id : session.model().region().call.operations.ids()) {
+      if (!issue(id)) return;
+    }
+    runner.end_stepwise();
+  } catch (const GuardFailure&) {  // NOLINT(bugprone-empty-catch): the model would refuse this call too
+  }
+}
+
+void load_state(Session& session, const Case& recorded) {
+  CaseRunner runner{session};
+  for (const PortId state : session.states()) {
+    if (!session.model().region().ports[state].pruned) runner.set_state(state, recorded.values[state].before);
+  }
+}
+
+}  // namespace leapp

@@ -1,0 +1,275 @@
+#include "validate/shipped.h"
+
+#include <algorithm>
+#include <array>
+
+#include "base/text.h"
+#include "passes/clean_memory.h"
+#include "passes/control_layout.h"
+#include "passes/export_passes.h"
+#include "passes/prune.h"
+#include "program/names.h"
+#include "validate/cases.h"
+#include "validate/experiment.h"
+#include "validate/far_inputs.h"
+#include "validate/preforked_process.h"
+
+namespace leapp {
+namespace {
+
+/// Each further way to prune costs a load, so a region with more outputs than this is tried only whole.
+constexpr size_t kMostOutputsAlone = 4;
+
+constexpr size_t kMostTracedCalls = 5;
+
+/// How often both forms are run again after a difference, to see whether they vary by themselves.
+constexpr int kRepeats = 8;
+
+/// What the child process leaves for its parent.
+struct ShippedProgress {
+  std::array<char, 4096> difference{};
+  std::array<char, 256> running{};              ///< describes the inputs that are being replayed
+  bool exported_form_on_traced_inputs = false;  ///< a fault now is the exported form's own
+};
+
+template <size_t kSize>
+void put(std::array<char, kSize>& text, const std::string& value) {
+  text[value.copy(text.data(), kSize - 1)] = '\0';
+}
+
+/// The results of each call of a set, by port. A call that failed a guard has none.
+using Results = std::vector<std::map<PortId, Bytes>>;
+
+/// One form of the region, loaded on the GPU.
+class Form {
+ public:
+  Form(const Program& program, int device, const Schedule& schedule)
+      : session_(std::make_shared<const Model>(program, LoadOptions{.device = device}), schedule) {}
+
+  const Region& region() const { return session_.model().region(); }
+
+  /// Runs the calls from the initial state. The buffers in `dirty` start each call with every bit set.
+  Results run(const InputSet& set, bool traced, const std::set<BufferId>& dirty = {}) {
+    constexpr uint8_t kDirt = 0xFF;
+    session_.reset(session_.stream());
+    CaseRunner runner{session_};
+    Results results;
+    for (const Case& call : set.calls) {
+      std::map<PortId, Bytes>& values = results.emplace_back();
+      if (traced) load_state(session_, call);
+      for (const BufferId id : dirty) session_.clear_buffer(id, session_.stream(), kDirt);
+      try {
+        runner.run(call, dirty.empty() ? 0 : kDirt);
+      } catch (const GuardFailure&) {
+        continue;
+      }
+      for (const PortId id : region().ports.ids()) {
+        if (!region().ports[id].pruned && region().ports[id].role != PortRole::kInput)
+          values[id] = runner.value(id);
+      }
+    }
+    return results;
+  }
+
+  /// The digest of each constant that calls can reach, by its number.
+  std::map<uint32_t, Digest> hash_constants() {
+    constexpr uint64_t kPieceBytes = uint64_t{8} << 20;
+    constexpr std::string_view kAction = "read the constants";
+    const CurrentContext current{session_.model().context()};
+    const PinnedMemory piece = allocate_pinned(kPieceBytes);
+    const std::set<BufferId> freed = used_only_at_load(region());
+    std::map<uint32_t, Digest> digests;
+    session_.wait();
+    for (const BufferId id : region().buffers.ids()) {
+      const Buffer& buffer = region().buffers[id];
+      if (buffer.kind != BufferKind::kConstant || freed.contains(id)) continue;
+      Hasher hasher;
+      for (uint64_t at = 0; at < buffer.size_bytes; at += kPieceBytes) {
+        const uint64_t size_bytes = std::min(kPieceBytes, buffer.size_bytes - at);
+        check(driver().cuMemcpyDtoHAsync(piece.get(), session_.address_of_buffer(id) + at, size_bytes,
+                                         session_.stream()),
+              kAction);
+        check(driver().cuStreamSynchronize(session_.stream()), kAction);
+        hasher.add({piece.get(), size_bytes});
+      }
+      digests[buffer.number] = hasher.digest();
+    }
+    return digests;
+  }
+
+ private:
+  Session session_;
+};
+
+/// The port's value in one call, or null if the call failed a guard.
+const Bytes* value_of(const Results& results, size_t call, PortId port) {
+  return results[call].contains(port) ? &results[call].at(port) : nullptr;
+}
+
+bool agree(const TensorType& type, const Bytes* expected, const Bytes* actual, const Tolerance& tolerance) {
+  if (expected == nullptr || actual == nullptr) return expected == actual;
+  return *expected == *actual || compare(type, *expected, *actual, tolerance).verdict != Verdict::kFailed;
+}
+
+class ShippedCheck {
+ public:
+  ShippedCheck(const Program& program, bool far, int device, ShippedProgress& progress)
+      : program_(program),
+        region_(program.regions.front()),
+        device_(device),
+        progress_(progress),
+        plain_(program, device, kInOrder),
+        adds_atomically_(find_atomic_kernel(program, region_).has_value()) {
+    const std::span traced = std::span{region_.cases}.first(std::min(region_.cases.size(), kMostTracedCalls));
+    sets_.push_back({"that were traced", {traced.begin(), traced.end()}});
+    if (far) std::ranges::move(far_inputs(region_), std::back_inserter(sets_));
+  }
+
+  /// Returns the first difference.
+  std::optional<std::string> run() {
+    std::vector<PruneOptions> prunings(1);
+    const std::vector<PortId> outputs = ports_with_role(region_, PortRole::kOutput);
+    if (outputs.size() > 1 && outputs.size() <= kMostOutputsAlone) {
+      for (const PortId id : outputs) prunings.push_back({.keep = {region_.ports[id].name}});
+    }
+    for (const PruneOptions& pruning : prunings) {
+      const std::optional<std::string> difference = check_pruned(pruning);
+      if (!difference) continue;
+      return pruning.keep.empty() ? *difference
+                                  : formatted("pruned to '{}', {}", pruning.keep.front(), *difference);
+    }
+    return std::nullopt;
+  }
+
+ private:
+  std::optional<std::string> check_pruned(const PruneOptions& pruning) {
+    Form shipped{run_export_passes(prune(program_, pruning).program, {}), device_, {}};
+    HangAlarm alarm;
+    const bool whole = pruning.keep.empty();
+    const std::map<uint32_t, Digest> constants =
+        whole ? shipped.hash_constants() : std::map<uint32_t, Digest>{};
+    for (const InputSet& set : sets_) {
+      put(progress_.running, set.description);
+      const Results expected = plain_.run(set, is_traced(set));
+      progress_.exported_form_on_traced_inputs = is_traced(set);
+      const Results actual = shipped.run(set, is_traced(set));
+      progress_.exported_form_on_traced_inputs = false;
+      if (auto difference = compare_forms(set, shipped, expected, actual)) return difference;
+      alarm.restart();
+    }
+    return whole ? find_written_constant(shipped, constants) : std::nullopt;
+  }
+
+  bool is_traced(const InputSet& set) const { return &set == sets_.data(); }
+
+  /// The plain recording at other addresses, with dirt between its buffers and in its new memory.
+  Form& control() {
+    if (!control_) control_.emplace(with_control_layout(program_), device_, kInOrder);
+    return *control_;
+  }
+
+  std::optional<std::string> compare_forms(const InputSet& set, Form& shipped, const Results& expected,
+                                           const Results& actual) {
+    std::vector<Results> plain_again;
+    std::vector<Results> shipped_again;
+    for (size_t call = 0; call < set.calls.size(); ++call) {
+      for (const PortId id : shipped.region().ports.ids()) {
+        const Port& port = shipped.region().ports[id];
+        if (port.pruned || port.role == PortRole::kInput) continue;
+        if (agree(port.type, value_of(expected, call, id), value_of(actual, call, id), {.exact = true}))
+          continue;
+        if (plain_again.empty()) {
+          plain_again = {expected};
+          if (!is_traced(set))
+            plain_again.push_back(control().run(set, false, uncovered_buffers(control().region())));
+          shipped_again = {actual};
+          for (int repeat = 0; repeat < kRepeats; ++repeat) {
+            plain_again.push_back(plain_.run(set, is_traced(set)));
+            shipped_again.push_back(shipped.run(set, is_traced(set)));
+          }
+        }
+        if (const auto difference = judge(id, call, plain_again, shipped_again))
+          return formatted("on inputs {}, {}", set.description, *difference);
+      }
+    }
+    return std::nullopt;
+  }
+
+  /// Describes the difference between the first runs of the two forms, unless their other runs excuse it.
+  std::optional<std::string> judge(PortId id, size_t call, const std::vector<Results>& plain,
+                                   const std::vector<Results>& shipped) const {
+    const Port& port = region_.ports[id];
+    const auto repeats = [&](const std::vector<Results>& runs, const Tolerance& tolerance) {
+      return std::ranges::all_of(runs, [&](const Results& run) {
+        return agree(port.type, value_of(runs.front(), call, id), value_of(run, call, id), tolerance);
+      });
+    };
+    if (!repeats(plain, {}) || (adds_atomically_ && !is_floating(port.type.dtype))) return std::nullopt;
+    const Bytes* expected = value_of(plain.front(), call, id);
+    const Bytes* actual = value_of(shipped.front(), call, id);
+    if (expected == nullptr || actual == nullptr) return "a guard fails in only one of the two";
+    Tolerance tolerance{.exact = true};
+    if (adds_atomically_ || !repeats(plain, tolerance) || !repeats(shipped, tolerance)) {
+      // Another order of additions moves a sum in proportion to its terms, which may dwarf the sum itself.
+      constexpr double kFraction = 1e-2;
+      const double largest = compare(port.type, Bytes(expected->size()), *expected).absolute_error.max;
+      tolerance = {.rtol = kFraction, .atol = kFraction * largest + Tolerance{}.atol};
+    }
+    const Comparison comparison = compare(port.type, *expected, *actual, tolerance);
+    if (comparison.verdict != Verdict::kFailed) return std::nullopt;
+    return formatted("'{}' has {} where the recording gives {}, and {} of its {} differ", port.name,
+                     comparison.first->actual, comparison.first->expected, comparison.different_count,
+                     counted(comparison.element_count, "element"));
+  }
+
+  /// A write out of bounds lands on another buffer in the control's layout, so both must show the write.
+  std::optional<std::string> find_written_constant(Form& shipped, const std::map<uint32_t, Digest>& before) {
+    const std::map<uint32_t, Digest> after = shipped.hash_constants();
+    if (after == before) return std::nullopt;
+    control_.reset();
+    const std::map<uint32_t, Digest> control_before = control().hash_constants();
+    for (const InputSet& set : sets_) control().run(set, is_traced(set));
+    const std::map<uint32_t, Digest> control_after = control().hash_constants();
+    for (const Buffer& buffer : region_.buffers) {
+      const uint32_t number = buffer.number;
+      if (before.contains(number) && control_before.contains(number) &&
+          before.at(number) != after.at(number) && control_before.at(number) != control_after.at(number))
+        return formatted("on some inputs a launch writes {}, which is taken for a constant",
+                         describe(buffer));
+    }
+    return std::nullopt;
+  }
+
+  const Program& program_;
+  const Region& region_;
+  int device_;
+  ShippedProgress& progress_;
+  Form plain_;
+  std::optional<Form> control_;
+  bool adds_atomically_;
+  std::vector<InputSet> sets_;  ///< the traced inputs come first
+};
+
+}  // namespace
+
+ShippedVerdict check_shipped(const Program& program, const ProofOptions& options) {
+  const auto progress = make_shared_with_children<ShippedProgress>();
+  const auto work = [&] {
+    try {
+      put(progress->difference,
+          ShippedCheck{program, options.far_inputs, options.device, *progress}.run().value_or(""));
+    } catch (const Error& error) {
+      // The GPU may have no room for both forms, which is no fault of either.
+      if (error.problem().code == ExitCode::kNoGpu) progress->exported_form_on_traced_inputs = false;
+      throw;
+    }
+  };
+  const std::optional<std::string> failure = run_experiment(work, options);
+  if (progress->difference.front() != '\0') return {progress->difference.data()};
+  if (!failure) return {};
+  if (progress->exported_form_on_traced_inputs) return {"on the traced inputs, " + *failure};
+  if (progress->running.front() == '\0') return {.incomplete = *failure};
+  return {.incomplete = formatted("on inputs {}, {}", progress->running.data(), *failure)};
+}
+
+}  // namespace leapp

@@ -1,0 +1,22 @@
+#pragma once
+
+// The steps of `trace` that replay a region to learn what its recording cannot show. Each joins a question
+// from lib/recover to an experiment from lib/validate, and throws a refusal if the answer calls for one.
+
+#include "recover/recover.h"
+#include "workflow/trace.h"
+
+namespace leapp {
+
+/// Refuses a region in which parameter bytes that change between calls affect what their launch writes.
+void check_changing_parameters(Program& program, RegionId id, const recover::OpenQuestions& questions,
+                               const TraceOptions& options);
+
+/// Finds the buffers that vendor kernels write only on other inputs, and then the undeclared state.
+void find_writes_and_state(Program& program, RegionId id, const recover::OpenQuestions& questions,
+                           const TraceOptions& options);
+
+/// Refuses a region that has passed the proof, but that pruning and export would change.
+void check_exported_form(Program& program, RegionId id, const TraceOptions& options);
+
+}  // namespace leapp
