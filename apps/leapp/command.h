@@ -26,7 +26,8 @@ struct Command {
   std::string example;
   std::vector<Option> options;
 
-  /// Takes the words after `--`. Without it they are positional arguments.
+  /// Takes the words after `--`. Without it they are positional arguments. So is a single word after `--`
+  /// if the command's positional argument has not been given.
   std::function<void(std::vector<std::string>)> take_program;
 
   /// Where it writes, as far as the options could be parsed: a failure goes there too. May be empty.

@@ -34,12 +34,23 @@ Exit codes:
 /// CLI11 never sees the words after `--`, so it cannot know that they belong in the usage line.
 class ProgramFormatter : public CLI::Formatter {
  public:
-  ProgramFormatter() { column_width(kColumnWidth); }
+  explicit ProgramFormatter(const Option* file) : file_(file != nullptr ? file->names : "") {
+    column_width(kColumnWidth);
+  }
 
   std::string make_usage(const CLI::App* /*app*/, std::string name) const override {
-    return formatted("Usage: {} [OPTIONS] -- PROGRAM [ARGUMENTS...]\n", name);
+    if (file_.empty()) return formatted("Usage: {} [OPTIONS] -- PROGRAM [ARGUMENTS...]\n", name);
+    return formatted("Usage: {} [OPTIONS] [{}] [-- PROGRAM [ARGUMENTS...]]\n", name, file_);
   }
+
+ private:
+  std::string file_;
 };
+
+const Option* positional_of(const Command& command) {
+  const auto found = std::ranges::find_if(command.options, &Option::positional);
+  return found != command.options.end() ? &*found : nullptr;
+}
 
 /// The options of one CLI11 parser.
 class OptionSet {
@@ -111,6 +122,17 @@ std::string unexpected(const std::string& word, const Command* command) {
   return formatted("'{}' is one argument too many", word);
 }
 
+/// Sets the command's options, and gives it the operands that are a program.
+void apply_command(const Command& command, const OptionSet& options, bool has_separator,
+                   std::vector<std::string>& operands, std::vector<std::string>& mistakes) {
+  // An unset shell variable in the program's place must not turn the command into one that runs no program.
+  if (command.take_program && positional_of(command) != nullptr && has_separator && operands.empty())
+    mistakes.emplace_back("there is no program after --");
+  std::vector<std::string> none;
+  options.apply(command.take_program && operands.size() > 1 ? none : operands, mistakes);
+  if (command.take_program) command.take_program(std::exchange(operands, {}));
+}
+
 }  // namespace
 
 Invocation parse_command_line(std::vector<std::string> words, const std::vector<Command>& commands) {
@@ -125,12 +147,14 @@ Invocation parse_command_line(std::vector<std::string> words, const std::vector<
   for (const Command& command : commands) {
     CLI::App* subcommand = app.add_subcommand(command.name, command.summary);
     subcommand->footer("Example:\n  " + command.example);
-    if (command.take_program) subcommand->formatter(std::make_shared<ProgramFormatter>());
+    if (command.take_program)
+      subcommand->formatter(std::make_shared<ProgramFormatter>(positional_of(command)));
     OptionSet& set = sets.emplace_back(subcommand);
     set.declare(command.options);
     set.declare(global_options(invocation.global));
   }
 
+  const bool has_separator = std::ranges::count(words, "--") != 0;
   std::vector<std::string> operands = split_off_operands(words);
   std::vector<std::string> mistakes;
   try {
@@ -152,8 +176,7 @@ Invocation parse_command_line(std::vector<std::string> words, const std::vector<
     std::ranges::transform(commands, names.begin(), &Command::name);
     mistakes.push_back("a command is required: " + joined(names));
   } else {
-    chosen->apply(operands, mistakes);
-    if (command->take_program) command->take_program(std::exchange(operands, {}));
+    apply_command(*command, *chosen, has_separator, operands, mistakes);
   }
   for (const std::string& word : operands) mistakes.push_back(unexpected(word, command));
   if (!mistakes.empty()) {

@@ -50,9 +50,9 @@ void Results::divert_kernel_output() {
   dup2(STDERR_FILENO, STDOUT_FILENO);
 }
 
-void Results::publish_junit(const ValidateReport& report) {
+void Results::publish_junit(const std::string& document) {
   if (destinations_.junit.empty()) return;
-  write_file(destinations_.junit, bytes_of(junit_report(report)));
+  write_file(destinations_.junit, bytes_of(document));
   junit_published_ = true;
 }
 

@@ -28,8 +28,8 @@ class Results {
   /// Keeps standard output for the report, and sends what kernels print to standard error.
   void divert_kernel_output();
 
-  /// Does nothing unless a JUnit report was asked for.
-  void publish_junit(const ValidateReport& report);
+  /// Writes a JUnit document, if one was asked for.
+  void publish_junit(const std::string& document);
 
   /// The report has left the process when this returns. `code` is what the command will exit with.
   template <typename Report>

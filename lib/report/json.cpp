@@ -1,7 +1,10 @@
 #include "report/json.h"
 
+#include <algorithm>
+
 #include "base/text.h"
 #include "report/json_parts.h"
+#include "report/live_report.h"
 #include "report/validation_text.h"
 
 namespace leapp {
@@ -138,6 +141,48 @@ Json check_json(const StaticCheck& check) {
           {"error", or_null(check.problem, problem_json)}};
 }
 
+Json validation_json(const ValidateReport& report) {
+  const Validation& validation = report.validation;
+  const Tolerance& tolerance = validation.tolerance;
+  return {{"path", path_json(report.path)},
+          {"kind", name_of(report.kind)},
+          {"outcome", name_of(validation.outcome())},
+          {"tolerance", {{"rtol", tolerance.rtol}, {"atol", tolerance.atol}, {"exact", tolerance.exact}}},
+          {"device", or_null(validation.device, device_json)},
+          {"runtime", or_null(validation.engine, engine_json)},
+          {"checks", json_array(validation.checks, check_json)},
+          {"cases",
+           json_array(validation.cases, [&](const CaseResult& each) { return case_json(report, each); })}};
+}
+
+Json live_port_json(const LivePort& port) {
+  Json json = port_json(port.name, port.role, port.type);
+  json.update({{"outcome", name_of(port.outcome)},
+               {"largest_error", port.largest_error},
+               {"loaded_at_start", port.loaded_at_start},
+               {"resets", port.resets}});
+  return json;
+}
+
+Json live_region_json(const LiveRegion& region) {
+  return {{"name", region.name},
+          {"calls", region.calls},
+          {"exact_calls", region.exact_calls},
+          {"dropped_calls", region.dropped_calls},
+          {"ports", json_array(region.ports, live_port_json)}};
+}
+
+Json live_difference_json(const LiveReport& report, const LiveDifference& difference) {
+  const CaseResult& call = difference.call;
+  const auto failed = std::ranges::find(call.ports, Outcome::kFailed, &PortResult::outcome);
+  return {{"region", call.region},
+          {"call", call.call},
+          {"port", failed != call.ports.end() ? Json(failed->name) : Json()},
+          {"drift", difference.is_drift},
+          {"saved_case", path_json(report.saved_case)},
+          {"reproduce", text_or_null(reproducing_command(report))}};
+}
+
 Json saved_port_json(const SavedPort& port) {
   Json json = port_json(port.name, port.role, port.type);
   json["path"] = port.path.string();
@@ -229,20 +274,19 @@ std::string json_report(const ExportReport& report) {
 }
 
 std::string json_report(const ValidateReport& report) {
-  const Validation& validation = report.validation;
-  const Tolerance& tolerance = validation.tolerance;
-  return document(
-      "validate",
-      {{"path", path_json(report.path)},
-       {"kind", name_of(report.kind)},
-       {"outcome", name_of(validation.outcome())},
-       {"tolerance", {{"rtol", tolerance.rtol}, {"atol", tolerance.atol}, {"exact", tolerance.exact}}},
-       {"device", or_null(validation.device, device_json)},
-       {"runtime", or_null(validation.engine, engine_json)},
-       {"checks", json_array(validation.checks, check_json)},
-       {"cases",
-        json_array(validation.cases, [&](const CaseResult& each) { return case_json(report, each); })}},
-      validation.problem());
+  return document("validate", validation_json(report), report.validation.problem());
+}
+
+std::string json_report(const LiveReport& report) {
+  Json json = validation_json(report.file);
+  json["outcome"] = name_of(report.outcome());
+  if (report.difference) json["cases"].push_back(case_json(report.file, report.difference->call));
+  json["live"] = {
+      {"program", report.command},
+      {"calls", report.calls()},
+      {"regions", json_array(report.regions, live_region_json)},
+      {"difference", report.difference ? live_difference_json(report, *report.difference) : Json()}};
+  return document("validate", json, report.problem);
 }
 
 std::string json_report(const ReplayReport& report) {

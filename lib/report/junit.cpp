@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "report/escape.h"
+#include "report/live_report.h"
 #include "report/validation_text.h"
 
 namespace leapp {
@@ -84,13 +85,46 @@ std::string document(const std::string& name, const std::vector<Suite>& suites) 
       xml_escaped(name), counts(all), body);
 }
 
+/// The file's name keeps the tests of several models apart when a CI job merges their reports.
+std::string file_name(const ValidateReport& report) {
+  return report.path ? report.path->filename().string() : "standard input";
+}
+
+Suite static_suite(const ValidateReport& report) {
+  Suite suite{file_name(report) + ": static checks"};
+  for (const StaticCheck& check : report.validation.checks) suite.tests.push_back(test_of(check));
+  return suite;
+}
+
+/// One test stands for all of a region's calls, so its name is the same in every run.
+Test test_of(const LiveReport& report, const LiveRegion& region) {
+  const std::string name = "region " + region.name;
+  if (report.difference && report.difference->call.region == region.name) {
+    Test test =
+        failed_test(name, report.difference->call.problem ? "error" : "failure", report.difference->problem);
+    test.details += formatted("\n{}\n{}", calls_text(region), difference_text(report));
+    return test;
+  }
+  if (report.problem) return {name, "skipped", "the run stopped early: " + calls_text(region)};
+  return {.name = name, .details = calls_text(region)};
+}
+
 }  // namespace
 
+std::string junit_report(const LiveReport& report) {
+  Suite live{file_name(report.file) + ": live program"};
+  for (const LiveRegion& region : report.regions) live.tests.push_back(test_of(report, region));
+  if (report.regions.empty()) {
+    live.tests.push_back({"program", "skipped", "a static check failed"});
+  } else if (report.problem && !report.difference) {
+    live.tests.push_back(failed_test("program", "error", *report.problem));
+  }
+  return document("leapp validate", {static_suite(report.file), live});
+}
+
 std::string junit_report(const ValidateReport& report) {
-  // The file's name keeps the tests of several models apart when a CI job merges their reports.
-  const std::string file = report.path ? report.path->filename().string() : "standard input";
-  std::vector<Suite> suites{{file + ": static checks"}};
-  for (const StaticCheck& check : report.validation.checks) suites.back().tests.push_back(test_of(check));
+  const std::string file = file_name(report);
+  std::vector<Suite> suites{static_suite(report)};
   for (const CaseResult& result : report.validation.cases) {
     const std::string name = formatted("{}: region {}", file, result.region);
     if (suites.back().name != name) suites.push_back({name});

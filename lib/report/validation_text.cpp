@@ -27,20 +27,6 @@ std::string index_text(const Shape& index) {
   return "[" + joined(parts, ",") + "]";
 }
 
-/// One word to a shell, and not an option.
-std::string file_word(const PathOrStream& path) {
-  if (!path) return "FILE";
-  std::string name = (path->string().starts_with('-') ? "./" : "") + path->string();
-  const auto is_plain = [](unsigned char letter) {
-    return std::isalnum(letter) != 0 ||
-           std::string_view{"./_-"}.find(static_cast<char>(letter)) != std::string_view::npos;
-  };
-  if (std::ranges::all_of(name, is_plain)) return name;
-  std::string word = "'";
-  for (const char letter : name) word += letter == '\'' ? std::string{R"('\'')"} : std::string{letter};
-  return word + "'";
-}
-
 std::string case_text(const CaseResult& result) {
   std::string text =
       formatted("  {} (call {}): {}", case_name(result), result.call, words_for(result.outcome));
@@ -64,9 +50,7 @@ std::string outcome_line(const Validation& validation) {
     const auto count = std::ranges::count(validation.cases, outcome, &CaseResult::outcome);
     if (count != 0) counts.push_back(formatted("{} {}", counted(count, "replay"), words_for(outcome)));
   }
-  const Tolerance& tolerance = validation.tolerance;
-  const std::string limits =
-      tolerance.exact ? "no tolerance" : formatted("rtol {}, atol {}", tolerance.rtol, tolerance.atol);
+  const std::string limits = tolerance_text(validation.tolerance);
   switch (validation.outcome()) {
     case Outcome::kSkipped: return formatted("static checks passed; {}\n", joined(counts));
     case Outcome::kFailed: return formatted("failed: {} ({})\n", joined(counts), limits);
@@ -75,6 +59,23 @@ std::string outcome_line(const Validation& validation) {
 }
 
 }  // namespace
+
+std::string file_word(const PathOrStream& path) {
+  if (!path) return "FILE";
+  std::string name = (path->string().starts_with('-') ? "./" : "") + path->string();
+  const auto is_plain = [](unsigned char letter) {
+    return std::isalnum(letter) != 0 ||
+           std::string_view{"./_-"}.find(static_cast<char>(letter)) != std::string_view::npos;
+  };
+  if (std::ranges::all_of(name, is_plain)) return name;
+  std::string word = "'";
+  for (const char letter : name) word += letter == '\'' ? std::string{R"('\'')"} : std::string{letter};
+  return word + "'";
+}
+
+std::string tolerance_text(const Tolerance& tolerance) {
+  return tolerance.exact ? "no tolerance" : formatted("rtol {}, atol {}", tolerance.rtol, tolerance.atol);
+}
 
 std::string case_name(const CaseResult& result) {
   return formatted("case {}{}", result.index, result.after_reset ? " after a reset" : "");
@@ -113,13 +114,17 @@ std::string next_step_text(const ValidateReport& report) {
                    printable(file_word(report.path)));
 }
 
-std::string validation_text(const Validation& validation) {
+std::string checks_text(const Validation& validation) {
   Columns checks;
   for (const StaticCheck& check : validation.checks) {
     checks.add({check.name, check.problem ? "failed" : "passed",
                 check.problem ? check.problem->cause : check.detail});
   }
-  std::string text = "static checks\n" + checks.text();
+  return "static checks\n" + checks.text();
+}
+
+std::string validation_text(const Validation& validation) {
+  std::string text = checks_text(validation);
   if (const std::optional<EngineInfo>& host = validation.engine) {
     text += printable(formatted("replayed in {} {}, on its {} provider, from '{}'", host->name, host->version,
                                 host->provider, host->library)) +

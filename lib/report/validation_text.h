@@ -9,6 +9,15 @@
 
 namespace leapp {
 
+/// The path as one word to a shell, and not an option. "FILE" for standard input.
+std::string file_word(const PathOrStream& path);
+
+/// "rtol 0.001, atol 1e-05", or "no tolerance".
+std::string tolerance_text(const Tolerance& tolerance);
+
+/// A heading, and a line for each static check.
+std::string checks_text(const Validation& validation);
+
 /// "case 2", or "case 0 after a reset".
 std::string case_name(const CaseResult& result);
 

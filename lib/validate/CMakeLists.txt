@@ -5,6 +5,8 @@ leapp_library(validate
           argument_trial.cpp experiment.cpp far_inputs.cpp shipped.cpp snapshot.cpp write_trial.cpp
   DEPENDS container cubin passes replay)
 
+leapp_library(live SOURCES live_checker.cpp live_ports.cpp saved_case.cpp DEPENDS channel validate)
+
 leapp_library(engines SOURCES engine.cpp DEPENDS validate PRIVATE ${CMAKE_DL_LIBS})
 if(TARGET leapp_onnxruntime_headers)
   target_sources(leapp_engines PRIVATE onnxruntime.cpp)

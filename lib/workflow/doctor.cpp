@@ -114,6 +114,7 @@ DoctorReport examine_installation() {
       gpu,
       cupti,
       recorder,
+      look_for("tap", "validate MODEL -- PROGRAM", [] { return own_file(tap_path()); }),
       look_for("nvdisasm", "finding what kernels write; without it prune removes less", nvdisasm_detail),
       look_for("nvrtc", "exporting a program that has guards", nvrtc_detail),
       look_for("python-package", "tracing Python programs",

@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "container/cases_file.h"
+#include "validate/saved_case.h"
 
 namespace leapp {
 namespace fs = std::filesystem;
@@ -63,6 +64,10 @@ Input read_trace(const fs::path& path, const std::string& command) {
 }
 
 void load_cases(Input& input, const fs::path& cases) {
+  if (holds_saved_case(cases)) {
+    input.file.program = read_saved_case(cases, input.file);
+    return;
+  }
   if (input.file.kind == FileKind::kTrace) {
     if (cases.empty()) return;
     throw Error{{.summary = formatted("cannot use '{}' with {}", cases.string(), input.name),

@@ -32,6 +32,7 @@ Input read_input(const std::filesystem::path& path);
 Input read_trace(const std::filesystem::path& path, const std::string& command);
 
 /// Gives a model the cases in `cases`, or in the file beside it if that is empty. A trace has its own.
+/// A case that was saved from a live program suits any kind of file; see validate/saved_case.h.
 void load_cases(Input& input, const std::filesystem::path& cases = {});
 
 }  // namespace leapp

@@ -81,6 +81,8 @@ fs::path library_folder() { return own_prefix() / "lib"; }
 
 fs::path recorder_path() { return library_folder() / "libleapp_record.so"; }
 
+fs::path tap_path() { return library_folder() / "libleapp_tap.so"; }
+
 fs::path python_folder() { return library_folder() / "python"; }
 
 fs::path find_adapter(Adapter adapter) {

@@ -13,6 +13,7 @@ std::filesystem::path library_folder();
 
 /// Where the parts of this installation belong. They may be missing.
 std::filesystem::path recorder_path();
+std::filesystem::path tap_path();       ///< what the markers load under `leapp validate MODEL -- PROGRAM`
 std::filesystem::path python_folder();  ///< holds the package `leapp_cuda`
 
 /// A library that lets a host run models.

@@ -5,6 +5,7 @@
 #include "onnx/check_model.h"
 #include "program/join.h"
 #include "validate/attach_trace.h"
+#include "validate/saved_case.h"
 #include "workflow/input.h"
 #include "workflow/onnxruntime.h"
 #include "workflow/port_files.h"
@@ -29,14 +30,32 @@ StaticCheck load_observations(Input& input, const fs::path& against) {
   return {"trace", "its operations, buffers and cases are those of " + trace.name};
 }
 
+/// A trace has no observations of a saved case, and ONNX Runtime cannot run one region of a pipeline alone.
+void require_fit_for_saved_case(const ValidateRequest& request, const Program& program) {
+  const bool needs_whole_graph = request.in_onnxruntime && program.regions.size() > 1;
+  if (request.against.empty() && !needs_whole_graph) return;
+  const char* option = needs_whole_graph ? "--runtime onnxruntime" : "--against";
+  throw Error{{.summary = formatted("cannot use '{}' with {}", request.cases.string(), option),
+               .cause = "it holds one call of one region, which was saved from a live program",
+               .remedy = formatted("leave out {}", option)}};
+}
+
 }  // namespace
 
-ValidateReport validate_file(const ValidateRequest& request) {
-  Input input = read_input(request.path);
+std::optional<StaticCheck> check_onnx(const Input& input) {
   const bool is_model = input.file.kind == FileKind::kModel;
   if (is_model) check_model(input.bytes, input.name, input.file.program, input.path);
   for (const RegionModel& model : input.file.models)
     check_model(model.path, read_program_file(model.path).program);
+  if (!is_model && input.file.kind != FileKind::kPipeline) return std::nullopt;
+  return StaticCheck{"onnx", "the ONNX checker accepts it, and its nodes match their bundles"};
+}
+
+ValidateReport validate_file(const ValidateRequest& request) {
+  Input input = read_input(request.path);
+  const std::optional<StaticCheck> onnx = check_onnx(input);
+  const bool is_saved_case = holds_saved_case(request.cases);
+  if (is_saved_case) require_fit_for_saved_case(request, input.file.program);
   load_cases(input, request.cases);
   std::optional<StaticCheck> lineage;
   if (!request.against.empty()) lineage = load_observations(input, request.against);
@@ -44,12 +63,11 @@ ValidateReport validate_file(const ValidateRequest& request) {
                         request.in_onnxruntime
                             ? validate_in_onnxruntime(input, request.options, request.provider)
                             : validate(input.file.program, request.options),
-                        lineage.has_value()};
+                        // The report must not suggest --against for a saved case.
+                        lineage.has_value() || is_saved_case};
   std::vector<StaticCheck>& checks = report.validation.checks;
   if (lineage) checks.push_back(*lineage);
-  if (is_model || input.file.kind == FileKind::kPipeline) {
-    checks.insert(checks.begin(), {"onnx", "the ONNX checker accepts it, and its nodes match their bundles"});
-  }
+  if (onnx) checks.insert(checks.begin(), *onnx);
   return report;
 }
 

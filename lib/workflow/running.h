@@ -23,6 +23,11 @@ struct ValidateRequest {
   std::string provider;  ///< ONNX Runtime's: "cpu", "cuda", or empty for CUDA if it has that
 };
 
+struct Input;
+
+/// Checks the ONNX files of a model or a description, or throws Error. Returns nothing for any other file.
+std::optional<StaticCheck> check_onnx(const Input& input);
+
 /// A difference is a result, not an exception.
 ValidateReport validate_file(const ValidateRequest& request);
 

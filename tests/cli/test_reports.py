@@ -69,7 +69,7 @@ def test_doctor_finds_the_installation(leapp):
     report = leapp.json("doctor")
     assert report["can_trace"]
     assert report["devices"][0]["architecture"] == "sm_90"
-    assert all(parts_of(report)[name]["found"] for name in ("recorder", "python-package", "runtime"))
+    assert all(parts_of(report)[name]["found"] for name in ("recorder", "tap", "python-package", "runtime"))
 
 
 def test_doctor_gives_a_remedy_for_all_that_is_missing(leapp, no_gpu, tmp_path):

@@ -68,7 +68,7 @@ def check_works(build, prefix, folder, command=None):
     """Traces, exports and validates with nothing but the tree's own files."""
     leapp = Tool(command or prefix / "bin" / "leapp", folder, build.environment)
     parts = {part["part"]: part for part in leapp.json("doctor")["parts"]}
-    for name in ("recorder", "python-package", "runtime"):
+    for name in ("recorder", "tap", "python-package", "runtime"):
         assert parts[name]["detail"].startswith(str(prefix))
     built = {path.name for path in (build.folder / "lib").glob("libleapp_*.so")}
     assert {path.name for path in (prefix / "lib").glob("libleapp_*.so")} >= built

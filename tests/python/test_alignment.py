@@ -103,3 +103,9 @@ def test_writing_the_copy_of_what_a_later_port_views_is_an_error(annotate):
     annotate.input_tensors("r", {"all": rows})
     with pytest.raises(RuntimeError, match="'obs' is a moving slice"):
         annotate.output_tensors("r", {})
+
+
+def test_a_program_beside_a_model_keeps_its_own_slices(import_annotate, fakes, monkeypatch):
+    annotate = import_annotate(fakes.traced | {"LEAPP_TAP_CHANNEL": "channel"})
+    monkeypatch.setattr(sys.modules["leapp_cuda._alignment"], "_DEVICE_TYPE", "cpu")
+    assert all(call(annotate, obs=row) is row for row in batch())

@@ -11,9 +11,10 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ._alignment import AlignedCopy, copies_for
+from ._capture import is_being_captured
 from ._meaning import ElementNames, Kinds
 from ._ports import Port, find_ports, with_meanings
-from ._recorder import Kind, flush_output, send, stretch
+from ._recorder import VALIDATED, Kind, flush_output, send, stretch
 
 
 @dataclasses.dataclass
@@ -23,6 +24,8 @@ class _Call:
     ports: list[Port] = dataclasses.field(default_factory=list)
     entering: list[Port] = dataclasses.field(default_factory=list)  #: its inputs and state
     copies: list[AlignedCopy] = dataclasses.field(default_factory=list)
+    #: Under `leapp validate`, reading a port would invalidate a graph's capture, so such a call is dropped.
+    captured: bool = False
 
 
 # Threads need no lock: each region has its own entry, and its calls cannot overlap.
@@ -55,7 +58,7 @@ def enter_inputs(
     if _opens(Kind.INPUT, region, ports):
         drop(region)
     # While any call is open, the work of copying would become part of it.
-    copies = [] if _open else copies_for(region, values, ports)
+    copies = [] if _open or VALIDATED else copies_for(region, values, ports)
     if copies:
         values = {**values, **{copy.name: copy.tensor for copy in copies}}
         ports = find_ports(region, values)
@@ -67,7 +70,11 @@ def enter_inputs(
 def mark(kind: Kind, region: str, ports: Sequence[Port]) -> None:
     """Sends ports whether or not a call is open: `leapp trace` reports a misplaced marker."""
     if region in _open:
-        _open[region].ports += ports
+        call = _open[region]
+        call.ports += ports
+        call.captured |= VALIDATED and any(is_being_captured(port.array) for port in ports)
+        if call.captured:
+            return
     for port in ports:
         send(kind, region, port.name, port.view, port.meaning)
 
@@ -75,7 +82,7 @@ def mark(kind: Kind, region: str, ports: Sequence[Port]) -> None:
 def end(region: str, outputs: Sequence[Port]) -> None:
     mark(Kind.OUTPUT, region, outputs)
     flush_output()  # the recorder ends the process after the last call that it needs
-    send(Kind.END, region)
+    send(Kind.DROP if region in _open and _open[region].captured else Kind.END, region)
     _forget(region)
 
 

@@ -16,8 +16,11 @@ from ._meaning import Meaning
 
 _PATH = os.environ.get("LEAPP_RECORDER", "")
 
-#: Whether this process runs under `leapp trace`.
+#: Whether this process runs under `leapp trace`, or beside a model under `leapp validate`.
 TRACED = bool(_PATH)
+
+#: Whether it runs under `leapp validate`. The markers must then change nothing that the program sees.
+VALIDATED = TRACED and bool(os.environ.get("LEAPP_TAP_CHANNEL"))
 
 
 class Kind(enum.IntEnum):

@@ -1,8 +1,8 @@
 """Markers that tell `leapp trace` where a region's calls begin and end, and what their ports are.
 
-Outside `leapp trace` they only hand back their values, so they can stay in production code. Under it they
-take PyTorch, Warp, CuPy, JAX and NumPy arrays, alone or in tuples, lists, dicts and dataclasses, and raise
-TypeError for anything else.
+Outside `leapp trace` and `leapp validate MODEL -- PROGRAM` they only hand back their values, so they can stay
+in production code. Under those commands they take PyTorch, Warp, CuPy, JAX and NumPy arrays, alone or in
+tuples, lists, dicts and dataclasses, and raise TypeError for anything else.
 
 A marker that takes a dict returns the objects in it: the value if there is one, else a tuple in order.
 
