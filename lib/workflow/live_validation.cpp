@@ -231,6 +231,22 @@ void warn_of_loaded_state(const LiveReport& report) {
   }
 }
 
+/// A deployed pipeline runs every region in each step, which the check of single calls does not show.
+void warn_of_uneven_steps(const Program& program, const LiveReport& report) {
+  for (const Edge& edge : program.edges) {
+    const LiveRegion& from = report.regions.at(index_of(edge.from.region));
+    const LiveRegion& to = report.regions.at(index_of(edge.to.region));
+    // The program may have ended in the middle of a step, and a dropped call cuts its step short.
+    const uint64_t allowed = 1 + from.dropped_calls + to.dropped_calls;
+    if (std::max(from.calls, to.calls) - std::min(from.calls, to.calls) <= allowed) continue;
+    log(LogLevel::kWarning,
+        formatted(
+            "the program made {} of '{}' and {} of '{}', but the model runs each of them once in every step",
+            counted(from.calls, "call"), from.name, to.calls, to.name));
+    return;
+  }
+}
+
 }  // namespace
 
 LiveReport validate_live(const LiveRequest& request) {
@@ -248,6 +264,7 @@ LiveReport validate_live(const LiveRequest& request) {
   validation.device = checker.device();
   LiveRun{request, input.file.program, checker}.run(report);
   warn_of_loaded_state(report);
+  warn_of_uneven_steps(input.file.program, report);
   if (!report.difference) return report;
   try {
     const RegionId region = checker.region_named(report.difference->call.region);

@@ -68,6 +68,14 @@ def warm_up(call):
     doubling(call, change=lambda y: y if call >= 2 else y[:4])
 
 
+def large_value(call):
+    """The scenario `actor_critic`, with an output that is larger than the channel to leapp."""
+    obs = annotate.input_tensors("policy", {"obs": values(call)})
+    annotate.output_tensors(
+        "policy", {"value": np.ones(5_000_001, np.float32), "action": obs + np.float32(0.5)}
+    )
+
+
 def wrong_role(call):
     annotate.input_tensors("step", {"x": values(call), "y": values(call)})
     annotate.output_tensors("step", {})

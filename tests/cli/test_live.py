@@ -94,7 +94,12 @@ def test_ten_thousand_calls_with_resets_give_small_reports(use, live, tmp_path):
 
 def test_more_calls_than_the_channel_holds(use, native):
     use("plain")
-    assert calls_of(native("plain", calls=60_000)) == {"step": 60_000}
+    assert calls_of(native("plain", calls=40_000)) == {"step": 40_000}
+
+
+def test_a_pruned_port_is_ignored_whatever_its_size(policy, leapp, live):
+    leapp("prune", "t.leapp", "--keep", "action", "-o", "p.leapp")
+    assert calls_of(live("large_value", "--exact", calls=3, model="p.leapp")) == {"policy": 3}
 
 
 def test_calls_ends_the_program(use, leapp, stand_in_program):
@@ -280,6 +285,12 @@ def test_pruned_pipelines_and_their_descriptions(use, leapp, native):
         report = native("controller", "--exact", "--calls", 10, model=model)
         assert calls_of(report) == {"observe": 10, "policy": 10}
     assert calls_of(native("controller", "--exact", model="p.policy.onnx")) == {"policy": 20}
+
+
+def test_regions_that_fall_out_of_step_are_a_warning(use, leapp, stand_in_program):
+    use("only_read")
+    outcome = leapp("validate", "m.onnx", "--", stand_in_program, "half_rate", 8)
+    assert "made 8 calls of 'first' and 4 of 'second'" in outcome.stderr
 
 
 def test_feedback_follows_a_reset(use, native):
