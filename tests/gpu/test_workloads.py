@@ -36,6 +36,9 @@ def test_workload(leapp, name, tmp_path):
 
     exported = leapp.export(program, keep=[f"y{i}" for i in range(OUTPUT_COUNTS.get(name, 1))])
     assert [line for line in exported.stderr.splitlines() if "blanked, not removed" in line] == []
+    warnings = [line for line in exported.stderr.splitlines() if line.lstrip().startswith("warning:")]
+    # Inductor's autotuner reads results back in the first call.
+    assert [line for line in warnings if name != "compiled" or "only in call 1, the host" not in line] == []
     check_validates_and_profiles(leapp)
 
     leapp.run(*program, "--seed", 7, "--steps", 3, "--save", "eager", name="eager")
