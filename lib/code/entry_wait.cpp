@@ -1,12 +1,11 @@
 #include "code/entry_wait.h"
 
-#include <elf.h>
-
 #include <algorithm>
 #include <array>
 #include <optional>
 #include <vector>
 
+#include "code/attributes.h"
 #include "code/elf_image.h"
 
 namespace leapp {
@@ -50,35 +49,55 @@ std::optional<uint64_t> find_padding(ByteSpan code) {
 }
 
 /// Whether the loader writes to the first instruction or to the padding.
-bool is_relocated(const ElfImage& image, uint32_t text, uint64_t padding) {
-  return std::ranges::any_of(image.sections(), [&](const ElfSection& table) {
-    if ((table.type != SHT_REL && table.type != SHT_RELA) || table.info != text) return false;
-    return std::ranges::any_of(image.relocations_of(table), [&](const ElfRelocation& relocation) {
-      return relocation.offset < kBytes || relocation.offset >= padding;
-    });
+bool is_relocated(const ElfImage& image, const ElfSection& text, uint64_t padding) {
+  return std::ranges::any_of(image.relocations_of(text), [&](const ElfRelocation& relocation) {
+    return relocation.offset < kBytes || relocation.offset >= padding;
   });
 }
+
+/// The offset in the cubin of the byte that tells the driver whether the kernel has a PREEXIT instruction.
+/// ptxas 13.5 gives every kernel that attribute. ptxas 13.0 gives it to none, not even to one with a PREEXIT.
+std::optional<uint64_t> find_start_next_flag(const ElfImage& image, std::string_view kernel) {
+  constexpr uint8_t kPreExitUsed = 0x6d;  // EIATTR_PREEXIT_USED
+  constexpr uint64_t kValueOffset = 2;
+  const ElfSection* section = image.find_section(".nv.info." + std::string{kernel});
+  if (section == nullptr) return std::nullopt;
+  for (const Attribute& attribute : read_attributes(image.contents(*section))) {
+    if (attribute.number == kPreExitUsed && attribute.value.empty())
+      return static_cast<uint64_t>(attribute.record.data() - image.bytes().data()) + kValueOffset;
+  }
+  return std::nullopt;
+}
+
+/// Where one kernel is changed.
+struct Patch {
+  uint64_t code = 0;     ///< the offset of the kernel's code in the cubin
+  uint64_t padding = 0;  ///< the offset of the padding within that code
+  std::optional<uint64_t> start_next_flag;
+};
 
 }  // namespace
 
 std::set<std::string> add_entry_waits(Bytes& cubin, const std::set<std::string>& kernels) {
   std::set<std::string> changed;
-  std::vector<std::pair<uint64_t, uint64_t>> places;  // of a kernel's code, and of its padding within that
+  std::vector<Patch> patches;
   const ElfImage image{cubin};
   if (image.architecture() != kArchitecture) return changed;
   for (const ElfSymbol& symbol : image.symbols()) {
     if (!symbol.kernel || symbol.value != 0 || !kernels.contains(std::string{symbol.name})) continue;
     const ElfSection& text = image.sections()[symbol.section];
     const std::optional<uint64_t> padding = find_padding(image.contents(text));
-    if (!padding || is_relocated(image, symbol.section, *padding)) continue;
-    if (changed.emplace(symbol.name).second) places.emplace_back(text.offset, *padding);
+    if (!padding || is_relocated(image, text, *padding)) continue;
+    if (changed.emplace(symbol.name).second)
+      patches.push_back({text.offset, *padding, find_start_next_flag(image, symbol.name)});
   }
-  for (const auto& [code, padding] : places) {
+  for (const auto& [code, padding, start_next_flag] : patches) {
     const std::array<Instruction, kAddedInstructions> added{
         kWait, kStartNext, load<Instruction>(cubin, code),
         jump(padding + (kAddedInstructions - 1) * kBytes, kBytes)};
     store(cubin, code + padding, added);
     store(cubin, code, jump(0, padding));
+    if (start_next_flag) store(cubin, *start_next_flag, uint8_t{1});
   }
   return changed;
 }

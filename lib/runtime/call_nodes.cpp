@@ -67,7 +67,9 @@ CallNodes::CallNodes(const LoweredCall& call, const Schedule& schedule, const Pl
 }
 
 /// A kernel that waits first may start during any other. A vendor's, which is never changed, may start only
-/// where its library asked for that: during the kernel that came just before it in the traced program.
+/// where its library asked for that: during the kernel that came just before it in the traced program, and
+/// only if that kernel is unchanged too. A kernel that waits first lets the next one start at once, which is
+/// sooner than it did in the traced program, and vendors' kernels have been known to read before their wait.
 bool CallNodes::may_overlap(const CallStep& earlier, const CallStep& later) const {
   const Program& program = call_.program();
   const Region& region = call_.model.region();
@@ -85,6 +87,7 @@ bool CallNodes::may_overlap(const CallStep& earlier, const CallStep& later) cons
   if (reads_changing_variable(region, operation)) return false;
   if (call_.launches[*second].waits_first) return true;
   if (first == nullptr || index_of(*first) + 1 != index_of(*second)) return false;
+  if (call_.launches[*first].waits_first) return false;
   const Operation& before = region.call.operations[*first];
   const Kernel* kernel = traits_of(program, operation.action).kernel;
   return call_.launches[*second].shape.programmatic && program.modules[kernel->module].vendor &&

@@ -107,6 +107,23 @@ TEST_CASE("a launch starts early only if its kernel waits first, or its vendor a
         }) == 0);
 }
 
+TEST_CASE("a vendor's launch waits for the end of a kernel that export changed to release it at once") {
+  const auto early_edges = [](bool changed) {
+    return early_starts([&](Program& program) {
+      Module vendor = program.modules.front();
+      vendor.vendor = true;
+      Kernel kernel = program.kernels.front();
+      kernel.module = program.modules.add(vendor);
+      program.kernels.front().waits_first = changed;
+      auto& last = std::get<Launch>(program.regions.front().call.operations.back().action);
+      last.kernel = program.kernels.add(kernel);
+      last.shape.programmatic = true;
+    });
+  };
+  CHECK(early_edges(false) == 1);  // the vendor's launch
+  CHECK(early_edges(true) == 1);   // the second launch, but not the vendor's
+}
+
 TEST_CASE("a region's first launch may not start during another region's last") {
   const auto all_asked = [](Program& program) {
     for (Operation& each : program.regions.front().call.operations)
