@@ -14,6 +14,6 @@ leapp_library(nvrtc SOURCES nvrtc.cpp DEPENDS base PRIVATE leapp_cuda_headers ${
 
 leapp_library(effects
   SOURCES arithmetic.cpp constant_banks.cpp dataflow.cpp effects.cpp findings.cpp flow_graph.cpp layout.cpp
-          memory_model.cpp opcodes.cpp origins.cpp sass.cpp step.cpp thread_state.cpp
+          memory_model.cpp opcodes.cpp origins.cpp sass.cpp special_registers.cpp step.cpp thread_state.cpp
   DEPENDS cubin program
   PRIVATE Threads::Threads)

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "code/special_registers.h"
 
 namespace leapp {
 namespace {
@@ -105,6 +106,7 @@ Origins ConstantBanks::load_indexed(const Operand& operand, int size_bytes) {
 }
 
 Value ConstantBanks::load_driver_constant(int64_t offset) {
+  if (offset < parameters_.base) note_driver_constant(offset, module_.image.architecture(), findings_);
   const DriverLayout layout = driver_layout(module_.image.architecture());
   if (overlaps(offset, 1, layout.dimensions, 24)) return {};
   if (offset == layout.stack_pointer) return {.base = Base::kStack};

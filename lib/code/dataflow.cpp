@@ -10,6 +10,7 @@
 #include "code/arithmetic.h"
 #include "code/flow_graph.h"
 #include "code/memory_model.h"
+#include "code/special_registers.h"
 
 namespace leapp {
 namespace {
@@ -20,21 +21,16 @@ constexpr uint64_t kMaxSteps = 50'000'000;
 constexpr int kReturnValue = kFirstGeneral + 4;
 constexpr const char* kFunctionPointers = "device function pointers";
 
-/// A clock, a performance counter, or the number of the multiprocessor or of the warp's slot in it.
-bool changes_by_itself(const Operand& operand) {
-  const auto is = [&](auto... prefixes) { return (operand.text.starts_with(prefixes) || ...); };
-  return operand.kind == Operand::Kind::kSpecial && is("SR_CLOCK", "SR_GLOBALTIMER", "SR_PM", "SR_VIRT");
-}
-
 /// What can be told without following the code, and so holds even where that fails.
-void scan(const std::vector<Decoded>& code, Findings& findings) {
+void scan(const std::vector<Decoded>& code, uint32_t architecture, const ParameterLayout& parameters,
+          Findings& findings) {
   for (const Decoded& decoded : code) {
     const Instruction& instruction = *decoded.instruction;
     if (decoded.role == Role::kUnknown) {
       findings.give_up(formatted("{} at {:#x} is an instruction, or a form of one, that leapp does not know",
                                  instruction.name, instruction.address));
     }
-    findings.reads_clock |= std::ranges::any_of(decoded.sources, changes_by_itself);
+    note_special_registers(decoded, architecture, parameters, findings);
     if (decoded.role == Role::kTexture) findings.refuse("texture objects");
     if (decoded.role == Role::kSurface) findings.refuse("surface objects");
     if (decoded.role == Role::kCall && instruction.has("REL") &&
@@ -73,7 +69,7 @@ class Analysis {
     // On the way to the solution an address can lack its origins, so only one last visit counts.
     findings_ = {};
     decisions_.clear();
-    scan(code_, findings_);
+    scan(code_, module_.image.architecture(), parameters_, findings_);
     if (!solved) findings_.give_up("its control flow is too large to follow");
     for (size_t number = 0; solved && number < graph_.size(); ++number) {
       if (entries_[number]) visit(number);
@@ -82,6 +78,9 @@ class Analysis {
     effects.polls = effects.analysed() && polls();
     return effects;
   }
+
+  /// Valid after `run`.
+  std::vector<PointerStore> pointer_stores() const { return summarise_stores(findings_, table_, module_); }
 
  private:
   bool solve() {
@@ -221,11 +220,23 @@ class Analysis {
 
 }  // namespace
 
-Effects analyse_listing(std::string_view text, const ModuleLayout& module,
-                        const ParameterLayout& parameters) {
+Effects analyse_listing(std::string_view text, const ModuleLayout& module, const ParameterLayout& parameters,
+                        std::vector<PointerStore>* stores) {
   const Listing listing = parse_listing(text);
   if (listing.instructions.empty()) return {.unknown_because = "nvdisasm showed no code for it"};
-  return Analysis{listing, module, parameters}.run();
+  Analysis analysis{listing, module, parameters};
+  Effects effects = analysis.run();
+  if (stores != nullptr && effects.analysed()) *stores = analysis.pointer_stores();
+  return effects;
+}
+
+std::string find_unsupported_register(std::string_view text, const ModuleLayout& module,
+                                      const ParameterLayout& parameters) {
+  Findings findings;
+  const Listing listing = parse_listing(text);
+  for (const Instruction& instruction : listing.instructions)
+    note_special_registers(decode(instruction), module.image.architecture(), parameters, findings);
+  return findings.unsupported;
 }
 
 }  // namespace leapp

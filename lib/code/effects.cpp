@@ -34,37 +34,74 @@ ChildResult disassemble(ByteSpan cubin, const std::vector<std::string>& symbol_i
   return run_tool({nvdisasm, "-c", "-fun", joined(symbol_indices, ","), file}, kTimeLimit);
 }
 
-void analyse_module(const Module& module, const std::vector<Kernel*>& kernels, const fs::path& nvdisasm) {
+/// The symbols of the separately compiled functions that the code in `section` may call, at any depth.
+std::set<uint32_t> find_callees(const ElfImage& image, uint32_t section) {
+  std::set<uint32_t> callees;
+  std::vector<uint32_t> pending{section};
+  while (!pending.empty()) {
+    const ElfSection& caller = image.sections()[pending.back()];
+    pending.pop_back();
+    for (const ElfRelocation& relocation : image.relocations_of(caller)) {
+      const ElfSymbol& symbol = image.symbols()[relocation.symbol];
+      const bool elsewhere =
+          symbol.function && !symbol.kernel && symbol.section != 0 && symbol.section != section;
+      if (elsewhere && callees.insert(relocation.symbol).second) pending.push_back(symbol.section);
+    }
+  }
+  return callees;
+}
+
+/// The analysis does not follow a call to another section, but a special register there still rules out
+/// replay.
+void check_callees(Kernel& kernel, uint32_t section, const ModuleLayout& layout, const fs::path& nvdisasm) {
+  if (kernel.effects.analysed() || !kernel.effects.unsupported.empty()) return;
+  std::vector<std::string> symbol_indices;
+  for (const uint32_t symbol : find_callees(layout.image, section))
+    symbol_indices.push_back(std::to_string(symbol));
+  if (symbol_indices.empty()) return;
+  kernel.effects.unsupported =
+      find_unsupported_register(disassemble(layout.image.bytes(), symbol_indices, nvdisasm).output, layout,
+                                read_parameter_layout(layout.image, kernel.symbol));
+}
+
+/// The pointer stores of some kernels of one module.
+using ModuleStores = std::map<const Kernel*, std::vector<PointerStore>>;
+
+ModuleStores analyse_module(const Module& module, const std::vector<Kernel*>& kernels,
+                            const fs::path& nvdisasm) {
   const Bytes cubin = module.cubin.bytes();
   const ModuleLayout layout{cubin};
   if (layout.image.architecture() < kOldestArchitecture) {
     give_up(kernels, formatted("it is compiled for sm_{}", layout.image.architecture()));
-    return;
+    return {};
   }
   give_up(kernels, "its module has no kernel of that name");
   const std::vector<ElfSymbol>& symbols = layout.image.symbols();
-  std::vector<std::pair<Kernel*, std::string_view>> sections;
+  std::vector<std::pair<Kernel*, uint32_t>> sections;
   std::vector<std::string> symbol_indices;
   for (Kernel* kernel : kernels) {
     const auto symbol = std::ranges::find_if(
         symbols, [&](const ElfSymbol& each) { return each.kernel && each.name == kernel->symbol; });
     if (symbol == symbols.end()) continue;
-    sections.emplace_back(kernel, layout.image.sections()[symbol->section].name);
+    sections.emplace_back(kernel, symbol->section);
     symbol_indices.push_back(std::to_string(symbol - symbols.begin()));
   }
-  if (sections.empty()) return;
+  if (sections.empty()) return {};
 
   const ChildResult result = disassemble(cubin, symbol_indices, nvdisasm);
   if (!result.succeeded()) {
     const std::string message = result.errors.substr(0, result.errors.find('\n'));
     give_up(kernels, formatted("nvdisasm {}{}{}", result.ending(), message.empty() ? "" : ": ", message));
-    return;
+    return {};
   }
   auto texts = split_sections(result.output);
+  ModuleStores stores;
   for (const auto& [kernel, section] : sections) {
-    kernel->effects =
-        analyse_listing(texts[section], layout, read_parameter_layout(layout.image, kernel->symbol));
+    kernel->effects = analyse_listing(texts[layout.image.sections()[section].name], layout,
+                                      read_parameter_layout(layout.image, kernel->symbol), &stores[kernel]);
+    check_callees(*kernel, section, layout, nvdisasm);
   }
+  return stores;
 }
 
 }  // namespace
@@ -85,8 +122,8 @@ std::optional<fs::path> find_nvdisasm() {
   return std::nullopt;
 }
 
-void analyse_kernels(const Table<ModuleId, Module>& modules, Table<KernelId, Kernel>& kernels,
-                     const std::optional<fs::path>& nvdisasm) {
+PointerStores analyse_kernels(const Table<ModuleId, Module>& modules, Table<KernelId, Kernel>& kernels,
+                              const std::optional<fs::path>& nvdisasm) {
   std::vector<std::vector<Kernel*>> by_module(modules.size());
   for (Kernel& kernel : kernels) by_module.at(index_of(kernel.module)).push_back(&kernel);
   std::vector<ModuleId> queue;
@@ -104,12 +141,14 @@ void analyse_kernels(const Table<ModuleId, Module>& modules, Table<KernelId, Ker
   std::ranges::sort(queue, std::greater{}, [&](ModuleId id) { return modules[id].cubin.size(); });
 
   Progress progress{"analysing modules", queue.size()};
+  PointerStores stores(kernels.size());
   std::atomic<size_t> next = 0;
   const auto work = [&] {
     for (size_t place = next++; place < queue.size(); place = next++) {
       const std::vector<Kernel*>& used = by_module[index_of(queue[place])];
       try {
-        analyse_module(modules[queue[place]], used, *nvdisasm);
+        for (auto& [kernel, found] : analyse_module(modules[queue[place]], used, *nvdisasm))
+          stores[static_cast<KernelId>(kernel - kernels.data())] = std::move(found);
       } catch (...) {
         const Problem problem = current_problem();
         give_up(used, formatted("{}: {}", problem.summary, problem.cause));
@@ -122,6 +161,8 @@ void analyse_kernels(const Table<ModuleId, Module>& modules, Table<KernelId, Ker
     threads.emplace_back(work);
   }
   work();
+  threads.clear();  // waits for the other threads
+  return stores;
 }
 
 }  // namespace leapp

@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <optional>
 
+#include "program/pointer_stores.h"
 #include "program/program.h"
 
 namespace leapp {
@@ -13,8 +14,8 @@ std::optional<std::filesystem::path> find_nvdisasm();
 
 /// Sets every kernel's `effects` from its machine code. A kernel of a vendor module, one that the analysis
 /// does not understand, and any kernel when there is no `nvdisasm`, gets the reason instead. Any threads that
-/// it starts have ended when it returns.
-void analyse_kernels(const Table<ModuleId, Module>& modules, Table<KernelId, Kernel>& kernels,
-                     const std::optional<std::filesystem::path>& nvdisasm);
+/// it starts have ended when it returns. Returns where each kernel may store pointers.
+PointerStores analyse_kernels(const Table<ModuleId, Module>& modules, Table<KernelId, Kernel>& kernels,
+                              const std::optional<std::filesystem::path>& nvdisasm);
 
 }  // namespace leapp

@@ -99,4 +99,31 @@ Effects summarise(const Findings& findings, const OriginTable& table, const Modu
           .adds_floats_atomically = findings.adds_floats_atomically};
 }
 
+std::vector<PointerStore> summarise_stores(const Findings& findings, const OriginTable& table,
+                                           const ModuleLayout& module) {
+  std::vector<PointerStore> stores;
+  const auto add = [&](Origins address, const std::set<Origin>& values, bool exact) {
+    PointerStore store{access_through({table[address].begin(), table[address].end()}, module),
+                       access_through(values, module), exact};
+    if (store.places != Access{} && store.values != Access{} && std::ranges::count(stores, store) == 0)
+      stores.push_back(std::move(store));
+  };
+  const auto is_exact = [&](const Origin& value) {
+    return value.kind != Kind::kAnyWord && !value.altered &&
+           !std::ranges::binary_search(table[findings.pooled], value);
+  };
+  for (const auto& [address, values] : findings.stored) {
+    std::set<Origin> exact;
+    if (const auto whole = findings.stored_whole.find(address); whole != findings.stored_whole.end())
+      std::ranges::copy_if(table[whole->second], std::inserter(exact, exact.end()), is_exact);
+    std::set<Origin> others;
+    std::ranges::set_difference(table[values], exact, std::inserter(others, others.end()));
+    add(address, exact, true);
+    add(address, others, false);
+  }
+  for (const auto& [address, values] : findings.stored_by_map)
+    add(address, {table[values].begin(), table[values].end()}, false);
+  return stores;
+}
+
 }  // namespace leapp

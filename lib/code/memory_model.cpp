@@ -80,17 +80,25 @@ void MemoryModel::require_root(const Step& step, const Address& address, bool st
                               step.instruction().name, step.instruction().address));
 }
 
+/// Notes that a load may give any of these values, since they are not kept apart.
+Origins MemoryModel::load_pool(Origins pool, OriginTable& table) {
+  findings_.pooled = table.unite(findings_.pooled, pool);
+  return pool;
+}
+
 Origins MemoryModel::load(const Step& step, const Address& address, int size_bytes) {
   OriginTable& table = step.table;
-  const auto stack = [&] { return table.unite(anywhere_on_stack_, step.state.read_whole_stack()); };
-  if (address.space == Space::kShared) return shared_;
+  const auto stack = [&] {
+    return load_pool(table.unite(anywhere_on_stack_, step.state.read_whole_stack()), table);
+  };
+  if (address.space == Space::kShared) return load_pool(shared_, table);
   if (address.space == Space::kLocal) return stack();
 
   require_root(step, address, false);
   findings_.read = table.unite(findings_.read, address.upper);
   Origins values = table.changed(address.upper, Change::kLoaded);
   const std::vector<Origin>& origins = table[address.upper];
-  if (may_be_in(Kind::kSharedWindow, origins)) values = table.unite(values, shared_);
+  if (may_be_in(Kind::kSharedWindow, origins)) values = table.unite(values, load_pool(shared_, table));
   if (may_be_in(Kind::kLocalWindow, origins)) values = table.unite(values, stack());
   for (const Origin& origin : origins) {
     if (origin.kind == Kind::kParameterBlock || origin.kind == Kind::kDriverConstant) {
@@ -117,6 +125,18 @@ void MemoryModel::store(const Step& step, const Address& address, Origins values
   stored = table.unite(stored, values);
 }
 
+/// Stores the sources that follow the instruction's address.
+void MemoryModel::store_operands(const Step& step, const Address& address) {
+  const auto values = step.decoded.sources.subspan(1);
+  store(step, address, step.read_all(values));
+  for (const Operand& value : values) {
+    for (int upper = 1; upper < step.decoded.source_width; upper += 2) {
+      Origins& whole = findings_.stored_whole[address.upper];
+      whole = step.table.unite(whole, step.read(value, upper).origins);
+    }
+  }
+}
+
 void MemoryModel::apply_load(const Step& step, uint32_t index) {
   const Decoded& decoded = step.decoded;
   const Address address = address_of(step, decoded.sources[0], decoded.space);
@@ -125,7 +145,7 @@ void MemoryModel::apply_load(const Step& step, uint32_t index) {
     for (int part = 0; part < decoded.result_width; ++part) {
       words[part] = step.state.read_stack(address.lower.offset + 4 * part);
       if (stack_is_indexed_ || decoded.size_bytes < 4) {
-        words[part] = {step.table.unite(words[part].origins, anywhere_on_stack_)};
+        words[part] = {step.table.unite(words[part].origins, load_pool(anywhere_on_stack_, step.table))};
       }
     }
     step.write_results(words);
@@ -150,7 +170,7 @@ void MemoryModel::apply_store(const Step& step) {
     }
     return;
   }
-  store(step, address, step.read_all(decoded.sources.subspan(1)));
+  store_operands(step, address);
   step.write_results(Value{});
 }
 
@@ -159,7 +179,7 @@ void MemoryModel::apply_atomic(const Step& step, uint32_t index, bool after_floa
   const auto sources = step.decoded.sources;
   const Address address = address_of(step, sources[0], step.decoded.space);
   const Origins before = load(step, address, step.decoded.size_bytes);
-  store(step, address, step.read_all(sources.subspan(1)));
+  store_operands(step, address);
   findings_.adds_floats_atomically |= adds_floats(instruction);
 
   Origins seen = observation(step, address.upper, index);
@@ -202,6 +222,8 @@ void MemoryModel::apply_tensor_copy(const Step& step) {
     return;
   }
   store(step, tensor, Origins::kNone);
+  Origins& copied = findings_.stored_by_map[tensor.upper];
+  copied = step.table.unite(copied, shared_);
   if (step.instruction().opcode == "UTMAREDG") {
     load(step, tensor, kAnySize);
     findings_.adds_floats_atomically |= step.instruction().has("ADD");  // only the map knows the type

@@ -33,6 +33,8 @@ class MemoryModel {
 
   Origins load(const Step& step, const Address& address, int size_bytes);
   void store(const Step& step, const Address& address, Origins values);
+  void store_operands(const Step& step, const Address& address);
+  Origins load_pool(Origins pool, OriginTable& table);
   void require_root(const Step& step, const Address& address, bool storing);
   void add_to(Origins& pool, Origins values, OriginTable& table);
 

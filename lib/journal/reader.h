@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "journal/events.h"
+#include "program/pointer_stores.h"
 
 namespace leapp::journal {
 
@@ -28,6 +29,9 @@ struct Journal {
 
   std::optional<Problem> failure;
   bool complete = false;
+
+  /// Empty until the kernels have been analysed. It is no part of the file.
+  PointerStores pointer_stores;
 
   /// All other events, in the order in which they were written.
   std::vector<Event> events;

@@ -27,22 +27,6 @@ bool is_loaded(const Kernel& kernel, uint64_t at) {
          });
 }
 
-/// The allocations that can be reached by following the pointers stored in `starts`, to any depth.
-Allocations reachable_from(const Journal& journal, const Call& call, const Allocations& starts) {
-  Allocations reached;
-  std::vector<AllocationId> open{starts.begin(), starts.end()};
-  while (!open.empty()) {
-    const Allocations& targets = call.targets_of(open.back());
-    open.pop_back();
-    for (const AllocationId id : targets) {
-      const bool seen =
-          call.start_contents.contains(id) || journal.allocations.at(id).kind >= journal::MemoryKind::kGraph;
-      if (seen && reached.insert(id).second) open.push_back(id);
-    }
-  }
-  return reached;
-}
-
 void add(Allocations& to, const Allocations& more) { to.insert(more.begin(), more.end()); }
 
 /// Everything that the submission's pieces may write between them.
@@ -131,40 +115,65 @@ bool is_certain(const Kernel& kernel, uint64_t at) {
   return is_root(kernel, at) && (is_small_parameter(kernel, at) || roots <= kMostDistinctRoots);
 }
 
+Allocations owners_of(const Journal& journal, const Kernel& kernel, std::span<const Pointer> pointers,
+                      const Roots& roots) {
+  Allocations found;
+  for (const Pointer& pointer : pointers) {
+    if (roots.words.contains(static_cast<uint32_t>(pointer.at))) found.insert(pointer.owner);
+  }
+  if (roots.globals.empty()) return found;
+  for (const journal::Variable& variable : journal.variables[kernel.module]) {
+    if (roots.globals.contains(variable.symbol)) found.insert(variable.allocation);
+  }
+  return found;
+}
+
+Allocations reachable_from(const Journal& journal, const Call& call, const Allocations& starts,
+                           Evidence least) {
+  Allocations reached;
+  std::vector<AllocationId> open{starts.begin(), starts.end()};
+  while (!open.empty()) {
+    const AllocationId holder = open.back();
+    open.pop_back();
+    for (const AllocationId id : call.targets_of(holder)) {
+      const bool seen =
+          call.start_contents.contains(id) || journal.allocations.at(id).kind >= journal::MemoryKind::kGraph;
+      if (seen && call.evidence_of(holder, id) >= least && reached.insert(id).second) open.push_back(id);
+    }
+  }
+  return reached;
+}
+
 AllocationAccess access_of(const Journal& journal, const Call& call, const journal::LaunchWork& launch,
                            std::span<const Pointer> pointers) {
   const Kernel& kernel = journal.kernels[launch.kernel];
-  // The allocations that these parameter words and variables point to. Null `roots` means all of them.
-  const auto owners = [&](const Roots* roots, bool only_certain = false) {
-    Allocations found;
-    for (const Pointer& pointer : pointers) {
-      if (roots != nullptr && !roots->words.contains(static_cast<uint32_t>(pointer.at))) continue;
-      if (!only_certain || is_certain(kernel, pointer.at)) found.insert(pointer.owner);
-    }
-    for (const journal::Variable& variable : journal.variables[kernel.module]) {
-      if (roots != nullptr ? roots->globals.contains(variable.symbol) : !only_certain)
-        found.insert(variable.allocation);
-    }
-    return found;
-  };
+  std::vector<Pointer> certain;
+  std::ranges::copy_if(pointers, std::back_inserter(certain),
+                       [&](const Pointer& pointer) { return is_certain(kernel, pointer.at); });
   AllocationAccess access;
   if (!kernel.effects.analysed()) {
-    access.reads = owners(nullptr);
+    for (const Pointer& pointer : pointers) access.reads.insert(pointer.owner);
+    for (const journal::Variable& variable : journal.variables[kernel.module])
+      access.reads.insert(variable.allocation);
     add(access.reads, reachable_from(journal, call, access.reads));
-    return {access.reads, access.reads, owners(nullptr, true), access.reads};
+    for (const Pointer& pointer : certain) access.certain_reads.insert(pointer.owner);
+    access.writes = access.dereferenced = access.reads;
+    return access;
   }
+  const auto owners = [&](const Roots& roots) { return owners_of(journal, kernel, pointers, roots); };
   const auto resolve = [&](const Access& roots, Allocations& accessed) {
-    const Allocations holders = owners(&roots.indirect);
+    const Allocations holders = owners(roots.indirect);
     accessed = reachable_from(journal, call, holders);
     add(access.dereferenced, holders);
     add(access.dereferenced, accessed);
-    add(accessed, owners(&roots.direct));
+    add(accessed, owners(roots.direct));
   };
   resolve(kernel.effects.reads, access.reads);
   resolve(kernel.effects.writes, access.writes);
   add(access.reads, access.dereferenced);
-  access.certain_reads = owners(&kernel.effects.reads.direct, true);
-  add(access.certain_reads, reachable_from(journal, call, owners(&kernel.effects.reads.indirect, true)));
+  access.certain_reads = owners_of(journal, kernel, certain, kernel.effects.reads.direct);
+  const Allocations tables = owners_of(journal, kernel, certain, kernel.effects.reads.indirect);
+  add(access.certain_reads, reachable_from(journal, call, tables, Evidence::kStored));
   return access;
 }
 

@@ -39,6 +39,15 @@ bool is_small_parameter(const Kernel& kernel, uint64_t at);
 /// real ones.
 bool is_certain(const Kernel& kernel, uint64_t at);
 
+/// The allocations that `roots` stand for in a launch whose parameters hold `pointers`.
+Allocations owners_of(const Journal& journal, const Kernel& kernel, std::span<const Pointer> pointers,
+                      const Roots& roots);
+
+/// The allocations that can be reached by following the pointers stored in `starts`, to any depth. A pointer
+/// is followed only if the evidence for it is at least `least`.
+Allocations reachable_from(const Journal& journal, const Call& call, const Allocations& starts,
+                           Evidence least = Evidence::kAssumed);
+
 /// The allocations that one step may read and write.
 struct AllocationAccess {
   Allocations reads;
@@ -48,7 +57,7 @@ struct AllocationAccess {
 };
 
 /// Finds what a launch may access, given the `pointers` in its parameters. Pointers stored in memory are
-/// followed as `call` saw them.
+/// followed to the targets that `call` lists for them.
 AllocationAccess access_of(const Journal& journal, const Call& call, const journal::LaunchWork& launch,
                            std::span<const Pointer> pointers);
 

@@ -167,6 +167,11 @@ const Allocations& Call::targets_of(AllocationId id) const {
   return targets.contains(id) ? targets.at(id) : kNone;
 }
 
+Evidence Call::evidence_of(AllocationId holder, AllocationId target) const {
+  const auto entry = inferred_targets.find({holder, target});
+  return entry != inferred_targets.end() ? entry->second : Evidence::kSeen;
+}
+
 const journal::PortMarker* Call::marker(MarkerRole role, const std::string& name) const {
   const auto entry = markers.find({role, name});
   return entry != markers.end() ? entry->second : nullptr;

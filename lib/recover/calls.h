@@ -42,6 +42,13 @@ struct RecordedStep {
   const journal::CopyWork* download() const;
 };
 
+/// Why one allocation is taken to hold a pointer to another. Later values are stronger evidence.
+enum class Evidence : uint8_t {
+  kAssumed,  ///< The analysis cannot rule out that some work stores the pointer.
+  kStored,   ///< Some work has a store of the pointer, which the traced inputs did not make it use.
+  kSeen,     ///< The recorder saw the pointer there.
+};
+
 /// One call of a region that the recorder kept in full. Its steps leave out logging, unrelated work from
 /// other threads, and uploads that only prepare an input. A Call points into the journal, which must outlive
 /// it.
@@ -70,13 +77,20 @@ struct Call {
   Allocations changed;  ///< The allocations whose bytes were seen to change during the call.
 
   /// For each allocation, the allocations that its words pointed to at any time during the call.
+  /// `infer_stored_pointers` adds those that the words may point to on other inputs.
   std::map<AllocationId, Allocations> targets;
+
+  /// The entries of `targets` that were not seen, by the allocation that holds the pointer and its target.
+  std::map<std::pair<AllocationId, AllocationId>, Evidence> inferred_targets;
 
   /// The call's markers, by role and port name.
   std::map<std::pair<journal::MarkerRole, std::string>, const journal::PortMarker*> markers;
 
   /// The allocation's entry in `targets`, or an empty set if it has none.
   const Allocations& targets_of(AllocationId id) const;
+
+  /// Why `target` is among the targets of `holder`, which it must be.
+  Evidence evidence_of(AllocationId holder, AllocationId target) const;
 
   /// Returns null if the call has no such marker.
   const journal::PortMarker* marker(journal::MarkerRole role, const std::string& name) const;

@@ -7,6 +7,7 @@
 #include "recover/edges.h"
 #include "recover/lifetimes.h"
 #include "recover/ports.h"
+#include "recover/stored_pointers.h"
 #include "recover/unmarked.h"
 
 namespace leapp::recover {
@@ -31,6 +32,7 @@ void recover_region(const Journal& journal, const RegionCalls& calls, std::vecto
   capture.region.observations = encode_observations(observe(capture));
 
   // Finish the region.
+  keep_stored_addresses_valid(capture);
   elide_port_copies(capture.editor);
   capture.editor.finish();
   warn_of_unread_inputs(capture);
@@ -54,6 +56,7 @@ Recovered recover_program(Journal journal) {
   std::vector<std::vector<Note>> notes;
   notes.reserve(regions.size());
   for (const RegionCalls& region : regions) notes.push_back(withdraw_wrong_analyses(journal, region));
+  for (RegionCalls& region : regions) infer_stored_pointers(journal, region);
   for (size_t i = 0; i < regions.size(); ++i) infer_markers(journal, regions[i], notes[i]);
   if (regions.size() > 1) warn_of_overlaps(regions, notes);
   Recovered result{{journal.start.target, journal.modules, journal.kernels}};
@@ -69,6 +72,7 @@ Program list_regions(const Journal& journal) {
     Region& region = program.regions.emplace_back(Region{calls.name});
     region.notes.push_back({false, formatted("{} recorded", counted(calls.calls.size(), "call"))});
     if (calls.calls.empty()) continue;
+    infer_stored_pointers(journal, calls);
     try {
       infer_markers(journal, calls, region.notes);
     } catch (const Error& error) {

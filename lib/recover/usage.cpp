@@ -127,10 +127,14 @@ class UsageFinder {
 
   void require_supported(size_t index, const Kernel& kernel) const {
     if (!kernel.effects.unsupported.empty()) {
+      const bool is_register = kernel.effects.unsupported.find("special register") != std::string::npos;
       throw aligned_.refuse(
           formatted("{} uses {}, which are not modelled", aligned_.describe(index),
                     kernel.effects.unsupported),
-          "move that kernel out of the region, or have it use plain device memory and direct calls");
+          is_register
+              ? "move that kernel out of the region, or have it read that value from a device tensor that is "
+                "an input or state"
+              : "move that kernel out of the region, or have it use plain device memory and direct calls");
     }
     for (const std::string& symbol : kernel.effects.writes.direct.globals) {
       if (std::ranges::count(journal_.variables[kernel.module], symbol, &journal::Variable::symbol) != 0)
@@ -169,7 +173,7 @@ class UsageFinder {
     for (const AllocationId id : access.writes) {
       if (!call_.targets_of(id).contains(pointer.owner)) continue;
       if (is_dereferenced(id)) return false;
-      stored = true;
+      stored |= call_.evidence_of(id, pointer.owner) == Evidence::kSeen;
     }
     return stored;
   }

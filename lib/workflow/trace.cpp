@@ -32,7 +32,7 @@ void analyse(journal::Journal& journal) {
         "little can be pruned; `leapp doctor` says how to get it");
   }
   log(LogLevel::kInfo, formatted("analysing {}", counted(journal.kernels.size(), "kernel")));
-  analyse_kernels(journal.modules, journal.kernels, nvdisasm);
+  journal.pointer_stores = analyse_kernels(journal.modules, journal.kernels, nvdisasm);
 }
 
 bool has_unmarked_call(const journal::Journal& journal) {

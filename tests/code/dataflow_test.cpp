@@ -35,6 +35,18 @@ TEST_CASE("a register has a value for each side of a predicate") {
   CHECK(effects_of({"@P0 MOV R3, R5", "@P1 MOV R3, R7", "@P0 STG.E [R2.64], RZ", "EXIT"}) == "writes 0 8 16");
 }
 
+TEST_CASE("a special register that leapp does not know is not taken for harmless") {
+  CHECK(effects_of({"S2R R0, SR_HWTASKID", "EXIT"}) ==
+        "unsupported: values of the special register SR_HWTASKID");
+  CHECK(effects_of({"LDC R0, c[0x0][0x1f0]", "EXIT"}) == "reads %clock");
+}
+
+TEST_CASE("the grid's number is found at a computed offset, and in code that cannot be followed") {
+  const std::string refused = "unsupported: values of the special register %gridid";
+  CHECK(effects_of({"MOV R0, 0x30", "LDC.64 R8, c[0x0][R0]", "EXIT"}) == refused);
+  CHECK(effects_of({"NEWOP R0", "EXIT", "LDC R0, c[0x0][0x34]"}) == refused);
+}
+
 TEST_CASE("the sides merge when the predicate changes") {
   for (const char* change :
        {"ISETP.NE.AND P0, PT, R0, RZ, PT", "IADD3 R0, P0, R0, R0, RZ", "R2P PR, R0, 0x1", "VOTE.ANY P0, P1",

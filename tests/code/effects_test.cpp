@@ -5,22 +5,14 @@
 #include <doctest/doctest.h>
 
 #include <algorithm>
-#include <iostream>
 #include <map>
 
-#include "code/corpus.h"
-#include "code/cubin.h"
+#include "code/analysed_corpus.h"
 
 namespace leapp {
 namespace {
 
 using Expected = std::map<std::string, std::string>;
-
-std::filesystem::path nvdisasm_or_skip() {
-  if (const auto found = find_nvdisasm()) return *found;
-  std::cout << "skipped: nvdisasm was not found\n";
-  std::exit(77);
-}
 
 /// Every kernel of the corpus, by name.
 const std::map<std::string, Effects>& corpus_effects(uint32_t architecture) {

@@ -96,6 +96,7 @@ int main(int argc, char** argv) try {
   all.merge(scenario::latent());
   all.merge(scenario::lifecycle());
   all.merge(scenario::portable());
+  all.merge(scenario::stored_pointers());
   all.merge(scenario::unmarked());
   all.merge(scenario::pipelines());
   if (argc < 2 || !all.contains(argv[1])) {

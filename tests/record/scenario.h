@@ -26,6 +26,7 @@ Scenarios diverging();
 Scenarios latent();
 Scenarios lifecycle();
 Scenarios portable();
+Scenarios stored_pointers();
 Scenarios unmarked();
 Scenarios pipelines();
 

@@ -33,6 +33,33 @@ extern "C" __global__ void gather(const float* const* table, float* y, unsigned 
   if (const unsigned int i = element(); i < count) y[i] = *table[i];
 }
 
+extern "C" __global__ void choose_pointer(const float* x, float* rare, float* usual, float** slot,
+                                          unsigned int) {
+  *slot = x[0] > 50 ? rare : usual;
+}
+
+extern "C" __global__ void choose_from_table(const float* x, float* const* table, float** slot,
+                                             unsigned int) {
+  *slot = table[x[0] > 50 ? 1 : 0];
+}
+
+extern "C" __global__ void read_through(float* const* slot, const float* if_null, float* y,
+                                        unsigned int count) {
+  if (const unsigned int i = element(); i < count) y[i] = (*slot != nullptr ? *slot : if_null)[i];
+}
+
+extern "C" __global__ void write_through(const float* x, float* const* slot, unsigned int count) {
+  if (const unsigned int i = element(); i < count && *slot != nullptr) (*slot)[i] = x[i];
+}
+
+extern "C" __global__ void add_grid_id(const float* x, float* y, unsigned int count) {
+  unsigned int grid = 0;  // NOLINT(misc-const-correctness): only a GPU has the register
+#ifdef __CUDACC__
+  asm volatile("mov.u32 %0, %%gridid;" : "=r"(grid));
+#endif
+  if (const unsigned int i = element(); i < count) y[i] = x[i] + static_cast<float>(grid);
+}
+
 extern "C" __global__ void apply_gain(const float* x, float* y, unsigned int count) {
   if (const unsigned int i = element(); i < count) y[i] = x[i] * gain;
 }

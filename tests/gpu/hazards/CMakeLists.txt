@@ -21,14 +21,20 @@ list(TRANSFORM apart REPLACE "(.+)" "native/\\1.cu")
 set_source_files_properties(native/per_thread_stream.cu PROPERTIES COMPILE_OPTIONS --default-stream=per-thread)
 
 file(GLOB together CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" native/*.cu)
-list(REMOVE_ITEM together ${apart})
+list(REMOVE_ITEM together ${apart} native/stored_tensor_map.cu)
 list(TRANSFORM together REPLACE "(.+)" "#include \"\\1\"\n")
 string(JOIN "" includes "#include \"kernels.cu\"\n" ${together})
 file(CONFIGURE OUTPUT together.cu CONTENT "${includes}")
 
+# Changing a tensor map on the GPU takes an instruction that only this architecture has in this form.
+add_library(leapp_hazards_hopper OBJECT native/stored_tensor_map.cu)
+target_include_directories(leapp_hazards_hopper PRIVATE .)
+target_link_libraries(leapp_hazards_hopper PRIVATE leapp_annotate)
+set_target_properties(leapp_hazards_hopper PROPERTIES CUDA_ARCHITECTURES 90a-real)
+
 add_executable(leapp_hazards hazard.cpp "${CMAKE_CURRENT_BINARY_DIR}/together.cu" ${apart})
 target_include_directories(leapp_hazards PRIVATE .)
-target_link_libraries(leapp_hazards PRIVATE leapp_annotate CUDA::cudart_static)
+target_link_libraries(leapp_hazards PRIVATE leapp_annotate leapp_hazards_hopper CUDA::cudart_static)
 set_target_properties(leapp_hazards PROPERTIES
                       RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests"
                       INSTALL_RPATH "${LEAPP_TOOLKIT_RPATH}" BUILD_WITH_INSTALL_RPATH ON)
