@@ -286,8 +286,9 @@ class OperationBuilder {
   const Call& call_;
   const Ports& ports_;
   std::vector<HostImage> images_;
-  std::map<std::string, size_t>
-      downloaded_outputs_;  ///< The step of each download that no work has followed yet.
+
+  /// For each output, the step of its download, until other work has followed that step.
+  std::map<std::string, size_t> downloaded_outputs_;
 };
 
 /// Adds a scratch buffer for each allocation that the captured call uses, in order of first use.

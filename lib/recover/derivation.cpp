@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "recover/access.h"
+#include "recover/history.h"
 
 namespace leapp::recover {
 namespace {
@@ -53,18 +54,28 @@ class InputFollower {
     }
     if (uploads || holds_any(flow.certain_reads)) {
       for (const AllocationId id : flow.writes) {
-        if (takes_silent_write(id, flow, one_off)) mark(id, step, one_off);
+        if (takes_silent_write(id, flow, one_off)) {
+          mark(id, step, one_off);
+        } else if (one_off && !flow.analysed && is_new(id)) {
+          results_or_workspaces_.emplace(id, Derivation{step.submission});
+        }
       }
-    } else if (one_off && flow.possible_reads.empty()) {
-      // Work that reads nothing is a fill, as when an autotuner resets what its trial runs have written.
+    } else if (one_off) {
+      // An autotuner clears or restores what its trial runs have written.
       for (const AllocationId id : flow.writes) {
-        if (fills_all(step, id)) derived_.erase(id);
+        if (derived_.contains(id) && leaves_no_input(step, id)) derived_.erase(id);
       }
+    }
+    for (const journal::Change& change : step.submission->changes) {
+      if (!derived_.contains(change.allocation)) without_input_[change.allocation] = change.digest;
     }
     used_.insert(step.reached().begin(), step.reached().end());
   }
 
-  std::map<AllocationId, Derivation> take() { return std::move(derived_); }
+  std::map<AllocationId, Derivation> take() {
+    derived_.merge(results_or_workspaces_);
+    return std::move(derived_);
+  }
 
  private:
   bool holds_any(const Allocations& ids) const {
@@ -82,11 +93,19 @@ class InputFollower {
     derived_.try_emplace(id, Derivation{step.submission, false}).first->second.certain |= certain;
   }
 
-  /// A kernel's extent is not known, so a kernel counts only if it changed the allocation.
-  bool fills_all(const RecordedStep& step, AllocationId id) const {
+  bool is_new(AllocationId id) const { return is_fresh(journal_, call_, id) && !used_.contains(id); }
+
+  /// Whether work that reads no input has overwritten all that the allocation held of one. A kernel's extent
+  /// is not known, so a kernel must leave zeros, or the bytes from before the input came.
+  bool leaves_no_input(const RecordedStep& step, AllocationId id) const {
+    const uint64_t size_bytes = journal_.allocations.at(id).size_bytes;
     const std::optional<journal::CopyWork> transfer = as_transfer(*step.work);
-    return transfer ? transfer->pattern.size_bytes() == journal_.allocations.at(id).size_bytes
-                    : std::ranges::count(step.submission->changes, id, &journal::Change::allocation) != 0;
+    if (transfer && transfer->pattern.size_bytes() == size_bytes) return true;
+    const auto change = std::ranges::find(step.submission->changes, id, &journal::Change::allocation);
+    if (change == step.submission->changes.end()) return false;
+    if (change->digest == whole_value({}, size_bytes).digest()) return true;
+    if (without_input_.contains(id)) return change->digest == without_input_.at(id);
+    return call_.start_contents.contains(id) && change->digest == call_.start_contents.at(id)->bytes.digest();
   }
 
   /// Whether work that reads an input is taken to write the allocation, even if no byte of it changed.
@@ -94,8 +113,7 @@ class InputFollower {
     if (flow.analysed) return one_off || is_fresh(journal_, call_, id);
     // Without the code, new memory that nothing has used is a result or a workspace. If it outlives the call,
     // it is taken for a result only if work whose code is known reads it later.
-    return is_fresh(journal_, call_, id) && !used_.contains(id) &&
-           (!call_.end_contents.contains(id) || known_reads().contains(id));
+    return is_new(id) && (!call_.end_contents.contains(id) || known_reads().contains(id));
   }
 
   const Allocations& known_reads() {
@@ -113,7 +131,13 @@ class InputFollower {
   const Call& call_;
   const Call& last_;
   std::map<AllocationId, Derivation> derived_;
-  Allocations used_;  ///< by the steps so far
+
+  /// New memory that one-off work without known code was given, and left as zeros. A trial will show whether
+  /// later calls read it. Most of it is workspace, so the input is not followed any further through it.
+  std::map<AllocationId, Derivation> results_or_workspaces_;
+
+  std::map<AllocationId, Digest> without_input_;  ///< The latest changed contents that held no input.
+  Allocations used_;                              ///< by the steps so far
   std::optional<Allocations> known_reads_;
   const journal::Submission* counted_ = nullptr;
 };

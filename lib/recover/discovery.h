@@ -19,8 +19,8 @@ struct OneOffDownload {
 
 /// Says that an allocation holds an input of a call, or data that was computed from one.
 struct Derivation {
-  const journal::Submission* since =
-      nullptr;  ///< The work that put the data there. Null for the input itself.
+  /// The work that put the data there. Null for the input itself.
+  const journal::Submission* since = nullptr;
 
   /// True if the work changed the allocation's bytes, or was one-off work. Otherwise all that is known is
   /// that work which every call repeats may have written the allocation.

@@ -32,6 +32,7 @@ struct Classification {
   std::vector<Relocation> relocations;  ///< The pointers within `initial`.
   bool needs_trial = false;             ///< Only a trial can show whether the buffer's old bytes matter.
   bool written_without_change = false;  ///< Other code writes the buffer between calls, so far to no effect.
+  bool needs_comparison = false;        ///< As in StateCandidate.
   bool first_value_unseen = false;      ///< One-off work may set the buffer, which is too large to follow.
   std::optional<size_t> changed_after;  ///< A call after which other code changed the buffer.
   std::optional<size_t> input_call;     ///< The call from whose input `initial` was made.
@@ -96,6 +97,9 @@ class Classifier {
       result.needs_trial = result.input_call && !holds_pointers;
     } else if (lifetime != Lifetime::kReset && result.relocations.empty()) {
       result.input_call = input_at_start(tracked, call);
+      result.needs_comparison = carried && tracked.first_read_of_old_bytes && !result.input_call &&
+                                history.first_steady_use(call) == nullptr &&
+                                !same_bytes(history.at_start(call), history.at_end(call));
       result.needs_trial = true;
     }
     return result;
@@ -133,7 +137,7 @@ class Classifier {
   /// Whether work before the buffer's first steady use reaches it, though its changes are not recorded.
   bool may_be_set_unseen(const TrackedBuffer& tracked, size_t call) const {
     const journal::Submission* use = BufferHistory{aligned_, tracked}.first_steady_use(call);
-    if (call >= aligned_.first_steady || use == nullptr || !tracked.first_read_of_old_bytes ||
+    if (call >= aligned_.first_steady || use == nullptr || !tracked.read ||
         capture_.buffer_of(tracked.id).size_bytes <= journal::kLargestComparedBytes)
       return false;
     return std::ranges::any_of(aligned_.calls()[call].steps, [&](const RecordedStep& step) {
@@ -261,6 +265,7 @@ StateCandidate state_candidate(const Capture& capture, const TrackedBuffer& trac
   const AlignedCalls& aligned = capture.aligned;
   StateCandidate candidate{.buffer = capture.buffer_ids.at(tracked.id),
                            .carried = found.lifetime != Lifetime::kUnchanged,
+                           .needs_comparison = found.needs_comparison,
                            .first_use = aligned.captured().steps[tracked.first_step].signature};
   if (found.input_call)
     candidate.refusal = frozen_input_refusal(capture, tracked, *found.input_call).problem();

@@ -18,6 +18,10 @@ struct StateCandidate {
   /// input, and a kernel may read it. Such a buffer may be just a workspace, and always has a `refusal`.
   bool carried = true;
 
+  /// True if the first call changes the buffer by other work than later calls do. The model has only the
+  /// later work, so the buffer must be a port, whose bytes the proof compares after that call.
+  bool needs_comparison = false;
+
   std::vector<PortValues> values;  ///< One for each kept call. Empty bytes stand for zeros.
   std::string first_use;           ///< The signature of the first step that uses the buffer, for messages.
 

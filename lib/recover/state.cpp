@@ -64,6 +64,12 @@ PortId add_state_port(RegionEditor& editor, const StateCandidate& candidate, con
                            .origin = PortOrigin::kFoundState});
 }
 
+/// Zeros, which the buffer held before the one-off work because the recorder clears new memory. If that work
+/// left zeros, the result is a small positive number in every floating type instead.
+Blob other_bytes_than(const Buffer& buffer) {
+  return Blob{Bytes(buffer.size_bytes, std::byte{buffer.initial.empty() ? uint8_t{0x3C} : uint8_t{0}})};
+}
+
 /// Runs the trials on a copy of the program in which every candidate is a state port. Returns the buffers of
 /// the candidates that affected a result, or nothing if the trials failed.
 std::optional<std::set<BufferId>> try_candidates(Program program, RegionId id,
@@ -78,12 +84,11 @@ std::optional<std::set<BufferId>> try_candidates(Program program, RegionId id,
     const Buffer buffer = region.buffers[candidate.buffer];
     const PortId port = add_state_port(editor, candidate, formatted("buffer {}", buffer.number));
     buffers[port] = candidate.buffer;
-    // A carried buffer is tried with the next case's bytes. Any other is tried with what it held before the
-    // one-off work, which is zeros because the recorder clears new memory.
-    const Blob zeros = candidate.carried ? Blob{} : whole_value({}, buffer.size_bytes);
+    // A carried buffer is tried with the next case's bytes.
+    const Blob other = candidate.carried ? Blob{} : other_bytes_than(buffer);
     std::vector<Blob>& bytes = alternatives[port];
     for (size_t i = 1; i <= region.cases.size(); ++i)
-      bytes.push_back(candidate.carried ? region.cases[i % region.cases.size()].values[port].before : zeros);
+      bytes.push_back(candidate.carried ? region.cases[i % region.cases.size()].values[port].before : other);
   }
   editor.finish();
   const std::optional<std::vector<PortId>> ports = run_trials(program, id, alternatives);
@@ -126,7 +131,7 @@ void find_state(Program& program, RegionId id, const OpenQuestions& questions, b
   }
   RegionEditor editor{program, region, "state"};
   for (const StateCandidate& candidate : questions.state_candidates) {
-    if (!influential || influential->contains(candidate.buffer))
+    if (!influential || influential->contains(candidate.buffer) || candidate.needs_comparison)
       accept_state(editor, candidate, questions.marked, strict);
   }
   editor.finish();

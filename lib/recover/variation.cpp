@@ -135,8 +135,11 @@ bool is_counter(const AlignedCalls& aligned, std::span<const ByteSpan> parameter
       doubles.push_back(load<double>(parameters[i], pair));
   }
   if (std::ranges::count(values, values.back()) == std::ssize(values)) return false;
-  if (const std::optional<double> step = steady_increment(aligned, {values.begin(), values.end()}))
-    return std::abs(*step) <= kLargestCountStep;
+  if (const std::optional<double> step = steady_increment(aligned, {values.begin(), values.end()})) {
+    if (std::abs(*step) <= kLargestCountStep) return true;
+    // An aligned pointer may well look like a float. Only the experiment can tell the two apart.
+    if (std::llround(*step) % int64_t{alignof(void*)} == 0) return false;
+  }
   return std::abs(steady_increment(aligned, singles, kRounding).value_or(0)) > kLeastTimeStep ||
          std::abs(steady_increment(aligned, doubles, kRounding).value_or(0)) > kLeastTimeStep;
 }
@@ -145,8 +148,8 @@ bool is_counter(const AlignedCalls& aligned, std::span<const ByteSpan> parameter
 /// those of the steady calls.
 ChangingWord values_to_try(const AlignedCalls& aligned, const WordHistory& word, uint32_t recorded,
                            size_t steady) {
-  constexpr uint32_t kNextCalls = 16;
-  constexpr uint32_t kMostDoublings = 24;
+  constexpr uint32_t kMostCalls = 1U << 24;
+  constexpr uint32_t kGrowthDivisor = 64;  // every one of the next calls is tried, and then ever fewer
   const auto with = [&](uint32_t value, uint32_t bits) { return (recorded & ~bits) | (value & bits); };
   ChangingWord result{word.offset};
   for (const uint32_t value : word.values) result.real_values.push_back(with(value, word.loaded_bits));
@@ -155,9 +158,7 @@ ChangingWord values_to_try(const AlignedCalls& aligned, const WordHistory& word,
     const auto after = [&](uint32_t calls) {
       return recorded + calls * static_cast<uint32_t>(std::llround(*step));
     };
-    for (uint32_t calls = 1; calls <= kNextCalls; ++calls)
-      result.real_values.push_back(with(after(calls), word.loaded_bits));
-    for (uint32_t calls = 2 * kNextCalls; calls <= 1U << kMostDoublings; calls *= 2)
+    for (uint32_t calls = 1; calls <= kMostCalls; calls += 1 + calls / kGrowthDivisor)
       result.real_values.push_back(with(after(calls), word.loaded_bits));
   }
   for (const uint32_t value : {~recorded, 0U, ~0U, 0x40404040U, recorded ^ 0x01010101U})

@@ -181,9 +181,11 @@ std::optional<size_t> find_launch(const Program& program, std::span<const Changi
   const auto work = [&] {
     ArgumentTrial{program, launches, options.device, *progress}.run(options.far_inputs);
   };
-  const std::optional<std::string> failure = run_experiment(work, options);
-  if (failure) log(LogLevel::kDebug, "the trial of changing parameters ended early: " + *failure);
-  if (failure && !progress->launch && !progress->traced_inputs_done) undecided = *failure;
+  if (const std::optional<Interruption> failure = run_experiment(work, options)) {
+    log(LogLevel::kDebug, "the trial of changing parameters ended early: " + failure->reason);
+    if (failure->out_of_time) progress->launch.reset();
+    if (!progress->launch && !progress->traced_inputs_done) undecided = failure->reason;
+  }
   return progress->launch;
 }
 

@@ -9,7 +9,7 @@
 
 namespace leapp {
 
-std::optional<std::string> run_experiment(const std::function<void()>& work, const ProofOptions& options) {
+std::optional<Interruption> run_experiment(const std::function<void()>& work, const ProofOptions& options) {
   const auto attempt = [&]() -> std::string {
     const Context context{find_device(options.device)};
     try {
@@ -20,9 +20,10 @@ std::optional<std::string> run_experiment(const std::function<void()>& work, con
     return {};
   };
   const ChildResult child = run_forked(attempt, options.time_limit);
-  if (child.signal == SIGALRM) return "a replay did not end";
-  if (!child.succeeded()) return "the process that replayed it " + child.ending();
-  return child.output.empty() ? std::nullopt : std::optional{child.output};
+  if (child.signal == SIGALRM) return Interruption{"a replay did not end"};
+  if (!child.succeeded())
+    return Interruption{"the process that replayed it " + child.ending(), child.timed_out};
+  return child.output.empty() ? std::nullopt : std::optional{Interruption{child.output}};
 }
 
 HangAlarm::~HangAlarm() { alarm(0); }

@@ -14,10 +14,15 @@
 
 namespace leapp {
 
-/// Runs `work` in a child process. Returns nothing if the work finished, and otherwise a phrase that says why
-/// it did not. Throws Error only if the GPU cannot be used at all. This process must have one thread, and
-/// must not have initialised CUDA.
-std::optional<std::string> run_experiment(const std::function<void()>& work, const ProofOptions& options);
+/// Why an experiment did not finish.
+struct Interruption {
+  std::string reason;        ///< a phrase
+  bool out_of_time = false;  ///< The whole experiment took too long, for which no one step is to blame.
+};
+
+/// Runs `work` in a child process, and returns nothing if the work finished. Throws Error only if the GPU
+/// cannot be used at all. This process must have one thread, and must not have initialised CUDA.
+std::optional<Interruption> run_experiment(const std::function<void()>& work, const ProofOptions& options);
 
 /// Ends an experiment's process if a step on made-up values takes far longer than one on traced values.
 class HangAlarm {

@@ -2,12 +2,14 @@
 
 #include <algorithm>
 #include <array>
+#include <bitset>
 
 #include "base/text.h"
 #include "passes/clean_memory.h"
 #include "passes/control_layout.h"
 #include "passes/export_passes.h"
 #include "passes/prune.h"
+#include "program/actions.h"
 #include "program/names.h"
 #include "validate/cases.h"
 #include "validate/experiment.h"
@@ -28,7 +30,9 @@ constexpr int kRepeats = 8;
 /// What the child process leaves for its parent.
 struct ShippedProgress {
   std::array<char, 4096> difference{};
-  std::array<char, 256> running{};              ///< describes the inputs that are being replayed
+  std::array<char, 256> description{};          ///< of the set in `running`
+  std::optional<size_t> running;                ///< the position of the set of inputs that is being replayed
+  std::bitset<32> left_out;                     ///< the sets that have ended an earlier process
   bool exported_form_on_traced_inputs = false;  ///< a fault now is the exported form's own
 };
 
@@ -111,6 +115,25 @@ bool agree(const TensorType& type, const Bytes* expected, const Bytes* actual, c
   return *expected == *actual || compare(type, *expected, *actual, tolerance).verdict != Verdict::kFailed;
 }
 
+/// The buffers whose bytes may follow from floats that were added atomically, in this call or an earlier one.
+std::set<BufferId> order_dependent_buffers(const Program& program, const Region& region) {
+  std::set<BufferId> buffers;
+  const auto depends = [&](BufferId id) { return buffers.contains(id); };
+  for (std::optional<size_t> before; before != buffers.size();) {
+    before = buffers.size();
+    for (const Operation& operation : region.call.operations) {
+      const Kernel* kernel = traits_of(program, operation.action).kernel;
+      if ((kernel != nullptr && kernel->effects.analysed() && kernel->effects.adds_floats_atomically) ||
+          std::ranges::any_of(operation.reads, depends))
+        buffers.insert(operation.writes.begin(), operation.writes.end());
+    }
+    for (const Port& port : region.ports) {
+      if (port.role == PortRole::kState && !port.pruned && depends(port.next)) buffers.insert(port.buffer);
+    }
+  }
+  return buffers;
+}
+
 class ShippedCheck {
  public:
   ShippedCheck(const Program& program, bool far, int device, ShippedProgress& progress)
@@ -119,7 +142,7 @@ class ShippedCheck {
         device_(device),
         progress_(progress),
         plain_(program, device, kInOrder),
-        adds_atomically_(find_atomic_kernel(program, region_).has_value()) {
+        order_dependent_(order_dependent_buffers(program, region_)) {
     const std::span traced = std::span{region_.cases}.first(std::min(region_.cases.size(), kMostTracedCalls));
     sets_.push_back({"that were traced", {traced.begin(), traced.end()}});
     if (far) std::ranges::move(far_inputs(region_), std::back_inserter(sets_));
@@ -149,7 +172,7 @@ class ShippedCheck {
     const std::map<uint32_t, Digest> constants =
         whole ? shipped.hash_constants() : std::map<uint32_t, Digest>{};
     for (const InputSet& set : sets_) {
-      put(progress_.running, set.description);
+      if (!begin(set)) continue;
       const Results expected = plain_.run(set, is_traced(set));
       progress_.exported_form_on_traced_inputs = is_traced(set);
       const Results actual = shipped.run(set, is_traced(set));
@@ -157,7 +180,17 @@ class ShippedCheck {
       if (auto difference = compare_forms(set, shipped, expected, actual)) return difference;
       alarm.restart();
     }
+    progress_.running.reset();
     return whole ? find_written_constant(shipped, constants) : std::nullopt;
+  }
+
+  /// Tells the parent that the set is being replayed. Returns false if the set is to be left out.
+  bool begin(const InputSet& set) {
+    const auto position = static_cast<size_t>(&set - sets_.data());
+    if (progress_.left_out[position]) return false;
+    progress_.running = position;
+    put(progress_.description, set.description);
+    return true;
   }
 
   bool is_traced(const InputSet& set) const { return &set == sets_.data(); }
@@ -204,12 +237,14 @@ class ShippedCheck {
         return agree(port.type, value_of(runs.front(), call, id), value_of(run, call, id), tolerance);
       });
     };
-    if (!repeats(plain, {}) || (adds_atomically_ && !is_floating(port.type.dtype))) return std::nullopt;
+    const bool order_dependent =
+        order_dependent_.contains(port.role == PortRole::kState ? port.next : port.buffer);
+    if (!repeats(plain, {}) || (order_dependent && !is_floating(port.type.dtype))) return std::nullopt;
     const Bytes* expected = value_of(plain.front(), call, id);
     const Bytes* actual = value_of(shipped.front(), call, id);
     if (expected == nullptr || actual == nullptr) return "a guard fails in only one of the two";
     Tolerance tolerance{.exact = true};
-    if (adds_atomically_ || !repeats(plain, tolerance) || !repeats(shipped, tolerance)) {
+    if (order_dependent || !repeats(plain, tolerance) || !repeats(shipped, tolerance)) {
       // Another order of additions moves a sum in proportion to its terms, which may dwarf the sum itself.
       constexpr double kFraction = 1e-2;
       const double largest = compare(port.type, Bytes(expected->size()), *expected).absolute_error.max;
@@ -228,7 +263,9 @@ class ShippedCheck {
     if (after == before) return std::nullopt;
     control_.reset();
     const std::map<uint32_t, Digest> control_before = control().hash_constants();
-    for (const InputSet& set : sets_) control().run(set, is_traced(set));
+    for (const InputSet& set : sets_) {
+      if (begin(set)) control().run(set, is_traced(set));
+    }
     const std::map<uint32_t, Digest> control_after = control().hash_constants();
     for (const Buffer& buffer : region_.buffers) {
       const uint32_t number = buffer.number;
@@ -246,7 +283,7 @@ class ShippedCheck {
   ShippedProgress& progress_;
   Form plain_;
   std::optional<Form> control_;
-  bool adds_atomically_;
+  std::set<BufferId> order_dependent_;
   std::vector<InputSet> sets_;  ///< the traced inputs come first
 };
 
@@ -264,12 +301,20 @@ ShippedVerdict check_shipped(const Program& program, const ProofOptions& options
       throw;
     }
   };
-  const std::optional<std::string> failure = run_experiment(work, options);
-  if (progress->difference.front() != '\0') return {progress->difference.data()};
-  if (!failure) return {};
-  if (progress->exported_form_on_traced_inputs) return {"on the traced inputs, " + *failure};
-  if (progress->running.front() == '\0') return {.incomplete = *failure};
-  return {.incomplete = formatted("on inputs {}, {}", progress->running.data(), *failure)};
+  ShippedVerdict verdict;
+  // A far set may end the process. The check then starts again without that set.
+  while (const std::optional<Interruption> failure = run_experiment(work, options)) {
+    if (progress->difference.front() != '\0') break;
+    if (progress->exported_form_on_traced_inputs && !failure->out_of_time)
+      return {"on the traced inputs, " + failure->reason};
+    const std::optional<size_t> set = std::exchange(progress->running, std::nullopt);
+    verdict.incomplete =
+        set ? formatted("on inputs {}, {}", progress->description.data(), failure->reason) : failure->reason;
+    if (set.value_or(0) == 0 || failure->out_of_time) break;
+    progress->left_out[*set] = true;
+  }
+  if (progress->difference.front() != '\0') verdict.difference = progress->difference.data();
+  return verdict;
 }
 
 }  // namespace leapp

@@ -16,9 +16,19 @@ namespace {
 /// Repeated, this byte is a small positive number in every floating type.
 constexpr uint8_t kNonZeroByte = 0x3C;
 
+/// Which of a vendor's operands get other bytes than the call has computed for them.
+enum class Replaced : uint8_t { kNone, kThoseOfZeros, kAll };
+
+/// One call of the experiment.
+struct Round {
+  Case inputs;
+  Replaced replaced = Replaced::kNone;
+};
+
 /// What the child process leaves for its parent.
 struct FoundWrites {
-  bool far_inputs_done = false;
+  size_t rounds_begun = 0;
+  bool any_round_done = false;
   size_t count = 0;
   std::array<HiddenWrite, 65'536> writes;
 };
@@ -40,47 +50,51 @@ class WriteTrial {
         found_(found),
         session_(std::make_shared<const Model>(program, LoadOptions{.device = device})) {}
 
-  void run(bool far) {
+  /// Runs the rounds that no earlier process has begun.
+  void run(std::span<const Round> rounds) {
     HangAlarm alarm;
-    try_call(region_.cases.back(), false);
-    alarm.restart();
-    for (const InputSet& set : far ? far_inputs(region_) : std::vector<InputSet>{}) {
-      try_call(set.calls.back(), false);
+    try_call(region_.cases.back(), Replaced::kNone);
+    for (const Round& round : rounds.subspan(found_.rounds_begun)) {
+      ++found_.rounds_begun;
       alarm.restart();
+      session_.reset(session_.stream());
+      try_call(round.inputs, round.replaced);
+      found_.any_round_done = true;
     }
-    found_.far_inputs_done = true;
-    session_.reset(session_.stream());
-    try_call(region_.cases.back(), true);
   }
 
  private:
-  void try_call(const Case& inputs, bool replace_zeros) {
+  void try_call(const Case& inputs, Replaced replaced) {
     load_state(session_, region_.cases.back());
     // A lock or a counter is cleared by a fill, or by the vendor's own kernels, and must stay zero.
     std::set<BufferId> computed;
     run_stepwise(session_, inputs, [&](OperationId id) {
       const Operation& operation = region_.call.operations[id];
       const std::vector<BufferId> unwritten = assumed_unwritten(program_, operation);
-      if (replace_zeros && !unwritten.empty()) replace_zero_operands(operation, computed);
+      if (replaced != Replaced::kNone && !unwritten.empty()) replace_operands(operation, computed, replaced);
       snapshot_.take(unwritten);
       session_.issue(id, session_.stream());
       if (!unwritten.empty()) note_changes(id);
       const Kernel* kernel = traits_of(program_, operation.action).kernel;
+      const bool computes = kernel != nullptr ? !program_.modules[kernel->module].vendor
+                                              : std::ranges::any_of(operation.reads, [&](BufferId source) {
+                                                  return computed.contains(source);
+                                                });
       for (const BufferId buffer : operation.writes) {
         if (kernel == nullptr) computed.erase(buffer);
-        if (kernel != nullptr && !program_.modules[kernel->module].vendor) computed.insert(buffer);
+        if (computes) computed.insert(buffer);
       }
       return true;
     });
   }
 
-  void replace_zero_operands(const Operation& operation, const std::set<BufferId>& computed) {
+  void replace_operands(const Operation& operation, const std::set<BufferId>& computed, Replaced replaced) {
     std::vector<BufferId> operands;
     std::ranges::set_intersection(operation.reads, computed, std::back_inserter(operands));
     snapshot_.take_zeros(operands);
     const std::vector<BufferId> non_zero = snapshot_.changed();
     for (const BufferId id : operands) {
-      if (!std::ranges::binary_search(non_zero, id))
+      if (replaced == Replaced::kAll || !std::ranges::binary_search(non_zero, id))
         session_.clear_buffer(id, session_.stream(), kNonZeroByte);
     }
   }
@@ -103,22 +117,33 @@ class WriteTrial {
 
 }  // namespace
 
-std::vector<HiddenWrite> find_hidden_writes(const Program& program, const ProofOptions& options) {
+WriteVerdict find_hidden_writes(const Program& program, const ProofOptions& options) {
   const auto assumes = [&](const Operation& operation) {
     return !assumed_unwritten(program, operation).empty();
   };
   if (std::ranges::none_of(program.regions.front().call.operations, assumes)) return {};
   const auto found = make_shared_with_children<FoundWrites>();
-  // If far inputs end the process, the last round still runs, in a new one.
-  for (const bool far : {true, false}) {
-    const std::optional<std::string> failure =
-        run_experiment([&] { WriteTrial{program, options.device, *found}.run(far); }, options);
-    if (failure) log(LogLevel::kDebug, "the search for hidden writes ended early: " + *failure);
-    if (found->far_inputs_done) break;
+  const Region& region = program.regions.front();
+  std::vector<Round> rounds;
+  for (InputSet& set : far_inputs(region)) rounds.push_back({std::move(set.calls.back())});
+  rounds.push_back({region.cases.back(), Replaced::kThoseOfZeros});
+  rounds.push_back({region.cases.back(), Replaced::kAll});
+  WriteVerdict verdict;
+  // A round may end the process, as when a replaced operand holds indices. A new one runs the next rounds.
+  while (found->rounds_begun < rounds.size()) {
+    const size_t begun = found->rounds_begun;
+    const std::optional<Interruption> failure =
+        run_experiment([&] { WriteTrial{program, options.device, *found}.run(rounds); }, options);
+    if (!failure) break;
+    log(LogLevel::kDebug, "the search for hidden writes was interrupted: " + failure->reason);
+    verdict.failure = failure->reason;
+    if (failure->out_of_time || found->rounds_begun == begun) break;
   }
+  if (found->any_round_done) verdict.failure.clear();
   const std::set<HiddenWrite> distinct{found->writes.begin(),
                                        found->writes.begin() + static_cast<ptrdiff_t>(found->count)};
-  return {distinct.begin(), distinct.end()};
+  verdict.writes.assign(distinct.begin(), distinct.end());
+  return verdict;
 }
 
 }  // namespace leapp

@@ -3,6 +3,7 @@
 // A vendor's kernels are never disassembled, so only a replay can show that one writes a buffer which no
 // traced call changed, as a matrix product does when it accumulates zeros.
 
+#include <string>
 #include <vector>
 
 #include "program/experiments.h"
@@ -10,10 +11,17 @@
 
 namespace leapp {
 
+struct WriteVerdict {
+  /// The buffers that a launch changed, though they are not among its writes.
+  std::vector<HiddenWrite> writes;
+
+  /// A phrase that says why not one call on made-up values ran to its end. It is empty if one did.
+  std::string failure;
+};
+
 /// Runs each vendor launch of the program's only region on inputs far from the traced ones, and again with
-/// non-zero values in place of any operand that the call computed as all zeros. Returns the buffers that a
-/// launch then changed, though they are not among its writes. It runs as `run_experiment` does, and what it
-/// found before a fault still counts.
-std::vector<HiddenWrite> find_hidden_writes(const Program& program, const ProofOptions& options);
+/// non-zero values in place of the operands that the call computes for it. It runs as `run_experiment` does,
+/// and what it found before a fault still counts.
+WriteVerdict find_hidden_writes(const Program& program, const ProofOptions& options);
 
 }  // namespace leapp

@@ -52,9 +52,14 @@ void find_writes_and_state(Program& program, RegionId id, const recover::OpenQue
                            const TraceOptions& options) {
   if (!options.traced_inputs_only) {
     const Progress progress{"looking for writes that no traced call made"};
-    const std::vector<HiddenWrite> writes =
-        find_hidden_writes(region_alone(program, id), {.device = options.device});
-    recover::add_hidden_writes(program, id, questions, options.strict, writes);
+    const WriteVerdict verdict = find_hidden_writes(region_alone(program, id), {.device = options.device});
+    recover::add_hidden_writes(program, id, questions, options.strict, verdict.writes);
+    if (!verdict.failure.empty()) {
+      program.regions[id].notes.push_back({true,
+                                           "vendor kernels are taken to write only what they wrote while "
+                                           "traced, because the replay on other values failed: " +
+                                               verdict.failure});
+    }
   }
   recover::find_state(program, id, questions, options.strict, std::bind_front(run_trials, options.device));
 }
@@ -68,9 +73,8 @@ void check_exported_form(Program& program, RegionId id, const TraceOptions& opti
     throw recover::refusal(region.name,
                            "its exported form differs from the recording: " + *verdict.difference,
                            "some kernel uses memory that leapp did not expect, so trace with inputs that "
-                           "reach that code, declare "
-                           "what it updates as state, and report a bug; if the program never gets such "
-                           "inputs, add --traced-inputs-only");
+                           "reach that code, declare what it updates as state, and report a bug; if the "
+                           "program never gets such inputs, add --traced-inputs-only");
   }
   if (!verdict.incomplete.empty())
     region.notes.push_back(

@@ -55,6 +55,45 @@ void tunes_then_clears(int call) {
   });
 }
 
+/// A warm-up runs the step on the input, and a kernel then puts the state back.
+void warms_up_then_restores(int call) {
+  static const Buffer kTotal = filled(5);
+  step(next_input(call), [&](Buffer x, Buffer y) {
+    if (call == 0) {
+      const Buffer saved = allocate();
+      launch("scale", kTotal, saved, 1.0F);
+      launch("excess", x, kTotal, 0.0F);
+      launch("scale", saved, kTotal, 1.0F);
+    }
+    launch("accumulate", x, kTotal);
+    launch("add", x, kTotal, y);
+    return y;
+  });
+}
+
+/// The first call keeps its input, and then clears only the first element of the copy.
+void keeps_most_of_the_input(int call) {
+  static const Buffer kKept = filled(0);
+  step(next_input(call), [&](Buffer x, Buffer y) {
+    if (call == 0) must(cuMemcpyDtoD(kKept, x, kBytes));
+    if (call == 0) must(cuMemsetD8(kKept, 0, sizeof(float)));
+    launch("add", x, kKept, y);
+    return y;
+  });
+}
+
+/// The first call sets the timer in place of advancing it, so the steady work cannot stand for that call.
+void first_call_only_sets(int call) {
+  static const Buffer kOnes = filled(1);
+  static const Buffer kAge = filled(0);
+  step(next_input(call), [&](Buffer x, Buffer y) {
+    if (call == 0) launch("scale", kOnes, kAge, 7.0F);
+    if (call > 0) launch("accumulate", kOnes, kAge);
+    launch("choose", x, kAge, y);
+    return y;
+  });
+}
+
 /// A kernel adds the part of each input that is beyond the limit, which is nothing while tracing.
 void vendor_adds_zeros(int call) {
   static const Buffer kMemory = filled(5);
@@ -120,6 +159,9 @@ Scenarios latent() {
       {"keeps_product_of_zeros", [](int call) { keeps_zeros(call, true, false); }},
       {"starts_state_from_zeros", [](int call) { keeps_zeros(call, false, true); }},
       {"tunes_then_clears", tunes_then_clears},
+      {"warms_up_then_restores", warms_up_then_restores},
+      {"keeps_most_of_the_input", keeps_most_of_the_input},
+      {"first_call_only_sets", first_call_only_sets},
       {"vendor_adds_zeros", vendor_adds_zeros},
       {"argument_for_large_inputs",
        [](int call) { with_settings(call, "replace_outliers", {0, wandering(call)}); }},

@@ -49,6 +49,26 @@ def test_a_first_input_of_zeros_is_not_frozen(trace, scenario):
     assert "one-off work carries an input" in trace(scenario, code=3)["error"]["cause"]
 
 
+def test_a_first_input_that_is_partly_cleared_is_not_frozen(trace):
+    assert "one-off work carries an input" in trace("keeps_most_of_the_input", code=3)["error"]["cause"]
+
+
+def test_a_first_input_of_zeros_that_only_vendors_use_is_not_frozen(trace_as_vendor):
+    cause = trace_as_vendor("keeps_product_of_zeros", code=3)["error"]["cause"]
+    assert "one-off work carries an input" in cause
+
+
+def test_a_first_call_that_the_later_work_cannot_stand_for_is_refused(trace, replay):
+    assert "raise --skip" in trace("first_call_only_sets", code=3)["error"]["remedy"]
+    trace("first_call_only_sets", "--skip", 1)
+    np.testing.assert_array_equal(replay(LARGE), np.full(8, 7 + 3))
+
+
+def test_state_that_one_off_work_restores_holds_no_input(trace, replay):
+    trace("warms_up_then_restores")
+    np.testing.assert_array_equal(replay(LARGE), np.full(8, 5 + 4 * 2000))
+
+
 def test_state_that_one_off_work_clears_again_holds_no_input(trace, replay):
     trace("tunes_then_clears")
     np.testing.assert_array_equal(replay(LARGE), np.full(8, 4 * 2000))

@@ -67,18 +67,18 @@ TEST_CASE("a fault on made-up inputs proves nothing either way") {
   const Switch fault{"LEAPP_STAND_IN_FAIL_LAUNCH", "7"};  // each form has two launches in a call
   const ShippedVerdict verdict = check_shipped(rare_branch(true).build(), {});
   CHECK(!verdict.difference);
-  CHECK(verdict.incomplete.starts_with("on inputs about 1000 times as small"));
+  CHECK(verdict.incomplete.starts_with("on inputs about "));
 }
 
 TEST_CASE("a vendor's hidden write is found, whether or not any far input opens its gate") {
   for (const float limit : {1e3F, 1e30F}) {
     Program program = gated_update(limit).build();
-    CHECK(find_hidden_writes(program, {}).empty());
+    CHECK(find_hidden_writes(program, {}).writes.empty());
     // The builder's kernels share a module, and only the second is to be a vendor's.
     Kernel& vendor = program.kernels[KernelId{1}];
     vendor.module = program.modules.add(Module{program.modules[vendor.module]});
     program.modules.back().vendor = true;
-    CHECK(find_hidden_writes(program, {}) == std::vector<HiddenWrite>{{OperationId{1}, BufferId{2}}});
+    CHECK(find_hidden_writes(program, {}).writes == std::vector<HiddenWrite>{{OperationId{1}, BufferId{2}}});
   }
 }
 
