@@ -10,6 +10,7 @@
 #include <random>
 
 #include "base/error.h"
+#include "base/links.h"
 #include "base/progress.h"
 #include "base/text.h"
 
@@ -88,7 +89,9 @@ SharedBytes map_descriptor(int descriptor, const std::string& name) {
 
 Descriptor nameless_file() {
   std::string pattern = temporary_pattern();
-  Descriptor file{mkostemp(pattern.data(), O_CLOEXEC)};
+  Descriptor file{open(fs::path{pattern}.parent_path().c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, 0600)};
+  if (file) return file;
+  file = Descriptor{mkostemp(pattern.data(), O_CLOEXEC)};
   if (!file) throw temporary_error(pattern);
   unlink(pattern.c_str());
   return file;
@@ -101,7 +104,7 @@ AtomicFile::AtomicFile(fs::path path) : name_(formatted("'{}'", path.string())),
   if (direct_) {
     file_ = Descriptor{open(path_.c_str(), O_WRONLY | O_CLOEXEC)};
   } else {
-    path_ = exists ? fs::canonical(path_) : fs::absolute(path_);
+    path_ = exists ? fs::canonical(path_) : fs::absolute(follow_links(path_));
     file_ = Descriptor{open(path_.parent_path().c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, 0666)};
     // A nameless file gets its name through /proc.
     if (!file_ || access("/proc/self/fd", X_OK) != 0) {

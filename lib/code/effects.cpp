@@ -1,5 +1,8 @@
 #include "code/effects.h"
 
+#include <fcntl.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <atomic>
 #include <thread>
@@ -28,9 +31,12 @@ void give_up(const std::vector<Kernel*>& kernels, const std::string& reason) {
 /// A module of PyTorch has hundreds of kernels, of which a program uses a few, so nvdisasm is told which.
 ChildResult disassemble(ByteSpan cubin, const std::vector<std::string>& symbol_indices,
                         const fs::path& nvdisasm) {
-  const TemporaryFolder folder;
-  const fs::path file = folder.path() / "module.cubin";
-  write_file(file, cubin);
+  // nvdisasm inherits a file that has no name, so that no signal can leave a cubin behind.
+  const Descriptor copy = nameless_file();
+  write_all(copy.get(), cubin, "a temporary copy of a cubin");
+  const Descriptor inherited{fcntl(copy.get(), F_DUPFD, STDERR_FILENO + 1)};
+  if (!inherited) throw errno_error("cannot pass a cubin to nvdisasm", "check the limit on open files");
+  const std::string file = formatted("/proc/self/fd/{}", inherited.get());
   return run_tool({nvdisasm, "-c", "-fun", joined(symbol_indices, ","), file}, kTimeLimit);
 }
 

@@ -2,6 +2,7 @@
 
 #include <leapp/marker.h>
 
+#include "base/folder_remover.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "cuda/device.h"
@@ -102,6 +103,7 @@ journal::Journal record_program(const TraceOptions& options) {
   std::optional<AtomicFile> copy;
   if (!options.save_journal.empty()) copy.emplace(options.save_journal);
   const TemporaryFolder folder;
+  const FolderRemover remover{folder.path()};
   const journal::Settings settings{options.skip, options.calls,          options.every, options.gpu_timeout_s,
                                    options.wait, options.keep_allocator, folder.path(), options.regions};
 
