@@ -55,6 +55,20 @@ void on_interruption(int /*signal*/) {
   _exit(static_cast<int>(exit_code.load()));
 }
 
+/// Models and traces are read without touching their mappings, but cases and tensor files are not.
+void on_bus_error(int /*signal*/, siginfo_t* details, void* /*context*/) {
+  if (details->si_code != BUS_ADRERR) {
+    std::ignore = raise(SIGBUS);
+    return;
+  }
+  remove_unfinished_files();
+  erase_status_line();
+  say(STDERR_FILENO,
+      "leapp: cannot read a mapped file\n  cause: it was cut short while it was open\n"
+      "  remedy: run the command again once the file is complete\n");
+  _exit(static_cast<int>(ExitCode::kBadInput));
+}
+
 // SIG_IGN would outlive `exec`, and so change how the traced program behaves.
 void on_failed_write(int /*signal*/) {}
 
@@ -71,6 +85,10 @@ void handle_signals() {
   install(SIGXFSZ, on_failed_write);
   install(SIGINT, on_interruption);
   install(SIGTERM, on_interruption);
+  struct sigaction bus_error{};
+  bus_error.sa_sigaction = on_bus_error;
+  bus_error.sa_flags = static_cast<int>(SA_SIGINFO | SA_RESETHAND);
+  sigaction(SIGBUS, &bus_error, nullptr);
   struct sigaction hangup{};
   sigaction(SIGHUP, nullptr, &hangup);
   if (hangup.sa_handler != SIG_IGN) install(SIGHUP, on_interruption);  // nohup

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/shared_file.h"
 #include "base/text.h"
 #include "container/frame.h"
 #include "program/program.h"
@@ -51,28 +52,32 @@ class StoredBlob : public BlobSource {
 
   const std::vector<Chunk>& chunks() const { return chunks_; }
 
-  Error damage(const Chunk& chunk, std::string_view complaint) const {
+  DataLost damage(const Chunk& chunk, std::string_view complaint) const {
     const ptrdiff_t at = chunk.stored.data() - file_->contents.bytes.data();
-    return Error{
+    return DataLost{
         damaged_file(file_->name, formatted("it is damaged: the data at byte {} {}", at, complaint))};
   }
 
-  void check(const Chunk& chunk) const {
-    if (digest_of(chunk.stored) != chunk.checksum) throw damage(chunk, "does not match its checksum");
+  /// The chunk with its stored bytes checked. They may have been copied to `buffer`.
+  Chunk read(const Chunk& chunk, Bytes& buffer) const {
+    const ByteSpan stored = read_part(file_->contents, chunk.stored, buffer);
+    if (digest_of(stored) == chunk.checksum) return {stored, chunk.size_bytes, chunk.checksum};
+    require_unchanged(file_->contents);
+    throw damage(chunk, "does not match its checksum");
   }
 
   void stream(const ByteSink& sink) const override {
+    Bytes buffer;
     Bytes decoded;
     for (const Chunk& chunk : chunks_) {
-      check(chunk);
+      const ByteSpan stored = read(chunk, buffer).stored;
       if (chunk.raw()) {
-        sink(chunk.stored);
+        sink(stored);
         continue;
       }
       // Decoding in one step needs no window, so a frame cannot ask for memory.
       decoded.resize(chunk.size_bytes);
-      if (ZSTD_decompress(decoded.data(), decoded.size(), chunk.stored.data(), chunk.stored.size()) !=
-          decoded.size()) {
+      if (ZSTD_decompress(decoded.data(), decoded.size(), stored.data(), stored.size()) != decoded.size()) {
         throw damage(chunk, formatted("does not expand to the {} bytes declared", decoded.size()));
       }
       sink(decoded);
@@ -125,10 +130,8 @@ class SectionWriter {
 
   void add(const Blob& blob) {
     if (const StoredBlob* stored = as_stored(blob)) {
-      for (const Chunk& chunk : stored->chunks()) {
-        stored->check(chunk);
-        write(chunk);
-      }
+      Bytes buffer;
+      for (const Chunk& chunk : stored->chunks()) write(stored->read(chunk, buffer));
       return;
     }
     // Chunks end at fixed places, whatever pieces the source gives, so that the file depends on content
@@ -177,12 +180,14 @@ class SectionWriter {
 };
 
 /// Where the table starts.
-uint64_t find_table(ByteSpan file, uint64_t position, std::span<const BlobEntry> entries,
+uint64_t find_table(const SharedBytes& file, uint64_t position, std::span<const BlobEntry> entries,
                     const std::string& name) {
-  if (file.size() - position < kEndMark.size() || !text_of(file).ends_with(kEndMark)) {
+  Bytes buffer;
+  if (file.bytes.size() - position < kEndMark.size() ||
+      text_of(read_part(file, file.bytes.last(kEndMark.size()), buffer)) != kEndMark) {
     throw Error{damaged_file(name, "it is cut short or has bytes added: its end mark is missing")};
   }
-  uint64_t table = file.size() - kEndMark.size();
+  uint64_t table = file.bytes.size() - kEndMark.size();
   for (const BlobEntry& entry : entries) {
     const uint64_t count = entry.size_bytes / kChunkBytes + (entry.size_bytes % kChunkBytes != 0 ? 1 : 0);
     if (count > (table - position) / sizeof(ChunkRow)) {
@@ -207,20 +212,24 @@ std::vector<Blob> read_blob_section(const SharedBytes& file, uint64_t position,
   const auto require = [&](bool holds) {
     if (!holds) throw Error{damaged_file(name, "it is damaged: its data does not match its table of chunks")};
   };
-  const uint64_t table = find_table(file.bytes, position, entries, name);
+  const uint64_t table = find_table(file, position, entries, name);
   const auto shared = std::make_shared<const OpenFile>(OpenFile{file, name});
-  uint64_t row_at = table;
+  Bytes table_buffer;
+  Bytes padding_buffer;
+  const ByteSpan rows = read_part(file, file.bytes.subspan(table), table_buffer);
+  require_unchanged(file);  // or the table could be another file's than the index
+  uint64_t row_at = 0;
   std::vector<Blob> blobs;
   for (const BlobEntry& entry : entries) {
     std::vector<Chunk> chunks;
     for (uint64_t done = 0; done < entry.size_bytes; done += kChunkBytes, row_at += sizeof(ChunkRow)) {
-      const auto row = load<ChunkRow>(file.bytes, row_at);
+      const auto row = load<ChunkRow>(rows, row_at);
       const uint64_t size = std::min(kChunkBytes, entry.size_bytes - done);
       const uint64_t padding = padding_before(position, row.stored_bytes, size);
       require(row.stored_bytes > 0 && row.stored_bytes <= size &&
               fits(position + padding, row.stored_bytes, table));
-      require(text_of(file.bytes.subspan(position, padding)).find_first_not_of('\0') ==
-              std::string_view::npos);
+      const ByteSpan zeros = read_part(file, file.bytes.subspan(position, padding), padding_buffer);
+      require(text_of(zeros).find_first_not_of('\0') == std::string_view::npos);
       chunks.push_back({file.bytes.subspan(position + padding, row.stored_bytes), size, row.checksum});
       position += padding + row.stored_bytes;
     }

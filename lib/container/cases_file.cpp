@@ -1,9 +1,13 @@
 #include "container/cases_file.h"
 
+#include <strings.h>
+
 #include <algorithm>
 #include <charconv>
 
 #include "base/error.h"
+#include "base/file_set.h"
+#include "base/links.h"
 #include "base/text.h"
 #include "container/runtime_metadata.h"
 #include "program/check.h"
@@ -15,6 +19,7 @@ namespace leapp {
 namespace fs = std::filesystem;
 namespace {
 
+constexpr const char* kCasesEnding = ".cases.safetensors";
 constexpr const char* kHashKey = "model_hash";
 constexpr const char* kContentsKey = "leapp_contents";
 constexpr const char* kInitialValues = "initial_values";
@@ -121,14 +126,43 @@ std::vector<Case> take_cases(Safetensors& file, const Region& region, const std:
 }
 
 fs::path beside(const fs::path& model, const char* ending) {
-  return model.parent_path() / (model.stem().string() + ending);
+  return model.parent_path() / (model_stem(model) + ending);
+}
+
+/// The metadata of a file; empty unless it is a sound safetensors file.
+std::string metadata_in(const fs::path& path, const std::string& key) {
+  std::error_code error;
+  if (!fs::is_regular_file(path, error)) return "";
+  try {
+    return metadata_at(read_safetensors(map_file(path), path.string()), key);
+  } catch (const Error&) {
+    return "";
+  }
 }
 
 }  // namespace
 
-fs::path cases_path(const fs::path& model) { return beside(model, ".cases.safetensors"); }
+std::string model_stem(const fs::path& model) {
+  return strcasecmp(model.extension().c_str(), ".onnx") == 0 ? model.stem() : model.filename();
+}
+
+fs::path cases_path(const fs::path& model) { return beside(model, kCasesEnding); }
 
 fs::path initial_values_path(const fs::path& model) { return beside(model, "_initial_values.safetensors"); }
+
+fs::path find_cases(const fs::path& model, const Digest& model_hash) {
+  std::vector<fs::path> files;
+  for (const fs::path& name : link_chain(model)) {
+    std::ranges::copy(versions_of(cases_path(name)), std::back_inserter(files));
+    const fs::path older = fs::path{name}.replace_extension(kCasesEnding);
+    if (older != cases_path(name)) std::ranges::copy(versions_of(older), std::back_inserter(files));
+  }
+  if (files.empty()) return cases_path(follow_links(model));
+  if (files.size() == 1) return files.front();
+  const auto found = std::ranges::find(files, to_hex(model_hash),
+                                       [](const fs::path& file) { return metadata_in(file, kHashKey); });
+  return found != files.end() ? *found : files.front();
+}
 
 void write_cases(const Program& program, const Digest& model_hash, const ByteSink& sink) {
   Safetensors file;
@@ -197,14 +231,6 @@ std::optional<Digest> model_hash_of(const Safetensors& file) {
   return parse_digest(metadata_at(file, kHashKey));
 }
 
-bool holds_initial_values(const fs::path& path) {
-  std::error_code error;
-  if (!fs::is_regular_file(path, error)) return false;
-  try {
-    return metadata_at(read_safetensors(map_file(path), path.string()), kContentsKey) == kInitialValues;
-  } catch (const Error&) {
-    return false;
-  }
-}
+bool holds_initial_values(const fs::path& path) { return metadata_in(path, kContentsKey) == kInitialValues; }
 
 }  // namespace leapp

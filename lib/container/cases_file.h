@@ -10,11 +10,19 @@
 
 namespace leapp {
 
+/// What the names of a model's other files start with: its file name, less the extension only if that is
+/// `.onnx`, so that `policy.v1` and `policy.v2` have different stems.
+std::string model_stem(const std::filesystem::path& model);
+
 /// `<stem>.cases.safetensors`.
 std::filesystem::path cases_path(const std::filesystem::path& model);
 
 /// `<stem>_initial_values.safetensors`.
 std::filesystem::path initial_values_path(const std::filesystem::path& model);
+
+/// The cases of the model with that hash. It looks beside each name that leads to the model, and under the
+/// stem that release 0.1.0 used too. If no file has the hash, the result is the file to complain of.
+std::filesystem::path find_cases(const std::filesystem::path& model, const Digest& model_hash);
 
 /// Keys are "CASE/REGION/TENSOR", with cases counted from 0 and tensors named as hosts know them.
 void write_cases(const Program& program, const Digest& model_hash, const ByteSink& sink);

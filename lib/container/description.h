@@ -18,7 +18,7 @@ struct Checksums {
   std::string sha256;
 };
 
-Checksums checksums_of(ByteSpan file);
+Checksums checksums_of(const SharedBytes& file);
 
 /// Paths are relative to the description.
 struct DescribedFiles {
@@ -39,12 +39,12 @@ constexpr std::string_view kModelOrderKey = "model order";
 std::string describe_pipeline(const Program& program, const DescribedFiles& files);
 
 /// Whether the file is text that may be a description.
-bool resembles_description(ByteSpan file);
+bool resembles_description(const SharedBytes& file);
 
 /// The pipeline of the models that it names, with its edges and its initial values. The order of its keys
 /// does not matter, as tools that save YAML sort them: regions run in an order that the edges allow. Throws
 /// Error if a model is missing or fails a checksum, and for anything that does not agree with the models.
-ProgramFile read_description(ByteSpan file, const std::string& name,
-                             const std::optional<std::filesystem::path>& folder);
+ProgramFile read_description(const SharedBytes& file, const std::string& name,
+                             const std::optional<std::filesystem::path>& path);
 
 }  // namespace leapp

@@ -4,6 +4,10 @@
 #include <map>
 #include <set>
 
+#include "base/file_set.h"
+#include "base/links.h"
+#include "base/log.h"
+#include "base/shared_file.h"
 #include "base/text.h"
 #include "container/cases_file.h"
 #include "container/description.h"
@@ -20,7 +24,13 @@ namespace {
 
 struct Part {
   fs::path path;
+  SharedBytes bytes;
   ProgramFile file;
+};
+
+struct Candidate {
+  fs::path path;     ///< as the description names it
+  fs::path version;  ///< that path, or a hidden file that a killed export left in its place
 };
 
 /// Ports by what the description calls them. A region's id is its position among the exported ones.
@@ -43,9 +53,9 @@ std::string signature_of(const YamlValue& tensor) {
 
 class DescriptionReader {
  public:
-  DescriptionReader(ByteSpan file, const std::string& name, fs::path folder)
+  DescriptionReader(ByteSpan file, const std::string& name, const fs::path& path)
       : name_(name),
-        folder_(std::move(folder)),
+        names_(link_chain(path)),
         document_(
             file,
             {.summary = "cannot read " + name,
@@ -96,26 +106,42 @@ class DescriptionReader {
   Region& region(RegionId id) { return parts_[id].file.program.regions.front(); }
   Port& port(PortRef ref) { return region(ref.region).ports[ref.port]; }
 
-  fs::path existing_file(const YamlValue& value) const {
-    const fs::path path = folder_ / value.text();
-    std::error_code unknown;
-    if (fs::is_regular_file(path, unknown)) return path;
-    throw value.error(formatted("'{}' is missing or is not a file", path.string()));
+  /// Every file that `value` may name, of which there is at least one. The caller chooses by content.
+  std::vector<Candidate> candidates(const YamlValue& value) const {
+    std::vector<Candidate> found;
+    for (const fs::path& name : names_) {
+      const fs::path path = name.parent_path() / value.text();
+      for (const fs::path& version : versions_of(path)) found.push_back({path, version});
+    }
+    if (!found.empty()) return found;
+    throw value.error(formatted("'{}' is missing or is not a file",
+                                (names_.front().parent_path() / value.text()).string()));
+  }
+
+  /// The model that has the checksums in `parameters`, not yet parsed.
+  Part find_part(const YamlValue& parameters) const {
+    std::vector<Error> mismatches;
+    for (const auto& [path, version] : candidates(parameters["model_path"])) {
+      const SharedBytes bytes = map_shared_file(version);
+      const Checksums actual = checksums_of(bytes);
+      const size_t earlier = mismatches.size();
+      for (const auto& [key, sum] : {std::pair{"sha256sum", actual.sha256}, {"md5sum", actual.md5}}) {
+        if (strcasecmp(parameters[key].text().c_str(), sum.c_str()) == 0) continue;
+        mismatches.push_back(parameters[key].error(
+            formatted("the {} is not that of '{}', which is {}", key, version.string(), sum)));
+      }
+      if (mismatches.size() == earlier) return {path, bytes};
+    }
+    throw Error{mismatches.front()};
   }
 
   Part read_part(const YamlValue& parameters) const {
     if (parameters["backend"].text() != "onnx")
       throw parameters["backend"].error("leapp runs only the backend 'onnx'");
-    const fs::path path = existing_file(parameters["model_path"]);
-    const std::string name = formatted("'{}'", path.string());
-    const SharedBytes bytes = map_file(path);
-    const Checksums actual = checksums_of(bytes.bytes);
-    for (const auto& [key, sum] : {std::pair{"sha256sum", actual.sha256}, {"md5sum", actual.md5}}) {
-      if (strcasecmp(parameters[key].text().c_str(), sum.c_str()) == 0) continue;
-      throw parameters[key].error(formatted("the {} is not that of {}, which is {}", key, name, sum));
-    }
-    if (!resembles_description(bytes.bytes)) {
-      Part part{path, read_program_file(bytes, name, path.parent_path())};
+    Part part = find_part(parameters);
+    const std::string name = formatted("'{}'", part.path.string());
+    if (!resembles_description(part.bytes)) {
+      part.file = read_program_file(part.bytes, name, part.path);
       if (part.file.kind == FileKind::kModel && part.file.program.regions.size() == 1) return part;
     }
     throw parameters["model_path"].error(name + " is not a model of one region");
@@ -211,32 +237,63 @@ class DescriptionReader {
     }
   }
 
-  /// What the file lacks starts as zeros, as it does in NVIDIA's tools.
-  void read_initial_values(const YamlValue& pipeline) {
-    const auto initial = [&](PortRef ref) -> Blob& {
-      return region(ref.region).buffers[port(ref).buffer].initial;
-    };
-    for (const PortRef ref : fed_) initial(ref) = {};
-    const std::optional<YamlValue> entry = pipeline.find("initial_values");
-    if (!entry) return;
-    const fs::path path = existing_file(*entry);
-    const std::string name = formatted("'{}'", path.string());
-    const Safetensors file = read_safetensors(map_file(path), name);
-    const std::optional<Digest> theirs = model_hash_of(file);
+  Blob& initial(PortRef ref) { return region(ref.region).buffers[port(ref).buffer].initial; }
+
+  bool is_carried(PortRef ref) { return port(ref).role == PortRole::kState || carried_.contains(ref); }
+
+  /// Other keys are allowed, but one that names a file of tensors is a misspelt or misplaced
+  /// `initial_values`.
+  static void refuse_stray_values(const YamlValue& mapping) {
+    for (const auto& [key, value] : mapping.members()) {
+      if (!value.is_text() || !value.text().ends_with(".safetensors")) continue;
+      throw value.error(
+          formatted("'{}' names a file of tensors, but only 'initial_values' under 'pipeline' is read", key));
+    }
+  }
+
+  Safetensors find_initial_values(const YamlValue& entry) const {
     const std::optional<YamlValue> ours = information(kModelHashKey);
-    if (theirs && ours && to_hex(*theirs) != ours->text())
-      throw entry->error(formatted("{} holds the initial values of another export", name));
+    const std::vector<Candidate> files = candidates(entry);
+    for (const Candidate& candidate : files) {
+      Safetensors file = read_safetensors(private_copy(map_shared_file(candidate.version)),
+                                          formatted("'{}'", candidate.version.string()));
+      const std::optional<Digest> theirs = model_hash_of(file);
+      if (!theirs || !ours || to_hex(*theirs) == ours->text()) return file;
+    }
+    throw entry.error(
+        formatted("'{}' holds the initial values of another export", files.front().path.string()));
+  }
+
+  /// What the description lacks starts from the value in its model, which is the traced value.
+  void read_initial_values(const YamlValue& pipeline) {
+    const std::optional<YamlValue> entry = pipeline.find("initial_values");
+    const Safetensors file = entry ? find_initial_values(*entry) : Safetensors{};
     for (const auto& [key, tensor] : file.tensors) {
       const auto found = inputs_.find(key);
-      if (found == inputs_.end() ||
-          (port(found->second).role != PortRole::kState && !carried_.contains(found->second)))
-        throw entry->error(formatted("{} has a value for '{}', which no feedback feeds", name, key));
+      if (found == inputs_.end() || !is_carried(found->second))
+        throw entry->error(
+            formatted("'{}' has a value for '{}', which no feedback feeds", entry->text(), key));
       const TensorType& type = port(found->second).type;
       if (tensor.type != type)
-        throw entry->error(formatted("in {}, '{}' is {}, and the port is {}", name, key,
+        throw entry->error(formatted("in '{}', '{}' is {}, and the port is {}", entry->text(), key,
                                      to_string(tensor.type), to_string(type)));
       initial(found->second) = tensor.data;
     }
+    std::vector<std::string> lacking;
+    for (const auto& [key, ref] : inputs_) {
+      if (fed_.contains(ref) && !is_carried(ref)) initial(ref) = {};
+      if (is_carried(ref) && !file.tensors.contains(key)) lacking.push_back(formatted("'{}'", key));
+    }
+    if (lacking.empty()) return;
+    if (!entry) {
+      refuse_stray_values(document_.root());
+      refuse_stray_values(pipeline);
+    }
+    log(LogLevel::kWarning,
+        formatted(
+            "{} gives no initial value for {}: leapp takes the values in the models, but NVIDIA's LEAPP "
+            "takes zeros",
+            name_, joined(lacking)));
   }
 
   /// That of the export, wherever the edges allow it.
@@ -262,7 +319,7 @@ class DescriptionReader {
     for (const RegionId id : order) {
       Part& part = parts_[id];
       positions[id] = static_cast<RegionId>(result.models.size());
-      result.models.push_back({part.path, *part.file.model_hash});
+      result.models.push_back({part.path, *part.file.model_hash, part.bytes});
       result.sizes.external_bytes += part.file.sizes.total_bytes;
       result.sizes.index_bytes += part.file.sizes.index_bytes;
       append_region(result.program, std::move(part.file.program));
@@ -274,7 +331,7 @@ class DescriptionReader {
   }
 
   const std::string& name_;
-  fs::path folder_;
+  std::vector<fs::path> names_;  ///< of the description, through its symbolic links
   YamlDocument document_;
   Table<RegionId, Part> parts_;
   PortNames inputs_;
@@ -288,17 +345,21 @@ class DescriptionReader {
 
 }  // namespace
 
-bool resembles_description(ByteSpan file) {
+bool resembles_description(const SharedBytes& file) {
   constexpr size_t kSampleBytes = size_t{1} << 20;
-  std::string sample{text_of(file.first(std::min(file.size(), kSampleBytes)))};
+  Bytes buffer;
+  std::string sample{text_of(read_start(file, kSampleBytes, buffer))};
   if (sample.starts_with("\xFF\xFE") || sample.starts_with("\xFE\xFF")) std::erase(sample, '\0');  // UTF-16
   const auto is_binary = [](char next) { return next >= '\0' && next < '\t'; };
   const size_t key = std::min(sample.find("models"), sample.find("pipeline"));
   return key != std::string::npos && std::ranges::none_of(sample.substr(0, key), is_binary);
 }
 
-ProgramFile read_description(ByteSpan file, const std::string& name, const std::optional<fs::path>& folder) {
-  if (folder) return DescriptionReader{file, name, *folder}.read();
+ProgramFile read_description(const SharedBytes& file, const std::string& name,
+                             const std::optional<fs::path>& path) {
+  Bytes buffer;
+  // One byte beyond the limit is enough for the parser to refuse the file.
+  if (path) return DescriptionReader{read_start(file, kMaxYamlBytes + 1, buffer), name, *path}.read();
   throw Error{{.summary = "cannot read " + name,
                .cause = "it describes a pipeline, and has no folder in which to find the models",
                .remedy = "open it by its path"}};

@@ -4,6 +4,7 @@
 #include <array>
 #include <map>
 
+#include "base/shared_file.h"
 #include "container/description.h"
 #include "container/runtime_metadata.h"
 #include "container/yaml.h"
@@ -132,11 +133,19 @@ class Describer {
 
 }  // namespace
 
-Checksums checksums_of(ByteSpan file) {
-  const auto* bytes = reinterpret_cast<const uint8_t*>(file.data());
+Checksums checksums_of(const SharedBytes& file) {
+  MD5_CTX md5_state{};
+  SHA2_CTX sha256_state{};
+  MD5Init(&md5_state);
+  SHA256Init(&sha256_state);
+  stream_file(file, [&](ByteSpan piece) {
+    const auto* bytes = reinterpret_cast<const uint8_t*>(piece.data());
+    MD5Update(&md5_state, bytes, piece.size());
+    SHA256Update(&sha256_state, bytes, piece.size());
+  });
   std::array<char, MD5_DIGEST_STRING_LENGTH> md5{};
   std::array<char, SHA256_DIGEST_STRING_LENGTH> sha256{};
-  return {MD5Data(bytes, file.size(), md5.data()), SHA256Data(bytes, file.size(), sha256.data())};
+  return {MD5End(&md5_state, md5.data()), SHA256End(&sha256_state, sha256.data())};
 }
 
 std::string describe_pipeline(const Program& program, const DescribedFiles& files) {

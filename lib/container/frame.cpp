@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "base/shared_file.h"
 #include "base/text.h"
 
 namespace leapp {
@@ -31,6 +32,22 @@ std::optional<FrameKind> frame_kind(ByteSpan file) {
     if (text_of(file).starts_with(kMagics[kind])) return static_cast<FrameKind>(kind);
   }
   return std::nullopt;
+}
+
+FrameStart peek_frame(const SharedBytes& file) {
+  Bytes buffer;
+  const ByteSpan start = read_start(file, kFrameHeaderBytes, buffer);
+  if (start.size() < kFrameHeaderBytes) return {.kind = frame_kind(start)};
+  const auto header = load<FrameHeader>(start, 0);
+  return {frame_kind(start), header.version, header.index_bytes, header.checksum};
+}
+
+ByteSpan frame_bytes(const SharedBytes& file, Bytes& buffer) {
+  const uint64_t index_bytes = peek_frame(file).index_bytes;
+  const ByteSpan frame =
+      read_start(file, kFrameHeaderBytes + (index_bytes <= kMaxIndexBytes ? index_bytes : 0), buffer);
+  require_unchanged(file);
+  return frame;
 }
 
 uint64_t write_frame(FrameKind kind, std::string_view index, const ByteSink& sink) {

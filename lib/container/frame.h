@@ -7,6 +7,7 @@
 
 #include "base/blob.h"
 #include "base/error.h"
+#include "base/file.h"
 
 namespace leapp {
 
@@ -23,6 +24,20 @@ Problem damaged_file(const std::string& name, std::string cause);
 
 /// Going by the magic alone.
 std::optional<FrameKind> frame_kind(ByteSpan file);
+
+/// What a file's header says, unchecked. The numbers are zeros if the file is too short to have a header.
+struct FrameStart {
+  std::optional<FrameKind> kind;
+  uint64_t version = 0;
+  uint64_t index_bytes = 0;
+  Digest checksum;  ///< of the index
+};
+
+/// Like the next function, it reads through read_part, and so survives the truncation of a shared file.
+FrameStart peek_frame(const SharedBytes& file);
+
+/// As much of `file` as read_frame needs. The result may be in `buffer`.
+ByteSpan frame_bytes(const SharedBytes& file, Bytes& buffer);
 
 /// Returns the number of bytes written. Throws Error, having written nothing, if `index` is beyond the limit.
 uint64_t write_frame(FrameKind kind, std::string_view index, const ByteSink& sink);

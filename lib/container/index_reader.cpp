@@ -365,13 +365,15 @@ void require_all_read(const JsonDocument& index, const std::string& name) {
 }  // namespace
 
 Archive read_archive(const SharedBytes& file, const std::string& name) {
-  const auto [version, text] = read_frame(file.bytes, name);
+  Bytes buffer;
+  const ByteSpan frame = frame_bytes(file, buffer);
+  const auto [version, text] = read_frame(frame, name);
   const JsonDocument index{text, damaged_file(name, "its index"), kListLimits};
   if (version > 1) require_known_features(index.root()["requires"], name);
   std::vector<BlobEntry> entries;
   read_all(index.root()["blobs"], entries, read_blob_entry);
   IndexReader reader{version, read_blob_section(file, kFrameHeaderBytes + text.size(), entries, name)};
-  Archive archive = reader.read(index.root(), *frame_kind(file.bytes));
+  Archive archive = reader.read(index.root(), *frame_kind(frame));
   archive.index_bytes += text.size();
   if (version > 1) require_all_read(index, name);
   check_program(archive.program, name);

@@ -5,8 +5,12 @@
 #include <map>
 #include <nlohmann/json.hpp>
 
+#include "base/shared_file.h"
 #include "base/text.h"
+#include "container/bundle_checksum.h"
+#include "container/external_data.h"
 #include "container/frame.h"
+#include "container/model_outline.h"
 #include "container/model_values.h"
 #include "container/wire.h"
 #include "program/check.h"
@@ -19,10 +23,8 @@ using Json = nlohmann::json;
 using Names = std::vector<std::string>;
 
 // Field numbers and values from onnx.proto.
-constexpr uint64_t kModelGraph = 7;
 constexpr uint64_t kModelProperties = 14;
 constexpr uint64_t kGraphNode = 1;
-constexpr uint64_t kGraphInitializer = 5;
 constexpr uint64_t kGraphInput = 11;
 constexpr uint64_t kGraphOutput = 12;
 constexpr uint64_t kNodeInput = 1;
@@ -32,10 +34,6 @@ constexpr uint64_t kNodeOpType = 4;
 constexpr uint64_t kNodeAttribute = 5;
 constexpr uint64_t kNodeDomainField = 7;
 constexpr uint64_t kAttributeString = 4;
-constexpr uint64_t kTensorName = 8;
-constexpr uint64_t kTensorRawData = 9;
-constexpr uint64_t kTensorExternalData = 13;
-constexpr uint64_t kTensorDataLocation = 14;
 constexpr uint64_t kName = 1;  // of an attribute, an entry, or a graph's input or output
 constexpr uint64_t kEntryValue = 2;
 constexpr uint64_t kLocationExternal = 1;
@@ -47,11 +45,13 @@ std::string shown(std::string_view text) {
 
 class ModelReader {
  public:
-  ModelReader(const SharedBytes& model, const std::string& name, const std::optional<fs::path>& folder)
-      : model_(model), name_(name), folder_(folder) {}
+  ModelReader(const SharedBytes& model, const std::string& name, const std::optional<fs::path>& path)
+      : model_(model), name_(name), outline_(outline_of(model, name)) {
+    if (path) external_data_.emplace(*path);
+  }
 
-  std::vector<ModelNode> find_nodes() {
-    const ByteSpan graph = last(model_.bytes, kModelGraph).bytes;
+  ModelLayout read_layout() {
+    const ByteSpan graph = last(outline_, kModelGraph).bytes;
     if (graph.empty()) throw damage("it is cut short, or is not an ONNX model: it has no graph");
     const std::vector<ByteSpan> runners = find_runners(graph);
     std::map<std::string_view, ByteSpan> tensors;
@@ -62,22 +62,15 @@ class ModelReader {
       if (wanted != tensors.end()) wanted->second = field->bytes;
     }
     std::vector<ModelNode> nodes;
-    for (const ByteSpan node : runners) {
-      const ByteSpan tensor = tensors[text(node, kNodeInput)];
-      const bool external = last(tensor, kTensorDataLocation).integer == kLocationExternal;
-      const auto metadata = entry(node, kNodeAttribute, kMetadataAttribute, kAttributeString);
-      nodes.push_back({std::string{metadata.value_or("")},
-                       external ? external_data(tensor) : raw_data(tensor), external});
-    }
-    return nodes;
+    nodes.reserve(runners.size());
+    for (const ByteSpan node : runners) nodes.push_back(read_node(node, tensors[text(node, kNodeInput)]));
+    return {std::move(nodes), names(graph, kGraphInput, kName), names(graph, kGraphOutput, kName)};
   }
 
   /// Throws Json::exception if a name is not UTF-8, or if JSON within the model is malformed.
   ModelGraph read_graph() {
-    std::vector<ModelNode> nodes = find_nodes();
-    const ByteSpan graph = last(model_.bytes, kModelGraph).bytes;
-    const Names inputs = names(graph, kGraphInput, kName);
-    const Names outputs = names(graph, kGraphOutput, kName);
+    auto [nodes, inputs, outputs] = read_layout();
+    const ByteSpan graph = last(outline_, kModelGraph).bytes;
     Names given = inputs;
     Json described;
     Json state = Json::array();
@@ -90,13 +83,13 @@ class ModelReader {
     }
     for (const std::string& output : outputs) required_value(output, given);
     // Only a model with several nodes lists its pairs, and that list includes the feedback between them.
-    if (const auto listed = entry(model_.bytes, kModelProperties, kPairsProperty))
-      state = Json::parse(*listed);
+    if (const auto listed = entry(outline_, kModelProperties, kPairsProperty)) state = Json::parse(*listed);
     Json pairs = Json::array();
     for (const Json& pair : state) {
       pairs.push_back({{"input", required_value(pair.at("input"), inputs)},
                        {"output", required_value(pair.at("output"), outputs)}});
     }
+    for (ModelNode& node : nodes) node.bundle = private_copy(node.bundle);
     return {std::move(nodes),
             Json{{"inputs", inputs}, {"outputs", outputs}, {"state", pairs}, {"nodes", described}}.dump()};
   }
@@ -147,22 +140,20 @@ class ModelReader {
 
   Json describe_node(ByteSpan node, const ModelNode& found) const {
     if (found.bundle.bytes.empty()) throw damage("a node's bundle is empty");
-    Names inputs = names(node, kNodeInput);
-    if (!inputs.empty()) inputs.pop_back();  // the bundle
-    const Names outputs = names(node, kNodeOutput);
     const Json metadata = Json::parse(found.runtime_metadata);
-    const Json input_of = values_by_port(metadata.at("inputs"), inputs);
-    const Json output_of = values_by_port(metadata.at("outputs"), outputs);
+    const Json input_of = values_by_port(metadata.at("inputs"), found.inputs);
+    const Json output_of = values_by_port(metadata.at("outputs"), found.outputs);
     Json state = Json::array();
     for (const Json& pair : metadata.at("state")) {
       state.push_back({{"input", input_of.at(pair.at("input").get<std::string>())},
                        {"output", output_of.at(pair.at("output").get<std::string>())}});
     }
+    // The checksum has been verified. Without it, a host such as PyTorch can still load other weights.
     return {{"name", text(node, kNodeName)},
-            {"inputs", inputs},
-            {"outputs", outputs},
+            {"inputs", found.inputs},
+            {"outputs", found.outputs},
             {"state", state},
-            {"runtime_metadata", found.runtime_metadata}};
+            {"runtime_metadata", without_bundle_checksum(found.runtime_metadata)}};
   }
 
   /// Maps the name of each port to the node's value at the same position. A pruned output has no value.
@@ -202,11 +193,22 @@ class ModelReader {
     return runners;
   }
 
-  SharedBytes raw_data(ByteSpan tensor) const {
-    const ByteSpan bytes = last(tensor, kTensorRawData).bytes;
-    if (bytes.empty())
-      throw damage("a node's last input is not an initializer that holds a bundle as raw data");
-    return {bytes, model_.owner};
+  ModelNode read_node(ByteSpan message, ByteSpan tensor) {
+    const auto metadata = entry(message, kNodeAttribute, kMetadataAttribute, kAttributeString);
+    ModelNode node{.runtime_metadata = std::string{metadata.value_or("")},
+                   .external = last(tensor, kTensorDataLocation).integer == kLocationExternal,
+                   .inputs = names(message, kNodeInput),
+                   .outputs = names(message, kNodeOutput)};
+    if (!node.inputs.empty()) node.inputs.pop_back();  // the bundle
+    if (node.external) {
+      find_external_bundle(tensor, node);
+    } else {
+      node.bundle = referenced_data(model_, last(tensor, kTensorRawData).bytes);
+      if (node.bundle.bytes.empty())
+        throw damage("a node's last input is not an initializer that holds a bundle as raw data");
+    }
+    require_named_bundle(node.runtime_metadata, node.bundle, name_);
+    return node;
   }
 
   uint64_t external_number(ByteSpan tensor, std::string_view key, uint64_t otherwise) const {
@@ -220,19 +222,28 @@ class ModelReader {
     return value;
   }
 
-  SharedBytes map_data_file(std::string_view location) const {
-    const fs::path relative{location};
+  fs::path checked_location(std::string_view location) const {
+    fs::path relative{location};
     if (relative.empty() || relative.is_absolute() || location.find('\0') != std::string_view::npos ||
         std::ranges::count(relative, fs::path{".."}) > 0) {
       throw refusal(formatted("its external data, '{}', is not within its folder", shown(location)),
                     "export the model again, and keep its data file beside it");
     }
-    if (!folder_) {
+    if (!external_data_) {
       throw refusal(
           formatted("it keeps its bundle in '{}', and has no folder to find that in", shown(location)),
           "open the model by its path");
     }
-    const fs::path path = *folder_ / relative;
+    return relative;
+  }
+
+  void find_external_bundle(ByteSpan tensor, ModelNode& node) {
+    const std::string_view location = entry(tensor, kTensorExternalData, "location").value_or("");
+    const uint64_t offset = external_number(tensor, "offset", 0);
+    node.location = checked_location(location);
+    node.data_file =
+        external_data_->find(node.location, offset, named_bundle_checksum(node.runtime_metadata));
+    const fs::path& path = node.data_file;
     std::error_code error;
     // Only a regular file has a size, so `error` also says why a folder or a pipe is refused.
     if (fs::file_size(path, error) == static_cast<uintmax_t>(-1)) {
@@ -240,39 +251,32 @@ class ModelReader {
                               shown(location), shown(path.string()), error.message()),
                     "copy the data file along with the model, under that name");
     }
-    return map_file(path);
-  }
-
-  SharedBytes external_data(ByteSpan tensor) {
-    const std::string_view location = entry(tensor, kTensorExternalData, "location").value_or("");
-    SharedBytes& file = data_files_[location];
-    if (!file.owner) file = map_data_file(location);
-    const uint64_t offset = external_number(tensor, "offset", 0);
+    const SharedBytes& file = external_data_->open(path);
     const uint64_t length = external_number(tensor, "length", file.bytes.size() - offset);
     if (!fits(offset, length, file.bytes.size())) {
       throw damage(formatted("its external data, '{}', is cut short or is another model's: it has {} bytes",
                              shown(location), file.bytes.size()));
     }
-    return {file.bytes.subspan(offset, length), file.owner};
+    node.bundle = {file.bytes.subspan(offset, length), file.owner};
   }
 
   const SharedBytes& model_;
   const std::string& name_;
-  const std::optional<fs::path>& folder_;
-  std::map<std::string_view, SharedBytes> data_files_;
+  Bytes outline_;
+  std::optional<ExternalData> external_data_;
 };
 
 }  // namespace
 
-std::vector<ModelNode> find_model_nodes(const SharedBytes& model, const std::string& name,
-                                        const std::optional<fs::path>& folder) {
-  return ModelReader{model, name, folder}.find_nodes();
+ModelLayout read_model_layout(const SharedBytes& model, const std::string& name,
+                              const std::optional<fs::path>& path) {
+  return ModelReader{model, name, path}.read_layout();
 }
 
 ModelGraph read_model_graph(const fs::path& path) {
   const std::string name = formatted("'{}'", path.string());
   try {
-    return ModelReader{map_file(path), name, path.parent_path()}.read_graph();
+    return ModelReader{map_shared_file(path), name, path}.read_graph();
   } catch (const Json::exception&) {
     throw Error{damaged_file(name, "it is damaged, or is not an ONNX model")};
   }

@@ -16,14 +16,26 @@ constexpr std::string_view kMetadataAttribute = "runtime_metadata";
 struct ModelNode {
   std::string runtime_metadata;
   SharedBytes bundle;
-  bool external = false;  ///< the bundle is in a data file beside the model
+  bool external = false;            ///< the bundle is in a data file beside the model
+  std::filesystem::path location;   ///< what the model calls that file
+  std::filesystem::path data_file;  ///< where the bundle was found, which may be under another name
+  std::vector<std::string> inputs;  ///< without the bundle
+  std::vector<std::string> outputs;
 };
 
-/// The WrpRunner nodes of an ONNX model, in order, found without protobuf and without copying a bundle.
-/// Throws Error for a damaged model, for one with no such node or with any other, and for external data that
-/// is missing, lies outside `folder`, or has no `folder` to be found in. `name` is for messages.
-std::vector<ModelNode> find_model_nodes(const SharedBytes& model, const std::string& name,
-                                        const std::optional<std::filesystem::path>& folder);
+/// A model's WrpRunner nodes, in order, and the names of its graph's inputs and outputs.
+struct ModelLayout {
+  std::vector<ModelNode> nodes;
+  std::vector<std::string> inputs;
+  std::vector<std::string> outputs;
+};
+
+/// Reads an ONNX model without protobuf and without copying a bundle. Throws Error for a damaged model, for
+/// one with no WrpRunner node or with any other node, and for external data that is missing, is another
+/// export's, lies outside the model's folder, or cannot be found for want of the model's `path`. `name` is
+/// for messages.
+ModelLayout read_model_layout(const SharedBytes& model, const std::string& name,
+                              const std::optional<std::filesystem::path>& path);
 
 /// What a host needs in order to run a model's nodes itself.
 struct ModelGraph {
@@ -31,8 +43,8 @@ struct ModelGraph {
   std::string json;  ///< as leapp_model_file_graph in <leapp/runtime.h> describes
 };
 
-/// Maps a model and reads its graph, without looking into the bundles. Throws Error as find_model_nodes does,
-/// and also if the graph uses a value that nothing gives or a node disagrees with its runtime_metadata.
+/// Reads a model's graph and makes a private copy of each bundle. Throws Error as read_model_layout does, and
+/// also if the graph uses a value that nothing gives or a node disagrees with its runtime_metadata.
 ModelGraph read_model_graph(const std::filesystem::path& path);
 
 }  // namespace leapp

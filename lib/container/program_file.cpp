@@ -3,12 +3,15 @@
 #include <set>
 
 #include "base/progress.h"
+#include "base/shared_file.h"
 #include "base/text.h"
 #include "container/blob_section.h"
+#include "container/bundle_checksum.h"
 #include "container/description.h"
 #include "container/frame.h"
 #include "container/index.h"
 #include "container/model_nodes.h"
+#include "container/model_wiring.h"
 #include "container/runtime_metadata.h"
 #include "program/check.h"
 #include "program/pipeline.h"
@@ -20,8 +23,10 @@ namespace {
 /// Every writer of ONNX files puts `ir_version`, which is field 1, first.
 constexpr std::byte kFirstByteOfModel{0x08};
 
-void refuse_nvidia_bundle(ByteSpan bundle, const std::string& name) {
-  if (!text_of(bundle).starts_with("WRPB")) return;
+void refuse_nvidia_bundle(const SharedBytes& bundle, const std::string& name) {
+  constexpr std::string_view kMagic = "WRPB";
+  Bytes buffer;
+  if (text_of(read_start(bundle, kMagic.size(), buffer)) != kMagic) return;
   throw Error{
       {.summary = "cannot read " + name,
        .cause = "it starts with WRPB, so it comes from NVIDIA's LEAPP, whose format is not this project's",
@@ -55,21 +60,22 @@ void for_each_blob(const Program& program, Visit visit) {
 
 Archive read_node(const ModelNode& node, const std::string& model_name) {
   const std::string name = (node.external ? "the external data of " : "the bundle in ") + model_name;
-  refuse_nvidia_bundle(node.bundle.bytes, name);
-  if (frame_kind(node.bundle.bytes) != FrameKind::kBundle) {
+  refuse_nvidia_bundle(node.bundle, name);
+  if (peek_frame(node.bundle).kind != FrameKind::kBundle) {
     throw Error{damaged_file(name, "it does not start as a bundle does")};
   }
   Archive bundle = read_archive(node.bundle, name);
-  if (node.runtime_metadata != runtime_metadata(bundle.program.regions.front())) {
+  if (without_bundle_checksum(node.runtime_metadata) != runtime_metadata(bundle.program.regions.front())) {
     throw Error{damaged_file(model_name, "a node's runtime_metadata does not describe its bundle")};
   }
   return bundle;
 }
 
 ProgramFile read_model(const SharedBytes& file, const std::string& name,
-                       const std::optional<std::filesystem::path>& folder) {
+                       const std::optional<std::filesystem::path>& path) {
   ProgramFile model{.kind = FileKind::kModel};
-  const std::vector<ModelNode> nodes = find_model_nodes(file, name, folder);
+  const ModelLayout layout = read_model_layout(file, name, path);
+  const std::vector<ModelNode>& nodes = layout.nodes;
   for (const ModelNode& node : nodes) {
     Archive bundle = read_node(node, name);
     if (!model.model_hash) model.program.edges = bundle.model->edges;
@@ -83,22 +89,25 @@ ProgramFile read_model(const SharedBytes& file, const std::string& name,
     append_region(model.program, std::move(bundle.program));
   }
   if (nodes.size() > 1 || !model.program.edges.empty()) check_program(model.program, name);
+  require_exported_wiring(layout, model.program, name);
   return model;
 }
 
 ProgramFile read_any(const SharedBytes& file, const std::string& name,
-                     const std::optional<std::filesystem::path>& folder) {
-  if (const auto kind = frame_kind(file.bytes)) {
-    if (kind == FrameKind::kErrorRecord) throw Error{read_error_record(file.bytes, name)};
+                     const std::optional<std::filesystem::path>& path) {
+  Bytes buffer;
+  if (const auto kind = peek_frame(file).kind) {
+    if (kind == FrameKind::kErrorRecord) throw Error{read_error_record(frame_bytes(file, buffer), name)};
     Archive archive = read_archive(file, name);
     return {.kind = archive.model ? FileKind::kBundle : FileKind::kTrace,
             .program = std::move(archive.program),
             .model_hash = archive.model ? std::optional{archive.model->hash} : std::nullopt,
             .sizes = {.index_bytes = archive.index_bytes}};
   }
-  if (!file.bytes.empty() && file.bytes.front() == kFirstByteOfModel) return read_model(file, name, folder);
-  refuse_nvidia_bundle(file.bytes, name);
-  if (resembles_description(file.bytes)) return read_description(file.bytes, name, folder);
+  if (!file.bytes.empty() && read_start(file, 1, buffer).front() == kFirstByteOfModel)
+    return read_model(file, name, path);
+  refuse_nvidia_bundle(file, name);
+  if (resembles_description(file)) return read_description(file, name, path);
   throw Error{{.summary = "cannot read " + name,
                .cause = file.bytes.empty() ? "it is empty" : "it is not a trace, a bundle or an ONNX model",
                .remedy = "give what leapp trace, leapp prune or leapp export-onnx wrote"}};
@@ -120,12 +129,12 @@ std::string_view name_of(FileKind kind) {
 }
 
 ProgramFile read_program_file(const std::filesystem::path& path) {
-  return read_program_file(map_file(path), formatted("'{}'", path.string()), path.parent_path());
+  return read_program_file(map_shared_file(path), formatted("'{}'", path.string()), path);
 }
 
 ProgramFile read_program_file(const SharedBytes& file, const std::string& name,
-                              const std::optional<std::filesystem::path>& folder) {
-  ProgramFile result = read_any(file, name, folder);
+                              const std::optional<std::filesystem::path>& path) {
+  ProgramFile result = read_any(file, name, path);
   result.sizes.total_bytes = file.bytes.size() + result.sizes.external_bytes;
   for_each_blob(result.program,
                 [&](const Blob& blob, uint64_t FileSizes::* use) { result.sizes.*use += stored_size(blob); });
@@ -133,6 +142,7 @@ ProgramFile read_program_file(const SharedBytes& file, const std::string& name,
 }
 
 Program read_node_program(const SharedBytes& bundle, const std::string& runtime_metadata) {
+  require_named_bundle(runtime_metadata, bundle, "the node");
   Program program = read_node({runtime_metadata, bundle}, "the node").program;
   program.regions.front() = with_node_ports(std::move(program.regions.front()));
   return program;
@@ -158,7 +168,7 @@ bool holds_bundle(const std::filesystem::path& path) {
   std::error_code error;
   try {
     return std::filesystem::is_regular_file(path, error) &&
-           frame_kind(map_file(path).bytes) == FrameKind::kBundle;
+           peek_frame(map_shared_file(path)).kind == FrameKind::kBundle;
   } catch (const Error&) {
     return false;
   }

@@ -31,6 +31,7 @@ struct FileSizes {
 struct RegionModel {
   std::filesystem::path path;
   Digest hash;
+  SharedBytes bytes;  ///< of the version of the file that the description names
 };
 
 struct ProgramFile {
@@ -53,9 +54,9 @@ struct ProgramFile {
 ProgramFile read_program_file(const std::filesystem::path& path);
 
 /// The same from memory. `name` is for messages: "standard input". A description, and a model with external
-/// data, need `folder`, where their other files are.
+/// data, need the file's own `path`, beside which their other files are.
 ProgramFile read_program_file(const SharedBytes& file, const std::string& name,
-                              const std::optional<std::filesystem::path>& folder = {});
+                              const std::optional<std::filesystem::path>& path = {});
 
 /// One node of a model, as a program with the ports that its host sees. Throws Error unless `bundle` is a
 /// sound bundle that `runtime_metadata` describes.

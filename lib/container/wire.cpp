@@ -1,5 +1,8 @@
 #include "container/wire.h"
 
+#include <algorithm>
+
+#include "base/shared_file.h"
 #include "container/frame.h"
 
 namespace leapp {
@@ -23,10 +26,14 @@ ByteSpan WireReader::take(uint64_t size_bytes) {
 }
 
 uint64_t WireReader::varint() {
+  constexpr size_t kLongest = 10;
+  ByteSpan bytes = rest_.first(std::min(kLongest, rest_.size()));
+  if (file_ != nullptr) bytes = read_part(*file_, bytes, buffer_);
   uint64_t value = 0;
-  for (int shift = 0; shift < 64; shift += 7) {
-    const auto byte = std::to_integer<uint64_t>(take(1).front());
-    value |= (byte & 0x7F) << shift;
+  for (size_t index = 0; index < kLongest; ++index) {
+    take(1);
+    const auto byte = std::to_integer<uint64_t>(bytes[index]);
+    value |= (byte & 0x7F) << (7 * index);
     if (byte < 0x80) return value;
   }
   throw malformed(name_);

@@ -6,7 +6,7 @@
 #include <optional>
 #include <string>
 
-#include "base/bytes.h"
+#include "base/file.h"
 
 namespace leapp {
 
@@ -19,8 +19,10 @@ struct WireField {
 /// Walks the fields of one message, without descending into them.
 class WireReader {
  public:
-  /// `name` is the file's, for messages, and must outlive the reader.
-  WireReader(ByteSpan message, const std::string& name) : rest_(message), name_(name) {}
+  /// `name` is the file's, for messages. With the `file` that holds `message`, tags and lengths are fetched
+  /// through read_part. Both must outlive the reader.
+  WireReader(ByteSpan message, const std::string& name, const SharedBytes* file = nullptr)
+      : rest_(message), name_(name), file_(file) {}
 
   /// Throws Error if the field is malformed or runs past the end of the message.
   std::optional<WireField> next();
@@ -31,6 +33,8 @@ class WireReader {
 
   ByteSpan rest_;
   const std::string& name_;
+  const SharedBytes* file_;
+  Bytes buffer_;
 };
 
 }  // namespace leapp

@@ -12,7 +12,6 @@
 namespace leapp {
 namespace {
 
-constexpr size_t kMaxYamlBytes = size_t{16} << 20;
 constexpr int kMaxYamlDepth = 32;
 
 /// libyaml fails in these calls only for want of memory.

@@ -16,6 +16,8 @@ struct yaml_document_s;
 
 namespace leapp {
 
+constexpr size_t kMaxYamlBytes = size_t{16} << 20;
+
 struct DeleteYaml {
   void operator()(yaml_document_s* document) const noexcept;
 };

@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "container/bundle_checksum.h"
 #include "container/model_nodes.h"
 #include "container/model_values.h"
 #include "onnx/graph.h"
@@ -22,21 +23,18 @@ Error invalid(const std::string& name, std::string cause) {
                 .remedy = "export it again with leapp export-onnx"}};
 }
 
-void run_checker(onnx::ModelProto model, const std::string& name, const std::optional<fs::path>& path) {
+void run_checker(onnx::ModelProto model, const std::string& name) {
   // Each bundle's bytes have given way to their count, which check_bundle_tensor compares with its shape.
   for (onnx::TensorProto& tensor : *model.mutable_graph()->mutable_initializer()) {
     if (tensor.has_raw_data() && tensor.dims_size() == 1) tensor.set_dims(0, std::ssize(tensor.raw_data()));
+    // The reader has found the external data already, and looks in more places than the checker does.
+    if (tensor.data_location() != onnx::TensorProto::EXTERNAL || tensor.has_raw_data()) continue;
+    tensor.clear_data_location();
+    tensor.clear_external_data();
+    tensor.add_dims(0);
   }
-  const bool external = std::ranges::any_of(model.graph().initializer(), [](const onnx::TensorProto& tensor) {
-    return tensor.data_location() == onnx::TensorProto::EXTERNAL;
-  });
   try {
-    // Only with a path does the checker look for external data in the right folder.
-    if (external && path) {
-      onnx::checker::check_model(fs::absolute(*path).string());
-    } else {
-      onnx::checker::check_model(model);
-    }
+    onnx::checker::check_model(model);
   } catch (const std::runtime_error& error) {
     const std::string_view message = error.what();
     throw invalid(name, formatted("the ONNX checker says: {}", message.substr(0, message.find('\n'))));
@@ -73,7 +71,7 @@ void check_node(const onnx::NodeProto& found, const onnx::NodeProto& expected, c
     throw invalid(name, formatted("node '{}' is not connected to its ports in their order", expected.name()));
   }
   if (found.attribute_size() != 1 || found.attribute(0).name() != kMetadataAttribute ||
-      found.attribute(0).s() != expected.attribute(0).s()) {
+      without_bundle_checksum(found.attribute(0).s()) != expected.attribute(0).s()) {
     throw invalid(
         name, formatted("the runtime_metadata of node '{}' does not describe its bundle", expected.name()));
   }
@@ -99,17 +97,16 @@ void check_bundle_tensor(const onnx::TensorProto& tensor, const std::string& nam
 }  // namespace
 
 void check_model(const fs::path& path, const Program& program) {
-  check_model(map_file(path), formatted("'{}'", path.string()), program, path);
+  check_model(map_file(path), formatted("'{}'", path.string()), program);
 }
 
-void check_model(const SharedBytes& model, const std::string& name, const Program& program,
-                 const std::optional<fs::path>& path) {
+void check_model(const SharedBytes& model, const std::string& name, const Program& program) {
   onnx::ModelProto found;
   if (model.bytes.size() > kMaxModelBytes ||
       !found.ParseFromString(with_sizes_for_bundles(model.bytes, name))) {
     throw invalid(name, "protobuf cannot parse it");
   }
-  run_checker(found, name, path);
+  run_checker(found, name);
   const onnx::ModelProto expected = describe_model(program);
   const onnx::GraphProto& graph = found.graph();
   check_values(graph.input(), expected.graph().input(), "inputs", name);

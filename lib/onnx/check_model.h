@@ -1,7 +1,6 @@
 #pragma once
 
 #include <filesystem>
-#include <optional>
 #include <string>
 
 #include "base/file.h"
@@ -13,8 +12,7 @@ namespace leapp {
 /// graph's typed inputs and outputs agree with `program`, which is what read_program_file gave for it.
 void check_model(const std::filesystem::path& path, const Program& program);
 
-/// The same from memory. `name` is for messages. A model with external data needs its `path`.
-void check_model(const SharedBytes& model, const std::string& name, const Program& program,
-                 const std::optional<std::filesystem::path>& path = {});
+/// The same from memory. `name` is for messages.
+void check_model(const SharedBytes& model, const std::string& name, const Program& program);
 
 }  // namespace leapp

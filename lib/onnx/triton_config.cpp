@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "container/cases_file.h"
 #include "container/model_values.h"
+#include "container/runtime_metadata.h"
 #include "program/names.h"
 
 namespace leapp {
@@ -55,10 +56,39 @@ Error unservable(std::string cause, std::string remedy) {
                 .remedy = std::move(remedy)}};
 }
 
+/// Triton's core ignores the pairs in the configuration: it copies the K-th state output, in the order of the
+/// names, to the K-th state input (SequenceStates::OutputState in sequence_state.cc). If that would cross the
+/// values, this gives the inputs names that sort as their outputs do. Clients never see a state input.
+std::map<std::string, std::string> names_in_output_order(const ModelValues& values) {
+  std::map<std::string, std::string> input_of;
+  for (const auto& [input, output] : values.pairs)
+    input_of[values.outputs[output].name] = values.inputs[input].name;
+  if (std::ranges::is_sorted(input_of, {}, [](const auto& pair) { return pair.second; })) return {};
+  std::set<std::string> taken;
+  for (const NodeValues& node : values.nodes) {
+    taken.insert(node.inputs.begin(), node.inputs.end());
+    taken.insert(node.outputs.begin(), node.outputs.end());
+    taken.insert(node.bundle);
+  }
+  const size_t digits = std::to_string(input_of.size()).size();
+  std::map<std::string, std::string> names;
+  for (const auto& [output, input] : input_of)
+    names.emplace(input, claim_name(formatted("state{:0{}}_{}", names.size(), digits, input), taken));
+  return names;
+}
+
 class ConfigWriter {
  public:
   ConfigWriter(const Program& program, TritonBackend backend)
-      : program_(program), values_(model_values(program)), python_(backend == TritonBackend::kPython) {}
+      : program_(program), values_(model_values(program)), python_(backend == TritonBackend::kPython) {
+    if (python_) return;
+    renamed_inputs_ = names_in_output_order(values_);
+    for (ModelValue& input : values_.inputs) {
+      if (renamed_inputs_.contains(input.name)) input.name = renamed_inputs_.at(input.name);
+    }
+  }
+
+  const std::map<std::string, std::string>& renamed_inputs() const { return renamed_inputs_; }
 
   std::string inputs() const {
     std::string text;
@@ -126,6 +156,7 @@ class ConfigWriter {
   const Program& program_;
   ModelValues values_;
   bool python_;
+  std::map<std::string, std::string> renamed_inputs_;
 };
 
 }  // namespace
@@ -141,6 +172,7 @@ TritonConfig triton_config(const Program& program, TritonBackend backend, const 
     config.text += formatted("model_operations {{ op_library_filename: {} }}\n", literal(adapter));
   }
   config.text += writer.inputs() + writer.outputs() + writer.sequences(config.initial_states);
+  config.renamed_inputs = writer.renamed_inputs();
   return config;
 }
 

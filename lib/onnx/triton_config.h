@@ -2,6 +2,7 @@
 
 // What Triton Inference Server needs beside a model in order to serve it.
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -22,6 +23,7 @@ struct TritonState {
 struct TritonConfig {
   std::string text;  ///< of config.pbtxt. It leaves the model's name to its folder.
   std::vector<TritonState> initial_states;
+  std::map<std::string, std::string> renamed_inputs;  ///< what Triton's copy of the model must call them
 };
 
 /// `adapter` is the library that the ONNX Runtime backend is to load. Throws Error for a program whose ports

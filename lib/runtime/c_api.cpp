@@ -6,6 +6,8 @@
 #include <deque>
 
 #include "base/error.h"
+#include "base/owning_process.h"
+#include "base/shared_file.h"
 #include "base/text.h"
 #include "container/program_file.h"
 #include "runtime/c_errors.h"
@@ -16,10 +18,13 @@ struct leapp_model {
   std::shared_ptr<const leapp::Model> model;
   std::deque<std::string> names;
   std::array<std::vector<leapp_port>, 3> ports;  ///< by role
+  leapp::OwningProcess process;
 };
 
 struct leapp_session {
   leapp::Session session;
+  leapp::OwningProcess process;
+  std::optional<leapp::Problem> failed_reset;  ///< set while the buffers are only partly restored
 };
 
 namespace leapp {
@@ -54,7 +59,32 @@ leapp_model* load(Program source, const LoadOptions& options, bool described = f
 
 int chosen_device(int device) { return device == LEAPP_DEVICE_CURRENT ? current_device() : device; }
 
-Session& session_of(leapp_session* session) { return required(session, "session")->session; }
+/// Returns the model or the session, or throws an Error if it is null or belongs to a parent process.
+template <typename Handle>
+Handle* owned(Handle* handle, const char* name) {
+  if (required(handle, name)->process.is_current()) return handle;
+  throw Error{{.summary = formatted("cannot use the {} in this process", name),
+               .cause = kInheritedModel,
+               .remedy = "start a new process instead of forking, and open the model there"}};
+}
+
+Session& session_of(leapp_session* session) {
+  if (owned(session, "session")->failed_reset) throw Error{*session->failed_reset};
+  return session->session;
+}
+
+/// Calls `function`, which resets the session. If the model's file no longer has the initial values, the
+/// session refuses all other work until a reset succeeds.
+template <typename Function>
+void with_reset(leapp_session* session, const Function& function) {
+  try {
+    function();
+    session->failed_reset.reset();
+  } catch (const DataLost& error) {
+    session->failed_reset = error.problem();
+    throw;
+  }
+}
 
 }  // namespace
 }  // namespace leapp
@@ -100,7 +130,10 @@ int leapp_model_device(const leapp_model* model) {
   return model == nullptr ? -1 : model->model->context().device().index;
 }
 
-void leapp_model_close(leapp_model* model) { delete model; }
+// In a forked child, freeing would call the parent's driver, which may wait for threads that are not there.
+void leapp_model_close(leapp_model* model) {
+  if (model != nullptr && model->process.is_current()) delete model;
+}
 
 size_t leapp_model_port_count(const leapp_model* model, leapp_role role) {
   const auto index = static_cast<size_t>(role);
@@ -113,7 +146,7 @@ const leapp_port* leapp_model_port(const leapp_model* model, leapp_role role, si
 
 leapp_status leapp_model_memory(const leapp_model* model, uint64_t* current_bytes, uint64_t* peak_bytes) {
   return guarded([&] {
-    const DeviceBytes bytes = required(model, "model")->model->device_bytes();
+    const DeviceBytes bytes = owned(model, "model")->model->device_bytes();
     if (current_bytes != nullptr) *current_bytes = bytes.current;
     if (peak_bytes != nullptr) *peak_bytes = bytes.peak;
   });
@@ -122,11 +155,13 @@ leapp_status leapp_model_memory(const leapp_model* model, uint64_t* current_byte
 leapp_status leapp_session_create(const leapp_model* model, leapp_session** session) {
   return guarded([&] {
     *required(session, "session") = nullptr;
-    *session = new leapp_session{Session{required(model, "model")->model}};
+    *session = new leapp_session{Session{owned(model, "model")->model}};
   });
 }
 
-void leapp_session_close(leapp_session* session) { delete session; }
+void leapp_session_close(leapp_session* session) {
+  if (session != nullptr && session->process.is_current()) delete session;
+}
 
 leapp_status leapp_session_run(leapp_session* session, const void* const* inputs, size_t input_count,
                                void* const* outputs, size_t output_count, void* stream) {
@@ -158,8 +193,10 @@ leapp_status leapp_session_set_schedule(leapp_session* session, leapp_schedule s
 leapp_status leapp_session_tune(leapp_session* session, const void* const* inputs, size_t input_count,
                                 void* const* outputs, size_t output_count, void* stream) {
   return guarded([&] {
-    tune(session_of(session), array_of(inputs, input_count, "inputs"),
-         array_of(outputs, output_count, "outputs"), static_cast<CUstream>(stream));
+    with_reset(session, [&] {
+      tune(session_of(session), array_of(inputs, input_count, "inputs"),
+           array_of(outputs, output_count, "outputs"), static_cast<CUstream>(stream));
+    });
   });
 }
 
@@ -184,5 +221,7 @@ leapp_status leapp_session_set_state(leapp_session* session, size_t index, const
 }
 
 leapp_status leapp_session_reset(leapp_session* session, void* stream) {
-  return guarded([&] { session_of(session).reset(static_cast<CUstream>(stream)); });
+  return guarded([&] {
+    with_reset(session, [&] { owned(session, "session")->session.reset(static_cast<CUstream>(stream)); });
+  });
 }

@@ -17,13 +17,9 @@ Device suitable_device(const Program& program, int index) {
   return device;
 }
 
-void keep_or_drop(Blob& blob, bool keep, bool copy) {
-  if (!keep) {
-    blob = {};
-  } else if (copy) {
-    blob = Blob{blob.bytes()};
-  }
-}
+/// Sessions get this many bytes from memory rather than from the model's file, which may have been rewritten
+/// by the time that a session is made or reset. Blobs beyond it are read and checked again each time.
+constexpr uint64_t kMaxCopiedBytes = uint64_t{64} << 20;
 
 }  // namespace
 
@@ -86,12 +82,21 @@ void Model::issue_load_operations(const RegionStorage& storage, CUstream stream)
 }
 
 void Model::keep_only_private_blobs(bool copy) {
+  uint64_t allowance_bytes = copy ? UINT64_MAX : kMaxCopiedBytes;
+  const auto keep_or_drop = [&](Blob& blob, bool keep) {
+    if (!keep) {
+      blob = {};
+    } else if (blob.size() <= allowance_bytes) {
+      allowance_bytes -= blob.size();
+      blob = Blob{blob.bytes()};
+    }
+  };
   Region& region = program_.regions.front();
+  for_each_operand<Blob>(region, [&](Blob& blob) { keep_or_drop(blob, true); });
   for (const BufferId id : region.buffers.ids())
-    keep_or_drop(region.buffers[id].initial, std::ranges::binary_search(private_parts_.buffers, id), copy);
+    keep_or_drop(region.buffers[id].initial, std::ranges::binary_search(private_parts_.buffers, id));
   for (const ModuleId id : program_.modules.ids())
-    keep_or_drop(program_.modules[id].cubin, std::ranges::binary_search(private_parts_.modules, id), copy);
-  for_each_operand<Blob>(region, [&](Blob& blob) { keep_or_drop(blob, true, copy); });
+    keep_or_drop(program_.modules[id].cubin, std::ranges::binary_search(private_parts_.modules, id));
   region.cases.clear();
   region.observations = {};
 }

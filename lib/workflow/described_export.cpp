@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <array>
 
+#include "base/links.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "container/cases_file.h"
 #include "container/description.h"
+#include "container/external_data.h"
 #include "passes/unused.h"
 #include "program/names.h"
 #include "report/escape.h"
@@ -18,7 +20,14 @@ namespace {
 
 /// Every file that writing a model may make or remove.
 std::vector<fs::path> files_of(const fs::path& model) {
-  return {model, cases_path(model), initial_values_path(model), fs::path{model}.concat(".data")};
+  const fs::path target = follow_links(model);
+  return {model, cases_path(target), initial_values_path(target), data_path(target)};
+}
+
+/// As for a model, only the usual extension is left out, so that `c.v1` and `c.v2` share no file.
+std::string description_stem(const fs::path& description) {
+  const bool usual = description.extension() == ".yaml" || description.extension() == ".yml";
+  return usual ? description.stem() : description.filename();
 }
 
 bool in_one_folder(const fs::path& one, const fs::path& other) {
@@ -30,7 +39,7 @@ fs::path region_model_path(const fs::path& description, const Region& region, Re
   constexpr size_t kLongest = 100;
   std::string name = file_stem(region.name);
   if (name.size() > kLongest) name = formatted("%~{}", index_of(id));  // which is no other name's stem
-  return description.parent_path() / formatted("{}.{}.onnx", description.stem().string(), name);
+  return description.parent_path() / formatted("{}.{}.onnx", description_stem(description), name);
 }
 
 std::string obstacle_for_others(const Region& region, const Port& port) {
@@ -55,13 +64,17 @@ void warn_of_what_others_refuse(const Program& program, const fs::path& descript
 
 }  // namespace
 
-DescribedExport::DescribedExport(const Program& program, fs::path description, fs::path model,
+DescribedExport::DescribedExport(const Program& program, const fs::path& description, const fs::path& model,
                                  const fs::path& input)
-    : program_(program), description_(std::move(description)), model_(std::move(model)) {
+    : program_(program),
+      description_(follow_links(description)),
+      model_(follow_links(model)),
+      initial_values_(
+          initial_values_path(description_.parent_path() / (description_stem(description_) + ".onnx"))) {
   const bool beside_model = in_one_folder(description_, model_);
-  std::vector<fs::path> files{description_};
-  if (has_state(program) && !(beside_model && description_.stem() == model_.stem()))
-    files.push_back(initial_values_path(description_));
+  shares_initial_values_ = beside_model && description_stem(description_) == model_stem(model_);
+  std::vector<fs::path> files{description};
+  if (has_state(program) && !shares_initial_values_) files.push_back(initial_values_);
   for (const RegionId id : program.regions.ids()) {
     if (program.regions.size() == 1 && beside_model) {
       region_models_.add(model_);
@@ -76,30 +89,32 @@ DescribedExport::DescribedExport(const Program& program, fs::path description, f
     require_writable(file);
   }
   // An earlier description may have been saved as UTF-16, which looks binary.
-  if (fs::exists(description_) && !resembles_description(map_file(description_).bytes))
+  if (fs::exists(description_) && !resembles_description(map_file(description_)))
     require_text_output(description_, "--yaml");
-  warn_of_what_others_refuse(program, description_);
+  warn_of_what_others_refuse(program, description);
 }
 
-DescriptionReport DescribedExport::write(const Digest& model_hash, const ModelOptions& options) const {
+DescriptionReport DescribedExport::stage(const StagedModel& whole, const ModelOptions& options,
+                                         FileSet& set) const {
   DescriptionReport report;
-  DescribedFiles files{.model_hash = model_hash};
+  DescribedFiles files{.model_hash = whole.files.model_hash};
   for (const RegionId id : program_.regions.ids()) {
     const fs::path& path = region_models_[id];
-    if (path != model_) write_model(extract_region(program_, id), path, options);
-    const SharedBytes written = map_file(path);
-    files.models.add({path.filename().string(), checksums_of(written.bytes)});
-    report.models.push_back({path, written.bytes.size()});
+    SharedBytes model = whole.model;
+    if (path != model_) {
+      const Program region = extract_region(program_, id);
+      model = stage_model(region, hash_program(region), path, options, set).model;
+    }
+    files.models.add({path.filename().string(), checksums_of(model)});
+    report.models.push_back({path, model.bytes.size()});
   }
   if (has_state(program_)) {
-    const fs::path path = initial_values_path(description_);
-    AtomicFile file{path};
-    write_initial_values(program_, model_hash, [&](ByteSpan piece) { file.write(piece); });
-    file.commit();
-    files.initial_values = path.filename().string();
+    if (!shares_initial_values_)
+      write_initial_values(program_, files.model_hash, set.add(initial_values_).sink());
+    files.initial_values = initial_values_.filename().string();
   }
   const std::string text = describe_pipeline(program_, files);
-  write_file(description_, bytes_of(text));
+  set.add(description_).sink()(bytes_of(text));
   report.file = {description_, text.size()};
   return report;
 }

@@ -3,8 +3,10 @@
 #include <unistd.h>
 
 #include "base/log.h"
+#include "base/shared_file.h"
 #include "base/text.h"
 #include "container/cases_file.h"
+#include "container/model_nodes.h"
 #include "validate/saved_case.h"
 
 namespace leapp {
@@ -14,8 +16,20 @@ namespace {
 void load_cases_of_each_model(ProgramFile& pipeline) {
   for (const RegionId id : pipeline.models.ids()) {
     Program alone{.regions = {pipeline.program.regions[id]}};
-    read_cases(cases_path(pipeline.models[id].path), pipeline.models[id].hash, alone);
+    const RegionModel& model = pipeline.models[id];
+    read_cases(find_cases(model.path, model.hash), model.hash, alone);
     pipeline.program.regions[id].cases = std::move(alone.regions.front().cases);
+  }
+}
+
+/// Other hosts look for external data only under the name that the model gives it.
+void warn_of_renamed_data(const Input& input) {
+  if (input.file.kind != FileKind::kModel || input.file.sizes.external_bytes == 0) return;
+  for (const ModelNode& node : read_model_layout(input.bytes, input.name, input.path).nodes) {
+    if (node.data_file.filename() == node.location.filename()) continue;
+    return log(LogLevel::kWarning,
+               formatted("{} has its data in '{}', but ONNX Runtime will look only for '{}'", input.name,
+                         node.data_file.string(), node.location.string()));
   }
 }
 
@@ -25,7 +39,6 @@ bool is_standard_stream(const fs::path& path) { return path.empty() || path == "
 
 Input read_input(const fs::path& path) {
   Input input;
-  std::optional<fs::path> folder;
   if (is_standard_stream(path)) {
     if (isatty(STDIN_FILENO) != 0) {
       throw Error{{.summary = "there is nothing to read",
@@ -37,16 +50,16 @@ Input read_input(const fs::path& path) {
   } else {
     input.path = path;
     input.name = formatted("'{}'", path.string());
-    input.bytes = map_file(path);
-    folder = fs::absolute(path).parent_path();
+    input.bytes = map_shared_file(path);
   }
   try {
-    input.file = read_program_file(input.bytes, input.name, folder);
+    input.file = read_program_file(input.bytes, input.name, input.path);
   } catch (const Error& error) {
     // A record in a file may be old, and its stage's message long gone.
     if (!input.path && is_error_record(input.bytes.bytes)) throw EarlierFailure{error.problem()};
     throw;
   }
+  warn_of_renamed_data(input);
   log(LogLevel::kDebug, formatted("read a {} of {} from {}", name_of(input.file.kind),
                                   size_text(input.file.sizes.total_bytes), input.name));
   return input;
@@ -85,7 +98,8 @@ void load_cases(Input& input, const fs::path& cases) {
                  .cause = "a model on standard input has no file beside it",
                  .remedy = "name the model's file, or give its cases with --cases"}};
   }
-  read_cases(cases.empty() ? cases_path(*input.path) : cases, *input.file.model_hash, input.file.program);
+  const Digest hash = *input.file.model_hash;
+  read_cases(cases.empty() ? find_cases(*input.path, hash) : cases, hash, input.file.program);
 }
 
 }  // namespace leapp

@@ -5,7 +5,9 @@
 #include <cstdlib>
 
 #include "base/child.h"
+#include "base/links.h"
 #include "base/text.h"
+#include "container/model_nodes.h"
 #include "validate/onnxruntime.h"
 #include "workflow/installation.h"
 
@@ -39,6 +41,15 @@ void require_library(const fs::path& path, const char* symbol, const std::string
                .remedy = remedy}};
 }
 
+/// ONNX Runtime looks for external data beside the path that it is given, which may be a symbolic link.
+fs::path path_beside_data(const Input& model) {
+  const ModelNode node = read_model_layout(model.bytes, model.name, model.path).nodes.front();
+  for (const fs::path& name : link_chain(*model.path)) {
+    if (node.external && name.parent_path() / node.location == node.data_file) return name;
+  }
+  return *model.path;
+}
+
 }  // namespace
 
 fs::path find_onnxruntime() {
@@ -69,12 +80,13 @@ Validation validate_in_onnxruntime(const Input& model, const ValidateOptions& op
   }
   std::error_code unknown;
   const bool can_reopen = model.path && fs::is_regular_file(*model.path, unknown);
-  const OnnxRuntimeSetup setup{.library = find_onnxruntime(),
-                               .adapter = find_adapter(Adapter::kOnnxRuntime),
-                               .provider = provider,
-                               .device = options.device,
-                               .model_path = can_reopen ? model.path : std::nullopt,
-                               .model = model.bytes};
+  const OnnxRuntimeSetup setup{
+      .library = find_onnxruntime(),
+      .adapter = find_adapter(Adapter::kOnnxRuntime),
+      .provider = provider,
+      .device = options.device,
+      .model_path = can_reopen ? std::optional{path_beside_data(model)} : std::nullopt,
+      .model = model.bytes};
   require_library(setup.library, "OrtGetApiBase",
                   formatted("set {} to the path of libonnxruntime.so", kVariable));
   require_library(setup.adapter, "RegisterCustomOps",

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/links.h"
 #include "base/progress.h"
 #include "base/text.h"
 #include "container/program_file.h"
@@ -38,8 +39,9 @@ bool is_standard_output(const fs::path& path) {
 void require_distinct(const fs::path& output, const fs::path& other) {
   if (output.empty() || other.empty()) return;
   std::error_code unknown;
-  const fs::path resolved = fs::weakly_canonical(fs::absolute(output), unknown);
-  const bool same_name = !unknown && resolved == fs::weakly_canonical(fs::absolute(other), unknown);
+  const fs::path resolved = fs::weakly_canonical(fs::absolute(follow_links(output)), unknown);
+  const bool same_name =
+      !unknown && resolved == fs::weakly_canonical(fs::absolute(follow_links(other)), unknown);
   if (same_name || fs::equivalent(output, other, unknown)) throw clash(output, "'" + other.string() + "'");
 }
 

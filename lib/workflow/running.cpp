@@ -44,9 +44,11 @@ void require_fit_for_saved_case(const ValidateRequest& request, const Program& p
 
 std::optional<StaticCheck> check_onnx(const Input& input) {
   const bool is_model = input.file.kind == FileKind::kModel;
-  if (is_model) check_model(input.bytes, input.name, input.file.program, input.path);
-  for (const RegionModel& model : input.file.models)
-    check_model(model.path, read_program_file(model.path).program);
+  if (is_model) check_model(input.bytes, input.name, input.file.program);
+  for (const RegionModel& model : input.file.models) {
+    const std::string name = formatted("'{}'", model.path.string());
+    check_model(model.bytes, name, read_program_file(model.bytes, name, model.path).program);
+  }
   if (!is_model && input.file.kind != FileKind::kPipeline) return std::nullopt;
   return StaticCheck{"onnx", "the ONNX checker accepts it, and its nodes match their bundles"};
 }

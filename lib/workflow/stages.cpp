@@ -2,9 +2,11 @@
 
 #include <set>
 
+#include "base/links.h"
 #include "base/progress.h"
 #include "code/nvrtc.h"
 #include "container/cases_file.h"
+#include "container/external_data.h"
 #include "passes/export_passes.h"
 #include "passes/portable.h"
 #include "workflow/described_export.h"
@@ -72,13 +74,14 @@ PruneFileReport prune_file(const fs::path& input, const fs::path& output, const 
 }
 
 ExportReport export_file(const fs::path& input, const fs::path& model, const ExportOptions& options) {
-  for (const fs::path& path : {model, cases_path(model)}) {
+  const fs::path target = follow_links(model);
+  for (const fs::path& path : {model, cases_path(target)}) {
     require_not_input(path, input);
     require_writable(path);
   }
   // Whether these are written or removed depends on the trace.
-  require_not_input(initial_values_path(model), input);
-  require_not_input(fs::path{model}.concat(".data"), input);
+  require_not_input(initial_values_path(target), input);
+  require_not_input(data_path(target), input);
   std::optional<TritonFolder> triton;
   if (!options.triton.repository.empty()) triton.emplace(options.triton, model);
   if (triton && !options.description.empty()) triton->require_outside(options.description);
@@ -97,13 +100,17 @@ ExportReport export_file(const fs::path& input, const fs::path& model, const Exp
   if (!options.description.empty()) described.emplace(program, options.description, model, input);
   if (triton) triton->describe(program);
   const Progress progress{"writing the model"};
-  const WrittenModel written = write_model(program, model, options.model);
+  FileSet set;
+  const StagedModel staged = stage_model(program, hash_program(program), model, options.model, set);
   std::optional<DescriptionReport> yaml;
-  if (described) yaml = described->write(written.model_hash, options.model);
+  if (described) yaml = described->stage(staged, options.model, set);
+  const fs::path triton_model = triton ? triton->stage(program, staged, set) : fs::path{};
+  set.commit();
+  const WrittenModel& written = staged.files;
   ExportReport report{std::move(program), written.model_hash, saved(written.model), saved(written.cases)};
   report.passes = std::move(passes);
   report.description = std::move(yaml);
-  if (triton) report.triton_model = triton->write(written);
+  if (triton) report.triton_model = triton_model;
   if (written.external_data) report.external_data = saved(*written.external_data);
   if (written.initial_values) report.initial_values = saved(*written.initial_values);
   return report;

@@ -1,13 +1,11 @@
 #include "workflow/triton.h"
 
-#include <fcntl.h>
-#include <unistd.h>
-
-#include <csignal>
-#include <cstdio>
 #include <set>
 
+#include "base/folder_locks.h"
+#include "base/links.h"
 #include "base/text.h"
+#include "container/cases_file.h"
 #include "report/escape.h"
 #include "workflow/installation.h"
 #include "workflow/port_files.h"
@@ -64,42 +62,10 @@ void require_replaceable(const fs::path& folder) {
   }
 }
 
-/// A hidden folder beside `path`, which is removed with what it holds by then. An interruption waits for
-/// that.
-class Staging {
- public:
-  explicit Staging(const fs::path& path) : path_(path.parent_path() / formatted(".leapp-{}", getpid())) {
-    sigset_t held;
-    sigemptyset(&held);
-    for (const int signal : {SIGINT, SIGTERM, SIGHUP}) sigaddset(&held, signal);
-    pthread_sigmask(SIG_BLOCK, &held, &signals_);
-  }
-  Staging(const Staging&) = delete;
-  Staging& operator=(const Staging&) = delete;
-  ~Staging() {
-    std::error_code ignored;
-    fs::remove_all(path_, ignored);
-    pthread_sigmask(SIG_SETMASK, &signals_, nullptr);
-  }
-
-  fs::path folder() const { return path_ / "new"; }
-
-  void move_to(const fs::path& path) const {
-    if (renameat2(AT_FDCWD, folder().c_str(), AT_FDCWD, path.c_str(), RENAME_EXCHANGE) == 0) return;
-    // Either nothing is there, or this is a file system such as NFS, which cannot exchange.
-    if (fs::exists(path)) fs::rename(path, path_ / "old");
-    fs::rename(folder(), path);
-  }
-
- private:
-  fs::path path_;
-  sigset_t signals_{};
-};
-
 }  // namespace
 
 TritonFolder::TritonFolder(TritonOptions options, const fs::path& model)
-    : options_(std::move(options)), path_(options_.repository / file_stem(model.stem().string())) {
+    : options_(std::move(options)), path_(options_.repository / file_stem(model_stem(model))) {
   if (options_.backend == TritonBackend::kOnnxRuntime && options_.adapter.empty()) {
     options_.adapter = find_adapter(Adapter::kOnnxRuntime);
   }
@@ -112,11 +78,14 @@ TritonFolder::TritonFolder(TritonOptions options, const fs::path& model)
   }
   require_outside(model);
   require_port_folder(options_.repository);
-  require_replaceable(path_);
+  const fs::path target = follow_links(path_);
+  if (!fs::exists(fs::symlink_status(target))) return;
+  const FolderLocks lock{{target.parent_path()}};  // or another export could replace the folder meanwhile
+  require_replaceable(target);
 }
 
 void TritonFolder::require_outside(const fs::path& file) const {
-  const fs::path place = fs::weakly_canonical(fs::absolute(file));
+  const fs::path place = fs::weakly_canonical(fs::absolute(follow_links(file)));
   if (*place.lexically_relative(fs::weakly_canonical(fs::absolute(path_))).begin() == "..") return;
   throw Error{{.summary = formatted("cannot write '{}'", file.string()),
                .cause = formatted("it would be lost when '{}' is replaced", path_.string()),
@@ -127,12 +96,16 @@ void TritonFolder::describe(const Program& program) {
   config_ = triton_config(program, options_.backend, options_.adapter.string());
 }
 
-void TritonFolder::fill(const fs::path& folder, const WrittenModel& model) const {
+void TritonFolder::fill(const fs::path& folder, const Program& program, const StagedModel& model) const {
   const fs::path version = folder / "1";
   fs::create_directories(version);
-  fs::copy_file(model.model.path, version / "model.onnx");
+  AtomicFile copy{version / "model.onnx"};
+  write_with_renamed_inputs(program, model, config_.renamed_inputs,
+                            [&](ByteSpan piece) { copy.write(piece); });
+  copy.commit();
   // The model refers to its data by name.
-  if (const auto& data = model.external_data) fs::copy_file(data->path, version / data->path.filename());
+  if (const auto& data = model.files.external_data)
+    write_file(version / data->path.filename(), model.external_data.bytes);
   if (options_.backend == TritonBackend::kPython) write_file(version / "model.py", bytes_of(kPythonModel));
   for (const TritonState& state : config_.initial_states) {
     fs::create_directory(folder / "initial_state");
@@ -147,17 +120,27 @@ void TritonFolder::fill(const fs::path& folder, const WrittenModel& model) const
   write_file(folder / kConfigName, bytes_of(seal_of(text) + text));
 }
 
-fs::path TritonFolder::write(const WrittenModel& model) const try {
-  const Staging staging{path_};
-  fs::remove_all(staging.folder());
-  fill(staging.folder(), model);
-  require_replaceable(path_);
-  staging.move_to(path_);
+fs::path TritonFolder::stage(const Program& program, const StagedModel& model, FileSet& set) const {
+  try {
+    fs::create_directories(options_.repository);
+  } catch (const fs::filesystem_error& error) {
+    throw write_error(error);
+  }
+  set.add_folder(path_, [&](const fs::path& folder) {
+    try {
+      fill(folder, program, model);
+      require_replaceable(follow_links(path_));
+    } catch (const fs::filesystem_error& error) {
+      throw write_error(error);
+    }
+  });
   return path_;
-} catch (const fs::filesystem_error& error) {
-  throw Error{{.summary = formatted("cannot write '{}'", path_.string()),
-               .cause = error.code().message(),
-               .remedy = "check that there is free space, and that the repository can be written"}};
+}
+
+Error TritonFolder::write_error(const fs::filesystem_error& error) const {
+  return Error{{.summary = formatted("cannot write '{}'", path_.string()),
+                .cause = error.code().message(),
+                .remedy = "check that there is free space, and that the repository can be written"}};
 }
 
 }  // namespace leapp

@@ -3,8 +3,9 @@
 #include <filesystem>
 #include <string>
 
+#include "base/error.h"
+#include "onnx/stage_model.h"
 #include "onnx/triton_config.h"
-#include "onnx/write_model.h"
 
 namespace leapp {
 
@@ -29,11 +30,13 @@ class TritonFolder {
   /// Throws Error if Triton cannot serve the program.
   void describe(const Program& program);
 
-  /// Copies the model's files in, and gives the folder's path.
-  std::filesystem::path write(const WrittenModel& model) const;
+  /// Adds the folder to `set`, and gives the folder's path. This object and the arguments must last until the
+  /// set is committed.
+  std::filesystem::path stage(const Program& program, const StagedModel& model, FileSet& set) const;
 
  private:
-  void fill(const std::filesystem::path& folder, const WrittenModel& model) const;
+  void fill(const std::filesystem::path& folder, const Program& program, const StagedModel& model) const;
+  Error write_error(const std::filesystem::filesystem_error& error) const;
 
   TritonOptions options_;
   std::filesystem::path path_;

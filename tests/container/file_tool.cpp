@@ -20,7 +20,7 @@ namespace fs = std::filesystem;
 /// A trace or a bundle itself, or the first bundle of a model.
 SharedBytes archive_in(const fs::path& path) {
   SharedBytes file = map_file(path);
-  return frame_kind(file.bytes) ? file : find_model_nodes(file, path, path.parent_path()).front().bundle;
+  return frame_kind(file.bytes) ? file : read_model_layout(file, path, path).nodes.front().bundle;
 }
 
 void print_index(const fs::path& path) {

@@ -50,6 +50,7 @@ TEST_CASE("a state's tensors give way to ports with their names") {
 
 TEST_CASE("the files beside a model take its stem") {
   CHECK(cases_path("a/m.v2.onnx") == "a/m.v2.cases.safetensors");
+  CHECK(cases_path("a/m.v2") == "a/m.v2.cases.safetensors");
   CHECK(initial_values_path("m") == "m_initial_values.safetensors");
 }
 

@@ -12,20 +12,22 @@ namespace {
 
 constexpr const char* kName = "the input";
 
-/// The only place where a model's external data is looked for.
-const std::filesystem::path& data_folder() {
+/// The path that every input is taken to have. Its external data is looked for only in that folder.
+const std::filesystem::path& model_path() {
   static const TemporaryFolder kFolder;
   static const std::filesystem::path kPath = [] {
-    const auto write = [](const ByteSink& sink) { write_bundle(without_cases(policy_program()), {}, sink); };
+    const auto write = [](const ByteSink& sink) {
+      write_bundle(without_cases(policy_program()), hash_program(policy_program()), sink);
+    };
     write_file(kFolder.path() / kDataFileName, bytes_of(written_by(write)));
-    return kFolder.path();
+    return kFolder.path() / "model.onnx";
   }();
   return kPath;
 }
 
 /// Does what the commands do with a file that they have opened.
 void open_and_use(ByteSpan input) {
-  const Program program = read_program_file({input}, kName, data_folder()).program;
+  const Program program = read_program_file({input}, kName, model_path()).program;
   for (const Region& region : program.regions) runtime_metadata(region);
   verify_blobs(program);
   const auto reads_back = [&] {
@@ -45,7 +47,8 @@ void open_both_ways(ByteSpan input, Repair repair) {
 }
 
 void reseal_bundles(std::span<std::byte> model) {
-  for (const ModelNode& node : find_model_nodes({model}, kName, data_folder())) {
+  const ModelLayout layout = read_model_layout({model}, kName, model_path());
+  for (const ModelNode& node : layout.nodes) {
     if (!node.external)
       reseal(model.subspan(node.bundle.bytes.data() - model.data(), node.bundle.bytes.size()));
   }

@@ -162,12 +162,11 @@ TEST_CASE_FIXTURE(Export, "a failed export leaves the older files as they were")
   check_fails(ExitCode::kBadInput, "it is a folder", [&] { write_model(policy_program(), folder.path()); });
 }
 
-TEST_CASE_FIXTURE(Export, "a model is read from memory, given a folder if its data is external") {
+TEST_CASE_FIXTURE(Export, "a model is read from memory, given its path if its data is external") {
   write_model(policy_program(), path);
   CHECK(read_program_file(file_of(contents(path)), "it").program == without_cases(policy_program()));
   write_model(policy_program(), path, {.external_data = true});
-  CHECK(read_program_file(file_of(contents(path)), "it", folder.path()).program ==
-        without_cases(policy_program()));
+  CHECK(read_program_file(file_of(contents(path)), "it", path).program == without_cases(policy_program()));
   check_fails(ExitCode::kBadInput, "by its path", [&] { read_program_file(file_of(contents(path)), "it"); });
   fs::resize_file(path.string() + ".data", 100);
   check_fails(ExitCode::kBadInput, "cut short", [&] { read(); });

@@ -60,16 +60,28 @@ def test_external_data(leapp, recorded, tmp_path):
     assert_runs(model)
 
 
-def test_a_model_stays_mapped_only_while_a_bundle_is_in_use(recorded, tmp_path):
+def test_a_bundle_outlasts_its_file(recorded, tmp_path):
     path = tmp_path / "m.onnx"
     shutil.copy(recorded("recurrent") / "m.onnx", path)
-    model = leapp_cuda.torch.load(path)
+    model, bundle = leapp_cuda.torch.load(path), read_model(path).nodes[0].bundle
     assert str(path) not in Path("/proc/self/maps").read_text()
-    bundle = read_model(path).nodes[0].bundle
-    assert str(path) in Path("/proc/self/maps").read_text()
+    path.write_bytes(b"")
     assert bytes(bundle) == bytes(model.regions[0].bundle.tolist())
-    del bundle
-    assert str(path) not in Path("/proc/self/maps").read_text()
+
+
+def test_a_copy_runs_its_own_external_data_or_none(leapp, recorded, tmp_path):
+    leapp("export-onnx", recorded("recurrent") / "t.leapp", "--external-data", "-o", "m.onnx")
+    for ending in (".onnx", ".onnx.data"):
+        shutil.copy(tmp_path / f"m{ending}", tmp_path / f"best{ending}")
+    leapp("export-onnx", recorded("recurrent_negated") / "t.leapp", "--external-data", "-o", "m.onnx")
+    model = leapp_cuda.torch.load(tmp_path / "best.onnx")
+    assert_runs(model)
+    other = leapp_cuda.torch.load(tmp_path / "m.onnx")
+    other.load_state_dict(model.state_dict())
+    assert_runs(other)
+    (tmp_path / "best.onnx.data").unlink()
+    with pytest.raises(leapp_cuda.BadInputError, match="another export's"):
+        leapp_cuda.torch.load(tmp_path / "best.onnx")
 
 
 @pytest.mark.parametrize("side_file", ["absent", "foreign", "damaged"])

@@ -6,7 +6,8 @@ leapp_test(runtime
 leapp_test(runtime_guards SOURCES guards_test.cpp DEPENDS nvrtc passes replay PRIVATE stand_in_cuda)
 target_compile_definitions(runtime_guards_test PRIVATE LEAPP_NVRTC_LIBRARY="$<TARGET_FILE:CUDA::nvrtc>")
 
-leapp_test(runtime_c_api SOURCES c_api_test.cpp c_client.c DEPENDS cuda onnx runtime PRIVATE stand_in_cuda)
+leapp_test(runtime_c_api SOURCES c_api_test.cpp c_client.c changing_file_test.cpp
+           DEPENDS cuda onnx runtime PRIVATE stand_in_cuda)
 set_source_files_properties(c_client.c PROPERTIES COMPILE_OPTIONS "-std=c99;-pedantic-errors")
 target_compile_definitions(runtime_c_api_test PRIVATE LEAPP_RUNTIME_LIBRARY="$<TARGET_FILE:leapp_runtime>"
                            LEAPP_NM="${CMAKE_NM}" LEAPP_OBJDUMP="${CMAKE_OBJDUMP}")

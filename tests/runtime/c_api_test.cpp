@@ -97,7 +97,7 @@ TEST_CASE("a model opened from memory no longer needs that memory") {
 
 TEST_CASE("a node's bundle opens from host or device memory, with its state as an input and an output") {
   const Exported exported;
-  const ModelNode node = find_model_nodes(map_file(exported.path), "the model", {}).front();
+  const ModelNode node = read_model_layout(map_file(exported.path), "the model", {}).nodes.front();
   const ByteSpan bundle = node.bundle.bytes;
   const Context context{find_device(0)};
   const CurrentContext current{context};

@@ -157,6 +157,7 @@ void Kernel::report_failed_call(leapp_status status) const {
 }
 
 void Kernel::compute(OrtKernelContext* context) {
+  if (!process_.is_current()) throw Failure{ORT_FAIL, kInheritedModel};
   const std::scoped_lock lock{mutex_};
   for (size_t index = 0; index < inputs_.size(); ++index) {
     const OrtValue* tensor = nullptr;

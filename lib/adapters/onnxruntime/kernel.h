@@ -9,6 +9,8 @@
 #include <string>
 #include <vector>
 
+#include "base/owning_process.h"
+
 namespace leapp::ort {
 
 /// Becomes the status that ONNX Runtime is given. ORT_INVALID_ARGUMENT means that the session can go on.
@@ -53,6 +55,7 @@ class Kernel {
 
   const OrtApi& api_;
   Provider provider_;
+  OwningProcess process_;
   std::unique_ptr<leapp_model, decltype(&leapp_model_close)> model_{nullptr, leapp_model_close};
 
   std::mutex mutex_;  ///< over all that follows

@@ -1,5 +1,6 @@
 #include "adapters/torch/bundle_cache.h"
 
+#include <pthread.h>
 #include <torch/csrc/stable/library.h>
 
 #include <algorithm>
@@ -7,6 +8,7 @@
 #include <atomic>
 #include <cstring>
 #include <optional>
+#include <stdexcept>
 #include <unordered_map>
 
 namespace leapp {
@@ -33,6 +35,7 @@ Fingerprint fingerprint_of(const TorchTensor& bundle) {
 }
 
 struct Models {
+  OwningProcess process;
   std::mutex loading;
   std::vector<SharedModel> on_each_gpu;
 };
@@ -63,6 +66,20 @@ Cache& cache() {
   static Cache& only = *new Cache;
   return only;
 }
+
+void lock_for_fork() {
+  cache().mutex.lock();
+  retired_mutex().lock();
+}
+
+void unlock_after_fork() {
+  retired_mutex().unlock();
+  cache().mutex.unlock();
+}
+
+/// A child that frees a module needs both locks, and would wait for ever if another thread had held either.
+[[maybe_unused]] const int kForkHandlers =
+    pthread_atfork(lock_for_fork, unlock_after_fork, unlock_after_fork);
 
 std::shared_ptr<Entry> entry_at(const void* address) {
   const std::scoped_lock lock{cache().mutex};
@@ -134,6 +151,7 @@ std::shared_ptr<Entry> entry_for(const TorchTensor& bundle, const std::string& r
 }
 
 std::shared_ptr<LoadedModel> model_for(Entry& entry, const TorchTensor& bundle, const Placement& placement) {
+  if (!entry.models->process.is_current()) throw std::runtime_error{kInheritedModel};
   const std::scoped_lock lock{entry.models->loading};
   const auto suits = [&](int device) { return placement.device == kOnHost || placement.device == device; };
   for (const std::shared_ptr<LoadedModel>& loaded : entry.loaded) {

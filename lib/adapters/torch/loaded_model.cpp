@@ -43,6 +43,7 @@ LoadedModel::LoadedModel(SharedModel model) : model_(std::move(model)) {
 }
 
 std::vector<TorchTensor> LoadedModel::run(std::vector<TorchTensor> inputs, const Placement& placement) {
+  if (!process_.is_current()) throw std::runtime_error{kInheritedModel};
   require_input_count(model_.get(), inputs.size());
   std::vector<const void*> sources(inputs.size());
   bool uses_host = placement.device == kOnHost;

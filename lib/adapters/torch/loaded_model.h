@@ -7,6 +7,7 @@
 
 #include "adapters/torch/streams.h"
 #include "adapters/torch/tensors.h"
+#include "base/owning_process.h"
 
 namespace leapp {
 
@@ -37,6 +38,7 @@ class LoadedModel {
  private:
   SharedModel model_;
   std::shared_ptr<leapp_session> session_;
+  OwningProcess process_;
   std::mutex mutex_;
 };
 

@@ -95,6 +95,8 @@ void retire(std::shared_ptr<void> object) {
   retired().objects.push_back(std::move(object));
 }
 
+std::mutex& retired_mutex() { return retired().mutex; }
+
 void free_retired() {
   // Freed after the lock is released: that may destroy a graph, or a tensor with a finalizer.
   std::vector<std::shared_ptr<void>> objects;

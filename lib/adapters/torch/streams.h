@@ -6,6 +6,7 @@
 #include <cuda.h>
 
 #include <memory>
+#include <mutex>
 
 namespace leapp {
 
@@ -24,5 +25,8 @@ void keep_with_graph(CUgraph graph, std::shared_ptr<void> object);
 /// driver's, or a thread that is capturing.
 void retire(std::shared_ptr<void> object);
 void free_retired();
+
+/// Guards the retired objects. It is exposed so that it can be held across a fork.
+std::mutex& retired_mutex();
 
 }  // namespace leapp

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import os
 import weakref
 from ctypes import c_char_p, c_int32, c_int64, c_uint8, c_uint16, c_uint32, c_uint64, c_void_p
 from types import SimpleNamespace
@@ -131,7 +132,7 @@ class DeviceArray:
     def __init__(self, port: Port, device: int) -> None:
         self.shape, self.dtype, self.device = port.shape, port.dtype, device
         self.address = _driver.allocate(device, port.size_bytes)
-        weakref.finalize(self, _driver.free, device, self.address).atexit = False
+        weakref.finalize(self, _free, os.getpid(), device, self.address).atexit = False
 
     @property
     def __cuda_array_interface__(self) -> dict[str, Any]:
@@ -162,3 +163,9 @@ class DeviceArray:
 
     def __repr__(self) -> str:
         return f"DeviceArray({self.dtype}{list(self.shape)} on GPU {self.device})"
+
+
+def _free(owner: int, device: int, address: int) -> None:
+    # A forked child must not call its parent's driver, which may wait for threads that the child lacks.
+    if os.getpid() == owner:
+        _driver.free(device, address)

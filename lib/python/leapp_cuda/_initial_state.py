@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import ctypes
 import json
 import re
@@ -9,7 +10,8 @@ import struct
 from pathlib import Path
 
 from . import _runtime
-from ._model_file import ModelFile
+from ._errors import BadInputError
+from ._model_file import ModelFile, read_model
 
 _BUNDLE_HEADER = struct.Struct("<16xQ16x")  # the size of the index, which follows
 
@@ -18,10 +20,29 @@ def initial_state(path: Path, model: ModelFile) -> dict[str, bytearray]:
     """The bytes of each input in `model.state`. Needs a GPU unless the model's own side file is there."""
     if not model.state:
         return {}
-    try:
-        return _from_side_file(path.with_name(f"{path.stem}_initial_values.safetensors"), model)
-    except (OSError, LookupError, TypeError, ValueError, struct.error):
-        return _from_runtime(path, model)
+    for side_file in _side_files(path):
+        with contextlib.suppress(OSError, LookupError, TypeError, ValueError, struct.error):
+            return _from_side_file(side_file, model)
+    values = _from_runtime(path, model)
+    # The runtime opened the path again, and an export may have replaced the model by then.
+    if _headers(read_model(path)) != _headers(model):
+        raise BadInputError(f"leapp: '{path}' was replaced while it was being loaded. Load it again.")
+    return values
+
+
+def _side_files(path: Path) -> list[Path]:
+    """Where the values may be. Release 0.1.0 dropped any extension, and later ones drop only `.onnx`."""
+    names = path.resolve(), path
+    return [
+        name.with_name(f"{stem}_initial_values.safetensors")
+        for name in names
+        for stem in (name.stem, name.name)
+    ]
+
+
+def _headers(model: ModelFile) -> list[bytes]:
+    """Each has a checksum that covers all of its bundle."""
+    return [bytes(node.bundle[: _BUNDLE_HEADER.size]) for node in model.nodes]
 
 
 def _from_side_file(path: Path, model: ModelFile) -> dict[str, bytearray]:

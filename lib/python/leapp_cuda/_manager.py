@@ -6,6 +6,7 @@ import operator
 import os
 import re
 import threading
+import weakref
 from collections.abc import Mapping, Sequence
 from ctypes import c_void_p
 from typing import Any
@@ -41,6 +42,8 @@ class InferenceManager:
         self._shortcut: Shortcut | None = None
         self._last_framework: Framework | None = None
         self._captured: list[Any] = []
+        self._inherited = False
+        _MANAGERS.add(self)
 
     @property
     def inputs(self) -> list[str]:
@@ -141,7 +144,8 @@ class InferenceManager:
         with self._lock:
             self._shortcut = None
             self._session.close()
-            self._captured.clear()
+            if not self._inherited:
+                self._captured.clear()
 
     def __enter__(self) -> InferenceManager:
         return self
@@ -149,7 +153,19 @@ class InferenceManager:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    def _mark_inherited(self) -> None:
+        """A forked child lacks the thread that may have held the lock, and cannot use the parent's GPU."""
+        self._lock = threading.Lock()
+        self._inherited = True
+        self._captured.append(self._shortcut)  # which has arrays that must not be freed here
+        self._shortcut = None
+
     def _open_session(self) -> Session:
+        if self._inherited:
+            raise BadInputError(
+                "leapp: this InferenceManager was opened before a fork, and CUDA does not survive a fork. "
+                "Start the process with multiprocessing's 'spawn', and open the model there."
+            )
         if not self._session.close.alive:
             raise BadInputError("leapp: this InferenceManager is closed. Open the model again.")
         return self._session
@@ -178,6 +194,17 @@ class InferenceManager:
             self._shortcut = Shortcut(session, lead, inputs, out, self._captured)
         results = {**targets, **_arrays(made)}
         return {name: results[name] for name in self.outputs}
+
+
+_MANAGERS: weakref.WeakSet[InferenceManager] = weakref.WeakSet()
+
+
+def _after_fork() -> None:
+    for manager in list(_MANAGERS):
+        manager._mark_inherited()
+
+
+os.register_at_fork(after_in_child=_after_fork)
 
 
 def _device_number(device: Any) -> int:

@@ -17,7 +17,7 @@ class Node(NamedTuple):
     outputs: list[str]
     state: list[dict[str, str]]  #: the node's own pairs of "input" and "output", without feedback
     runtime_metadata: str
-    bundle: memoryview  #: of the mapped file, which stays mapped while the view lives. Never write to it.
+    bundle: memoryview  #: of the runtime's copy, which lasts as long as the view does. Never write to it.
 
 
 class ModelFile(NamedTuple):

@@ -8,6 +8,8 @@ import pytest
 from google.protobuf import text_format
 from tritonclient.grpc import model_config_pb2
 
+from support.controller import check_controller
+
 ADAPTER = '/opt/a "b"\\c/é\n.so'
 BACKENDS = {"onnxruntime": ["--triton-adapter", ADAPTER], "python": ["--triton-backend", "python"]}
 
@@ -75,6 +77,32 @@ def test_feedback_is_state_and_still_a_result(config):
     assert state.input_name.startswith("first/")
     assert state.output_name == "second/y"
     assert "second/y" in described(read.output)
+
+
+@pytest.mark.parametrize("words", [[], ["--external-data"]])
+def test_states_pair_up_in_the_order_of_their_names(leapp, recorded, tmp_path, words):
+    """Triton's core pairs them in that order. Here `policy/a_out` sorts first, but its input sorts last."""
+    leapp("prune", recorded("controller") / "t.leapp", "--port", "policy/h=a", "-o", "t.leapp")
+    leapp("export-onnx", "t.leapp", "-o", "m.onnx", "--triton", "models", *BACKENDS["onnxruntime"], *words)
+    read = text_format.Parse((tmp_path / "models/m/config.pbtxt").read_text(), model_config_pb2.ModelConfig())
+    pairs = {state.input_name: state.output_name for state in read.sequence_batching.state}
+    assert pairs == dict(zip(sorted(pairs), sorted(pairs.values())))
+    assert pairs == {"state0_policy/a_in": "policy/a_out", "state1_observe/last_action": "policy/action"}
+    # Each new name is in Triton's copy twice: as an input of the graph, and as an input of a node.
+    assert [(tmp_path / "models/m/1/model.onnx").read_bytes().count(name.encode()) for name in pairs] == [
+        2,
+        2,
+    ]
+    check_controller(leapp, "models/m/1/model.onnx")
+
+
+def test_a_link_to_the_models_folder_is_followed(export, tmp_path):
+    export("recurrent", *BACKENDS["python"])
+    link = tmp_path / "a/models/m"
+    link.symlink_to(link.rename(tmp_path / "elsewhere"))
+    export("actor_critic", *BACKENDS["python"])
+    assert link.is_symlink()
+    assert (tmp_path / "elsewhere/1/model.onnx").read_bytes() == (tmp_path / "m.onnx").read_bytes()
 
 
 def test_the_adapter_is_found_as_elsewhere(export, tmp_path):

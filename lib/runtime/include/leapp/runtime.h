@@ -2,7 +2,8 @@
  *
  * A model holds code and constants on one GPU, in that GPU's primary context. A session holds all that a call
  * changes, state included, and shares the rest with the model's other sessions. Any thread may use a model;
- * a session serves one thread at a time. The caller's current context is left as it was.
+ * a session serves one thread at a time. The caller's current context is left as it was. In a forked child,
+ * closing an inherited model or session does nothing, and running one is an error.
  *
  * A `stream` is a CUstream or cudaStream_t of that context, or NULL for its default stream. A session's work
  * runs in the order in which it was asked for, whichever streams it was given.
@@ -63,8 +64,8 @@ LEAPP_API const char* leapp_version(void);
 /* What failed last on this thread, its cause and a remedy. It lasts until this thread's next failure. */
 LEAPP_API const char* leapp_last_error(void);
 
-/* Loads a model on the GPU numbered `device`. Keep the file as it is while the model or its sessions are
- * open. On failure `*model` is NULL. */
+/* Loads a model on the GPU numbered `device`. On failure `*model` is NULL. If the file is later rewritten in
+ * place, the model goes on as it was, or a new session or a reset fails: see leapp_session_reset. */
 LEAPP_API leapp_status leapp_model_open(const char* path, int device, leapp_model** model);
 
 /* The same for the bytes of a model file, which may be freed on return. A model with external data has to be
@@ -139,16 +140,19 @@ LEAPP_API leapp_status leapp_session_get_state(leapp_session* session, size_t in
 LEAPP_API leapp_status leapp_session_set_state(leapp_session* session, size_t index, const void* value,
                                                size_t size_bytes, void* stream);
 
-/* Makes the session as it was when new: its state, and every other buffer that calls change. */
+/* Makes the session as it was when new: its state, and every other buffer that calls change. Initial
+ * values beyond 64 MiB are read from the model's file again. If the file no longer has them, this function
+ * fails, and so does every other use of the session until a reset succeeds. */
 LEAPP_API leapp_status leapp_session_reset(leapp_session* session, void* stream);
 
-/* Maps an ONNX model and its external data, for a host that runs the nodes itself and has no ONNX reader.
- * This function needs no GPU and no driver. It checks how the nodes are joined, and leaves the checking of
- * each bundle to leapp_model_open_node. Do not rewrite the files in place while the handle is open. Any
- * thread may use the handle. On failure `*file` is NULL. */
+/* Reads an ONNX model and its external data, for a host that runs the nodes itself and has no ONNX reader.
+ * This function needs no GPU and no driver. It checks how the nodes are joined and that the data is the
+ * model's own, and leaves the checking of each bundle to leapp_model_open_node. The handle has its own copy
+ * of each bundle: in memory, or above 256 MiB in a nameless file in TMPDIR. Any thread may use the handle. On
+ * failure `*file` is NULL. */
 LEAPP_API leapp_status leapp_model_file_open(const char* path, leapp_model_file** file);
 
-/* Unmaps the files, after which the graph's text and the bundles are invalid. NULL is ignored. */
+/* Frees the handle, after which the graph's text and the bundles are invalid. NULL is ignored. */
 LEAPP_API void leapp_model_file_close(leapp_model_file* file);
 
 /* Describes the model's graph as a JSON object in UTF-8, or gives NULL if `file` is NULL. Later releases may
