@@ -42,7 +42,8 @@ DataLost rewritten(const OpenFile& file) {
 }  // namespace
 
 SharedBytes map_shared_file(const std::filesystem::path& path) {
-  OpenFile file{.name = formatted("'{}'", path.string())};
+  OpenFile file;
+  file.name = formatted("'{}'", path.string());
   file.descriptor = Descriptor{open(path.c_str(), O_RDONLY | O_CLOEXEC)};
   if (!file.descriptor || fstat(file.descriptor.get(), &file.status) != 0)
     throw Error{read_problem(file.name)};
