@@ -173,14 +173,13 @@ void FileSet::remove_if(const fs::path& path, std::function<bool()> is_stale) {
 void FileSet::replace_members() {
   UndoSteps undo;
   try {
+    // Filling a folder is slow, so the files stay nameless until that is done.
     for (const Member& member : members_) {
-      const fs::path staged = staged_name(member.target);
-      discard(staged);
-      if (member.file) {
-        member.file->give_name(staged);
-      } else {
-        member.fill(staged);
-      }
+      discard(staged_name(member.target));
+      if (member.fill) member.fill(staged_name(member.target));
+    }
+    for (const Member& member : members_) {
+      if (member.file) member.file->give_name(staged_name(member.target));
     }
     for (const Member& member : members_) install(member.target, member.file == nullptr, undo);
   } catch (...) {
