@@ -45,7 +45,7 @@ std::vector<StaticCheck> check_file(const Input& input, std::optional<uint32_t> 
 fs::path choose_case_path(const LiveRequest& request, const Input& input) {
   fs::path path = request.save_case;
   if (path.empty()) {
-    path = (input.path ? input.path->stem().string() : "leapp") + ".failed.safetensors";
+    path = (input.path ? model_stem(*input.path) : "leapp") + ".failed.safetensors";
   } else {
     require_writable(path);
   }
