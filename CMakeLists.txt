@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(leapp VERSION 0.1.0 LANGUAGES C CXX
+project(leapp VERSION 0.2.0 LANGUAGES C CXX
         DESCRIPTION "Turns a region of any CUDA program into an ONNX model")
 
 option(LEAPP_BUILD_TESTS "Build the tests" ON)

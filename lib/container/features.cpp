@@ -6,9 +6,9 @@
 namespace leapp {
 namespace {
 
-bool has_guards(const Program& program, const Region& region) {
-  return std::ranges::any_of(all_operations(region), [&](const Operation* operation) {
-    return traits_of(program, operation->action).needs_host;
+bool has_guards(const Program& /*program*/, const Region& region) {
+  return std::ranges::any_of(all_operations(region), [](const Operation* operation) {
+    return std::holds_alternative<Guard>(operation->action);
   });
 }
 

@@ -11,7 +11,7 @@ namespace {
 /// A trace numbered the eager operations first, and its observations say how many there are.
 void mark_recovery_additions(Region& region) {
   if (region.observations.empty()) return;
-  const uint32_t eager = decode_observations(region).eager_operations;
+  const uint32_t eager = count_eager_operations(region);
   for (Operation& operation : region.call.operations) {
     if (operation.number >= eager) operation.origin = {.added_by = "recovery"};
   }

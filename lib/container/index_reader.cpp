@@ -288,6 +288,11 @@ class IndexReader {
             .lowered = json["lowered"].boolean()};
   }
 
+  template <typename... Kinds>
+  static int count_kinds(const JsonValue& json, std::type_identity<std::variant<Kinds...>>) {
+    return (int{json.find(Kinds::kName).has_value()} + ...);
+  }
+
   /// Tries each alternative of Action in turn, so a kind that has no `read_kind` does not compile.
   template <size_t kIndex = 0>
   Action read_action(const JsonValue& json) {
@@ -296,7 +301,9 @@ class IndexReader {
     } else {
       using Kind = std::variant_alternative_t<kIndex, Action>;
       const std::optional<JsonValue> found = json.find(Kind::kName);
-      return found ? read_kind(*found, std::type_identity<Kind>{}) : read_action<kIndex + 1>(json);
+      if (!found) return read_action<kIndex + 1>(json);
+      if (count_kinds(json, std::type_identity<Action>{}) > 1) throw json.error("holds one of several kinds");
+      return read_kind(*found, std::type_identity<Kind>{});
     }
   }
 

@@ -65,12 +65,18 @@ uint64_t bytes_moved(const Action& action);
 template <typename Given, typename Kind>
 concept MaybeConst = std::same_as<std::remove_const_t<Given>, Kind>;
 
-/// Calls `visit` with each operand of the action that has the type `Operand`. The action may be const. The
-/// types are Address, KernelId, Blob (stored data), Bytes (a kernel's parameters) and Block (the operations
-/// nested in the action).
-template <typename Operand>
+/// A Blob is stored data, Bytes are a kernel's parameters, and a Block has the operations nested in an
+/// action.
+template <typename Given>
+concept AnyOperand = MaybeConst<Given, Address> || MaybeConst<Given, KernelId> || MaybeConst<Given, Blob> ||
+                     MaybeConst<Given, Bytes> || MaybeConst<Given, Block>;
+
+/// Calls `visit` with each operand of the action that has the type `Operand`. The action may be const.
+template <AnyOperand Operand>
 void for_each_operand(MaybeConst<Action> auto& action, auto&& visit) {
-  const auto offer = Overloaded{[&](MaybeConst<Operand> auto& operand) { visit(operand); }, [](auto&) {}};
+  const auto offer = [&](AnyOperand auto& operand) {
+    if constexpr (MaybeConst<std::remove_reference_t<decltype(operand)>, Operand>) visit(operand);
+  };
   const auto operands = [&](auto&... each) { (offer(each), ...); };
   std::visit(Overloaded{[&](MaybeConst<Launch> auto& launch) {
                           operands(launch.kernel, launch.parameters);

@@ -106,6 +106,8 @@ void check_buffers(const Program& program, const Region& region) {
     require(numbers.insert(buffer.number).second, "another buffer has its number");
     require_at_most(buffer.size_bytes, kMaxBufferBytes, "bytes");
     require(buffer.initial.size() <= buffer.size_bytes, "its initial bytes do not fit in it");
+    for (const EagerBuffer& eager : buffer.origin.eager)
+      require(eager.begin <= eager.end, "a part of its origin ends before it begins");
     check_relocations(region, buffer.relocations, buffer.initial.size());
     if (buffer.offset_bytes) check_place(buffer, *buffer.offset_bytes);
     if (!buffer.global) return;
@@ -239,20 +241,27 @@ void check_operation(const Program& program, const Region& region, OperationId i
           "its origin is neither eager operations nor a pass, or is both");
 }
 
-void check_blocks(const Program& program, const Region& region) {
+/// `numbers` collects the operations' numbers. A nested block runs at load if the block around it does.
+void check_block(const Program& program, const Region& region, const Block& block, bool at_load,
+                 std::set<uint32_t>& numbers) {
   const auto is_constant = [&](BufferId id) { return region.buffers[id].kind == BufferKind::kConstant; };
-  std::set<uint32_t> numbers;
-  for (const Block* block : {&region.load, &region.call}) {
-    check_each(block->operations, "operation", [&](OperationId id, const Operation& operation) {
-      require(numbers.insert(operation.number).second, "another operation has its number");
-      check_operation(program, region, id, operation);
-      if (block == &region.call)
-        return require(std::ranges::none_of(operation.writes, is_constant), "it writes a constant");
-      require(!traits_of(program, operation.action).needs_host, "it needs the host, and runs at load");
-      require(std::ranges::all_of(buffers_named(operation), is_constant),
-              "it runs at load, but names a buffer that is no constant");
+  check_each(block.operations, "operation", [&](OperationId id, const Operation& operation) {
+    require(numbers.insert(operation.number).second, "another operation has its number");
+    check_operation(program, region, id, operation);
+    for_each_operand<Block>(operation.action, [&](const Block& nested) {
+      check_block(program, region, nested, at_load, numbers);
     });
-  }
+    if (!at_load) return require(std::ranges::none_of(operation.writes, is_constant), "it writes a constant");
+    require(!traits_of(program, operation.action).needs_host, "it needs the host, and runs at load");
+    require(std::ranges::all_of(buffers_named(operation), is_constant),
+            "it runs at load, but names a buffer that is no constant");
+  });
+}
+
+void check_blocks(const Program& program, const Region& region) {
+  std::set<uint32_t> numbers;
+  check_block(program, region, region.load, true, numbers);
+  check_block(program, region, region.call, false, numbers);
 }
 
 void check_case(const Region& region, const Case& recorded) {

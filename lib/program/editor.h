@@ -20,8 +20,8 @@ namespace leapp {
 class RegionEditor {
  public:
   /// `region` uses the kernels of `program`, and both must outlive the editor. `pass` goes into the origin of
-  /// whatever is added. Recovery gives the number of eager operations that it is going to append, so that
-  /// those get the first numbers.
+  /// whatever is added. Recovery passes `eager_operations`, the number of times that it will call
+  /// `append_eager`. Added operations are numbered after those.
   RegionEditor(const Program& program, Region& region, std::string pass, uint32_t eager_operations = 0);
 
   Region& region() const { return region_; }

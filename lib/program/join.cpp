@@ -116,6 +116,8 @@ class Joiner {
       for (OperationId& earlier : operation.after)
         earlier = static_cast<OperationId>(first + index_of(earlier));
       for_each_operand<KernelId>(operation.action, [&](KernelId& id) { id = kernel_for(region, id); });
+      for_each_operand<Block>(operation.action,
+                              [&](Block& nested) { add_block(region, std::exchange(nested, {}), nested); });
       if (auto* guard = std::get_if<Guard>(&operation.action))
         guard->description += formatted(", in '{}'", source_.regions[region].name);
       target.operations.add(std::move(operation));
@@ -159,7 +161,8 @@ class Joiner {
       if (port.next != port.buffer && of_state.contains(port.next)) {
         const BufferId aside = whole_.buffers.add({.number = whole_.buffers[port.next].number,
                                                    .kind = BufferKind::kPort,
-                                                   .size_bytes = port.type.size_bytes()});
+                                                   .size_bytes = port.type.size_bytes(),
+                                                   .origin = {.added_by = "join"}});
         add_block(last, {{whole_copy(last, std::exchange(port.next, aside), aside)}}, whole_.call);
       }
       of_ports.insert(port.next);

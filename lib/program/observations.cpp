@@ -150,6 +150,8 @@ Observations decode_observations(const Region& region) {
   return observations;
 }
 
+uint32_t count_eager_operations(const Region& region) { return Decoder{region}.get(); }
+
 void trim_observations(Region& region) {
   if (region.observations.empty()) return;
   std::set<uint32_t> buffers;

@@ -34,8 +34,8 @@ struct Fingerprint {
 struct BufferObservation {
   uint32_t operations_done = 0;  ///< how many eager operations had run
 
-  /// The last of those operations did not cause these contents. Either the call started with them, or work
-  /// that is not part of the region wrote them.
+  /// True if eager operation `operations_done - 1` did not write these contents. Either the call started with
+  /// them, or work outside the region wrote them.
   bool external = false;
 
   uint32_t buffer = 0;
@@ -89,6 +89,9 @@ Blob encode_observations(const Observations& observations);
 
 /// The result is empty if the region has no observations. Throws Error if the blob is malformed.
 Observations decode_observations(const Region& region);
+
+/// Returns `eager_operations` without decoding the rest. The region must have observations.
+uint32_t count_eager_operations(const Region& region);
 
 /// Drops the observations of buffers and operations that the region no longer has. A write by a removed
 /// operation to a remaining buffer stays, because it explains why replay leaves other bytes in that buffer.

@@ -13,6 +13,9 @@ void replace_buffers(Operation& operation, const Table<BufferId, BufferId>& repl
   for_each_buffer(operation, [&](BufferId& id) { id = replacements[id]; });
   sort_unique(operation.reads);
   sort_unique(operation.writes);
+  for_each_operand<Block>(operation.action, [&](Block& nested) {
+    for (Operation& each : nested.operations) replace_buffers(each, replacements);
+  });
 }
 
 void replace_buffers(Region& region, const Table<BufferId, BufferId>& replacements) {
@@ -20,7 +23,9 @@ void replace_buffers(Region& region, const Table<BufferId, BufferId>& replacemen
     if (!port.pruned) port.buffer = replacements[port.buffer];
     if (!port.pruned && port.role == PortRole::kState) port.next = replacements[port.next];
   }
-  for (Operation* operation : all_operations(region)) replace_buffers(*operation, replacements);
+  for (Block* block : {&region.load, &region.call}) {
+    for (Operation& operation : block->operations) replace_buffers(operation, replacements);
+  }
 }
 
 std::set<ModuleId> modules_launched(const Program& program, const Region& region) {

@@ -16,7 +16,8 @@ struct Pointer {
 /// Describes the word at offset `at`, which holds `address`, as a pointer into `owner`.
 Pointer pointer_to(uint64_t at, uint64_t address, const journal::Allocation& owner);
 
-/// Returns a copy as it is, a fill as an upload without a payload, and nothing for a launch.
+/// Describes a copy or a fill as a CopyWork. A fill becomes an upload with no payload. Returns nothing for a
+/// launch.
 std::optional<journal::CopyWork> as_transfer(const journal::Work& work);
 
 /// Finds the words of `bytes` that point to one of `candidates`, in order of position.
@@ -30,8 +31,8 @@ std::vector<Pointer> pointers_of_launch(const Journal& journal, const journal::W
 /// was not analysed.
 bool is_root(const Kernel& kernel, uint64_t at);
 
-/// Whether the byte at offset `at` belongs to a small parameter. Large parameters are structs, whose unused
-/// parts hold stale bytes that the code may load all the same. Small parameters were never seen to.
+/// Whether the byte at offset `at` belongs to a small parameter. A large parameter is a struct, whose unused
+/// fields may hold leftovers from the stack. No small parameter has been seen to hold any.
 bool is_small_parameter(const Kernel& kernel, uint64_t at);
 
 /// Whether the parameter word at offset `at`, which looks like a pointer, surely is one. Frameworks leave

@@ -33,8 +33,8 @@ class BufferHistory {
   /// its first value since. Throws a refusal if the recorder did not keep that value.
   const journal::Contents* before_steady_use(size_t call) const;
 
-  /// The latest steady call in which the buffer started with other bytes than in the captured call. A call
-  /// that allocated the buffer itself does not count.
+  /// Returns the latest steady call at whose start the buffer's bytes differed from those at the start of the
+  /// captured call. Calls that allocated the buffer are ignored.
   std::optional<size_t> call_with_other_start() const;
 
   /// The first steady call that ended with other bytes than the directly following call started with. Code

@@ -29,25 +29,31 @@ Json buffer_json(const Buffer& buffer) {
           {"module", buffer.global ? Json(index_of(buffer.global->module)) : Json()}};
 }
 
+Json launch_json(const Program& program, const Launch& launch) {
+  const LaunchShape& shape = launch.shape;
+  return {{"kernel", index_of(launch.kernel)},
+          {"kernel_name", short_kernel_name(program.kernels[launch.kernel].symbol)},
+          {"grid", shape.grid},
+          {"block", shape.block},
+          {"shared_bytes", shape.shared_bytes},
+          {"cluster", shape.cluster == Dim3{} ? Json() : Json(shape.cluster)},
+          {"cooperative", shape.cooperative}};
+}
+
+Json size_json(const Action& action) { return {{"size_bytes", bytes_moved(action)}}; }
+
+Json guard_json(const Guard& guard) {
+  return {{"size_bytes", bytes_moved(guard)}, {"description", guard.description}, {"lowered", guard.lowered}};
+}
+
 Json operation_json(const Program& program, const Region& region, const Block& block,
                     const Operation& operation) {
   Json json{{"number", operation.number}, {"kind", kind_name(operation.action)}, {"label", operation.label}};
-  if (const auto* launch = std::get_if<Launch>(&operation.action)) {
-    const LaunchShape& shape = launch->shape;
-    json["kernel"] = index_of(launch->kernel);
-    json["kernel_name"] = short_kernel_name(program.kernels[launch->kernel].symbol);
-    json["grid"] = shape.grid;
-    json["block"] = shape.block;
-    json["shared_bytes"] = shape.shared_bytes;
-    json["cluster"] = shape.cluster == Dim3{} ? Json() : Json(shape.cluster);
-    json["cooperative"] = shape.cooperative;
-  } else {
-    json["size_bytes"] = bytes_moved(operation.action);
-  }
-  if (const auto* guard = std::get_if<Guard>(&operation.action)) {
-    json["description"] = guard->description;
-    json["lowered"] = guard->lowered;
-  }
+  json.update(std::visit(Overloaded{[&](const Launch& launch) { return launch_json(program, launch); },
+                                    [](const Copy& copy) { return size_json(copy); },
+                                    [](const Fill& fill) { return size_json(fill); },
+                                    [](const Guard& guard) { return guard_json(guard); }},
+                         operation.action));
   json["at_load"] = &block == &region.load;
   json["reads"] = numbers_of(region, operation.reads);
   json["writes"] = numbers_of(region, operation.writes);

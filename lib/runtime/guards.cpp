@@ -67,10 +67,13 @@ Guards::Guards(const Model& model, const RegionStorage& storage) : program_(mode
   uint64_t total_bytes = 0;
   const Table<OperationId, Operation>& operations = model.region().call.operations;
   for (const OperationId id : operations.ids()) {
-    const auto* guard = std::get_if<Guard>(&operations[id].action);
-    if (guard == nullptr) continue;
-    checks_[id] = {total_bytes, guard->expected.bytes(), guard->lowered};
-    total_bytes += round_up(guard->expected.size(), kLandingAlignment);
+    // Every kind whose traits have `needs_host` must add its check here.
+    std::visit(Overloaded{[&](const Guard& guard) {
+                            checks_[id] = {total_bytes, guard.expected.bytes(), guard.lowered};
+                            total_bytes += round_up(guard.expected.size(), kLandingAlignment);
+                          },
+                          [](const Launch&) {}, [](const Copy&) {}, [](const Fill&) {}},
+               operations[id].action);
   }
   if (checks_.empty()) return;
   landings_ = allocate_pinned(total_bytes);

@@ -18,7 +18,8 @@
 
 namespace leapp {
 
-constexpr int kMaxJsonDepth = 16;
+/// It leaves room for the nested blocks of a later release, whose files must be refused by their features.
+constexpr int kMaxJsonDepth = 64;
 
 /// The most items that an array under this key may have, at any depth. A longer one is refused unparsed.
 struct JsonLimit {

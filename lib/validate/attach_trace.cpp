@@ -12,19 +12,29 @@ namespace leapp {
 namespace {
 
 /// Describes an operation of the model that stands for an eager one which the trace lacks, if there is one.
-std::optional<std::string> find_missing_operation(const Program& model, Region& exported,
+std::optional<std::string> find_missing_operation(const Program& model, const Region& exported,
                                                   const Program& trace, const Region& traced) {
   std::map<uint32_t, const Operation*> originals;
   for (const Operation* operation : all_operations(traced)) originals.emplace(operation->number, operation);
-  for (Operation* operation : all_operations(exported)) {
+  for (const Operation* operation : all_operations(exported)) {
     if (operation->origin.eager.empty()) continue;
     const auto found = originals.find(operation->origin.eager.front());
     if (found == originals.end() || describe(trace, *found->second) != describe(model, *operation))
       return describe(model, *operation);
-    // A model of format 1 does not say which of its copies recovery added.
-    if (found->second->origin.eager.empty()) operation->origin = found->second->origin;
   }
   return std::nullopt;
+}
+
+/// A model of format 1 takes the copies that recovery added for eager operations. Its trace knows better.
+void adopt_added_origins(Region& exported, const Region& traced) {
+  std::map<uint32_t, const OperationOrigin*> added;
+  for (const Operation* operation : all_operations(traced)) {
+    if (operation->origin.eager.empty()) added.emplace(operation->number, &operation->origin);
+  }
+  for (Operation* operation : all_operations(exported)) {
+    const std::vector<uint32_t>& eager = operation->origin.eager;
+    if (!eager.empty() && added.contains(eager.front())) operation->origin = *added.at(eager.front());
+  }
 }
 
 std::optional<std::string> find_missing_buffer(const Region& exported, const Region& traced) {
@@ -64,6 +74,7 @@ void attach_trace(Program& model, const Program& trace, const std::string& name)
       if (!missing) missing = find_missing_buffer(region, *traced);
       if (!missing) missing = find_missing_values(region, *traced);
       if (!missing) {
+        adopt_added_origins(region, *traced);
         region.observations = traced->observations;
         continue;
       }

@@ -22,7 +22,7 @@ struct ProofOptions {
 
 enum class ProofOutcome {
   kExact,      ///< every case matched bit for bit
-  kTolerated,  ///< the results are within the default tolerance, and eager's would vary in the same way
+  kTolerated,  ///< within the default tolerance, where floats are added atomically or replay itself varies
   kDiffers,    ///< the results differ in any other way
   kFailed,     ///< replay faulted, crashed, hung or could not be set up
 };

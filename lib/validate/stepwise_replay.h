@@ -42,7 +42,8 @@ struct OperationOutcome {
   std::vector<BufferRead> reads;
   std::vector<BufferWrite> writes;
 
-  /// The kernel was not analysed and one buffer that it wrote is right, so the others may be workspaces.
+  /// Set if the kernel was not analysed, and at least one buffer that it wrote matches the traced program.
+  /// Its other buffers may be workspaces, whose contents do not matter.
   bool partly_right = false;
 };
 

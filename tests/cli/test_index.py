@@ -70,6 +70,8 @@ def test_an_unknown_feature_is_refused_with_the_release_that_has_it(index_of, in
     index["requires"] += NEWER
     check_schema(schema_of(index), index)
     del index["kernels"]  # a feature may change any other part
+    for _ in range(10):
+        index["regions"] = [{"loop": {"body": {"operations": index["regions"]}}}]
     error = inspect_with(FORMATS / "2" / file, index, code=2)["error"]
     assert "requires 'teleport', 'warp-drive'," in error["cause"]
     assert error["remedy"] == "use leapp 0.10.0 or later"
@@ -85,6 +87,13 @@ def test_an_unknown_field_is_refused_in_any_object(index_of, inspect_with, file)
         with pytest.raises(ValidationError):
             check_schema(schema_of(index), index)
         del changed["remark"]
+
+
+def test_an_operation_of_two_kinds_is_refused(index_of, inspect_with):
+    index = index_of(FORMATS / "2/t.leapp")
+    operations = index["regions"][0]["call"]["operations"]
+    operations[0]["guard"] = next(each["guard"] for each in operations if "guard" in each)
+    assert "several kinds" in inspect_with(FORMATS / "2/t.leapp", index, code=2)["error"]["cause"]
 
 
 def test_a_field_of_version_1_is_unknown_in_version_2(index_of, inspect_with):
