@@ -13,7 +13,7 @@ leapp_library(compile_cache SOURCES compile_cache.cpp DEPENDS base)
 leapp_library(nvrtc SOURCES nvrtc.cpp DEPENDS base PRIVATE leapp_cuda_headers ${CMAKE_DL_LIBS})
 
 leapp_library(effects
-  SOURCES arithmetic.cpp constant_banks.cpp dataflow.cpp effects.cpp findings.cpp flow_graph.cpp layout.cpp
-          memory_model.cpp opcodes.cpp origins.cpp sass.cpp special_registers.cpp step.cpp thread_state.cpp
+  SOURCES arithmetic.cpp constant_banks.cpp dataflow.cpp effects.cpp execution.cpp findings.cpp flow_graph.cpp
+          layout.cpp memory_model.cpp opcodes.cpp provenance.cpp sass.cpp special_registers.cpp thread_state.cpp
   DEPENDS cubin program
   PRIVATE Threads::Threads)

@@ -8,7 +8,7 @@
 namespace leapp {
 namespace {
 
-using Kind = Origin::Kind;
+using Kind = Root::Kind;
 using Base = Value::Base;
 
 constexpr int kLaunchBank = 0;    // the driver's values, then the parameters
@@ -54,17 +54,17 @@ Value ConstantBanks::load_at(int bank, int64_t offset, int size_bytes) {
   if (bank == kAddressBank) {
     const auto found = module_.addresses.find(offset & ~7);
     if (found == module_.addresses.end()) return {};
-    return {offset % 8 >= 4 ? address_of(found->second) : Origins::kNone};
+    return {offset % 8 >= 4 ? address_of(found->second) : Provenance::kNone};
   }
   if (bank == kVariableBank) {
-    Origins origins = Origins::kNone;
+    Provenance provenance = Provenance::kNone;
     for (const uint32_t index : module_.constants) {
       const ElfSymbol& symbol = module_.image.symbols()[index];
       if (overlaps(offset, size_bytes, symbol.value, symbol.size_bytes)) {
-        origins = table_.unite(origins, load_variable(index));
+        provenance = table_.unite(provenance, load_variable(index));
       }
     }
-    return {origins};
+    return {provenance};
   }
   if (!overlaps(offset, size_bytes, parameters_.base, parameters_.size_bytes))
     return load_driver_constant(offset);
@@ -82,27 +82,28 @@ Value ConstantBanks::load_at(int bank, int64_t offset, int size_bytes) {
 // The fixed part of the offset is no lower bound, and need not even lie in the array: compilers fold
 // `a[3 - i]` and `a[i - 1]` into it. Only an object that is smaller than the load can be ruled out, and a
 // single byte elsewhere, which is how an empty functor and its stack garbage are passed.
-Origins ConstantBanks::load_indexed(const Operand& operand, int size_bytes) {
+Provenance ConstantBanks::load_indexed(const Operand& operand, int size_bytes) {
   const auto reaches = [&](uint64_t offset, uint64_t size) {
     return size >= std::max<uint64_t>(size_bytes, 2) || overlaps(operand.value, size_bytes, offset, size);
   };
-  Origins origins = Origins::kNone;
+  Provenance provenance = Provenance::kNone;
   if (operand.bank == kLaunchBank) {
     for (const ByteRange& parameter : parameters_.parameters) {
       if (reaches(parameters_.base + parameter.offset, parameter.size_bytes)) {
-        origins = table_.unite(origins, load_parameters(parameter));
+        provenance = table_.unite(provenance, load_parameters(parameter));
       }
     }
   } else if (operand.bank == kVariableBank) {
     for (const uint32_t number : module_.constants) {
       const ElfSymbol& symbol = module_.image.symbols()[number];
-      if (reaches(symbol.value, symbol.size_bytes)) origins = table_.unite(origins, load_variable(number));
+      if (reaches(symbol.value, symbol.size_bytes))
+        provenance = table_.unite(provenance, load_variable(number));
     }
   } else {
     for (const auto& [offset, symbol] : module_.addresses)
-      origins = table_.unite(origins, address_of(symbol));
+      provenance = table_.unite(provenance, address_of(symbol));
   }
-  return origins;
+  return provenance;
 }
 
 Value ConstantBanks::load_driver_constant(int64_t offset) {
@@ -122,42 +123,43 @@ Value ConstantBanks::load_driver_constant(int64_t offset) {
   return {table_.of({.kind = kind})};
 }
 
-Origins ConstantBanks::load_through(const Origin& origin, Value lower_half, int size_bytes) {
-  if (origin.kind == Kind::kParameterBlock && lower_half.base == Base::kParameters &&
+Provenance ConstantBanks::load_through(const Root& root, Value lower_half, int size_bytes) {
+  if (root.kind == Kind::kParameterBlock && lower_half.base == Base::kParameters &&
       fits(lower_half.offset, size_bytes, parameters_.size_bytes)) {
     const auto start = static_cast<uint32_t>(lower_half.offset);
-    const Origins words = load_parameters({start, static_cast<uint32_t>(size_bytes)});
+    const Provenance words = load_parameters({start, static_cast<uint32_t>(size_bytes)});
     if (size_bytes >= 8) return words;
     return table_.of({.kind = Kind::kAnyWord, .index = start & ~7U, .size_bytes = 8});
   }
-  Origins origins = load_parameters({0, parameters_.size_bytes});
-  if (origin.kind == Kind::kDriverConstant) {
-    for (const uint32_t symbol : module_.constants) origins = table_.unite(origins, load_variable(symbol));
+  Provenance provenance = load_parameters({0, parameters_.size_bytes});
+  if (root.kind == Kind::kDriverConstant) {
+    for (const uint32_t symbol : module_.constants)
+      provenance = table_.unite(provenance, load_variable(symbol));
   }
-  return origins;
+  return provenance;
 }
 
-Origins ConstantBanks::load_parameters(ByteRange range) {
+Provenance ConstantBanks::load_parameters(ByteRange range) {
   findings_.loaded.insert(range);
-  if (range.size_bytes < 8) return Origins::kNone;
+  if (range.size_bytes < 8) return Provenance::kNone;
   return table_.of({.kind = Kind::kAnyWord, .index = range.offset, .size_bytes = range.size_bytes});
 }
 
-Origins ConstantBanks::load_variable(uint32_t symbol) {
-  const Origins address = address_of(symbol);
+Provenance ConstantBanks::load_variable(uint32_t symbol) {
+  const Provenance address = address_of(symbol);
   findings_.read = table_.unite(findings_.read, address);
   return table_.changed(address, Change::kLoaded);
 }
 
-Origins ConstantBanks::address_of(std::string_view name) {
+Provenance ConstantBanks::address_of(std::string_view name) {
   const std::vector<ElfSymbol>& symbols = module_.image.symbols();
   const auto found = std::ranges::find(symbols, name, &ElfSymbol::name);
   if (found != symbols.end()) return address_of(static_cast<uint32_t>(found - symbols.begin()));
   findings_.give_up(formatted("it takes the address of '{}', which is not a symbol of its module", name));
-  return Origins::kNone;
+  return Provenance::kNone;
 }
 
-Origins ConstantBanks::address_of(uint32_t symbol) {
+Provenance ConstantBanks::address_of(uint32_t symbol) {
   const ElfSymbol& target = module_.image.symbols()[symbol];
   if (!target.function && !module_.image.is_variable(target)) {
     findings_.give_up(

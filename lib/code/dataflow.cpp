@@ -7,7 +7,7 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "code/arithmetic.h"
+#include "code/execution.h"
 #include "code/flow_graph.h"
 #include "code/memory_model.h"
 #include "code/special_registers.h"
@@ -66,7 +66,7 @@ class Analysis {
   Effects run() {
     const bool solved = !graph_.empty() && solve();
 
-    // On the way to the solution an address can lack its origins, so only one last visit counts.
+    // On the way to the solution an address can lack its provenance, so only one last visit counts.
     findings_ = {};
     decisions_.clear();
     scan(code_, module_.image.architecture(), parameters_, findings_);
@@ -106,19 +106,19 @@ class Analysis {
     steps_ += node.end - node.begin + 8 * node.edges.size();
     bool after_float_add = false;
     for (size_t index = node.begin; index < node.end; ++index) {
-      const Step step{code_[index], state, table_, banks_};
-      const Role role = step.decoded.role;
-      if (step.instruction().guard.never()) continue;
+      const Execution execution{code_[index], state, table_, banks_};
+      const Role role = execution.decoded.role;
+      if (execution.instruction().guard.never()) continue;
       if (role >= Role::kStatus && role <= Role::kOpaque) {
-        apply_arithmetic(step);
+        apply_arithmetic(execution);
       } else if (role >= Role::kBarrier && role <= Role::kTensorStore) {
-        memory_.apply(step, static_cast<uint32_t>(index), after_float_add);
+        memory_.apply(execution, static_cast<uint32_t>(index), after_float_add);
       } else if (role >= Role::kBranch && role <= Role::kExit) {
-        if (!apply_control(step, number)) return;
+        if (!apply_control(execution, number)) return;
       } else {
-        step.read_all(step.decoded.sources);  // any operand may be a parameter
+        execution.read_all(execution.decoded.sources);  // any operand may be a parameter
       }
-      after_float_add |= role == Role::kFloatAdd && !step.instruction().has("MMA");
+      after_float_add |= role == Role::kFloatAdd && !execution.instruction().has("MMA");
     }
     if (!node.problem.empty()) findings_.give_up(node.problem);
     for (const FlowEdge& edge : node.edges) follow(edge, state);
@@ -136,45 +136,45 @@ class Analysis {
   }
 
   /// Says whether a thread can go on from here.
-  bool apply_control(const Step& step, size_t number) {
-    const Instruction& instruction = step.instruction();
-    const Origins deciding =
-        table_.changed(table_.unite(step.state.read_predicate(instruction.guard.predicate),
-                                    step.read_all(step.decoded.sources)),
+  bool apply_control(const Execution& execution, size_t number) {
+    const Instruction& instruction = execution.instruction();
+    const Provenance deciding =
+        table_.changed(table_.unite(execution.state.read_predicate(instruction.guard.predicate),
+                                    execution.read_all(execution.decoded.sources)),
                        Change::kOpaque);
-    if (deciding != Origins::kNone) decisions_[number] = deciding;
+    if (deciding != Provenance::kNone) decisions_[number] = deciding;
 
-    if (step.decoded.role == Role::kReturn) {
-      const Value address = instruction.operands.empty() ? Value{} : step.read(instruction.operands[0]);
+    if (execution.decoded.role == Role::kReturn) {
+      const Value address = instruction.operands.empty() ? Value{} : execution.read(instruction.operands[0]);
       const auto expected = graph_[number].return_address;
       if (!expected ||
           (address.base == Value::Base::kAbsolute && !address.is(static_cast<int32_t>(*expected)))) {
         findings_.give_up(formatted("the return at {:#x} matches no call", instruction.address));
       }
     }
-    if (step.decoded.role != Role::kCall || instruction.has("REL")) return true;
-    if (!apply_outside_call(step)) {
-      step.state.assume({instruction.guard.predicate, !instruction.guard.negated});
+    if (execution.decoded.role != Role::kCall || instruction.has("REL")) return true;
+    if (!apply_outside_call(execution)) {
+      execution.state.assume({instruction.guard.predicate, !instruction.guard.negated});
       return !instruction.guard.always();
     }
-    for (int part = 0; part < 2; ++part) step.state.write(kReturnValue, part, instruction.guard, {});
+    for (int part = 0; part < 2; ++part) execution.state.write(kReturnValue, part, instruction.guard, {});
     return true;
   }
 
-  bool apply_outside_call(const Step& step) {
-    const auto sources = step.decoded.sources;
+  bool apply_outside_call(const Execution& execution) {
+    const auto sources = execution.decoded.sources;
     if (sources.size() == 1 && sources[0].kind == Operand::Kind::kLabel) {
       return call_by_name(sources[0].text, findings_);
     }
-    const std::vector<Origin>& targets =
-        table_[sources.empty() ? Origins::kNone : step.read(sources[0], 1).origins];
+    const std::vector<Root>& targets =
+        table_[sources.empty() ? Provenance::kNone : execution.read(sources[0], 1).provenance];
     bool named = false;
     bool returns = false;
-    for (const Origin& target : targets) {
-      if (target.kind == Origin::Kind::kFunction) {
+    for (const Root& target : targets) {
+      if (target.kind == Root::Kind::kFunction) {
         named = true;
         returns |= call_by_name(module_.image.symbols()[target.index].name, findings_);
-      } else if (target.kind != Origin::Kind::kObserved) {
+      } else if (target.kind != Root::Kind::kObserved) {
         findings_.refuse(kFunctionPointers);
       }
     }
@@ -189,9 +189,9 @@ class Analysis {
     const std::vector<size_t> loops = outermost_loops(graph_);
     std::set<std::pair<size_t, size_t>> awaited;  // loops, each with an instruction that it depends on
     for (const auto& [number, deciding] : decisions_) {
-      for (const Origin& origin : table_[deciding]) {
-        if (loops[number] != kNoLoop && !findings_.retries.contains(origin.index)) {
-          awaited.emplace(loops[number], origin.index);
+      for (const Root& root : table_[deciding]) {
+        if (loops[number] != kNoLoop && !findings_.retries.contains(root.index)) {
+          awaited.emplace(loops[number], root.index);
         }
       }
     }
@@ -208,13 +208,13 @@ class Analysis {
   std::vector<Decoded> code_;
   std::vector<FlowNode> graph_;
 
-  OriginTable table_;
+  ProvenanceTable table_;
   Findings findings_;
   ConstantBanks banks_{module_, parameters_, table_, findings_};
   MemoryModel memory_{findings_};
   std::vector<std::optional<ThreadState>> entries_;  ///< by node; empty until one is reached
   std::set<size_t> pending_;
-  std::map<size_t, Origins> decisions_;  ///< by node, the observations that its branch depends on
+  std::map<size_t, Provenance> decisions_;  ///< by node, the observations that its branch depends on
   uint64_t steps_ = 0;
 };
 

@@ -5,52 +5,52 @@
 namespace leapp {
 namespace {
 
-using Kind = Origin::Kind;
+using Kind = Root::Kind;
 
-bool same_root(const Origin& first, const Origin& second) {
+bool same_root(const Root& first, const Root& second) {
   return first.kind == second.kind && first.index == second.index;
 }
 
 /// Adds the pointers that the kernel itself stores where it later looks for pointers. A scan of memory before
 /// or after the launch can miss those, as with a tensor map that is built in scratch space and then reused.
-std::set<Origin> with_stored_pointers(Origins accessed, const Findings& findings, const OriginTable& table) {
-  std::set<Origin> origins{table[accessed].begin(), table[accessed].end()};
-  for (size_t known = 0; known != origins.size();) {
-    known = origins.size();
+std::set<Root> with_stored_pointers(Provenance accessed, const Findings& findings,
+                                    const ProvenanceTable& table) {
+  std::set<Root> provenance{table[accessed].begin(), table[accessed].end()};
+  for (size_t known = 0; known != provenance.size();) {
+    known = provenance.size();
     for (const auto& [address, values] : findings.stored) {
-      const auto is_stored_to = [&, places = address](const Origin& origin) {
-        return origin.is_root() && !origin.altered &&
-               std::ranges::any_of(table[places], [&](const Origin& place) {
-                 return !place.altered && same_root(origin, place);
+      const auto is_stored_to = [&, places = address](const Root& root) {
+        return root.is_root() && !root.altered && std::ranges::any_of(table[places], [&](const Root& place) {
+                 return !place.altered && same_root(root, place);
                });
       };
-      if (std::ranges::none_of(origins,
-                               [&](const Origin& each) { return each.loaded && is_stored_to(each); })) {
+      if (std::ranges::none_of(provenance,
+                               [&](const Root& each) { return each.loaded && is_stored_to(each); })) {
         continue;
       }
       // Elsewhere, what was loaded or computed and then stored is plain data.
       const bool is_descriptor = std::ranges::any_of(table[findings.descriptors], is_stored_to);
-      for (const Origin& value : table[values]) {
-        if (is_descriptor || !(value.loaded || value.altered)) origins.insert(value);
+      for (const Root& value : table[values]) {
+        if (is_descriptor || !(value.loaded || value.altered)) provenance.insert(value);
       }
     }
   }
-  return origins;
+  return provenance;
 }
 
-Access access_through(const std::set<Origin>& origins, const ModuleLayout& module) {
+Access access_through(const std::set<Root>& provenance, const ModuleLayout& module) {
   Access access;
-  for (const Origin& origin : origins) {
-    Roots& roots = origin.loaded ? access.indirect : access.direct;
-    if (origin.kind == Kind::kWord) roots.words.insert(origin.index);
-    if (origin.kind == Kind::kAnyWord) {
-      for (auto word = static_cast<uint32_t>(round_up(origin.index, 8));
-           word + 8 <= origin.index + origin.size_bytes; word += 8) {
+  for (const Root& root : provenance) {
+    Roots& roots = root.loaded ? access.indirect : access.direct;
+    if (root.kind == Kind::kWord) roots.words.insert(root.index);
+    if (root.kind == Kind::kAnyWord) {
+      for (auto word = static_cast<uint32_t>(round_up(root.index, 8));
+           word + 8 <= root.index + root.size_bytes; word += 8) {
         roots.words.insert(word);
       }
     }
-    if (origin.kind == Kind::kVariable) {
-      const std::string name{module.image.symbols()[origin.index].name};
+    if (root.kind == Kind::kVariable) {
+      const std::string name{module.image.symbols()[root.index].name};
       if (!module.immutable.contains(name)) roots.globals.insert(name);
     }
   }
@@ -85,7 +85,7 @@ void Findings::refuse(const std::string& feature) {
   unknown_because = "it uses " + feature;
 }
 
-Effects summarise(const Findings& findings, const OriginTable& table, const ModuleLayout& module,
+Effects summarise(const Findings& findings, const ProvenanceTable& table, const ModuleLayout& module,
                   const ParameterLayout& parameters) {
   if (!findings.unknown_because.empty()) {
     return {.unknown_because = findings.unknown_because, .unsupported = findings.unsupported};
@@ -99,24 +99,24 @@ Effects summarise(const Findings& findings, const OriginTable& table, const Modu
           .adds_floats_atomically = findings.adds_floats_atomically};
 }
 
-std::vector<PointerStore> summarise_stores(const Findings& findings, const OriginTable& table,
+std::vector<PointerStore> summarise_stores(const Findings& findings, const ProvenanceTable& table,
                                            const ModuleLayout& module) {
   std::vector<PointerStore> stores;
-  const auto add = [&](Origins address, const std::set<Origin>& values, bool exact) {
+  const auto add = [&](Provenance address, const std::set<Root>& values, bool exact) {
     PointerStore store{access_through({table[address].begin(), table[address].end()}, module),
                        access_through(values, module), exact};
     if (store.places != Access{} && store.values != Access{} && std::ranges::count(stores, store) == 0)
       stores.push_back(std::move(store));
   };
-  const auto is_exact = [&](const Origin& value) {
+  const auto is_exact = [&](const Root& value) {
     return value.kind != Kind::kAnyWord && !value.altered &&
            !std::ranges::binary_search(table[findings.pooled], value);
   };
   for (const auto& [address, values] : findings.stored) {
-    std::set<Origin> exact;
+    std::set<Root> exact;
     if (const auto whole = findings.stored_whole.find(address); whole != findings.stored_whole.end())
       std::ranges::copy_if(table[whole->second], std::inserter(exact, exact.end()), is_exact);
-    std::set<Origin> others;
+    std::set<Root> others;
     std::ranges::set_difference(table[values], exact, std::inserter(others, others.end()));
     add(address, exact, true);
     add(address, others, false);

@@ -6,19 +6,20 @@ namespace leapp {
 
 using Base = Value::Base;
 
-Value either(Value first, Value second, OriginTable& table) {
-  const Origins origins = table.unite(first.origins, second.origins);
-  if (first.base == second.base && first.offset == second.offset) return {origins, first.base, first.offset};
-  return {origins};
+Value either(Value first, Value second, ProvenanceTable& table) {
+  const Provenance provenance = table.unite(first.provenance, second.provenance);
+  if (first.base == second.base && first.offset == second.offset)
+    return {provenance, first.base, first.offset};
+  return {provenance};
 }
 
-Value sum(Value first, Value second, OriginTable& table) {
-  const Origins origins = table.unite(first.origins, second.origins);
+Value sum(Value first, Value second, ProvenanceTable& table) {
+  const Provenance provenance = table.unite(first.provenance, second.provenance);
   if (first.base == Base::kAbsolute) std::swap(first, second);
   if (first.base != Base::kUnknown && second.base == Base::kAbsolute) {
-    return {origins, first.base, static_cast<int32_t>(int64_t{first.offset} + second.offset)};
+    return {provenance, first.base, static_cast<int32_t>(int64_t{first.offset} + second.offset)};
   }
-  return {origins};
+  return {provenance};
 }
 
 ThreadState::Register ThreadState::split_by(int predicate, const Register& original) const {
@@ -53,9 +54,9 @@ void ThreadState::write(int number, int part, Predication guard, Value value) {
   splitting_predicates_ |= 1U << guard.predicate;
 }
 
-void ThreadState::write_predicate(int number, Predication guard, Origins origins) {
+void ThreadState::write_predicate(int number, Predication guard, Provenance provenance) {
   if (number == kTrue) return;
-  predicates_[number] = guard.always() ? origins : table_->unite(predicates_[number], origins);
+  predicates_[number] = guard.always() ? provenance : table_->unite(predicates_[number], provenance);
   known_true_ &= ~(1U << number);
   known_false_ &= ~(1U << number);
   if ((splitting_predicates_ >> number & 1) == 0) return;
@@ -70,15 +71,15 @@ Value ThreadState::read_stack(int32_t offset) const {
   return found == stack_.end() ? Value{} : found->second;
 }
 
-Origins ThreadState::read_whole_stack() const {
-  Origins origins = Origins::kNone;
-  for (const auto& [offset, value] : stack_) origins = table_->unite(origins, value.origins);
-  return origins;
+Provenance ThreadState::read_whole_stack() const {
+  Provenance provenance = Provenance::kNone;
+  for (const auto& [offset, value] : stack_) provenance = table_->unite(provenance, value.provenance);
+  return provenance;
 }
 
 void ThreadState::write_stack(int32_t offset, Value value, bool replaces) {
   Value& slot = stack_[offset & ~3];
-  slot = replaces ? value : Value{table_->unite(slot.origins, value.origins)};
+  slot = replaces ? value : Value{table_->unite(slot.provenance, value.provenance)};
 }
 
 void ThreadState::assume(Predication guard) {

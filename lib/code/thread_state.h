@@ -4,7 +4,7 @@
 #include <map>
 #include <vector>
 
-#include "code/origins.h"
+#include "code/provenance.h"
 #include "code/sass.h"
 
 namespace leapp {
@@ -18,7 +18,7 @@ struct Value {
     kParameters,  ///< the lower half of the parameters' address plus `offset`
   };
 
-  Origins origins = Origins::kNone;
+  Provenance provenance = Provenance::kNone;
   Base base = Base::kUnknown;
   int32_t offset = 0;
 
@@ -30,8 +30,8 @@ struct Value {
 };
 
 /// A value that may be either.
-Value either(Value first, Value second, OriginTable& table);
-Value sum(Value first, Value second, OriginTable& table);
+Value either(Value first, Value second, ProvenanceTable& table);
+Value sum(Value first, Value second, ProvenanceTable& table);
 
 /// The registers, predicates and stack of any thread at one point in the code.
 ///
@@ -39,19 +39,21 @@ Value sum(Value first, Value second, OriginTable& table);
 /// register has two values: one for when the predicate of its last write holds, and one for when it does not.
 class ThreadState {
  public:
-  ThreadState(int register_count, OriginTable& table) : table_(&table), registers_(register_count) {}
+  ThreadState(int register_count, ProvenanceTable& table) : table_(&table), registers_(register_count) {}
 
   /// Part `part` of a wide operand is the register that many after `number`.
   Value read(int number, int part, Predication guard) const;
   void write(int number, int part, Predication guard, Value value);
 
   /// The observations that a predicate depends on.
-  Origins read_predicate(int number) const { return number == kTrue ? Origins::kNone : predicates_[number]; }
-  void write_predicate(int number, Predication guard, Origins origins);
+  Provenance read_predicate(int number) const {
+    return number == kTrue ? Provenance::kNone : predicates_[number];
+  }
+  void write_predicate(int number, Predication guard, Provenance provenance);
 
   /// The four bytes of the stack around `offset`.
   Value read_stack(int32_t offset) const;
-  Origins read_whole_stack() const;
+  Provenance read_whole_stack() const;
   void write_stack(int32_t offset, Value value, bool replaces);
 
   /// Keeps only what is possible where `guard` holds.
@@ -72,9 +74,9 @@ class ThreadState {
   Register split_by(int predicate, const Register& original) const;
   Register merged(size_t number, const ThreadState& other) const;
 
-  OriginTable* table_;
+  ProvenanceTable* table_;
   std::vector<Register> registers_;
-  std::array<Origins, kPredicateCount> predicates_{};
+  std::array<Provenance, kPredicateCount> predicates_{};
   std::map<int32_t, Value> stack_;
 
   // A bit for each predicate: that some register may be split by it, and that a branch has settled it.

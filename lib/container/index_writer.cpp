@@ -183,7 +183,7 @@ class IndexWriter {
   }
 
   Json encode_module(const Module& module) {
-    Json json{{"origin", module.origin}, {"vendor", module.vendor}};
+    Json json{{"origin", module.library}, {"vendor", module.vendor}};
     put_blob(json, "cubin", module.cubin);
     put_blob(json, "ptx", module.ptx);
     return json;

@@ -44,7 +44,7 @@ Since(uint32_t, Member&) -> Since<Member>;
 LEAPP_MEMBERS(Digest, v.high, v.low)
 LEAPP_MEMBERS(Problem, v.code, v.summary, v.cause, v.remedy)
 LEAPP_MEMBERS(Target, v.architecture, v.driver_version, v.device_name)
-LEAPP_MEMBERS(Module, v.cubin, v.origin, v.vendor, Since{2, v.ptx})
+LEAPP_MEMBERS(Module, v.cubin, v.library, v.vendor, Since{2, v.ptx})
 LEAPP_MEMBERS(ByteRange, v.offset, v.size_bytes)
 LEAPP_MEMBERS(TensorType, v.dtype, v.shape)
 LEAPP_MEMBERS(Loop, v.count, v.source_stride_bytes, v.target_stride_bytes)

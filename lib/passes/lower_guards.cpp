@@ -30,7 +30,7 @@ Guard* guard_to_lower(Operation& operation) {
 
 KernelId add_kernel(Program& program, const Compiler& compile) {
   Module module = compile(kCompareSource, program.target.architecture);
-  module.origin = "leapp";
+  module.library = "leapp";
   return program.kernels.add(
       {.module = program.modules.add(std::move(module)),
        .symbol = kCompareSymbol,

@@ -23,7 +23,7 @@ void require_ptx(const Program& program, bool for_later_gpus) {
     }
     if (names[id].empty()) names[id].insert("variables");
     for (const std::string& name : names[id])
-      list += formatted("\n{}, from '{}'{}", name, module.origin, remark);
+      list += formatted("\n{}, from '{}'{}", name, module.library, remark);
   }
   if (list.empty()) return;
   throw Error{{.code = ExitCode::kRefused,
@@ -69,7 +69,7 @@ Program drop_mismatched_ptx(Program program) {
     if (reason.empty()) continue;
     module.ptx = {};
     for (Region& region : program.regions) {
-      region.notes.push_back({false, formatted("the PTX from '{}' is not kept: {}", module.origin, reason)});
+      region.notes.push_back({false, formatted("the PTX from '{}' is not kept: {}", module.library, reason)});
     }
   }
   return program;

@@ -39,7 +39,7 @@ void note_blanking(const Program& program, Region& region, const Table<ModuleId,
     const Note note{false,
                     formatted("the unused kernels in a module from '{}' are blanked, not removed, so it "
                               "loads more slowly: {}",
-                              program.modules[id].origin, reasons[id])};
+                              program.modules[id].library, reasons[id])};
     if (std::ranges::count(region.notes, note) == 0) region.notes.push_back(note);
   }
 }

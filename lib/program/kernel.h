@@ -14,7 +14,7 @@ namespace leapp {
 /// A CUDA module: the code of some kernels, and the variables that they share.
 struct Module {
   Blob cubin;           ///< the machine code; empty if only `ptx` was exported
-  std::string origin;   ///< the file name of the library or program that launched the module's kernels
+  std::string library;  ///< the file name of the library or program that launched the module's kernels
   bool vendor = false;  ///< the module is from one of NVIDIA's closed libraries, so it is never disassembled
   Blob ptx;             ///< the PTX that the cubin was compiled from; empty if the program did not have it
 

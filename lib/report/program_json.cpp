@@ -101,7 +101,7 @@ Json ptx_json(const std::optional<PtxNeeds>& needs) {
 }
 
 Json module_json(const Module& module) {
-  return {{"origin", module.origin},
+  return {{"origin", module.library},
           {"vendor", module.vendor},
           {"size_bytes", module.cubin.size()},
           {"ptx", ptx_json(ptx_needs(module))},

@@ -157,7 +157,7 @@ std::string modules_text(const Program& program) {
     columns.add(
         {formatted("m{}", index_of(id)), module.cubin.empty() ? "no cubin" : size_text(module.cubin.size()),
          needs ? formatted("{} of PTX for {}", size_text(module.ptx.size()), needs->target()) : "no PTX",
-         module.origin.empty() ? "of unknown origin" : "from " + module.origin,
+         module.library.empty() ? "of unknown origin" : "from " + module.library,
          module.vendor ? "vendor code" : ""});
   }
   return columns.text();

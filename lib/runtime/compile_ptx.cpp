@@ -54,7 +54,7 @@ void* as_option(uintptr_t number) {
 [[noreturn]] void explain_failure(CUresult result, const std::string& messages, const Module& module,
                                   const Device& device) {
   const std::string action =
-      formatted("compile a module from '{}' for sm_{}", module.origin, device.architecture);
+      formatted("compile a module from '{}' for sm_{}", module.library, device.architecture);
   const PtxNeeds needs = read_ptx_needs(text_of(module.ptx.bytes()));
   if (result == CUDA_ERROR_UNSUPPORTED_PTX_VERSION || needs.driver_version() > device.driver_version) {
     throw Error{
@@ -76,7 +76,7 @@ void* as_option(uintptr_t number) {
 
 // Only the linker hands back the code that it made; cuModuleLoadData would keep it.
 Bytes link(const Module& module, std::string_view ptx, uint32_t registers, const Device& device) {
-  log(LogLevel::kInfo, formatted("compiling PTX from '{}' for sm_{}", module.origin, device.architecture));
+  log(LogLevel::kInfo, formatted("compiling PTX from '{}' for sm_{}", module.library, device.architecture));
   std::array<char, 8192> messages{};
   std::array options{CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES, CU_JIT_MAX_REGISTERS};
   std::array<void*, 3> values{messages.data(), as_option(messages.size() - 1), as_option(registers)};
@@ -90,7 +90,7 @@ Bytes link(const Module& module, std::string_view ptx, uint32_t registers, const
   for (const std::string_view unit : ptx_units(ptx)) {
     std::string text{unit};
     require(driver().cuLinkAddData(state, CU_JIT_INPUT_PTX, text.data(), text.size() + 1,
-                                   module.origin.c_str(), 0, nullptr, nullptr));
+                                   module.library.c_str(), 0, nullptr, nullptr));
   }
   void* cubin = nullptr;
   size_t size_bytes = 0;

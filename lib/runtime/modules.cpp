@@ -53,7 +53,7 @@ LoadedModule load_module(const Module& module, const Target& target, const Devic
   // Code for one exact architecture, such as sm_100a, is only found out here.
   if (result == CUDA_ERROR_NO_BINARY_FOR_GPU)
     throw architecture_error(target, device.architecture, device.name);
-  const std::string what = formatted("a module from '{}'", module.origin);
+  const std::string what = formatted("a module from '{}'", module.library);
   if (result != CUDA_ERROR_INVALID_IMAGE && result != CUDA_ERROR_INVALID_PTX) {
     check(result, "load " + what);
     return LoadedModule{loaded};

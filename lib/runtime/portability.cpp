@@ -38,8 +38,8 @@ void require_architecture(const Program& program, uint32_t architecture, const s
     const std::optional<PtxNeeds> needs = ptx_needs(module);
     if (needs && needs->compiles_for(architecture)) continue;
     Problem problem = architecture_error(program.target, architecture, gpu).problem();
-    const std::string lack =
-        formatted("a module from '{}' has {}", module.origin, needs ? "PTX for " + needs->reach() : "no PTX");
+    const std::string lack = formatted("a module from '{}' has {}", module.library,
+                                       needs ? "PTX for " + needs->reach() : "no PTX");
     problem.cause = module.cubin.empty() ? formatted("{}, and this is sm_{}", lack, architecture)
                                          : formatted("{}, and {}", problem.cause, lack);
     problem.remedy += "; `leapp trace --portable` says what a model for other GPUs lacks";

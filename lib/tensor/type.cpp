@@ -9,13 +9,13 @@
 namespace leapp {
 namespace {
 
-struct Traits {
+struct DtypeInfo {
   Dtype dtype;
   std::string_view name;
   uint64_t size_bytes;
 };
 
-constexpr std::array<Traits, 13> kTraits{{
+constexpr std::array<DtypeInfo, 13> kDtypes{{
     {Dtype::kBool, "bool", 1},
     {Dtype::kInt8, "int8", 1},
     {Dtype::kInt16, "int16", 2},
@@ -31,29 +31,29 @@ constexpr std::array<Traits, 13> kTraits{{
     {Dtype::kFloat64, "float64", 8},
 }};
 
-const Traits& traits_of(Dtype dtype) {
-  const auto* found = std::ranges::find(kTraits, dtype, &Traits::dtype);
-  assert(found != kTraits.end());
+const DtypeInfo& info_of(Dtype dtype) {
+  const auto* found = std::ranges::find(kDtypes, dtype, &DtypeInfo::dtype);
+  assert(found != kDtypes.end());
   return *found;
 }
 
 }  // namespace
 
-std::string_view name_of(Dtype dtype) { return traits_of(dtype).name; }
+std::string_view name_of(Dtype dtype) { return info_of(dtype).name; }
 
 std::optional<Dtype> parse_dtype(std::string_view name) {
-  const auto* found = std::ranges::find(kTraits, name, &Traits::name);
-  return found == kTraits.end() ? std::nullopt : std::optional{found->dtype};
+  const auto* found = std::ranges::find(kDtypes, name, &DtypeInfo::name);
+  return found == kDtypes.end() ? std::nullopt : std::optional{found->dtype};
 }
 
 std::optional<Dtype> dtype_of_code(int64_t code) {
-  for (const Traits& traits : kTraits) {
-    if (static_cast<int64_t>(traits.dtype) == code) return traits.dtype;
+  for (const DtypeInfo& info : kDtypes) {
+    if (static_cast<int64_t>(info.dtype) == code) return info.dtype;
   }
   return std::nullopt;
 }
 
-uint64_t size_of(Dtype dtype) { return traits_of(dtype).size_bytes; }
+uint64_t size_of(Dtype dtype) { return info_of(dtype).size_bytes; }
 
 bool is_floating(Dtype dtype) { return name_of(dtype).find("float") != std::string_view::npos; }
 

@@ -164,8 +164,8 @@ TEST_CASE("each chunk is compressed or not by itself, however the source gives i
 
 TEST_CASE("text that is not UTF-8 does not stop a trace from being written") {
   Program program = policy_program();
-  program.modules.front().origin = "caf\xE9.so";
-  CHECK(read(trace_of(program)).program.modules.front().origin == "caf\uFFFD.so");
+  program.modules.front().library = "caf\xE9.so";
+  CHECK(read(trace_of(program)).program.modules.front().library == "caf\uFFFD.so");
 }
 
 TEST_CASE("a malformed program is refused before a byte is written") {

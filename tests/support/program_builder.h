@@ -94,7 +94,7 @@ class ProgramBuilder {
   /// Kernels first launched from now on belong to this module. Until then each has a module of its own, whose
   /// cubin is only the kernel's symbol.
   ModuleId use_module(const Blob& cubin) {
-    module_ = program_->modules.add({.cubin = cubin, .origin = "test"});
+    module_ = program_->modules.add({.cubin = cubin, .library = "test"});
     return *module_;
   }
 
@@ -183,7 +183,7 @@ class ProgramBuilder {
     }
     const ModuleId module =
         module_ ? *module_
-                : program_->modules.add({.cubin = Blob::copy_of(bytes_of(symbol)), .origin = "test"});
+                : program_->modules.add({.cubin = Blob::copy_of(bytes_of(symbol)), .library = "test"});
     return program_->kernels.add({.module = module, .symbol = symbol, .parameters = layout});
   }
 

@@ -1,4 +1,4 @@
-#include "code/step.h"
+#include "code/execution.h"
 
 #include <algorithm>
 
@@ -7,16 +7,16 @@ namespace {
 
 using Kind = Operand::Kind;
 
-Value read_special(std::string_view name, OriginTable& table) {
+Value read_special(std::string_view name, ProvenanceTable& table) {
   if (name == "SRZ") return Value::constant(0);
-  if (name == "SR_SWINHI") return {table.of({.kind = Origin::Kind::kSharedWindow})};
-  if (name == "SR_LWINHI") return {table.of({.kind = Origin::Kind::kLocalWindow})};
+  if (name == "SR_SWINHI") return {table.of({.kind = Root::Kind::kSharedWindow})};
+  if (name == "SR_LWINHI") return {table.of({.kind = Root::Kind::kLocalWindow})};
   return {};
 }
 
 }  // namespace
 
-Value Step::read(const Operand& operand, int part) const {
+Value Execution::read(const Operand& operand, int part) const {
   // The guard says nothing about the thread that a shuffle reads from.
   const Predication guard = decoded.role == Role::kShuffle ? Predication{} : instruction().guard;
   Value value;
@@ -33,39 +33,40 @@ Value Step::read(const Operand& operand, int part) const {
     case Kind::kPredicate: return {state.read_predicate(operand.number)};
     case Kind::kAllPredicates:
       for (int each = 0; each < kFirstUniformPredicate; ++each) {
-        value.origins = table.unite(value.origins, state.read_predicate(operand.number + each));
+        value.provenance = table.unite(value.provenance, state.read_predicate(operand.number + each));
       }
       return value;
     default: return {};
   }
   if (!operand.negated && !operand.altered) return value;
-  if (operand.altered || value.base != Value::Base::kAbsolute || part > 0) return {value.origins};
-  return {value.origins, value.base, static_cast<int32_t>(-int64_t{value.offset})};
+  if (operand.altered || value.base != Value::Base::kAbsolute || part > 0) return {value.provenance};
+  return {value.provenance, value.base, static_cast<int32_t>(-int64_t{value.offset})};
 }
 
-Origins Step::read_all(std::span<const Operand> operands) const {
-  Origins origins = Origins::kNone;
+Provenance Execution::read_all(std::span<const Operand> operands) const {
+  Provenance provenance = Provenance::kNone;
   for (const Operand& operand : operands) {
     for (int part = 0; part < decoded.source_width; ++part) {
-      origins = table.unite(origins, read(operand, part).origins);
+      provenance = table.unite(provenance, read(operand, part).provenance);
     }
   }
-  return origins;
+  return provenance;
 }
 
-void Step::write_results(std::span<const Value> words) const {
+void Execution::write_results(std::span<const Value> words) const {
   const Predication guard = instruction().guard;
-  const Origins from_guard = state.read_predicate(guard.predicate);
+  const Provenance from_guard = state.read_predicate(guard.predicate);
   size_t next = 0;
   for (const Operand& result : decoded.results) {
     for (int part = 0; result.kind == Kind::kRegister && part < decoded.result_width; ++part) {
       Value value = words[std::min(next++, words.size() - 1)];
-      value.origins = table.unite(value.origins, from_guard);
+      value.provenance = table.unite(value.provenance, from_guard);
       state.write(result.number, part, guard, value);
     }
   }
   // Predicates come last, since one of them may be the guard.
-  const Origins observed = table.unite(table.changed(words.front().origins, Change::kOpaque), from_guard);
+  const Provenance observed =
+      table.unite(table.changed(words.front().provenance, Change::kOpaque), from_guard);
   for (const Operand& result : decoded.results) {
     if (result.kind == Kind::kPredicate) state.write_predicate(result.number, guard, observed);
     for (int each = 0; result.kind == Kind::kAllPredicates && each < kFirstUniformPredicate; ++each) {

@@ -12,10 +12,10 @@ namespace leapp {
 
 /// Something that a register's value may have come from.
 ///
-/// Of a pointer, only the upper 32 bits have an origin. They are what tells a base from an offset: the lower
+/// Of a pointer, only the upper 32 bits have a root. They are what tells a base from an offset: the lower
 /// half of one pointer often feeds the index into another buffer (`p % 16`), and a 32-bit index reaches an
 /// upper half only by scaling or sign extension.
-struct Origin {
+struct Root {
   enum class Kind : uint8_t {
     kWord,      ///< the parameter word at offset `index`
     kAnyWord,   ///< one of those within `size_bytes` of `index`, chosen at run time
@@ -38,16 +38,16 @@ struct Origin {
   /// Whether it leads to global memory that Effects can name.
   bool is_root() const { return kind <= Kind::kVariable; }
 
-  auto operator<=>(const Origin&) const = default;
+  auto operator<=>(const Root&) const = default;
 };
 
-/// A set of origins. Equal sets have equal ids.
-enum class Origins : uint32_t { kNone };
+/// The set of roots that a value may have come from. Equal sets have equal ids.
+enum class Provenance : uint32_t { kNone };
 
-/// How an operation changes the origins of an operand.
+/// How an operation changes the provenance of an operand.
 ///
 /// What is scaled is an index, unless it is a pointer being rounded (`p / n * n`). So scaling keeps, as
-/// `altered`, the origins that cost nothing if they are sizes. A struct's member is not among them, since the
+/// `altered`, the roots that cost nothing if they are sizes. A struct's member is not among them, since the
 /// unused end of an array of strides holds stale pointers; it stays only once it has been shifted down.
 enum class Change {
   kScaled,
@@ -60,28 +60,28 @@ enum class Change {
 
 /// Owns the sets of one analysis. A kernel makes few distinct sets and combines them many times, so each
 /// result is remembered.
-class OriginTable {
+class ProvenanceTable {
  public:
-  OriginTable() { intern({}); }
+  ProvenanceTable() { intern({}); }
 
-  Origins of(Origin origin) { return intern({origin}); }
-  Origins unite(Origins first, Origins second);
-  Origins changed(Origins origins, Change change);
+  Provenance of(Root root) { return intern({root}); }
+  Provenance unite(Provenance first, Provenance second);
+  Provenance changed(Provenance provenance, Change change);
 
   /// Sorted, and valid for as long as the table.
-  const std::vector<Origin>& operator[](Origins origins) const;
+  const std::vector<Root>& operator[](Provenance provenance) const;
 
  private:
   struct Entry {
-    const std::vector<Origin>* members = nullptr;
-    std::array<std::optional<Origins>, static_cast<size_t>(Change::kLoaded) + 1> changes;
+    const std::vector<Root>* members = nullptr;
+    std::array<std::optional<Provenance>, static_cast<size_t>(Change::kLoaded) + 1> changes;
   };
 
-  Origins intern(std::vector<Origin> members);
+  Provenance intern(std::vector<Root> members);
 
-  std::map<std::vector<Origin>, Origins> ids_;
+  std::map<std::vector<Root>, Provenance> ids_;
   std::deque<Entry> entries_;
-  std::unordered_map<uint64_t, Origins> unions_;
+  std::unordered_map<uint64_t, Provenance> unions_;
 };
 
 }  // namespace leapp
