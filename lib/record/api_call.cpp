@@ -48,6 +48,10 @@ constexpr auto kFunctions = std::to_array<std::string_view>({
     // A host function may not call CUDA, so it acts as any other host code does: what it feeds to an upload
     // is compared between calls.
     "cuLaunchHostFunc", "cuStreamAddCallback"});
+
+constexpr auto kOrderingFunctions = std::to_array<std::string_view>({
+    "cuEventRecord", "cuEventRecordWithFlags", "cuEventQuery", "cuEventSynchronize", "cuStreamWaitEvent",
+    "cuStreamQuery", "cuStreamSynchronize", "cuCtxRecordEvent", "cuCtxWaitEvent", "cuCtxSynchronize", "cuMemFree"});
 // clang-format on
 
 }  // namespace
@@ -91,19 +95,14 @@ std::optional<journal::Ordering> ordering_of(const ApiCall& call) {
     case LEAPP_ID(cuStreamSynchronize):
     case LEAPP_ID(cuStreamSynchronize_ptsz):
       return Ordering{stream(LEAPP_PARAMETERS(call, cuStreamQuery)), kHost};
-    // These are treated as a wait for all streams. Host functions and the rarer functions order less than
-    // that, but overstating the order can only hide a race that the program itself has.
-    case LEAPP_ID(cuLaunchHostFunc):
-    case LEAPP_ID(cuLaunchHostFunc_ptsz):
-    case LEAPP_ID(cuStreamAddCallback):
-    case LEAPP_ID(cuStreamAddCallback_ptsz):
-    case LEAPP_ID(cuCtxRecordEvent):
-    case LEAPP_ID(cuCtxWaitEvent):
-    case LEAPP_ID(cuCtxSynchronize):
-    case LEAPP_ID(cuCtxSynchronize_v2):
-    case LEAPP_ID(cuMemFree_v2): return Ordering{kAllStreams, kHost};
-    default: return std::nullopt;
+    default: break;
   }
+  // The rest, which include every version whose parameters this build does not know, are treated as a wait
+  // for all streams. Some order less than that, but overstating the order can only hide a race that the
+  // program itself has.
+  if (!call.queues_host_function() && std::ranges::count(kOrderingFunctions, call.family()) == 0)
+    return std::nullopt;
+  return Ordering{kAllStreams, kHost};
 }
 
 }  // namespace leapp::record

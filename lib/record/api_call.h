@@ -28,6 +28,13 @@ struct ApiCall {
     return name.ends_with("_ptsz") || name.ends_with("_ptds") ? CU_STREAM_PER_THREAD : CU_STREAM_LEGACY;
   }
 
+  /// The function's name without `_v2`, `_ptsz` and the like. Test this rather than `id` wherever the
+  /// parameters are not read, because a newer CUPTI reports versions for which this build has no id.
+  std::string_view family() const { return name.substr(0, name.find('_')); }
+
+  bool queues_host_function() const {
+    return family() == "cuLaunchHostFunc" || family() == "cuStreamAddCallback";
+  }
   bool begins_capture() const { return name.starts_with("cuStreamBeginCapture"); }
   bool ends_capture() const { return name.starts_with("cuStreamEndCapture"); }
 };

@@ -113,7 +113,7 @@ bool only_orders(CUgraphNodeType type) {
 
 bool Graphs::concerns(const ApiCall& call) {
   return call.name.starts_with("cuGraphInstantiate") || call.name.starts_with("cuGraphExec") ||
-         call.id == LEAPP_ID(cuGraphNodeSetEnabled);
+         call.family() == "cuGraphNodeSetEnabled";
 }
 
 bool Graphs::launches(const ApiCall& call) {

@@ -106,6 +106,7 @@ std::optional<NewMemory> Memory::after(const ApiCall& call) {
     }
     case LEAPP_ID(cuMemAllocHost_v2): pinned(LEAPP_PARAMETERS(call, cuMemAllocHost_v2)); break;
     case LEAPP_ID(cuMemHostAlloc): pinned(LEAPP_PARAMETERS(call, cuMemHostAlloc)); break;
+    case LEAPP_ID(cuMemHostRegister):
     case LEAPP_ID(cuMemHostRegister_v2): {
       const auto& p = LEAPP_PARAMETERS(call, cuMemHostRegister_v2);
       add(number(p.p), p.bytesize, MemoryKind::kPinnedHost, context_);
