@@ -18,38 +18,39 @@ struct Arguments {
 
 std::vector<Option> declare(Arguments& arguments) {
   TraceOptions& options = arguments.options;
-  return {
-      path_option("-o,--output", "FILE", arguments.output,
-                  "Where to write the trace (default standard output)"),
-      {.names = "--region",
-       .value_name = "WHAT",
-       .help = "What makes a call: nvtx:NAME, profiler, kernel:NAME, or a marked region's name",
-       .set =
-           [&options](const std::string& text) { options.regions.push_back(journal::parse_selector(text)); },
-       .repeats = true},
-      port_option(arguments.ports),
-      count_option("--skip", options.skip, {}, "Calls of each region to ignore first"),
-      count_option("--calls", options.calls, {2, kMaxCases}, "Calls to keep as cases"),
-      count_option("--every", options.every, {.least = 1}, "Keep one call in this many"),
-      flag_option("--wait", options.wait, "Let the program finish, rather than end it after the last case"),
-      flag_option("--keep-allocator", options.keep_allocator, "Leave the frameworks' memory pools on"),
-      flag_option("--blank-kernels", options.blank_kernels,
-                  "Zero the unused kernels in each cubin, rather than remove them"),
-      flag_option("--portable", options.portable,
-                  "Ask Warp for sm_75 PTX, and refuse kernels that have no PTX"),
-      flag_option("--strict", options.strict,
-                  "Refuse undeclared state and doubtful host outputs, rather than warn"),
-      flag_option("--traced-inputs-only", options.traced_inputs_only, "Replay on no made-up inputs"),
-      flag_option("--dry-run", options.dry_run, "Only list the regions and their ports")
-          .excluding({"--output"}),
-      count_option("--gpu-timeout", options.gpu_timeout_s, {1, 86'400},
-                   "Seconds to wait for the GPU while recording"),
-      path_option("--save-journal", "FILE", options.save_journal,
-                  "Keep the raw recording, even if it is refused"),
-      path_option("--from-journal", "FILE", options.from_journal,
-                  "Recover a saved recording, instead of running a program")
-          .excluding(
-              {"--save-journal", "--region", "--skip", "--calls", "--every", "--wait", "--keep-allocator"})};
+  return {path_option("-o,--output", "FILE", arguments.output,
+                      "Where to write the trace (default standard output)"),
+          {.names = "--region",
+           .value_name = "WHAT",
+           .help = "What makes a call: nvtx:NAME, profiler, kernel:NAME, or a marked region's name",
+           .set = [&options](
+                      const std::string& text) { options.regions.push_back(journal::parse_selector(text)); },
+           .repeats = true},
+          port_option(arguments.ports),
+          count_option("--skip", options.skip, {}, "Calls of each region to ignore first"),
+          count_option("--calls", options.calls, {2, kMaxCases}, "Calls to keep as cases"),
+          count_option("--every", options.every, {.least = 1}, "Keep one call in this many"),
+          count_option("--watch", options.watch, {},
+                       "Calls to compare after the cases (default 200 or 5 seconds' worth)"),
+          flag_option("--wait", options.wait, "Let the program finish, and watch it to its end"),
+          flag_option("--keep-allocator", options.keep_allocator, "Leave the frameworks' memory pools on"),
+          flag_option("--blank-kernels", options.blank_kernels,
+                      "Zero the unused kernels in each cubin, rather than remove them"),
+          flag_option("--portable", options.portable,
+                      "Ask Warp for sm_75 PTX, and refuse kernels that have no PTX"),
+          flag_option("--strict", options.strict,
+                      "Refuse undeclared state and doubtful host outputs, rather than warn"),
+          flag_option("--traced-inputs-only", options.traced_inputs_only, "Replay on no made-up inputs"),
+          flag_option("--dry-run", options.dry_run, "Only list the regions and their ports")
+              .excluding({"--output"}),
+          count_option("--gpu-timeout", options.gpu_timeout_s, {1, 86'400},
+                       "Seconds to wait for the GPU while recording"),
+          path_option("--save-journal", "FILE", options.save_journal,
+                      "Keep the raw recording, even if it is refused"),
+          path_option("--from-journal", "FILE", options.from_journal,
+                      "Recover a saved recording, instead of running a program")
+              .excluding({"--save-journal", "--region", "--skip", "--calls", "--every", "--watch", "--wait",
+                          "--keep-allocator"})};
 }
 
 }  // namespace

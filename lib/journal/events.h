@@ -5,7 +5,7 @@
 // without a GPU.
 //
 // A "call" is one run of a region, and a "driver call" is a call of a CUDA function. A "kept" call is one
-// that is recorded in full.
+// that is recorded in full. Of a "watched" call, only the operations and their arguments are recorded.
 
 #include <optional>
 #include <string>
@@ -247,14 +247,8 @@ struct CallDrop {
   std::string region;
 };
 
-/// The work of a call that is not kept. It is written only if no identical summary has been written since the
-/// latest kept call.
-struct CallSummary {
-  std::string region;
-  uint64_t number = 0;
-  std::vector<std::string> own;     ///< the signatures of the work from the thread that began the call
-  std::vector<std::string> others;  ///< the signatures of the work from every other thread
-};
+/// Holds the tag of a record that journals of formats 1 and 2 have, and that is skipped.
+struct Retired {};
 
 /// The recorder could not go on, for this reason.
 struct Failure {
@@ -291,9 +285,67 @@ struct IntermediateContents {
   Contents contents;
 };
 
+/// An address that a step of a watched call uses. Its allocation need not be described in the journal.
+struct WatchedPointer {
+  uint64_t at = 0;  ///< see WatchedStep
+  AllocationId owner{};
+  int64_t offset_bytes = 0;  ///< from the start of `owner`
+  uint64_t owner_bytes = 0;  ///< the size of `owner`
+};
+
+/// kPortIn is the marker of an input or a state, and kPortOut that of an output or a state's next value.
+enum class WatchedKind : uint8_t { kLaunch, kCopy, kUpload, kDownload, kFill, kPortIn, kPortOut };
+
+/// One piece of work, or one marker, in a watched call or before it.
+struct WatchedStep {
+  WatchedKind kind = WatchedKind::kLaunch;
+  std::string signature;
+  uint64_t stream = 0;      ///< 0 for a marker
+  bool incidental = false;  ///< it came from a logging scope, or not from the thread that began the call
+  KernelId kernel{};        ///< only for a launch
+
+  /// A launch's parameters, a fill's element, or an upload's bytes. It is empty for an upload that is large,
+  /// or whose bytes may not have been ready when it was submitted.
+  Bytes bytes;
+  uint64_t dense_bytes = 0;            ///< the size of a copy or a fill that has no gaps, and otherwise 0
+  std::vector<WatchedPointer> stored;  ///< the words of `bytes` that may be pointers; `at` is their offset
+  std::vector<WatchedPointer>
+      places;  ///< in device memory; `at` is 0 for a source or a port, and 1 for a target
+  Site site;   ///< empty for work that the kept calls had too
+};
+
+inline bool is_marker(const WatchedStep& step) { return step.kind >= WatchedKind::kPortIn; }
+
+/// A watched call that has ended. Most are not written: record/watch_sampler.h says which are.
+struct WatchedCall {
+  std::string region;
+  uint64_t number = 0;
+  AllocationId first_fresh{};  ///< as in CallBegin
+
+  /// The work since the region's previous call that may have written an allocation which a kept call used.
+  std::vector<WatchedStep> before;
+  std::vector<WatchedStep> steps;
+  std::vector<std::string> unmodelled;        ///< as in Unmodelled::what, from the thread that began the call
+  std::vector<std::string> out_of_turn_with;  ///< the regions whose lead over this one has just changed
+};
+
+/// How many of a region's calls have been watched. The record is updated in place after each of them, so it
+/// is right however the program ends.
+struct WatchCount {
+  std::string region;
+  uint64_t calls = 0;
+  uint64_t last_call = 0;  ///< the number of the latest one
+};
+
+/// Watching ended early, for this reason. The kept calls are complete, and still give a trace.
+struct WatchFailure {
+  std::string cause;
+};
+
 /// A record's tag in the file is its type's position in this list, so new types must go at the end.
-using Event = std::variant<Start, Allocation, ModuleSeen, KernelSeen, Contents, Submission, Ordering,
-                           Unmodelled, CallBegin, PortMarker, BufferName, CallEnd, CallDrop, CallSummary,
-                           Failure, Complete, Readback, RegionLead, OmittedWork, IntermediateContents>;
+using Event =
+    std::variant<Start, Allocation, ModuleSeen, KernelSeen, Contents, Submission, Ordering, Unmodelled,
+                 CallBegin, PortMarker, BufferName, CallEnd, CallDrop, Retired, Failure, Complete, Readback,
+                 RegionLead, OmittedWork, IntermediateContents, WatchedCall, WatchCount, WatchFailure>;
 
 }  // namespace leapp::journal

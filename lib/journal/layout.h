@@ -76,13 +76,20 @@ LEAPP_MEMBERS(PortMarker, v.region, v.role, v.name, v.type, v.place, v.gather, v
 LEAPP_MEMBERS(BufferName, v.allocation, v.name)
 LEAPP_MEMBERS(CallEnd, v.region, v.left)
 LEAPP_MEMBERS(CallDrop, v.region)
-LEAPP_MEMBERS(CallSummary, v.region, v.number, v.own, v.others)
+LEAPP_MEMBERS(Retired)
 LEAPP_MEMBERS(Failure, v.problem)
 LEAPP_MEMBERS(Complete)
 LEAPP_MEMBERS(Readback, v.allocation)
 LEAPP_MEMBERS(RegionLead, v.region, v.other, v.lead)
 LEAPP_MEMBERS(OmittedWork)
 LEAPP_MEMBERS(IntermediateContents, v.digest, v.contents)
+LEAPP_MEMBERS(WatchedPointer, v.at, v.owner, v.offset_bytes, v.owner_bytes)
+LEAPP_MEMBERS(WatchedStep, v.kind, v.signature, v.stream, v.incidental, v.kernel, v.bytes, v.dense_bytes,
+              v.stored, v.places, v.site)
+LEAPP_MEMBERS(WatchedCall, v.region, v.number, v.first_fresh, v.before, v.steps, v.unmodelled,
+              v.out_of_turn_with)
+LEAPP_MEMBERS(WatchCount, v.region, v.calls, v.last_call)
+LEAPP_MEMBERS(WatchFailure, v.cause)
 
 #undef LEAPP_MEMBERS
 

@@ -121,6 +121,10 @@ class Collector {
                    [&](KernelSeen& seen) { define(seen); },
                    [&](BufferName& name) { journal.names[name.allocation] = std::move(name.name); },
                    [&](IntermediateContents& version) { define(version); },
+                   [&](WatchedCall& call) { define(call); },
+                   [&](WatchCount& count) { watch_of(count.region).count = count; },
+                   [&](WatchFailure& failure) { journal.watch_failure = std::move(failure.cause); },
+                   [](Retired&) {},
                    [&](Failure& failure) { define(failure); },
                    [&](Complete&) { journal.complete = true; },
                    [&](auto& other) {
@@ -162,6 +166,19 @@ class Collector {
   void define(IntermediateContents& version) {
     check(version.contents);
     journal.intermediate_contents.emplace(version.digest, std::move(version.contents));
+  }
+
+  void define(WatchedCall& call) {
+    check(call.before);
+    check(call.steps);
+    std::vector<WatchedCall>& calls = watch_of(call.region).calls;
+    require(calls.empty() || calls.back().number < call.number, "its watched calls are out of order");
+    calls.push_back(std::move(call));
+  }
+
+  RegionWatch& watch_of(const std::string& region) {
+    calls_of(region);
+    return journal.watches[region];
   }
 
   void define(Failure& failure) {
@@ -278,7 +295,22 @@ class Collector {
   }
 
   void check(const Readback& readback) const { check(readback.allocation); }
-  void check(const CallSummary& summary) { calls_of(summary.region); }
+
+  static void check(const WatchedPointer& pointer) {
+    constexpr auto kLimit = static_cast<int64_t>(kAddressLimit);
+    require(pointer.offset_bytes > -kLimit && pointer.offset_bytes < kLimit, "an address is out of range");
+  }
+
+  void check(const WatchedStep& step) const {
+    require(step.kind <= WatchedKind::kPortOut && step.dense_bytes < kAddressLimit,
+            "a watched step has an unknown kind or size");
+    require(step.kind != WatchedKind::kLaunch || journal.kernels.contains(step.kernel),
+            "a launch names an unknown kernel");
+    check(step.stored);
+    check(step.places);
+    for (const WatchedPointer& pointer : step.stored)
+      require(fits(pointer.at, sizeof(uint64_t), step.bytes.size()), "a pointer lies outside its bytes");
+  }
 
   void check(const CallEnd& end) {
     require_at_most(++calls_of(end.region), kMaxCases, "calls of a region");

@@ -11,6 +11,12 @@ namespace leapp::journal {
 /// The size of the magic string and the version, which is the size of a journal with no records.
 constexpr size_t kHeaderBytes = 12;
 
+/// What the recorder saw of one region's watched calls.
+struct RegionWatch {
+  WatchCount count;
+  std::vector<WatchedCall> calls;  ///< those that were written, in order
+};
+
 /// A journal that has been read. Events that define something, or give the recording's outcome, are gathered
 /// in their own members.
 struct Journal {
@@ -27,6 +33,8 @@ struct Journal {
   /// had no room. Allocations with equal bytes share an entry, whose `allocation` names only one of them.
   std::map<Digest, Contents> intermediate_contents;
 
+  std::map<std::string, RegionWatch> watches;  ///< by region
+  std::optional<std::string> watch_failure;
   std::optional<Problem> failure;
   bool complete = false;
 

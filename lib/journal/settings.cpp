@@ -30,9 +30,9 @@ Error cannot_record(std::string cause, std::string remedy) {
 std::string encode(const Settings& settings) {
   std::ostringstream regions;
   for (const Selector& selector : settings.regions) regions << std::quoted(to_string(selector)) << ' ';
-  return formatted("{} {} {} {} {:d} {:d} {} {}{}", settings.skip, settings.calls, settings.every,
-                   settings.gpu_timeout_s, settings.wait, settings.pools_on, settings.regions.size(),
-                   regions.str(), settings.folder.string());
+  return formatted("{} {} {} {} {} {} {:d} {:d} {} {}{}", settings.watch_calls, settings.watch_seconds,
+                   settings.skip, settings.calls, settings.every, settings.gpu_timeout_s, settings.wait,
+                   settings.pools_on, settings.regions.size(), regions.str(), settings.folder.string());
 }
 
 std::optional<Settings> decode_settings(const std::string& text) {
@@ -40,8 +40,8 @@ std::optional<Settings> decode_settings(const std::string& text) {
   fields.imbue(std::locale::classic());
   Settings settings;
   size_t regions = 0;
-  fields >> settings.skip >> settings.calls >> settings.every >> settings.gpu_timeout_s >> settings.wait >>
-      settings.pools_on >> regions;
+  fields >> settings.watch_calls >> settings.watch_seconds >> settings.skip >> settings.calls >>
+      settings.every >> settings.gpu_timeout_s >> settings.wait >> settings.pools_on >> regions;
   for (std::string word; settings.regions.size() < regions && fields >> std::quoted(word);)
     settings.regions.push_back(parse_selector(word));
   fields >> std::ws;

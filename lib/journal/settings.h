@@ -22,6 +22,9 @@ struct Settings {
   std::filesystem::path folder;   ///< where the recorder puts the journal and the files below
   std::vector<Selector> regions;  ///< if empty, every marked region is recorded
 
+  uint64_t watch_calls = 0;    ///< how many calls of each region are watched after its kept calls
+  uint64_t watch_seconds = 0;  ///< the limit on watching once all calls have been kept; 0 for none
+
   /// Whether some selected region has no markers, so that recovery must infer its ports.
   bool infers_ports() const;
 
@@ -31,6 +34,10 @@ struct Settings {
 
   /// The recorder creates this file to ask `leapp trace` to end the program.
   std::filesystem::path stop_path() const { return folder / "stop"; }
+
+  /// Unless `wait` is set, the recorder creates this file once it has all the kept calls and is only
+  /// watching.
+  std::filesystem::path watch_path() const { return folder / "watch"; }
 
   /// The recorder creates this file when any process begins to capture a CUDA graph, which some frameworks
   /// cannot do while their memory pools are off.

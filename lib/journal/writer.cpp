@@ -1,5 +1,7 @@
 #include "journal/writer.h"
 
+#include <unistd.h>
+
 #include <array>
 
 #include "journal/layout.h"
@@ -81,6 +83,20 @@ void Writer::write(const Event& event) {
   append(body.bytes());
 }
 
+uint64_t Writer::write_or_update(const WatchCount& count, std::optional<uint64_t> position) {
+  if (!position) {
+    const uint64_t body_position = size_bytes_ + kRecordHeaderBytes;
+    write(count);
+    return body_position;
+  }
+  Encoder body{*this};
+  body.each(count);
+  const Bytes& bytes = body.bytes();
+  if (pwrite(file_.get(), bytes.data(), bytes.size(), static_cast<off_t>(*position)) != std::ssize(bytes))
+    throw errno_error("cannot write the recording", "set TMPDIR to a folder that can be written");
+  return *position;
+}
+
 Blob Writer::keep(const Blob& blob) {
   if (written_.insert(blob.digest()).second) {
     Encoder digest{*this};
@@ -100,6 +116,7 @@ void Writer::write_header(uint8_t tag, uint64_t size_bytes) {
 
 void Writer::append(ByteSpan bytes) {
   write_all(file_.get(), bytes, "the recording in the temporary folder");
+  size_bytes_ += bytes.size();
 }
 
 }  // namespace leapp::journal

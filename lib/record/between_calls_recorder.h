@@ -35,7 +35,7 @@ class BetweenCallsRecorder {
   /// recording is `complete`.
   void refresh(bool complete);
 
-  /// Records the relevant part of a batch that is submitted while no kept call is open. During a summarised
+  /// Records the relevant part of a batch that is submitted while no kept call is open. During a watched
   /// call, only downstream work is relevant. Writes OmittedWork, and stops following data, if work cannot be
   /// modelled or there is too much of it.
   void record(Batch batch, CUcontext context, const journal::Site& site);

@@ -11,35 +11,41 @@ constexpr uint64_t kMostSurplusCalls = 10000;
 }  // namespace
 
 OpenCall& CallCounter::begin(const std::string& region, uint64_t thread, bool ignored) {
-  OpenCall& call = open_[region] = {.thread = thread, .summary = {region}};
+  OpenCall& call = open_[region] = {.thread = thread};
   if (ignored) return call;
   const Progress& progress = progress_[region];
-  call.summary.number = progress.counted + 1;
+  call.number = progress.counted + 1;
   if (progress.counted < settings_.skip) return call;
   call.is_case = progress.kept < settings_.calls;
   const bool keep =
       call.is_case ? (progress.counted - settings_.skip) % settings_.every == 0 : progress.kept < wanted();
-  call.level = keep ? RecordLevel::kFull : RecordLevel::kSummary;
+  const bool watch =
+      !has_been_complete_ || progress.kept < wanted() || progress.after_kept < settings_.watch_calls;
+  call.level = keep ? RecordLevel::kFull : watch ? RecordLevel::kWatch : RecordLevel::kNone;
   return call;
 }
 
 OpenCall CallCounter::end(const std::string& region) {
   OpenCall call = std::move(open_.extract(region).mapped());
-  if (call.summary.number == 0) return call;
+  if (call.number == 0) return call;
   Progress& progress = progress_.at(region);
   ++progress.counted;
   progress.drops_in_a_row = 0;
-  if (progress.kept == wanted()) ++progress.surplus_calls;
-  if (call.level == RecordLevel::kFull) {
-    ++progress.kept;
+  if (progress.kept == wanted()) {
+    ++progress.after_kept;
+    ++progress.surplus_calls;
+  }
+  if (call.level == RecordLevel::kFull) ++progress.kept;
+  if (call.level == RecordLevel::kFull || (has_been_complete_ && call.level == RecordLevel::kWatch)) {
     for (auto& [name, other] : progress_) other.surplus_calls = 0;
   }
+  has_been_complete_ = has_been_complete_ || complete();
   return call;
 }
 
 OpenCall CallCounter::drop(const std::string& region) {
   OpenCall call = std::move(open_.extract(region).mapped());
-  if (call.summary.number != 0) ++progress_.at(region).drops_in_a_row;
+  if (call.number != 0) ++progress_.at(region).drops_in_a_row;
   return call;
 }
 
@@ -50,8 +56,8 @@ std::vector<journal::RegionLead> CallCounter::new_leads(const std::string& regio
   for (const auto& [other, progress] : progress_) {
     if (other == region) continue;
     const OpenCall* open = find(other);
-    const uint64_t begun = std::max(progress.counted, open != nullptr ? open->summary.number : 0);
-    const auto lead = static_cast<int64_t>(begun - call.summary.number);
+    const uint64_t begun = std::max(progress.counted, open != nullptr ? open->number : 0);
+    const auto lead = static_cast<int64_t>(begun - call.number);
     std::set<int64_t>& leads = progress_.at(region).leads[other];
     if (leads.size() < 2 && leads.insert(lead).second) changes.push_back({region, other, lead});
   }
@@ -72,6 +78,12 @@ RecordLevel CallCounter::level() const {
 bool CallCounter::complete() const {
   return has_every_region() &&
          std::ranges::all_of(progress_, [&](const auto& entry) { return entry.second.kept == wanted(); });
+}
+
+bool CallCounter::has_watched_enough() const {
+  return complete() && std::ranges::all_of(progress_, [&](const auto& entry) {
+           return entry.second.after_kept >= settings_.watch_calls;
+         });
 }
 
 bool CallCounter::should_give_up() const {

@@ -7,9 +7,9 @@ namespace leapp::record {
 
 /// How much of a call is recorded, from least to most.
 enum class RecordLevel {
-  kNone,     ///< nothing: the user asked to skip the call, or it began during a stream capture
-  kSummary,  ///< only its operations' signatures, which must match those of the kept calls
-  kFull,     ///< all its work, with the contents of memory; this is a "kept" call
+  kNone,   ///< nothing: the call is skipped, began during a stream capture, or came after the watched calls
+  kWatch,  ///< its operations and their arguments, which must match those of the kept calls
+  kFull,   ///< all its work, with the contents of memory; this is a "kept" call
 };
 
 /// A call of a region that has begun and not yet ended.
@@ -18,9 +18,7 @@ struct OpenCall {
   bool is_case = false;  ///< for a kept call, as in journal::CallBegin
   journal::Boundary boundary = journal::Boundary::kMarkers;
   uint64_t thread = 0;  ///< the thread that began the call
-
-  /// The region is set at every level. So is the number, which counts from 1 and is 0 for an ignored call.
-  journal::CallSummary summary;
+  uint64_t number = 0;  ///< counts the region's calls from 1, and is 0 for an ignored call
 
   // The next four members are filled only in a kept call.
   std::vector<std::string> signatures;  ///< of the call's work, in order
@@ -66,17 +64,34 @@ class CallCounter {
   /// Whether every region that was seen or selected has all the kept calls that it needs.
   bool complete() const;
 
-  /// Whether waiting longer is unlikely to complete the recording. Either a region's calls keep being dropped
-  /// rather than closed, or a finished region has run very many more calls while no region has had a call
-  /// kept.
+  /// Whether the recording has been complete at some time. A region that starts later does not undo this.
+  bool has_been_complete() const { return has_been_complete_; }
+
+  /// Whether the region starts only while the others are watched, and the program will be ended after that.
+  /// Such a region might never get its calls, so it is not recorded.
+  bool starts_too_late(const std::string& region) const {
+    return has_been_complete_ && !settings_.wait && !progress_.contains(region);
+  }
+
+  /// Whether the region has all the kept calls that it needs.
+  bool has_kept_enough(const std::string& region) const {
+    return progress_.contains(region) && progress_.at(region).kept == wanted();
+  }
+
+  /// Whether the recording is complete, and every region has had all its watched calls too.
+  bool has_watched_enough() const;
+
+  /// Whether waiting longer is unlikely to help. Either a region's calls keep being dropped rather than
+  /// closed, or a finished region has run very many more calls while no region has had one that it needs.
   bool should_give_up() const;
 
  private:
   struct Progress {
     uint64_t counted = 0;  ///< calls that have ended, at any level
     uint64_t kept = 0;
+    uint64_t after_kept = 0;  ///< calls that have ended since the region had all its kept calls
     uint64_t drops_in_a_row = 0;
-    uint64_t surplus_calls = 0;  ///< calls beyond those wanted, since any region's latest kept call
+    uint64_t surplus_calls = 0;  ///< calls beyond those wanted, since any region's latest call that it needed
     std::map<std::string, std::set<int64_t>> leads;  ///< by other region, the leads written so far
   };
 
@@ -86,6 +101,7 @@ class CallCounter {
   const journal::Settings& settings_;
   std::map<std::string, Progress> progress_;
   std::map<std::string, OpenCall> open_;
+  bool has_been_complete_ = false;
 };
 
 }  // namespace leapp::record

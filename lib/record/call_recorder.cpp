@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <thread>
 
 #include "base/text.h"
@@ -45,13 +46,6 @@ bool handle_scope(const leapp_marker& marker) {
   }
 }
 
-Digest digest_of(const journal::CallSummary& summary) {
-  std::vector<std::string> others = summary.others;
-  std::ranges::sort(others);
-  return leapp::digest_of(
-      bytes_of(joined({summary.region, joined(summary.own, "\n"), joined(others, "\n")}, "\t")));
-}
-
 }  // namespace
 
 void CallRecorder::at_boundary(const std::function<void()>& step) noexcept {
@@ -59,12 +53,12 @@ void CallRecorder::at_boundary(const std::function<void()>& step) noexcept {
   recording_.guarded([&] {
     const auto lock = recording_.lock();
     if (recording_.is_disabled() || !recording_.claim_journal()) return;
+    // `leapp trace` has timed the watch out and is signalling the program, which may act differently for
+    // that.
+    if (recording_.is_only_watching() && access(recording_.settings().stop_path().c_str(), F_OK) == 0)
+      return recording_.stop_program();
     step();
-    has_every_region_ = counter_.has_every_region();
-    recording_.set_level(counter_.level());
-    if (counter_.complete() && !std::exchange(complete_, true)) recording_.write(journal::Complete{});
-    between_calls_.refresh(complete_);
-    if (!recording_.settings().wait && (complete_ || counter_.should_give_up())) recording_.stop_program();
+    after_boundary();
   });
   if (!recording_.is_disabled() || !recording_.has_claimed_journal()) return;
   // `leapp trace` ends the program now. The program must not run on meanwhile, nor wait for ever if
@@ -73,9 +67,43 @@ void CallRecorder::at_boundary(const std::function<void()>& step) noexcept {
   _exit(0);
 }
 
+void CallRecorder::after_boundary() {
+  has_every_region_ = counter_.has_every_region();
+  recording_.set_level(counter_.level());
+  if (counter_.has_been_complete() && !recording_.is_complete()) {
+    recording_.set_complete();
+    complete_since_ = std::chrono::steady_clock::now();
+    on_exit([](int status, void* self) { static_cast<CallRecorder*>(self)->at_exit(status); }, this);
+  }
+  between_calls_.refresh(recording_.is_complete());
+  if (!is_time_to_stop()) return;
+  watcher_.write_latest_calls();
+  recording_.stop_program();
+}
+
+bool CallRecorder::is_time_to_stop() const {
+  const journal::Settings& settings = recording_.settings();
+  if (settings.wait) return false;
+  const bool out_of_time =
+      recording_.is_complete() && settings.watch_seconds != 0 &&
+      std::chrono::steady_clock::now() - complete_since_ >= std::chrono::seconds{settings.watch_seconds};
+  return exiting_ || out_of_time || counter_.has_watched_enough() || counter_.should_give_up();
+}
+
+void CallRecorder::at_exit(int status) noexcept {
+  // Unless the user asked to wait, the program is ended here, so that a script that runs it does not go on.
+  at_boundary([&] {
+    exiting_ = true;
+    watcher_.write_latest_calls();
+    if (status != 0 && recording_.is_only_watching())
+      recording_.write(journal::WatchFailure{formatted("the program exited with code {}", status)});
+  });
+}
+
 void CallRecorder::handle(const leapp_marker& marker) {
   if (handle_scope(marker)) return;
   const std::string region = name_in(marker.region, "region");
+  if (counter_.starts_too_late(region)) return;
   switch (marker.kind) {
     case LEAPP_MARKER_BEGIN: return begin_call(region, journal::Boundary::kMarkers);
     case LEAPP_MARKER_END: return end_call(region);
@@ -85,6 +113,8 @@ void CallRecorder::handle(const leapp_marker& marker) {
     case LEAPP_MARKER_STATE:
     case LEAPP_MARKER_UPDATE_STATE: return mark_port(marker);
     case LEAPP_MARKER_BUFFER:
+      // Naming each watched call's temporaries would make the journal grow without end.
+      if (counter_.complete() && counter_.has_kept_enough(region)) return;
       if (const auto allocation = recording_.events().allocation_of(marker)) {
         recording_.write(journal::BufferName{*allocation, name_in(marker.name, "buffer")});
       }
@@ -111,14 +141,23 @@ void CallRecorder::begin_call(const std::string& region, journal::Boundary bound
   OpenCall& call = counter_.begin(region, gettid(), capturing);
   call.boundary = boundary;
   unmodelled_.clear();
-  for (const journal::RegionLead& lead : counter_.new_leads(region)) recording_.write(lead);
+  // A change of order while only watching must not remove an edge, since it may be a later phase's.
+  std::vector<std::string> out_of_turn_with;
+  for (const journal::RegionLead& lead : counter_.new_leads(region)) {
+    if (recording_.is_only_watching()) {
+      out_of_turn_with.push_back(lead.other);
+    } else {
+      recording_.write(lead);
+    }
+  }
+  watcher_.call_began(region, call, std::move(out_of_turn_with));
   if (!capturing) between_calls_.call_began(region);
   if (call.level != RecordLevel::kFull) return;
   recording_.subscription().require_callbacks();
   recording_.cuda().gpu.wait_for_all();
   recording_.content_tracker().forget_contents();
-  recording_.write(journal::CallBegin{region, call.summary.number, call.thread,
-                                      recording_.cuda().memory.next_id(), call.is_case, boundary});
+  recording_.write(journal::CallBegin{region, call.number, call.thread, recording_.cuda().memory.next_id(),
+                                      call.is_case, boundary});
 }
 
 void CallRecorder::end_call(const std::string& region) {
@@ -127,9 +166,7 @@ void CallRecorder::end_call(const std::string& region) {
                  "open each call with `leapp_begin` or `input_tensors`");
   }
   OpenCall call = counter_.end(region);
-  if (call.level == RecordLevel::kSummary && summaries_.insert(digest_of(call.summary)).second) {
-    recording_.write(call.summary);
-  }
+  if (call.level == RecordLevel::kWatch) watcher_.call_ended(region);
   if (call.level != RecordLevel::kFull) return;
   std::optional<RelaxedCapture> relaxed;
   prepare_to_read(relaxed);
@@ -143,22 +180,23 @@ void CallRecorder::end_call(const std::string& region) {
     recording_.write(state);
   }
   between_calls_.kept_call_ended(region, call, counter_.has_several_regions());
-  summaries_.clear();
+  watcher_.kept_call_ended(region, call);
   save_versions(region, call);
   recording_.write(journal::CallEnd{region, recording_.content_tracker().contents(call.reached)});
 }
 
 void CallRecorder::save_versions(const std::string& region, const OpenCall& call) {
-  const Digest work = leapp::digest_of(bytes_of(joined(call.signatures, "\n")));
+  const Digest work = digest_of(bytes_of(joined(call.signatures, "\n")));
   if (std::exchange(latest_work_[region], work) != work)
     recording_.content_tracker().write_versions(call.reached);
   if (counter_.level() != RecordLevel::kFull) recording_.content_tracker().forget_versions();
 }
 
 void CallRecorder::drop_call(const std::string& region) {
-  if (is_open(region) && counter_.drop(region).level == RecordLevel::kFull) {
-    recording_.write(journal::CallDrop{region});
-  }
+  if (!is_open(region)) return;
+  const RecordLevel level = counter_.drop(region).level;
+  if (level == RecordLevel::kFull) recording_.write(journal::CallDrop{region});
+  if (level == RecordLevel::kWatch) watcher_.call_dropped(region);
 }
 
 void CallRecorder::mark_port(const leapp_marker& marker) {
@@ -168,10 +206,11 @@ void CallRecorder::mark_port(const leapp_marker& marker) {
     throw misuse(formatted("port '{}' is marked while region '{}' is not open", name, marker.region),
                  "open each call with `leapp_begin` or `input_tensors`, and check the region's name");
   }
+  if (call->level == RecordLevel::kWatch) watcher_.mark_port(marker);
   if (call->level != RecordLevel::kFull) return;
   std::optional<RelaxedCapture> relaxed;
   prepare_to_read(relaxed);
-  journal::PortMarker port = recording_.events().describe_port(marker);
+  journal::PortMarker port = recording_.events().describe_port(marker, Detail::kContents);
   for (auto& [region, open] : counter_.open_calls())
     open.reached.insert(port.reached.begin(), port.reached.end());
   recording_.write(port);
@@ -194,18 +233,20 @@ void CallRecorder::save_targets_before(const journal::Submission& submission) {
     recording_.write(contents);
 }
 
-void CallRecorder::add_to_open_calls(const journal::Submission& submission) {
+void CallRecorder::add_to_kept_calls(const journal::Submission& submission) {
   for (auto& [region, open] : counter_.open_calls()) {
+    if (open.level != RecordLevel::kFull) continue;
     for (const journal::Work& work : submission.work) {
-      if (open.level == RecordLevel::kFull) {
-        open.reached.insert(work.reached.begin(), work.reached.end());
-        open.signatures.push_back(work.signature);
-      }
-      if (open.level != RecordLevel::kSummary || submission.logging) continue;
-      (open.thread == submission.thread ? open.summary.own : open.summary.others).push_back(work.signature);
+      open.reached.insert(work.reached.begin(), work.reached.end());
+      open.signatures.push_back(work.signature);
     }
-    open.operations += submission.work.size();
-    if (open.operations <= kMostOperationsInACall) continue;
+  }
+}
+
+void CallRecorder::count_operations(size_t count) {
+  for (auto& [region, open] : counter_.open_calls()) {
+    open.operations += count;
+    if (open.operations <= kMostOperationsInACall || counter_.complete()) continue;
     throw Error{
         {.code = ExitCode::kRefused,
          .summary = formatted("cannot record region '{}'", region),
@@ -217,11 +258,8 @@ void CallRecorder::add_to_open_calls(const journal::Submission& submission) {
 void CallRecorder::write_unmodelled(std::string what, const journal::Site& site) {
   if (recording_.is_disabled() || recording_.level() == RecordLevel::kNone) return;
   const auto thread = static_cast<uint64_t>(gettid());
-  if (!unmodelled_.insert(formatted("{} {}", thread, what)).second) return;
-  for (auto& [region, open] : counter_.open_calls()) {
-    if (open.level == RecordLevel::kSummary && open.thread == thread) open.summary.own.push_back(what);
-  }
-  if (recording_.level() == RecordLevel::kFull)
+  watcher_.note_unmodelled(what);
+  if (recording_.level() == RecordLevel::kFull && unmodelled_.insert(formatted("{} {}", thread, what)).second)
     recording_.write(journal::Unmodelled{thread, std::move(what), site});
 }
 

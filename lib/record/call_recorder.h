@@ -1,15 +1,17 @@
 #pragma once
 
 #include "record/between_calls_recorder.h"
+#include "record/call_watcher.h"
 
 namespace leapp::record {
 
-/// Records the calls of regions: their beginnings and ends, their ports, and the summaries of calls that are
-/// not kept. Except where noted, the caller must hold the recording's lock. A misused marker throws Error.
+/// Records the calls of regions: their beginnings and ends, and their ports. It passes watched calls on to a
+/// CallWatcher, and decides when the program is ended. Except where noted, the caller must hold the
+/// recording's lock. A misused marker throws Error.
 class CallRecorder {
  public:
-  CallRecorder(Recording& recording, BetweenCallsRecorder& between_calls)
-      : recording_(recording), between_calls_(between_calls) {}
+  CallRecorder(Recording& recording, BetweenCallsRecorder& between_calls, CallWatcher& watcher)
+      : recording_(recording), between_calls_(between_calls), watcher_(watcher) {}
 
   /// Runs `step`, which may begin or end calls, with the lock held and the journal claimed; the caller must
   /// not hold the lock. Does nothing in a nested callback or if the recording is disabled. Never returns if
@@ -32,13 +34,24 @@ class CallRecorder {
   /// targets held before them.
   void save_targets_before(const journal::Submission& submission);
 
-  /// Adds a submission that succeeded to every open call. Throws Error if a call has too many operations.
-  void add_to_open_calls(const journal::Submission& submission);
+  /// Adds a submission that succeeded to every open kept call.
+  void add_to_kept_calls(const journal::Submission& submission);
+
+  /// Counts operations towards every open call. Throws Error if a call has too many while the recording still
+  /// needs kept calls.
+  void count_operations(size_t count);
 
   /// Records that this thread did something that replay cannot reproduce, once since the latest call began.
   void write_unmodelled(std::string what, const journal::Site& site);
 
  private:
+  /// Acts on what a step of `at_boundary` has changed, and ends the program if that has run long enough.
+  void after_boundary();
+  bool is_time_to_stop() const;
+
+  /// Runs as the program exits with `status`, once the recording is complete.
+  void at_exit(int status) noexcept;
+
   void drop_call(const std::string& region);
   void mark_port(const leapp_marker& marker);
 
@@ -50,11 +63,12 @@ class CallRecorder {
 
   Recording& recording_;
   BetweenCallsRecorder& between_calls_;
+  CallWatcher& watcher_;
   CallCounter counter_{recording_.settings()};
   std::atomic<bool> has_every_region_ = false;
-  bool complete_ = false;
+  std::chrono::steady_clock::time_point complete_since_;
+  bool exiting_ = false;
   std::map<std::string, Digest> latest_work_;  ///< by region, of the signatures of its latest kept call
-  std::set<Digest> summaries_;                 ///< those written since the latest kept call
   std::set<std::string> unmodelled_;           ///< those written since the latest call began
 };
 

@@ -20,10 +20,9 @@ void DriverState::before(const ApiCall& call) {
   memory.forget(module);
 }
 
-void DriverState::after(const ApiCall& call, const journal::Settings& settings, bool in_kept_call) {
-  // These two arrive only during a kept call, where the recorder passes on every call that orders work.
-  if (call.name.starts_with("cuLaunchHostFunc") || call.name.starts_with("cuStreamAddCallback"))
-    host_function_queued_ = true;
+void DriverState::after(const ApiCall& call, const journal::Settings& settings, bool zero_new_memory) {
+  // These arrive only during a kept call, where the recorder passes on every call that orders work.
+  if (call.queues_host_function()) host_function_queued_ = true;
   if (call.begins_capture() && stream_captures_++ == 0) journal::create_flag(settings.capture_path());
   if (call.ends_capture()) stream_captures_ = std::max(stream_captures_ - 1, 0);
   if (Graphs::concerns(call)) {
@@ -33,9 +32,7 @@ void DriverState::after(const ApiCall& call, const journal::Settings& settings, 
   if (!Memory::concerns(call)) return;
   const std::optional<NewMemory> fresh = memory.after(call);
   if (call.context != nullptr) gpu.device_of(call.context);
-  // New memory holds whatever was there, old pointers included. Zeros keep those out of the recording.
-  // Without markers, such bytes in a result that is allocated before its call would also look like an input.
-  if (fresh && (in_kept_call || settings.infers_ports())) {
+  if (fresh && zero_new_memory) {
     const RelaxedCapture relaxed;
     gpu.zero(call.context, fresh->address, fresh->size_bytes, fresh->stream);
   }

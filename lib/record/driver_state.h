@@ -25,8 +25,8 @@ class DriverState {
   void before(const ApiCall& call);
 
   /// Updates the state after a driver call that succeeded, or that ended a stream capture. Zeroes the device
-  /// memory that the driver call allocated if a kept call is open, or if a region has no markers.
-  void after(const ApiCall& call, const journal::Settings& settings, bool in_kept_call);
+  /// memory that the driver call allocated if `zero_new_memory` is set.
+  void after(const ApiCall& call, const journal::Settings& settings, bool zero_new_memory);
 
   /// Forgets everything that belonged to a context that has been destroyed.
   void forget(CUcontext context);

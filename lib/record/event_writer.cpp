@@ -197,7 +197,7 @@ std::optional<journal::Work> EventWriter::work_of(const CopyRequest& copy, Detai
   const char* kind = !action.source.allocation   ? "an upload"
                      : !action.target.allocation ? "a download"
                                                  : "a copy";
-  journal::Work work{.signature = formatted("{} of {}", kind, text_of_pattern(copy.pattern))};
+  journal::Work work{action, formatted("{} of {}", kind, text_of_pattern(copy.pattern))};
   if (detail == Detail::kSignature) return work;
   ContentTracker::Ids roots;
   if (!action.source.allocation) {
@@ -228,6 +228,10 @@ std::optional<journal::Work> EventWriter::work_of(const FillRequest& fill, Detai
 
 std::optional<journal::Work> EventWriter::work_of(const UnmodelledRequest& request, Detail /*detail*/) {
   throw NotModelled{request.what};
+}
+
+std::optional<journal::Work> EventWriter::outline(const Request& request) {
+  return std::visit([&](const auto& asked) { return work_of(asked, Detail::kSignature); }, request);
 }
 
 PendingSubmission EventWriter::prepare(const Batch& batch, CUcontext context, Detail detail) {
@@ -273,18 +277,19 @@ void EventWriter::finish(PendingSubmission& pending) {
   if (pending.synchronous) writer_.write(journal::Ordering{submission.stream, journal::kHost});
 }
 
-journal::PortMarker EventWriter::describe_port(const leapp_marker& marker) {
+journal::PortMarker EventWriter::describe_port(const leapp_marker& marker, Detail detail) {
   journal::PortMarker port{marker.region, role_of(marker), marker.name, type_of(marker)};
   port.gather = gather_of(marker, port.type);
-  port.meaning = meaning_of(marker);
+  if (detail == Detail::kContents) port.meaning = meaning_of(marker);
   if (port.type.size_bytes() == 0) return port;
   const auto address = reinterpret_cast<uint64_t>(marker.data);
   const Extent extent = port.gather.source_extent();
   try {
-    port.place = place_of(address, extent, Detail::kContents);
+    port.place = place_of(address, extent, detail);
   } catch (const NotModelled& refused) {
     throw bad_marker(marker, "it names " + refused.what);
   }
+  if (detail != Detail::kContents) return port;
   if (port.place.allocation) {
     port.reached = content_tracker_.reach({*port.place.allocation});
   } else if (!is_readable(address + extent.begin) || !is_readable(address + extent.end - 1)) {

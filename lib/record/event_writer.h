@@ -9,7 +9,7 @@ namespace leapp::record {
 
 /// How fully a piece of work is described. Each level includes the one before.
 enum class Detail {
-  kSignature,  ///< only its signature; no code and no allocation is written to the journal
+  kSignature,  ///< its signature, and where a copy or a fill goes; nothing is written to the journal
   kArguments,  ///< also its code, its arguments and the allocations that they name
   kContents,   ///< also the bytes of every allocation that it can reach, which are read from the GPU
 };
@@ -42,30 +42,36 @@ class EventWriter {
   /// work to finish, then writes the submission together with the changes that it made to memory.
   void finish(PendingSubmission& pending);
 
-  /// Describes a port marker and reads the port's value; the caller writes the event. Throws Error if the
-  /// marker is malformed, or names memory of a kind that is not modelled.
-  journal::PortMarker describe_port(const leapp_marker& marker);
-
-  /// The allocation that contains a marker's pointer, if there is one. It is defined in the journal.
-  std::optional<journal::AllocationId> allocation_of(const leapp_marker& marker);
-
- private:
-  /// Thrown within this class for something that replay cannot reproduce.
+  /// Thrown for something that replay cannot reproduce. Only `outline` lets it out of this class.
   struct NotModelled {
     std::string what;
   };
 
+  /// Describes a request with Detail::kSignature. Returns nothing for a copy or a fill that is empty or
+  /// involves no device memory.
+  std::optional<journal::Work> outline(const Request& request);
+
+  /// Describes a port marker, and with Detail::kContents reads the port's value; the caller writes the event.
+  /// Throws Error if the marker is malformed, or names memory of a kind that is not modelled.
+  journal::PortMarker describe_port(const leapp_marker& marker, Detail detail);
+
+  /// The allocation that contains a marker's pointer, if there is one. It is defined in the journal.
+  std::optional<journal::AllocationId> allocation_of(const leapp_marker& marker);
+
   /// Whether a context is on the traced GPU, which is the first GPU that this function is asked about.
   bool use_context(CUcontext context);
 
+  /// Writes a kernel and its module to the journal, unless they are there already, and sets their ids.
+  KernelId define(LiveKernel& kernel);
+
+ private:
   /// Finds the device allocation that holds `extent` at `address`. Pinned and managed memory count as host
   /// memory. Throws NotModelled if the memory is shared, unknown or on a second GPU, or if the extent does
   /// not fit.
   journal::Place place_of(uint64_t address, Extent extent, Detail detail);
   ContentTracker::Ids reach(ContentTracker::Ids roots, Detail detail);
 
-  /// These write a kernel or a module to the journal, unless the same one is there already, and set its id.
-  KernelId define(LiveKernel& kernel);
+  /// Writes a module to the journal, unless the same one is there already, and sets its id.
   void define(LiveModule& module);
 
   /// These return nothing for a copy or a fill that is empty or involves no device memory.

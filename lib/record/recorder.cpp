@@ -41,7 +41,11 @@ void Recorder::leave(const ApiCall& call, bool succeeded) noexcept {
   const ThreadState& thread = this_thread();
   if (thread.in_recorder) return;
   if (thread.in_submission) {
-    if (call.id == thread.submission_id) recording_.guarded([&] { leave_submission(call, succeeded); });
+    if (call.id != thread.submission_id) return;
+    recording_.guarded([&] {
+      if (thread.holds_lock) return leave_kept_submission(call, succeeded);
+      leave_watched_submission(call, succeeded);
+    });
     return;
   }
   if (recording_.is_disabled()) return;
@@ -57,7 +61,8 @@ void Recorder::leave(const ApiCall& call, bool succeeded) noexcept {
 }
 
 void Recorder::enter_submission(const ApiCall& call) {
-  if (recording_.level() == RecordLevel::kNone && !between_calls_.is_active()) return;
+  if (recording_.level() == RecordLevel::kNone && !between_calls_.is_active() && !watcher_.is_active())
+    return;
   const bool needs_site = recording_.level() == RecordLevel::kFull || between_calls_.follows_data();
   journal::Site site = needs_site ? site_if_region_thread() : journal::Site{};
   auto lock = recording_.lock();
@@ -66,20 +71,30 @@ void Recorder::enter_submission(const ApiCall& call) {
   std::optional<Batch> batch = cuda_.decode_unless_captured(call);
   if (!batch) return;
   // Another thread may have begun or ended a call before this one got the lock.
-  if (recording_.level() == RecordLevel::kNone)
-    return between_calls_.record(std::move(*batch), call.context, site);
-  if (recording_.level() == RecordLevel::kSummary && between_calls_.follows_data())
+  const RecordLevel level = recording_.level();
+  if (level == RecordLevel::kNone ? between_calls_.is_active()
+                                  : level == RecordLevel::kWatch && between_calls_.follows_data())
     between_calls_.record(*batch, call.context, site);
-  for (const GraphMemory& memory : batch->graph_memory)
-    cuda_.memory.add_graph_memory(memory.address, memory.size_bytes, call.context);
+  if (level != RecordLevel::kNone) {
+    calls_.count_operations(batch->requests.size());
+    for (const GraphMemory& memory : batch->graph_memory)
+      cuda_.memory.add_graph_memory(memory.address, memory.size_bytes, call.context);
+  }
   // A host function may still be writing the bytes that this driver call is about to upload.
-  cuda_.wait_for_host_functions();
+  if (level == RecordLevel::kFull) cuda_.wait_for_host_functions();
+  ThreadState& thread = this_thread();
+  thread.submission_id = call.id;
+  thread.wants_site = watcher_.is_active() && watcher_.enter(*batch, call.context);
+  if (level != RecordLevel::kFull) {
+    // The lock is not held during the driver call, so watching makes no thread wait for another's work.
+    thread.in_submission = watcher_.is_active();
+    if (level == RecordLevel::kWatch) allow_reading(batch->graph_memory);
+    return;
+  }
 
-  const Detail detail = recording_.level() == RecordLevel::kFull ? Detail::kContents : Detail::kSignature;
-  pending_ = recording_.events().prepare(*batch, call.context, detail);
+  pending_ = recording_.events().prepare(*batch, call.context, Detail::kContents);
   journal::Submission& submission = pending_->submission;
   calls_.save_targets_before(submission);
-  ThreadState& thread = this_thread();
   submission.thread = gettid();
   submission.logging = thread.logging_depth > 0;
   submission.site = std::move(site);
@@ -87,35 +102,51 @@ void Recorder::enter_submission(const ApiCall& call) {
 
   deadline_.emplace(cuda_.watchdog,
                     submission.work.empty() ? std::string{call.name} : submission.work.back().signature);
-  thread.in_submission = true;
-  thread.submission_id = call.id;
-  lock.release();  // leaves the mutex locked, for `leave_submission` to adopt
+  thread.in_submission = thread.holds_lock = true;
+  lock.release();  // leaves the mutex locked, for `leave_kept_submission` to adopt
 }
 
-void Recorder::leave_submission(const ApiCall& call, bool succeeded) {
+void Recorder::leave_kept_submission(const ApiCall& call, bool succeeded) {
   const auto lock = recording_.adopt_lock();
-  this_thread().in_submission = false;
+  this_thread().in_submission = this_thread().holds_lock = false;
   deadline_.reset();
   PendingSubmission pending = *std::exchange(pending_, std::nullopt);
-  if (!succeeded || recording_.is_disabled()) return;
+  if (recording_.is_disabled()) return;
   const RelaxedCapture relaxed;
+  watcher_.leave(succeeded, pending.submission.site);
+  if (!succeeded) return;
   cuda_.modules.assign_cubins(&call);
   for (std::string& what : pending.unmodelled)
     calls_.write_unmodelled(std::move(what), pending.submission.site);
-  for (const GraphMemory& memory : pending.graph_memory) {
+  allow_reading(pending.graph_memory);
+  // With driver 580, a wait for the stream from this callback has returned before an updated graph had run.
+  if (Graphs::launches(call)) cuda_.synchronize();
+  recording_.events().finish(pending);
+  calls_.add_to_kept_calls(pending.submission);
+}
+
+void Recorder::leave_watched_submission(const ApiCall& call, bool succeeded) {
+  this_thread().in_submission = false;
+  if (recording_.is_disabled()) return;
+  const journal::Site site = this_thread().wants_site ? site_if_region_thread() : journal::Site{};
+  const auto lock = recording_.lock();
+  if (recording_.is_disabled()) return;
+  const RelaxedCapture relaxed;
+  cuda_.modules.assign_cubins(succeeded ? &call : nullptr);
+  watcher_.leave(succeeded, site);
+}
+
+void Recorder::allow_reading(const std::vector<GraphMemory>& graph_memory) {
+  for (const GraphMemory& memory : graph_memory) {
     if (memory.outlives_launch) cuda_.memory.make_readable(memory.address);
   }
-  if (recording_.level() == RecordLevel::kFull) {
-    // With driver 580, a wait for the stream from this callback has returned before an updated graph had run.
-    if (Graphs::launches(call)) cuda_.synchronize();
-    recording_.events().finish(pending);
-  }
-  calls_.add_to_open_calls(pending.submission);
 }
 
 void Recorder::before_other(const ApiCall& call) {
+  if (call.queues_host_function()) watcher_.note_host_function();
   if (recording_.level() != RecordLevel::kNone && !is_harmless(call.name)) {
-    const journal::Site site = site_if_region_thread();
+    const journal::Site site =
+        recording_.level() == RecordLevel::kFull ? site_if_region_thread() : journal::Site{};
     const auto lock = recording_.lock();
     calls_.write_unmodelled(formatted("the driver call {}", call.name), site);
   }
@@ -130,7 +161,11 @@ void Recorder::after_other(const ApiCall& call) {
   const auto lock = recording_.lock();
   if (recording_.is_disabled()) return;
   if (ordering) recording_.write(*ordering);
-  cuda_.after(call, recording_.settings(), recording_.level() == RecordLevel::kFull);
+  // New memory holds whatever was there, old pointers included. Zeros keep those out of the recording.
+  // Without markers, such bytes in a result that is allocated before its call would also look like an input.
+  const bool zero_new_memory = recording_.level() == RecordLevel::kFull ||
+                               (recording_.settings().infers_ports() && !recording_.is_complete());
+  cuda_.after(call, recording_.settings(), zero_new_memory);
 }
 
 }  // namespace leapp::record

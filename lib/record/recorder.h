@@ -25,13 +25,19 @@ class Recorder {
   void announce_cubin(ByteSpan image) noexcept;
 
  private:
-  /// Handles the entry to a launch, a copy, a fill or a graph launch. During a kept or summarised call, it
-  /// returns with the recording's lock held and `ThreadState::in_submission` set.
+  /// Handles the entry to a launch, a copy, a fill or a graph launch. If the exit must be
+  /// handled too, it sets `ThreadState::in_submission`. During a kept call, it returns with the lock held.
   void enter_submission(const ApiCall& call);
 
-  /// Handles the exit from that driver call, and releases the lock. During a kept call, it first waits for
-  /// the work to finish and writes the work to the journal.
-  void leave_submission(const ApiCall& call, bool succeeded);
+  /// Handles the exit from that driver call in a kept call. It waits for the work to finish, writes the work
+  /// to the journal, and releases the lock.
+  void leave_kept_submission(const ApiCall& call, bool succeeded);
+
+  /// Handles the exit from that driver call at any other time.
+  void leave_watched_submission(const ApiCall& call, bool succeeded);
+
+  /// Lets later kept calls read the memory that a launched graph leaves allocated.
+  void allow_reading(const std::vector<GraphMemory>& graph_memory);
 
   /// Handles the entry to a driver call that submits no work.
   void before_other(const ApiCall& call);
@@ -42,10 +48,12 @@ class Recorder {
   Recording recording_;
   DriverState& cuda_ = recording_.cuda();
   BetweenCallsRecorder between_calls_{recording_};
-  CallRecorder calls_{recording_, between_calls_};
+  CallWatcher watcher_{recording_};
+  CallRecorder calls_{recording_, between_calls_, watcher_};
   BoundaryDetector boundaries_{recording_, calls_};
 
-  // These last from `enter_submission` to `leave_submission`, and belong to the thread that holds the lock.
+  // These last from `enter_submission` to `leave_kept_submission`, and belong to the thread that holds the
+  // lock.
   std::optional<PendingSubmission> pending_;
   std::optional<Watchdog::Deadline> deadline_;
 };

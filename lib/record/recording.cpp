@@ -35,6 +35,12 @@ bool Recording::claim_journal() {
   return true;
 }
 
+void Recording::set_complete() {
+  write(journal::Complete{});
+  complete_ = true;
+  if (is_only_watching()) journal::create_flag(settings_.watch_path());
+}
+
 void Recording::fail(const Problem& problem) noexcept {
   if (disabled_) return;
   if (!claimed_) {
@@ -45,9 +51,11 @@ void Recording::fail(const Problem& problem) noexcept {
   }
   try {
     if (!events_) throw Error{problem};
-    write(journal::Failure{problem});
+    write(is_only_watching() ? journal::Event{journal::WatchFailure{problem.summary + ": " + problem.cause}}
+                             : journal::Failure{problem});
   } catch (...) {
-    std::ignore = symlink(current_problem().cause.c_str(), settings_.write_error_path().c_str());
+    if (!is_only_watching())
+      std::ignore = symlink(current_problem().cause.c_str(), settings_.write_error_path().c_str());
   }
   stop_program();
 }

@@ -11,7 +11,10 @@ namespace leapp::record {
 /// `thread_local` objects run before the last callbacks of an exiting process.
 struct ThreadState {
   bool in_recorder = false;    ///< the recorder is running, so any driver call is the recorder's own
-  bool in_submission = false;  ///< a recorded driver call is under way, and this thread holds the lock for it
+  bool in_submission = false;  ///< a driver call that is recorded or watched is under way
+  bool holds_lock =
+      false;  ///< that driver call is part of a kept call, and this thread holds the lock for it
+  bool wants_site = false;                     ///< CallWatcher has asked for that driver call's site
   CUpti_CallbackId submission_id = 0;          ///< the function of that driver call
   bool saw_callback = false;                   ///< set by every callback for the entry to a driver call
   bool has_begun_call = false;                 ///< this thread has begun a call of some region
@@ -54,6 +57,14 @@ class Recording {
   /// Whether this process is the recorded one. This needs no lock.
   bool has_claimed_journal() const { return claimed_; }
 
+  /// Whether every region has had its kept calls. Unless the user asked to wait for the program, only
+  /// watching is left then, and a failure merely ends that. These need no lock.
+  bool is_complete() const { return complete_; }
+  bool is_only_watching() const { return complete_ && !settings_.wait; }
+
+  /// Says so in the journal, and to `leapp trace`. Needs the lock.
+  void set_complete();
+
   /// The highest level that any open call asks for. Reading it needs no lock.
   RecordLevel level() const { return level_; }
   void set_level(RecordLevel level) { level_ = level; }
@@ -79,7 +90,7 @@ class Recording {
       const std::lock_guard held{mutex_};
       fail(problem);
     }
-    if (level_ == RecordLevel::kFull) zero_unused_stack();
+    if (level_ != RecordLevel::kNone) zero_unused_stack();
     thread.in_recorder = false;
     errno = program_errno;
   }
@@ -104,6 +115,7 @@ class Recording {
   std::mutex mutex_;
   std::atomic<bool> disabled_ = false;
   std::atomic<bool> claimed_ = false;
+  std::atomic<bool> complete_ = false;
   std::atomic<RecordLevel> level_ = RecordLevel::kNone;
   Subscription subscription_;
   DriverState cuda_;

@@ -83,33 +83,6 @@ Error difference(const RegionCalls& region, const Call& baseline, const Call& ca
       kBranchRemedy);
 }
 
-/// A call that was not kept has only signatures, so other threads' work in it cannot be told from the
-/// region's. It must hold all the region's work, and the marking thread must do no more.
-void check_summary(const AlignedCalls& aligned, const journal::CallSummary& summary) {
-  std::multiset<std::string_view> expected;
-  const Call& captured = aligned.captured();
-  for (const RecordedStep& step : captured.steps) {
-    if (step.work != nullptr && !step.submission->logging) expected.insert(step.signature);
-  }
-  const auto refuse = [&](const std::string& what) {
-    return aligned.refuse(formatted("operations differ between calls: call {} {}, unlike call {}",
-                                    summary.number, what, captured.number),
-                          kBranchRemedy);
-  };
-  const auto accounts_for = [&](const std::string& signature) {
-    const auto found = expected.find(signature);
-    if (found == expected.end()) return false;
-    expected.erase(found);
-    return true;
-  };
-  for (const std::string& signature : summary.own) {
-    if (!accounts_for(signature) && !captured.superseded.contains(signature))
-      throw refuse("has " + signature);
-  }
-  for (const std::string& signature : summary.others) accounts_for(signature);
-  if (!expected.empty()) throw refuse(formatted("lacks {}", *expected.begin()));
-}
-
 }  // namespace
 
 std::optional<Counterparts> match_repetition(const Call& baseline, const Call& call) {
@@ -166,9 +139,6 @@ AlignedCalls align_calls(const Journal& journal, const RegionCalls& region, size
         i < first_steady ? match_from_end(calls.back(), calls[i]) : match_repetition(calls.back(), calls[i]);
     if (!steps) throw difference(region, calls[i], calls.back());
     aligned.counterparts.push_back(std::move(*steps));
-  }
-  for (const journal::CallSummary* summary : region.summaries) {
-    if (summary->number > calls[first_steady].number) check_summary(aligned, *summary);
   }
   return aligned;
 }

@@ -1,24 +1,15 @@
 #include "recover/calls.h"
 
 #include <algorithm>
-#include <array>
 #include <ranges>
 
 #include "base/overloaded.h"
-#include "base/text.h"
+#include "journal/watch.h"
 
 namespace leapp::recover {
 namespace {
 
 using journal::MarkerRole;
-
-std::string signature_of(const journal::PortMarker& marker) {
-  constexpr std::array kRoles{"input", "output", "state", "next state"};
-  std::string text = formatted("{} '{}', {}", kRoles.at(static_cast<size_t>(marker.role)), marker.name,
-                               to_string(marker.type));
-  for (const Loop& loop : marker.gather.loops) text += formatted(", stride {} B", loop.source_stride_bytes);
-  return marker.place.allocation || marker.value.empty() ? text : text + ", on the host";
-}
 
 bool shares(const Journal& journal, const RecordedStep& step, const Allocations& allocations) {
   return std::ranges::any_of(step.reached(), [&](AllocationId id) {
@@ -222,8 +213,6 @@ std::vector<RegionCalls> split_calls(const Journal& journal) {
       open[begin->region] = &event;
     } else if (const auto* drop = std::get_if<journal::CallDrop>(&event)) {
       open.erase(drop->region);
-    } else if (const auto* summary = std::get_if<journal::CallSummary>(&event)) {
-      region_named(summary->region).summaries.push_back(summary);
     } else if (const auto* end = std::get_if<journal::CallEnd>(&event);
                end != nullptr && open.contains(end->region)) {
       RegionCalls& region = region_named(end->region);

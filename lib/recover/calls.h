@@ -99,9 +99,8 @@ struct Call {
 /// Everything that the journal says about the calls of one region.
 struct RegionCalls {
   std::string name;
-  std::vector<Call> calls;                             ///< The calls that were kept in full, in order.
-  std::vector<const journal::CallSummary*> summaries;  ///< Other calls, of which only signatures are known.
-  size_t unfinished = 0;                               ///< How many calls were dropped or never closed.
+  std::vector<Call> calls;  ///< The calls that were kept in full, in order.
+  size_t unfinished = 0;    ///< How many calls were dropped or never closed.
   journal::Boundary boundary = journal::Boundary::kMarkers;
   std::vector<std::shared_ptr<const journal::PortMarker>> inferred;  ///< Owns what `infer_markers` adds.
 };

@@ -7,6 +7,7 @@
 #include "recover/ports.h"
 #include "recover/refusal.h"
 #include "recover/variation.h"
+#include "recover/watch.h"
 
 namespace leapp::recover {
 namespace {
@@ -336,6 +337,7 @@ Capture capture_steady_calls(const Journal& journal, const RegionCalls& calls, c
   add_buffers(capture);
   // A download explains a changing parameter better than the parameter does, so it is refused first.
   OperationBuilder{capture, ports}.run();
+  capture.watch_refusal = compare_watched_calls(capture);
   check_variation(capture);
   check_races(capture.aligned, capture.usage);
   return capture;

@@ -26,6 +26,8 @@ struct Capture {
 
   std::map<AllocationId, BufferId> buffer_ids;  ///< The buffer for each key of `usage.buffers`.
 
+  std::optional<Problem> watch_refusal;  ///< From `compare_watched_calls`, for `recover_region` to throw.
+
   const Buffer& buffer_of(AllocationId id) const { return region.buffers[buffer_ids.at(id)]; }
 
   /// Adds a buffer that stands for no allocation of the traced program.

@@ -24,6 +24,7 @@ void recover_region(const Journal& journal, const RegionCalls& calls, std::vecto
   check_declared_state(capture);
   assign_lifetimes(discovery, capture);
   check_one_off_downloads(discovery, capture.aligned, capture.region.notes);
+  if (capture.watch_refusal) throw Error{*capture.watch_refusal};
 
   // Record what the user, and a replay that differs, will need to know.
   check_inputs_vary(capture);

@@ -33,7 +33,8 @@ struct StepUsage {
     Bytes parameters;
   };
 
-  /// For a launch, its parameters in some of the watched calls, with the call numbers ascending.
+  /// For a launch, its parameters in some watched calls, with the call numbers ascending. Only calls in which
+  /// a loaded byte other than a pointer's differs from the captured call are listed.
   std::vector<WatchedParameters> watched;
 };
 

@@ -222,6 +222,8 @@ std::string json_report(const TraceReport& report) {
                           : report.exact[id] != 0 ? Outcome::kExact
                                                   : Outcome::kWithinTolerance;
     json["proof"] = name_of(proof);
+    const auto seen = report.calls_seen.find(report.program.regions[id].name);
+    json["calls_seen"] = seen != report.calls_seen.end() ? Json(seen->second) : Json();
     return json;
   };
   return document("trace", {{"output", or_null(report.output, sized_file_json)},

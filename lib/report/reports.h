@@ -3,6 +3,7 @@
 // What each command has to tell, as plain data. text.h, json.h and junit.h spell it.
 
 #include <filesystem>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -28,8 +29,9 @@ struct SizedFile {
 
 struct TraceReport {
   Program program;
-  Table<RegionId, uint8_t> exact;   ///< empty for a dry run
-  std::optional<SizedFile> output;  ///< unset for a dry run
+  Table<RegionId, uint8_t> exact;              ///< empty for a dry run
+  std::optional<SizedFile> output;             ///< unset for a dry run
+  std::map<std::string, uint64_t> calls_seen;  ///< by region, those kept or watched; empty for a dry run
 };
 
 struct PruneFileReport {

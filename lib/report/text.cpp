@@ -103,6 +103,8 @@ std::string text_report(const TraceReport& report) {
     if (!report.output) continue;
     text += formatted("  replay matches {} {}\n", counted(region.cases.size(), "recorded call"),
                       report.exact[id] != 0 ? "bit for bit" : "within tolerance");
+    if (const auto seen = report.calls_seen.find(region.name); seen != report.calls_seen.end())
+      text += formatted("  operations were compared in {}\n", counted(seen->second, "call"));
   }
   text += edges_text(report.program);
   return report.output ? text + wrote_line(*report.output, "the trace") : text;

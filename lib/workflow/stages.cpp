@@ -56,6 +56,7 @@ TraceReport trace_to_file(const TraceOptions& options, const fs::path& output) {
   if (!options.dry_run) destination.emplace(output);
   TraceResult result = run_trace(options);
   TraceReport report{.program = std::move(result.program), .exact = std::move(result.exact)};
+  report.calls_seen = std::move(result.calls_seen);
   if (destination) report.output = destination->write(report.program);
   return report;
 }

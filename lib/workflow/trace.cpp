@@ -8,6 +8,7 @@
 #include "base/progress.h"
 #include "base/text.h"
 #include "code/effects.h"
+#include "journal/watch.h"
 #include "passes/clean_memory.h"
 #include "passes/portable.h"
 #include "passes/slim.h"
@@ -90,6 +91,7 @@ TraceResult run_trace(const TraceOptions& options) {
   analyse(journal);
   if (options.dry_run) return {name_ports(recover::list_regions(journal), options.ports)};
   const bool pools_on = journal.start.pools_on;
+  std::map<std::string, uint64_t> calls_seen = journal::count_calls_seen(journal);
   auto [program, questions] = recover::recover_program(std::move(journal));
   malloc_trim(0);  // or each child that replays would copy the pages that the journal has left
   check_program(program, "the recovered program");
@@ -116,7 +118,7 @@ TraceResult run_trace(const TraceOptions& options) {
     }
     proofs = prove(program, {.device = options.device});
   }
-  TraceResult result{std::move(program)};
+  TraceResult result{.program = std::move(program), .calls_seen = std::move(calls_seen)};
   for (const RegionId id : proofs.ids()) {
     Region& region = result.program.regions[id];
     if (!proofs[id].holds()) throw unproved(region, proofs[id], questions[id], pools_on);

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -17,7 +19,7 @@ struct TraceOptions {
   uint64_t skip = 0;   ///< calls of each region to ignore first
   uint64_t calls = 5;  ///< calls to keep as cases; at least 2
   uint64_t every = 1;  ///< keep one call in this many
-  bool wait = false;   ///< let the program finish rather than end it after the last kept call
+  bool wait = false;   ///< let the program finish rather than end it after the last watched call
   bool keep_allocator = false;
   bool portable = false;            ///< ask Warp for PTX, and refuse a program that has kernels without any
   bool blank_kernels = false;       ///< zero the code of unused kernels, rather than remove them
@@ -25,6 +27,10 @@ struct TraceOptions {
   bool traced_inputs_only = false;  ///< do not replay on made-up inputs, far from the traced ones
   bool dry_run = false;  ///< only find regions and ports: the program has no operations and no cases
   int device = 0;        ///< the GPU for the proof
+
+  /// Calls of each region to watch after the kept ones (--watch). By default that is 200 calls or 5 seconds,
+  /// whichever ends first, or with `wait` all of them.
+  std::optional<uint64_t> watch;
 
   /// The program's standard output goes to standard error, because ours carries the trace or a JSON report.
   bool divert_output = false;
@@ -43,6 +49,9 @@ struct TraceResult {
   /// For each region, whether the proof matched every case bit for bit. Otherwise it was within tolerance,
   /// for a reason that the region's notes give. Empty for a dry run.
   Table<RegionId, uint8_t> exact;
+
+  /// By region, how many calls were kept or watched. Empty for a dry run.
+  std::map<std::string, uint64_t> calls_seen;
 };
 
 /// Records the command, recovers its regions and proves them by replay. Throws Error with the exit code for a

@@ -68,6 +68,47 @@ std::map<std::string, std::string> environment_for(const journal::Settings& sett
   return environment;
 }
 
+journal::Settings settings_for(const TraceOptions& options, const fs::path& folder) {
+  constexpr uint64_t kDefaultWatchCalls = 200;
+  constexpr uint64_t kDefaultWatchSeconds = 5;
+  journal::Settings settings{options.skip, options.calls,          options.every, options.gpu_timeout_s,
+                             options.wait, options.keep_allocator, folder,        options.regions};
+  // A dry run judges nothing, so watching would only delay it.
+  settings.watch_calls = options.watch.value_or(options.dry_run ? 0
+                                                : options.wait  ? UINT64_MAX
+                                                                : kDefaultWatchCalls);
+  settings.watch_seconds = options.watch || options.wait ? 0 : kDefaultWatchSeconds;
+  return settings;
+}
+
+/// Ends a watch that the recorder cannot end, because the program hangs, idles, or has gone on to other work.
+/// A watch without a time limit is ended once no call has come for as long as --gpu-timeout allows.
+class WatchTimer {
+ public:
+  explicit WatchTimer(const journal::Settings& settings) : settings_(&settings) {}
+
+  void operator()() {
+    // While calls still come, the recorder ends the watch itself, and between two calls.
+    constexpr std::chrono::milliseconds kMargin{250};
+    std::error_code ignored;
+    if (!since_ && !fs::exists(settings_->watch_path(), ignored)) return;
+    const auto now = std::chrono::steady_clock::now();
+    const bool timed = settings_->watch_seconds != 0;
+    // The recorder updates its count in the journal after each watched call.
+    const fs::file_time_type written = fs::last_write_time(settings_->journal_path(), ignored);
+    if (!since_ || (!timed && written != written_)) since_ = now;
+    written_ = written;
+    if (now - *since_ >
+        std::chrono::seconds{timed ? settings_->watch_seconds : settings_->gpu_timeout_s} + kMargin)
+      journal::create_flag(settings_->stop_path());
+  }
+
+ private:
+  const journal::Settings* settings_;
+  std::optional<std::chrono::steady_clock::time_point> since_;
+  fs::file_time_type written_;
+};
+
 /// Only an interruption ends a program that never exits and has no region.
 std::optional<ChildResult> run_or_advise(const TracedProcess& process, const journal::Settings& settings) {
   try {
@@ -104,13 +145,12 @@ journal::Journal record_program(const TraceOptions& options) {
   if (!options.save_journal.empty()) copy.emplace(options.save_journal);
   const TemporaryFolder folder;
   const FolderRemover remover{folder.path()};
-  const journal::Settings settings{options.skip, options.calls,          options.every, options.gpu_timeout_s,
-                                   options.wait, options.keep_allocator, folder.path(), options.regions};
+  const journal::Settings settings = settings_for(options, folder.path());
 
   log(LogLevel::kInfo, "recording " + joined(options.command, " "));
   const std::optional<ChildResult> result =
       run_or_advise({options.command, environment_for(settings, options.portable), options.divert_output,
-                     settings.stop_path()},
+                     settings.stop_path(), WatchTimer{settings}, settings.watch_path()},
                     settings);
   if (fs::is_symlink(settings.write_error_path())) {
     throw Error{
@@ -129,9 +169,9 @@ journal::Journal record_program(const TraceOptions& options) {
   }
   if (!result && journal.complete) {
     log(LogLevel::kInfo,
-        "ended the program after its last kept call; --wait lets it finish, and finds regions that start "
-        "later");
+        "stopped watching the program; --wait lets it finish, and finds regions that start later");
   }
+  if (journal.watch_failure) log(LogLevel::kWarning, "watching ended early: " + *journal.watch_failure);
   if (result && !result->succeeded() && !journal.failure) {
     if (!journal.complete) throw program_failure(options, settings, *result);
     log(LogLevel::kWarning, formatted("the program {} after its last kept call", result->ending()));

@@ -77,7 +77,7 @@ class Inventor {
                           place(), {4, {{2, 8, 4}}},      blob(8), allocations()};
       case 5: return CallEnd{text(), {contents(), contents()}};
       case 6: return CallDrop{text()};
-      case 7: return CallSummary{text(), random_(), {text(), text()}, {text()}};
+      case 7: return RegionLead{text(), text(), number()};
       default:
         return Submission{
             random_(), random_(), flag(),           text(),

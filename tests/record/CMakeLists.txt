@@ -1,5 +1,5 @@
 add_executable(stand_in_program diverging.cpp faithful.cpp guarded.cpp latent.cpp lifecycle.cpp refused.cpp scenario.cpp
-               pipelines.cpp portable.cpp stored_pointers.cpp unmarked.cpp)
+               pipelines.cpp portable.cpp stored_pointers.cpp unmarked.cpp watched.cpp)
 target_include_directories(stand_in_program PRIVATE "${PROJECT_SOURCE_DIR}/tests")
 target_link_libraries(stand_in_program PRIVATE leapp_annotate leapp_base stand_in_cuda ${CMAKE_DL_LIBS})
 # Refusals name source lines, which needs debug information.
@@ -21,6 +21,9 @@ add_image(zstd.fatbin ${both} --compress-mode=size)
 add_image(older_ptx.fatbin -fatbin -gencode=arch=compute_90,code=sm_90 -gencode=arch=compute_75,code=compute_75)
 add_image(general_ptx.fatbin -fatbin -gencode=arch=compute_90a,code=sm_90a -gencode=arch=compute_90,code=compute_90)
 add_image(specific.fatbin -fatbin -arch=sm_90a)
+
+# The recorder exports only its entry points, so this compiles the file under test itself.
+leapp_test(api_call SOURCES api_call_test.cpp "${PROJECT_SOURCE_DIR}/lib/record/api_call.cpp" DEPENDS cuda journal)
 
 add_test(NAME record COMMAND "${LEAPP_TEST_PYTHON}" -B -m pytest -q -p no:cacheprovider
          "--confcutdir=${PROJECT_SOURCE_DIR}/tests" "${CMAKE_CURRENT_SOURCE_DIR}")

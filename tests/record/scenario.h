@@ -29,6 +29,7 @@ Scenarios portable();
 Scenarios stored_pointers();
 Scenarios unmarked();
 Scenarios pipelines();
+Scenarios watched();
 
 /// Ends the program if a driver call has failed.
 void must(CUresult result);

@@ -18,7 +18,7 @@ def test_a_region_that_never_closes_does_not_run_for_ever(trace):
 
 @pytest.mark.parametrize(("options", "finishes"), [([], False), (["--wait"], True)])
 def test_the_program_finishes_only_if_asked(leapp, stand_in_program, options, finishes):
-    outcome = leapp("trace", "-o", "t.leapp", *options, "--", stand_in_program, "plain")
+    outcome = leapp("trace", "-o", "t.leapp", *options, "--", stand_in_program, "plain", 1000)
     assert ("finished" in outcome.text) == finishes
 
 

@@ -1,0 +1,272 @@
+#include "record/call_watcher.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <bit>
+
+#include "base/text.h"
+#include "journal/watch.h"
+
+namespace leapp::record {
+namespace {
+
+using journal::MemoryKind;
+using journal::WatchedKind;
+using journal::WatchedPointer;
+using journal::WatchedStep;
+
+constexpr uint64_t kLargestReadUploadBytes = uint64_t{64} << 10;
+
+// These bound the memory that a call which never closes, or a later phase of the program, can take.
+constexpr size_t kMostExtraSteps = 50'000;
+constexpr size_t kMostStepsBetweenCalls = 1024;
+constexpr size_t kMostSites = 1024;
+
+WatchedPointer pointer_to(uint64_t at, uint64_t address, const journal::Allocation& owner) {
+  return {at, owner.id, static_cast<int64_t>(address - owner.address), owner.size_bytes};
+}
+
+void add_once(std::vector<std::string>& phrases, const std::string& phrase) {
+  if (std::ranges::count(phrases, phrase) == 0) phrases.push_back(phrase);
+}
+
+/// Lists the lasting allocations that a step may write. The result is empty if there are none.
+std::string lasting_targets(const WatchSampler& sampler, const WatchedStep& step, const LiveKernel* kernel) {
+  std::string targets;
+  const auto add = [&](journal::AllocationId id, uint64_t place) {
+    if (sampler.is_lasting(id)) targets += formatted(" {}:{}", static_cast<uint64_t>(id), place);
+  };
+  if (const WatchedPointer* target = pointer_at(step.places, 1)) add(target->owner, target->offset_bytes);
+  if (kernel == nullptr) return targets;
+  for (const WatchedPointer& pointer : step.stored) add(pointer.owner, pointer.at);
+  for (const journal::AllocationId variable : kernel->module->variables) add(variable, 0);
+  return targets;
+}
+
+}  // namespace
+
+void CallWatcher::set_active(RegionState& state, bool active) {
+  state.active = active;
+  state.before.clear();
+  active_ = std::ranges::any_of(regions_, [](const auto& entry) { return entry.second.active; });
+}
+
+void CallWatcher::kept_call_ended(const std::string& region, const OpenCall& call) {
+  AllocationSet lasting;
+  std::ranges::copy_if(call.reached, std::inserter(lasting, lasting.end()), [&](journal::AllocationId id) {
+    return !call.inputs_and_state.contains(id) && recording_.cuda().memory.find(id) != nullptr;
+  });
+  RegionState& state = regions_[region];
+  state.sampler = {{call.signatures.begin(), call.signatures.end()}, std::move(lasting)};
+  state.most_steps = 2 * call.signatures.size() + kMostExtraSteps;
+  state.calls_since_kept = 0;
+  state.count.region = region;
+  set_active(state, true);
+}
+
+void CallWatcher::call_began(const std::string& region, const OpenCall& call,
+                             std::vector<std::string> out_of_turn_with) {
+  if (call.number == 0 || !regions_.contains(region)) return;
+  RegionState& state = regions_.at(region);
+  if (call.level != RecordLevel::kWatch) {
+    write_latest(state);
+    return set_active(state, false);
+  }
+  state.open = journal::WatchedCall{.region = region,
+                                    .number = call.number,
+                                    .first_fresh = recording_.cuda().memory.next_id(),
+                                    .out_of_turn_with = std::move(out_of_turn_with)};
+  state.thread = call.thread;
+  state.next_states.clear();
+}
+
+void CallWatcher::mark_port(const leapp_marker& marker) {
+  RegionState& state = regions_.at(marker.region);
+  std::vector<WatchedStep>& steps = state.open->steps;
+  if (steps.size() >= 2 * state.most_steps) return;
+  journal::PortMarker port = recording_.events().describe_port(marker, Detail::kSignature);
+  WatchedStep step{.kind = enters(port) ? WatchedKind::kPortIn : WatchedKind::kPortOut,
+                   .signature = signature_of(port)};
+  if (port.place.allocation) add_place(0, port.place.address, step);
+  steps.push_back(step);
+  if (port.role == journal::MarkerRole::kNextState) state.next_states.erase(port.name);
+  if (port.role != journal::MarkerRole::kState) return;
+  // As in a kept call, state that gets no update marker is marked again when the call ends.
+  port.role = journal::MarkerRole::kNextState;
+  step.kind = WatchedKind::kPortOut;
+  step.signature = signature_of(port);
+  state.next_states[port.name] = std::move(step);
+}
+
+void CallWatcher::call_ended(const std::string& region) {
+  RegionState& state = regions_.at(region);
+  journal::WatchedCall& call = state.latest.emplace(*std::exchange(state.open, std::nullopt));
+  for (auto& [name, step] : state.next_states) call.steps.push_back(std::move(step));
+  std::map<uint64_t, WatchedStep*> in_order;
+  for (auto& [key, numbered] : state.before) in_order[numbered.first] = &numbered.second;
+  for (const auto& [number, step] : in_order) call.before.push_back(std::move(*step));
+  state.before.clear();
+  std::erase_if(download_targets_,
+                [&](journal::AllocationId id) { return recording_.cuda().memory.find(id) == nullptr; });
+
+  const WatchSampler::Verdict verdict = state.sampler.examine(call);
+  // Calls at doubling distances show how far the values that change in every call have moved.
+  const bool write = std::has_single_bit(++state.calls_since_kept) || verdict == WatchSampler::Verdict::kNew;
+  state.count.last_call = call.number;
+  if (write || verdict != WatchSampler::Verdict::kUnexamined) ++state.count.calls;
+  if (write) write_latest(state);
+  state.count_position = recording_.events().writer().write_or_update(state.count, state.count_position);
+}
+
+void CallWatcher::write_latest(RegionState& state) {
+  if (state.latest) recording_.write(*std::exchange(state.latest, std::nullopt));
+}
+
+void CallWatcher::write_latest_calls() {
+  for (auto& [region, state] : regions_) write_latest(state);
+}
+
+std::vector<WatchedPointer> CallWatcher::pointers_in(ByteSpan bytes) const {
+  std::vector<WatchedPointer> pointers;
+  recording_.cuda().memory.map().scan(bytes,
+                                      [&](uint64_t at, uint64_t address, const journal::Allocation& owner) {
+                                        pointers.push_back(pointer_to(at, address, owner));
+                                      });
+  return pointers;
+}
+
+void CallWatcher::add_place(uint64_t at, uint64_t address, WatchedStep& step) const {
+  const journal::Allocation* owner = recording_.cuda().memory.map().containing(address);
+  if (owner != nullptr && is_modelled(owner->kind)) step.places.push_back(pointer_to(at, address, *owner));
+}
+
+bool CallWatcher::can_read_now(const journal::CopyWork& upload) const {
+  if (has_host_functions_ || upload.pattern.size_bytes() > kLargestReadUploadBytes) return false;
+  const journal::Allocation* source = recording_.cuda().memory.map().containing(upload.source.address);
+  // Reading managed memory would move its pages to the host.
+  return source == nullptr ||
+         (source->kind == MemoryKind::kPinnedHost && !download_targets_.contains(source->id));
+}
+
+void CallWatcher::describe_transfer(const Request& request, const journal::Work& work, WatchedStep& step) {
+  Pattern pattern;
+  if (const auto* fill = std::get_if<FillRequest>(&request)) {
+    step.kind = WatchedKind::kFill;
+    const ByteSpan element = std::as_bytes(std::span{&fill->fill.value, 1}).first(fill->fill.element_bytes);
+    step.bytes.assign(element.begin(), element.end());
+    pattern = simplified(pattern_of(fill->fill));
+  } else {
+    const auto& copy = std::get<journal::CopyWork>(work.action);
+    step.kind = !copy.source.allocation   ? WatchedKind::kUpload
+                : !copy.target.allocation ? WatchedKind::kDownload
+                                          : WatchedKind::kCopy;
+    pattern = copy.pattern;
+    if (step.kind == WatchedKind::kUpload && can_read_now(copy)) {
+      step.bytes = recording_.content_tracker().gather(copy.source, pattern).bytes();
+      step.stored = pointers_in(step.bytes);
+    }
+  }
+  if (pattern.loops.empty()) step.dense_bytes = pattern.run_bytes;
+}
+
+std::optional<CallWatcher::PendingStep> CallWatcher::describe(const Request& request, bool in_call) {
+  PendingStep pending;
+  WatchedStep& step = pending.step;
+  const auto* launch = std::get_if<LaunchRequest>(&request);
+  if (launch != nullptr) {
+    pending.kernel = launch->kernel;
+    step.stored = pointers_in(launch->parameters);
+  } else if (const auto* copy = std::get_if<CopyRequest>(&request)) {
+    add_place(0, copy->source, step);
+    add_place(1, copy->target, step);
+    const journal::Allocation* target = recording_.cuda().memory.map().containing(copy->target);
+    if (target != nullptr && target->kind == MemoryKind::kPinnedHost) download_targets_.insert(target->id);
+  } else if (const auto* fill = std::get_if<FillRequest>(&request)) {
+    add_place(1, fill->target, step);
+  }
+  for (const auto& [region, state] : regions_) {
+    if (!state.active || state.open) continue;
+    std::string targets = lasting_targets(state.sampler, step, pending.kernel.get());
+    if (!targets.empty()) pending.key_by_region[region] = std::move(targets);
+  }
+  if (!in_call && pending.key_by_region.empty()) return std::nullopt;
+
+  std::optional<journal::Work> work = recording_.events().outline(request);
+  if (!work) return std::nullopt;
+  step.signature = std::move(work->signature);
+  if (launch != nullptr) {
+    step.bytes = launch->parameters;
+  } else {
+    describe_transfer(request, *work, step);
+  }
+  for (auto& [region, key] : pending.key_by_region) {
+    key.insert(0, launch != nullptr ? launch->kernel->identity : step.signature);
+    pending.site_key = key;
+  }
+  for (const auto& [region, state] : regions_) {
+    if (state.open && !state.sampler.is_familiar(step.signature)) pending.site_key = step.signature;
+  }
+  return pending;
+}
+
+bool CallWatcher::enter(const Batch& batch, CUcontext context) {
+  Pending& pending = pending_[gettid()] = {};
+  const bool in_call =
+      std::ranges::any_of(regions_, [](const auto& entry) { return entry.second.open.has_value(); });
+  if (context != nullptr && !recording_.events().use_context(context)) {
+    pending.unmodelled.emplace_back("a second GPU");
+    return false;
+  }
+  bool wants_site = false;
+  for (const Request& request : batch.requests) {
+    try {
+      std::optional<PendingStep> described = describe(request, in_call);
+      if (!described) continue;
+      described->step.stream = stream_id(batch.stream);
+      wants_site = wants_site || (!described->site_key.empty() && !sites_.contains(described->site_key));
+      pending.steps.push_back(std::move(*described));
+    } catch (EventWriter::NotModelled& refused) {
+      pending.unmodelled.push_back(std::move(refused.what));
+    }
+  }
+  return wants_site && sites_.size() < kMostSites;
+}
+
+void CallWatcher::leave(bool succeeded, const journal::Site& site) {
+  auto pending = pending_.extract(gettid());
+  if (!pending || !succeeded) return;
+  for (const std::string& what : pending.mapped().unmodelled) note_unmodelled(what);
+  for (PendingStep& each : pending.mapped().steps) {
+    if (!each.site_key.empty() && sites_.size() < kMostSites) sites_.try_emplace(each.site_key, site);
+    if (const auto known = sites_.find(each.site_key); known != sites_.end()) each.step.site = known->second;
+    add(each);
+  }
+}
+
+void CallWatcher::add(PendingStep& pending) {
+  const auto thread = static_cast<uint64_t>(gettid());
+  const auto completed = [&](bool incidental) {
+    if (pending.kernel) pending.step.kernel = recording_.events().define(*pending.kernel);
+    pending.step.incidental = incidental;
+    return pending.step;
+  };
+  for (auto& [region, state] : regions_) {
+    if (const auto key = pending.key_by_region.find(region); key != pending.key_by_region.end()) {
+      if (state.before.size() < kMostStepsBetweenCalls || state.before.contains(key->second))
+        state.before[key->second] = {++steps_added_, completed(false)};
+    } else if (state.open && state.open->steps.size() < state.most_steps) {
+      state.open->steps.push_back(completed(thread != state.thread || this_thread().logging_depth > 0));
+    } else if (state.open) {
+      add_once(state.open->unmodelled, formatted("more than {} operations", state.most_steps));
+    }
+  }
+}
+
+void CallWatcher::note_unmodelled(const std::string& what) {
+  for (auto& [region, state] : regions_) {
+    if (state.open && state.thread == static_cast<uint64_t>(gettid())) add_once(state.open->unmodelled, what);
+  }
+}
+
+}  // namespace leapp::record

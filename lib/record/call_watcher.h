@@ -1,0 +1,105 @@
+#pragma once
+
+#include "record/recording.h"
+#include "record/watch_sampler.h"
+
+namespace leapp::record {
+
+/// Records the calls that are watched: those that follow a kept call of their region, and are not kept
+/// themselves. It notes their operations and arguments, and the work between them that names memory which the
+/// kept call used. It never waits for the GPU and reads no device memory. Judging is left to recovery.
+///
+/// The caller must hold the recording's lock, except for `is_active` and `note_host_function`.
+class CallWatcher {
+ public:
+  explicit CallWatcher(Recording& recording) : recording_(recording) {}
+
+  /// Whether some region's next call may be watched, so that submissions must be passed to `enter`.
+  bool is_active() const { return active_; }
+
+  /// Starts watching the region afresh, with this call as the one that later calls should repeat.
+  void kept_call_ended(const std::string& region, const OpenCall& call);
+
+  /// Opens a watched call, or stops watching the region if `call` is at another level.
+  void call_began(const std::string& region, const OpenCall& call, std::vector<std::string> out_of_turn_with);
+
+  /// These three need an open watched call of the region. `mark_port` throws Error if the marker is
+  /// malformed.
+  void mark_port(const leapp_marker& marker);
+  void call_ended(const std::string& region);
+  void call_dropped(const std::string& region) { regions_.at(region).open.reset(); }
+
+  /// Call this on entry to a driver call that submits work, while its arguments are as the program gave them.
+  /// Returns whether `leave` would like the driver call's site, which is too slow to find every time.
+  bool enter(const Batch& batch, CUcontext context);
+
+  /// Call this on exit from the same driver call, on the same thread.
+  void leave(bool succeeded, const journal::Site& site);
+
+  /// Notes that this thread did something that replay cannot reproduce.
+  void note_unmodelled(const std::string& what);
+
+  /// A host function may write an upload's bytes after the upload has been submitted. From now on, the bytes
+  /// of uploads are therefore not read.
+  void note_host_function() { has_host_functions_ = true; }
+
+  /// Writes each region's latest watched call, unless the journal has that call already.
+  void write_latest_calls();
+
+ private:
+  /// A step whose driver call has not returned yet.
+  struct PendingStep {
+    journal::WatchedStep step;
+    std::shared_ptr<LiveKernel> kernel;  ///< set for a launch
+
+    /// Set if the step may write an allocation that a kept call used, and that no open call is using. It is
+    /// the same for repeats of the step.
+    std::map<std::string, std::string> key_by_region;
+    std::string site_key;  ///< empty if the step needs no site
+  };
+
+  struct Pending {
+    std::vector<PendingStep> steps;
+    std::vector<std::string> unmodelled;
+  };
+
+  struct RegionState {
+    bool active = false;
+    WatchSampler sampler;
+    size_t most_steps = 0;
+    uint64_t calls_since_kept = 0;
+
+    /// The work since the previous call, by its key. Only the last repeat counts, and it is numbered in
+    /// order.
+    std::map<std::string, std::pair<uint64_t, journal::WatchedStep>> before;
+
+    std::optional<journal::WatchedCall> open;
+    uint64_t thread = 0;  ///< the thread that began `open`
+    std::map<std::string, journal::WatchedStep>
+        next_states;                             ///< by name, of the state that is updated in place
+    std::optional<journal::WatchedCall> latest;  ///< unset once it has been written
+
+    journal::WatchCount count;
+    std::optional<uint64_t> count_position;  ///< where the journal holds `count`
+  };
+
+  void set_active(RegionState& state, bool active);
+  std::optional<PendingStep> describe(const Request& request, bool in_call);
+  void describe_transfer(const Request& request, const journal::Work& work, journal::WatchedStep& step);
+  bool can_read_now(const journal::CopyWork& upload) const;
+  std::vector<journal::WatchedPointer> pointers_in(ByteSpan bytes) const;
+  void add_place(uint64_t at, uint64_t address, journal::WatchedStep& step) const;
+  void add(PendingStep& pending);
+  void write_latest(RegionState& state);
+
+  Recording& recording_;
+  std::atomic<bool> active_ = false;
+  std::atomic<bool> has_host_functions_ = false;
+  std::map<std::string, RegionState> regions_;
+  std::map<uint64_t, Pending> pending_;  ///< by thread
+  std::map<std::string, journal::Site> sites_;
+  AllocationSet download_targets_;  ///< pinned host memory, which a download may still be filling
+  uint64_t steps_added_ = 0;
+};
+
+}  // namespace leapp::record

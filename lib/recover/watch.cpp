@@ -1,0 +1,256 @@
+#include "recover/watch.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "program/names.h"
+#include "recover/watch_writes.h"
+
+namespace leapp::recover {
+namespace {
+
+constexpr const char* kBranchRemedy =
+    "make every call do the same GPU work: replace branches on data or on a counter with `where`, keep "
+    "shapes fixed, or move the varying part out of the region";
+
+/// A launch's parameters are taken from about this many watched calls.
+constexpr size_t kMostWatchedParameters = 16;
+
+/// One launch of the captured call, and its counterpart in a watched call.
+struct Repetition {
+  uint64_t call = 0;
+  const WatchedStep* step = nullptr;
+};
+
+/// Which of a launch's parameter bytes the code may load, apart from the pointers that replay sets.
+std::vector<bool> plain_bytes(const Kernel& kernel, size_t size_bytes, const StepUsage& usage) {
+  std::vector<bool> plain(size_bytes, !kernel.effects.analysed());
+  for (const ByteRange& range : kernel.effects.loaded) {
+    for (size_t at = range.offset; at < std::min<size_t>(size_bytes, range.offset + range.size_bytes); ++at)
+      plain[at] = true;
+  }
+  for (const BufferReference& word : usage.stored)
+    std::fill_n(plain.begin() + static_cast<ptrdiff_t>(word.pointer.at), sizeof(uint64_t), false);
+  return plain;
+}
+
+/// Chooses among the calls whose plain bytes differ from the captured call's: each one in which some byte
+/// first differs, the last one, and as many evenly spread others as there is room for.
+std::vector<StepUsage::WatchedParameters> choose_parameters(ByteSpan captured, const std::vector<bool>& plain,
+                                                            std::span<const Repetition> repetitions) {
+  std::vector<bool> varied(plain.size());
+  std::map<uint64_t, const WatchedStep*> chosen;
+  std::vector<Repetition> others;
+  for (const Repetition& repetition : repetitions) {
+    bool differs = false;
+    for (size_t at = 0; at < plain.size(); ++at) {
+      if (!plain[at] || repetition.step->bytes[at] == captured[at]) continue;
+      differs = true;
+      if (!varied[at]) chosen.emplace(repetition.call, repetition.step);
+      varied[at] = true;
+    }
+    if (differs && !chosen.contains(repetition.call)) others.push_back(repetition);
+  }
+  const size_t room = kMostWatchedParameters - std::min(chosen.size(), kMostWatchedParameters - 1);
+  for (size_t i = 0; i < room && !others.empty(); ++i) {
+    const Repetition& other = others[others.size() - 1 - i * others.size() / room];
+    chosen.emplace(other.call, other.step);
+  }
+  std::vector<StepUsage::WatchedParameters> parameters;
+  parameters.reserve(chosen.size());
+  for (const auto& [call, step] : chosen) parameters.push_back({call, step->bytes});
+  return parameters;
+}
+
+class WatchJudge {
+ public:
+  WatchJudge(Capture& capture, const journal::RegionWatch& watch)
+      : capture_(capture),
+        aligned_(capture.aligned),
+        captured_(aligned_.captured()),
+        watch_(watch),
+        assumptions_(capture),
+        repetitions_(captured_.steps.size()) {}
+
+  /// Throws a refusal for the first call that a model would not follow.
+  void judge_calls() {
+    for (const WatchedCall& call : watch_.calls) {
+      if (call.number > aligned_.calls()[aligned_.first_steady].number) judge(call);
+    }
+    // A stale pointer comes and goes, so only a difference that the last call still has is worth a warning.
+    if (doubts_.empty()) return;
+    const auto& [step_and_what, since] = *doubts_.begin();
+    capture_.warn(formatted(
+        "from call {} on, it seems that {} {}, and the model will not; leapp cannot tell whether the "
+        "kernel uses that pointer",
+        since, aligned_.describe(step_and_what.first), step_and_what.second));
+  }
+
+  void add_parameters() {
+    for (size_t step = 0; step < repetitions_.size(); ++step) {
+      const auto* launch = captured_.steps[step].as<journal::LaunchWork>();
+      if (launch == nullptr) continue;
+      StepUsage& usage = capture_.usage.steps[step];
+      const std::vector<bool> plain =
+          plain_bytes(aligned_.journal.kernels[launch->kernel], launch->parameters.size(), usage);
+      usage.watched = choose_parameters(launch->parameters, plain, repetitions_[step]);
+    }
+  }
+
+ private:
+  Error differing_operations(const WatchedCall& call, const std::string& what) const {
+    return aligned_.refuse(formatted("operations differ between calls: call {} {}", call.number, what),
+                           kBranchRemedy);
+  }
+
+  Error changed_argument(uint64_t call, const ChangedArgument& change) const {
+    return aligned_.refuse(
+        formatted("a parameter changes between calls: in call {}, {} {}, unlike in call {}", call,
+                  aligned_.describe(change.step), change.what, captured_.number),
+        change.remedy);
+  }
+
+  std::optional<WatchedCounterparts> align(const WatchedCall& call) const {
+    const auto first_failure = [&](const WatchedCounterparts& counterparts) -> std::optional<size_t> {
+      if (const auto change = compare_arguments(capture_, assumptions_, call, counterparts).change)
+        return change->step;
+      if (find_extra_work(capture_, assumptions_, call, counterparts).harmful != nullptr) return SIZE_MAX;
+      return std::nullopt;
+    };
+    return align_watched_call(captured_, capture_.questions.marked, call, first_failure);
+  }
+
+  void judge(const WatchedCall& call) {
+    const std::optional<WatchedCounterparts> counterparts = align(call);
+    const bool is_last = call.number >= std::max(watch_.count.last_call, captured_.number);
+    if (!counterparts && is_last && is_cut_short(captured_, capture_.questions.marked, call)) return;
+    if (!call.unmodelled.empty())
+      throw differing_operations(call, formatted("uses {}, which is not modelled", call.unmodelled.front()));
+    if (!counterparts)
+      throw differing_operations(call, describe_misalignment(captured_, capture_.questions.marked, call));
+
+    // Extra work explains a changed pointer better than the pointer does, so it is refused first.
+    const ExtraWork extra = find_extra_work(capture_, assumptions_, call, *counterparts);
+    judge_extra_work(call, extra);
+    const ArgumentFindings arguments = compare_arguments(capture_, assumptions_, call, *counterparts);
+    if (arguments.change) throw changed_argument(call.number, *arguments.change);
+    for (const MovedPointer& move : arguments.moves) check_marching(call, move);
+    keep_lasting_doubts(call, arguments.doubts);
+
+    std::vector<const WatchedStep*> before;
+    before.reserve(call.before.size());
+    for (const WatchedStep& step : call.before) before.push_back(&step);
+    judge_outside_writes(before, formatted("before call {}", call.number));
+    judge_outside_writes(extra.outside, formatted("during call {}", call.number));
+    if (!call.out_of_turn_with.empty() && is_first("turn")) {
+      capture_.warn(formatted(
+          "call {} came out of turn with the region '{}'; a step of the model runs every region once",
+          call.number, call.out_of_turn_with.front()));
+    }
+    for (size_t step = 0; step < counterparts->size(); ++step) {
+      if (captured_.steps[step].as<journal::LaunchWork>() != nullptr)
+        repetitions_[step].push_back({call.number, (*counterparts)[step]});
+    }
+  }
+
+  /// Each kind of warning is given once, for the first call that deserves it.
+  bool is_first(const char* kind) { return warned_.insert(kind).second; }
+
+  void judge_extra_work(const WatchedCall& call, const ExtraWork& extra) {
+    if (extra.harmful != nullptr) {
+      throw differing_operations(call, formatted("has {}, unlike call {}, and the region uses what that {}",
+                                                 describe_step(*extra.harmful), captured_.number,
+                                                 is_marker(*extra.harmful) ? "gives" : "writes"));
+    }
+    if (extra.doubtful != nullptr && is_first("doubtful")) {
+      capture_.warn(
+          formatted("call {} has extra work, which the model leaves out, and {} may write a buffer of the "
+                    "region; if that work is only logging, put it under `annotate.logging()`",
+                    call.number, describe_step(*extra.doubtful)));
+    }
+    if (extra.doubtful == nullptr && extra.harmless != nullptr && is_first("harmless")) {
+      capture_.warn(formatted(
+          "call {} has extra work that changes nothing the region uses, starting with {}. The model "
+          "leaves it out, and whatever the host makes of it; if it is only logging, put it under "
+          "`annotate.logging()`",
+          call.number, describe_step(*extra.harmless)));
+    }
+  }
+
+  /// A pool hands out other addresses in each call, which is harmless, but does not march through them.
+  void check_marching(const WatchedCall& call, const MovedPointer& move) {
+    constexpr size_t kEqualMovesNeeded = 3;
+    const Pointer& pointer = move.reference->pointer;
+    auto& [since, offsets] =
+        offsets_.try_emplace(move.reference, call.number, std::vector{pointer.offset_bytes}).first->second;
+    if (std::ranges::count(offsets, move.offset_bytes) != 0) return;
+    offsets.push_back(move.offset_bytes);
+    if (offsets.size() != kEqualMovesNeeded + 1) return;
+    const int64_t stride = offsets[1] - offsets[0];
+    if (std::ranges::adjacent_find(offsets, [&](int64_t a, int64_t b) { return b - a != stride; }) !=
+        offsets.end())
+      return;
+    throw changed_argument(since, {move.step,
+                                   formatted("starts to move through {}, {} B at a time",
+                                             describe(capture_.buffer_of(pointer.owner)), stride),
+                                   kMovingPointerRemedy});
+  }
+
+  void keep_lasting_doubts(const WatchedCall& call, const std::vector<ChangedArgument>& doubts) {
+    const auto earlier = std::exchange(doubts_, {});
+    for (const ChangedArgument& doubt : doubts) {
+      const std::pair key{doubt.step, doubt.what};
+      doubts_[key] = earlier.contains(key) ? earlier.at(key) : call.number;
+    }
+  }
+
+  void judge_outside_writes(std::span<const WatchedStep* const> steps, const std::string& when) {
+    for (const OutsideWrite& write : find_outside_writes(capture_, assumptions_, steps)) {
+      const std::string buffer = describe(capture_.buffer_of(write.buffer));
+      const std::optional<size_t> reader = capture_.usage.buffers.at(write.buffer).first_read_of_old_bytes;
+      if (write.changes_frozen_bytes && reader) {
+        throw aligned_.refuse(
+            formatted("undeclared input: other code changed {} {}, with {}, and {} reads it", buffer, when,
+                      describe_step(*write.step), aligned_.describe(*reader)),
+            "mark it as an input, or as state if the region updates it too");
+      }
+      if (!is_first(write.changes_frozen_bytes ? "changed" : "written")) continue;
+      capture_.warn(formatted(
+          "other code {} {} {}, with {}, and the model will not; mark it as an input or as state if "
+          "it can change",
+          write.changes_frozen_bytes ? "changed" : "may write", buffer, when, describe_step(*write.step)));
+    }
+  }
+
+  Capture& capture_;
+  const AlignedCalls& aligned_;
+  const Call& captured_;
+  const journal::RegionWatch& watch_;
+  Assumptions assumptions_;
+  std::vector<std::vector<Repetition>> repetitions_;  ///< By step of the captured call.
+  std::set<std::string> warned_;
+
+  /// By step and difference, the call since which every call has shown it.
+  std::map<std::pair<size_t, std::string>, uint64_t> doubts_;
+
+  /// For each pointer that has moved, the call in which it first did, and its distinct offsets in order.
+  std::map<const BufferReference*, std::pair<uint64_t, std::vector<int64_t>>> offsets_;
+};
+
+}  // namespace
+
+std::optional<Problem> compare_watched_calls(Capture& capture) {
+  const auto& watches = capture.aligned.journal.watches;
+  const auto watch = watches.find(capture.aligned.region.name);
+  if (watch == watches.end()) return std::nullopt;
+  WatchJudge judge{capture, watch->second};
+  try {
+    judge.judge_calls();
+  } catch (const Error& refusal) {
+    return refusal.problem();
+  }
+  judge.add_parameters();
+  return std::nullopt;
+}
+
+}  // namespace leapp::recover

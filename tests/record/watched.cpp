@@ -1,0 +1,290 @@
+// Programs that change, or seem to, only after their kept calls. test_watched.py says what must come of each.
+#include <nvtx3/nvToolsExt.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <thread>
+
+#include "record/scenario.h"
+
+namespace scenario {
+namespace {
+
+using Buffer = CUdeviceptr;
+constexpr size_t kBytes = sizeof(Values);
+
+/// Scenarios count calls from 0 and leapp from 1, so this is true from the call that leapp names 20.
+bool is_late(int call) { return call >= 19; }
+
+/// A call that doubles its input, and then does whatever `more` does.
+void doubling(int call, const std::function<void(Buffer x, Buffer y)>& more = [](Buffer, Buffer) {}) {
+  step(next_input(call), [&](Buffer x, Buffer y) {
+    launch("scale", x, y, 2.0F);
+    more(x, y);
+    return y;
+  });
+}
+
+void host_flag(int call) {
+  doubling(call, [&](Buffer x, Buffer y) { launch(is_late(call) ? "accumulate" : "apply_gain", x, y); });
+}
+
+void other_grid(int call) {
+  doubling(call, [&](Buffer x, Buffer y) {
+    unsigned count = kCount;
+    std::array<void*, 3> arguments{&x, &y, &count};
+    must(cuLaunchKernel(function_of("accumulate"), is_late(call) ? 2 : 1, 1, 1, kCount, 1, 1, 0, nullptr,
+                        arguments.data(), nullptr));
+  });
+}
+
+void other_order(int call) {
+  doubling(call, [&](Buffer x, Buffer y) {
+    if (is_late(call)) launch("clamp_in_place", y, 50.0F);
+    launch("accumulate", x, y);
+    if (!is_late(call)) launch("clamp_in_place", y, 50.0F);
+  });
+}
+
+void other_fill(int call) {
+  static const Buffer kBias = allocate();
+  doubling(call, [&](Buffer, Buffer y) {
+    must(cuMemsetD32(kBias, is_late(call) ? 0x3F800000 : 0, kCount));
+    launch("accumulate", kBias, y);
+  });
+}
+
+/// Only call 20 differs, and no sample of the calls would find that one.
+void other_upload(int call) {
+  static const Buffer kBias = allocate();
+  doubling(call, [&](Buffer, Buffer y) {
+    must(cuMemcpyHtoD(kBias, values_for(call == 19 ? 1 : 0).data(), kBytes));
+    launch("accumulate", kBias, y);
+  });
+}
+
+/// The window stays at the cache's start until the cache is full.
+void slide(int call, Buffer cache, Buffer y) {
+  launch("accumulate", cache + std::clamp(call - 18, 0, 63) * kBytes, y);
+}
+
+void sliding_cache(int call) {
+  static const Buffer kCache = filled(1, size_t{64} * kCount);
+  doubling(call, [&](Buffer, Buffer y) { slide(call, kCache, y); });
+}
+
+void sliding_state(int call) {
+  static const Buffer kCache = filled(1, size_t{64} * kCount);
+  doubling(call, [&](Buffer x, Buffer y) {
+    const int64_t shape = int64_t{64} * kCount;
+    leapp_state("step", "cache", reinterpret_cast<const void*>(kCache), LEAPP_FLOAT32, 1, &shape, nullptr);
+    launch("accumulate", x, kCache);
+    slide(call, kCache, y);
+  });
+}
+
+void other_weights(int call) {
+  static const std::array kWeights{filled(1), filled(2)};
+  doubling(call, [&](Buffer, Buffer y) { launch("accumulate", kWeights.at(is_late(call) ? 1 : 0), y); });
+}
+
+void other_temporary(int call) {
+  doubling(call, [&](Buffer x, Buffer y) {
+    const std::array temporaries{allocate(), allocate()};
+    launch("scale", x, temporaries[0], 3.0F);
+    launch("scale", x, temporaries[1], 4.0F);
+    launch("accumulate", temporaries.at(is_late(call) ? 1 : 0), y);
+    for (const Buffer each : temporaries) must(cuMemFree(each));
+  });
+}
+
+void other_type(int call) {
+  doubling(call, [&](Buffer x, Buffer) {
+    const int64_t shape = kCount;
+    leapp_output("step", "z", reinterpret_cast<const void*>(x), is_late(call) ? LEAPP_INT32 : LEAPP_FLOAT32,
+                 1, &shape, nullptr);
+  });
+}
+
+/// Other code uploads a command before every call, or only before call 20.
+void command(int call, bool always, int new_value) {
+  static const Buffer kCommand = allocate();
+  if (always || call == 0 || call == 19)
+    must(cuMemcpyHtoD(kCommand, values_for(is_late(call) ? new_value : 0).data(), kBytes));
+  doubling(call, [](Buffer, Buffer y) { launch("accumulate", kCommand, y); });
+}
+
+void trained_weights(int call) {
+  static const Buffer kWeights = filled(1);
+  if (call == 19) launch("accumulate", next_input(call), kWeights);
+  doubling(call, [](Buffer, Buffer y) { launch("accumulate", kWeights, y); });
+}
+
+void print_scaled(Buffer values) {
+  const Buffer scaled = allocate();
+  launch("scale", values, scaled, 0.125F);
+  float first = 0;
+  must(cuMemcpyDtoH(&first, scaled, sizeof(first)));
+  must(cuMemFree(scaled));
+}
+
+/// The logging uses the region's own kernel, both before and after the region does.
+void logs(int call, bool in_scope) {
+  const auto log = [&](Buffer values) {
+    if (call % 100 != 99) return;
+    if (!in_scope) return print_scaled(values);
+    const leapp::ScopedLogging scope;
+    print_scaled(values);
+  };
+  step(next_input(call), [&](Buffer x, Buffer y) {
+    log(x);
+    launch("scale", x, y, 2.0F);
+    log(y);
+    return y;
+  });
+}
+
+/// Has the layout of the kernel's parameter.
+struct Perturbation {
+  unsigned seed = 0;
+  float amount = 1;
+  std::array<unsigned, 14> spare{};
+};
+
+/// Bytes that the kernel never loads change in every call, as stack garbage does, and the input is a new
+/// tensor.
+void garbage(int call, int change_at) {
+  static const std::array kWeights{filled(1), filled(2)};
+  const Buffer input = allocate();
+  must(cuMemcpyHtoD(input, values_for(call).data(), kBytes));
+  Perturbation settings;
+  settings.spare.fill(static_cast<unsigned>(call) * 2654435761U);
+  step(input, [&](Buffer x, Buffer y) {
+    launch("perturb", x, y, settings);
+    launch("accumulate", kWeights.at(call + 1 == change_at ? 1 : 0), y);
+    return y;
+  });
+  must(cuMemFree(input));
+}
+
+/// The total starts as sevens and then gets the input twice. The first call also fills a temporary with
+/// nines.
+void made_by_first_call(int call) {
+  static const Buffer kOnes = filled(1);
+  static Buffer total = 0;
+  step(next_input(call), [](Buffer x, Buffer) {
+    if (total == 0) {
+      const Buffer temporary = allocate();
+      launch("scale", kOnes, temporary, 9.0F);
+      must(cuMemFree(temporary));
+      launch("scale", kOnes, total = allocate(), 7.0F);
+    }
+    for (int i = 0; i < 2; ++i) launch("accumulate", x, total);
+    return total;
+  });
+}
+
+void idles(int call) {
+  if (is_late(call)) pause();
+  doubling(call);
+}
+
+void hangs_in_call(int call) {
+  doubling(call, [&](Buffer, Buffer) {
+    if (is_late(call)) pause();
+  });
+}
+
+void slow(int call) {
+  if (call >= 5) std::this_thread::sleep_for(std::chrono::milliseconds{200});
+  doubling(call);
+}
+
+/// The loop is left from within call 20, before that call's work.
+void breaks_out(int call) {
+  if (!is_late(call)) return doubling(call);
+  if (call > 19) return;
+  const Buffer x = next_input(call);
+  const leapp::ScopedCall scope{"step"};
+  mark(leapp_input, "x", x);
+}
+
+/// After 19 calls the program rewrites its weights, opens another region, and never closes that one.
+void later_phase(int call) {
+  static const Buffer kWeights = filled(1);
+  if (!is_late(call)) return doubling(call, [](Buffer, Buffer y) { launch("accumulate", kWeights, y); });
+  must(cuMemsetD32(kWeights, 0, kCount));
+  leapp_begin("evaluate");
+  mark(leapp_input, "x", kWeights, 1, "evaluate");
+}
+
+void misuses_marker(int call) {
+  if (is_late(call)) leapp_end("step");
+  doubling(call);
+}
+
+void two_regions(int call, bool changes, bool skips) {
+  static const Buffer kMiddle = allocate();
+  static const Buffer kResult = allocate();
+  const auto run = [](const char* region, const char* kernel, Buffer x, Buffer y) {
+    const leapp::ScopedCall scope{region};
+    mark(leapp_input, "x", x, 1, region);
+    launch(kernel, x, y);
+    mark(leapp_output, "y", y, 1, region);
+  };
+  run("first", "apply_gain", next_input(call), kMiddle);
+  if (!skips || call != 19)
+    run("second", changes && is_late(call) ? "accumulate" : "apply_gain", kMiddle, kResult);
+}
+
+void unmarked_loop(int call, bool changes) {
+  static const Buffer kResult = filled(0);
+  const Buffer x = next_input(call);
+  nvtxRangePushA("step");
+  launch("scale", x, kResult, 2.0F);
+  if (changes && is_late(call)) launch("accumulate", x, kResult);
+  Values result{};
+  must(cuMemcpyDtoH(result.data(), kResult, kBytes));
+  nvtxRangePop();
+}
+
+}  // namespace
+
+Scenarios watched() {
+  return {
+      {"host_flag_at_call_20", host_flag},
+      {"other_grid", other_grid},
+      {"other_order", other_order},
+      {"other_fill", other_fill},
+      {"other_upload", other_upload},
+      {"sliding_cache", sliding_cache},
+      {"sliding_state", sliding_state},
+      {"other_weights", other_weights},
+      {"other_temporary", other_temporary},
+      {"other_type", other_type},
+      {"late_command", [](int call) { command(call, false, 1); }},
+      {"changing_command", [](int call) { command(call, true, 1); }},
+      {"repeated_command", [](int call) { command(call, false, 0); }},
+      {"trained_weights", trained_weights},
+      {"logs_every_hundredth", [](int call) { logs(call, false); }},
+      {"logs_in_scope", [](int call) { logs(call, true); }},
+      {"garbage", [](int call) { garbage(call, 0); }},
+      {"garbage_and_late_change", [](int call) { garbage(call, 4321); }},
+      {"made_by_first_call", made_by_first_call},
+      {"idles", idles},
+      {"hangs_in_call", hangs_in_call},
+      {"slow", slow},
+      {"breaks_out", breaks_out},
+      {"later_phase", later_phase},
+      {"misuses_marker", misuses_marker},
+      {"exits_at_call_20", [](int call) { is_late(call) ? std::exit(7) : doubling(call); }},
+      {"two_steady_regions", [](int call) { two_regions(call, false, false); }},
+      {"second_region_changes", [](int call) { two_regions(call, true, false); }},
+      {"second_region_skips", [](int call) { two_regions(call, false, true); }},
+      {"steady_unmarked", [](int call) { unmarked_loop(call, false); }},
+      {"changing_unmarked", [](int call) { unmarked_loop(call, true); }},
+  };
+}
+
+}  // namespace scenario
