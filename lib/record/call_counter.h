@@ -45,8 +45,8 @@ class CallCounter {
   OpenCall end(const std::string& region);
   OpenCall drop(const std::string& region);
 
-  /// Call this just after `begin`. Returns each other region's lead over this one, if that lead should be
-  /// written to the journal; see journal::RegionLead.
+  /// Call this just after `begin`. For each other region, returns how many calls it is ahead of this one, if
+  /// that number has yet to be written to the journal; see journal::RegionLead.
   std::vector<journal::RegionLead> new_leads(const std::string& region);
 
   bool has_several_regions() const { return progress_.size() > 1; }

@@ -31,7 +31,7 @@ std::string name_in(const char* text, std::string_view what) {
 
 /// Applies a logging or label marker to this thread. Returns false for any other kind of marker.
 bool handle_scope(const leapp_marker& marker) {
-  ThreadState& thread = this_thread();
+  RecorderThread& thread = this_thread();
   switch (marker.kind) {
     case LEAPP_MARKER_LOGGING_BEGIN: ++thread.logging_depth; return true;
     case LEAPP_MARKER_LOGGING_END: thread.logging_depth = std::max(thread.logging_depth - 1, 0); return true;
@@ -48,7 +48,7 @@ bool handle_scope(const leapp_marker& marker) {
 
 }  // namespace
 
-void CallRecorder::at_boundary(const std::function<void()>& step) noexcept {
+void CallRecorder::at_boundary(const std::function<void()>& body) noexcept {
   if (recording_.is_disabled() || this_thread().is_nested()) return;
   recording_.guarded([&] {
     const auto lock = recording_.lock();
@@ -57,7 +57,7 @@ void CallRecorder::at_boundary(const std::function<void()>& step) noexcept {
     // that.
     if (recording_.is_only_watching() && access(recording_.settings().stop_path().c_str(), F_OK) == 0)
       return recording_.stop_program();
-    step();
+    body();
     after_boundary();
   });
   if (!recording_.is_disabled() || !recording_.has_claimed_journal()) return;

@@ -13,12 +13,12 @@ class CallRecorder {
   CallRecorder(Recording& recording, BetweenCallsRecorder& between_calls, CallWatcher& watcher)
       : recording_(recording), between_calls_(between_calls), watcher_(watcher) {}
 
-  /// Runs `step`, which may begin or end calls, with the lock held and the journal claimed; the caller must
+  /// Runs `body`, which may begin or end calls, with the lock held and the journal claimed; the caller must
   /// not hold the lock. Does nothing in a nested callback or if the recording is disabled. Never returns if
   /// the recording ends here, because `leapp trace` then ends the program.
-  void at_boundary(const std::function<void()>& step) noexcept;
+  void at_boundary(const std::function<void()>& body) noexcept;
 
-  /// These three may be called only from a step of `at_boundary`. Beginning a call drops the region's open
+  /// These three may be called only from the body of `at_boundary`. Beginning a call drops the region's open
   /// call.
   void handle(const leapp_marker& marker);
   void begin_call(const std::string& region, journal::Boundary boundary);
@@ -29,9 +29,9 @@ class CallRecorder {
   /// Whether every region that the user asked for has begun a call. This needs no lock.
   bool has_every_region() const { return has_every_region_; }
 
-  /// Call this before a submission runs. A call that lasts until a kernel's next launch may end with the
-  /// uploads, copies and fills that prepare the next call. Recovery cuts those off, so this saves what their
-  /// targets held before them.
+  /// Saves the contents of each allocation that a submission is about to overwrite. With `--region
+  /// kernel:NAME`, a call's last uploads, copies and fills prepare the next call. Recovery removes them, and
+  /// needs the earlier contents.
   void save_targets_before(const journal::Submission& submission);
 
   /// Adds a submission that succeeded to every open kept call.
@@ -41,11 +41,11 @@ class CallRecorder {
   /// needs kept calls.
   void count_operations(size_t count);
 
-  /// Records that this thread did something that replay cannot reproduce, once since the latest call began.
+  /// Writes an Unmodelled event, unless the same one has been written since the latest call began.
   void write_unmodelled(std::string what, const journal::Site& site);
 
  private:
-  /// Acts on what a step of `at_boundary` has changed, and ends the program if that has run long enough.
+  /// Acts on what the body of `at_boundary` has changed, and ends the program if that has run long enough.
   void after_boundary();
   bool is_time_to_stop() const;
 

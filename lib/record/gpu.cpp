@@ -25,7 +25,7 @@ class Entered {
   }
 };
 
-void check_program(CUresult result, const std::string& what) {
+void check_traced_work(CUresult result, const std::string& what) {
   if (result == CUDA_SUCCESS) return;
   throw Error{{.code = ExitCode::kProgramFailed,
                .summary = "the traced program failed on the GPU",
@@ -75,13 +75,13 @@ void Gpu::wait_for_all() {
   for (const auto& [context, access] : contexts_) {
     const Entered entered{context};
     const Watchdog::Deadline deadline{watchdog_, what};
-    check_program(driver().cuCtxSynchronize(), what);
+    check_traced_work(driver().cuCtxSynchronize(), what);
   }
 }
 
 void Gpu::wait_for(CUstream stream, const std::string& what) {
   const Watchdog::Deadline deadline{watchdog_, what};
-  check_program(driver().cuStreamSynchronize(stream), what);
+  check_traced_work(driver().cuStreamSynchronize(stream), what);
 }
 
 void Gpu::read(CUcontext context, const std::vector<Range>& ranges, const RangeSink& sink) {

@@ -64,7 +64,7 @@ struct Pushed {
 };
 
 /// This thread's pushed ranges. NVTX gives each domain its own stack, and this one list holds them all. Like
-/// ThreadState, it is never destroyed.
+/// RecorderThread, it is never destroyed.
 std::vector<Pushed>& pushed() {
   static thread_local auto* const kRanges = new std::vector<Pushed>;
   return *kRanges;

@@ -38,7 +38,7 @@ void Recorder::enter(const ApiCall& call) noexcept {
 }
 
 void Recorder::leave(const ApiCall& call, bool succeeded) noexcept {
-  const ThreadState& thread = this_thread();
+  const RecorderThread& thread = this_thread();
   if (thread.in_recorder) return;
   if (thread.in_submission) {
     if (call.id != thread.submission_id) return;
@@ -82,7 +82,7 @@ void Recorder::enter_submission(const ApiCall& call) {
   }
   // A host function may still be writing the bytes that this driver call is about to upload.
   if (level == RecordLevel::kFull) cuda_.wait_for_host_functions();
-  ThreadState& thread = this_thread();
+  RecorderThread& thread = this_thread();
   thread.submission_id = call.id;
   thread.wants_site = watcher_.is_active() && watcher_.enter(*batch, call.context);
   if (level != RecordLevel::kFull) {

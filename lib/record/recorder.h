@@ -26,7 +26,7 @@ class Recorder {
 
  private:
   /// Handles the entry to a launch, a copy, a fill or a graph launch. If the exit must be
-  /// handled too, it sets `ThreadState::in_submission`. During a kept call, it returns with the lock held.
+  /// handled too, it sets `RecorderThread::in_submission`. During a kept call, it returns with the lock held.
   void enter_submission(const ApiCall& call);
 
   /// Handles the exit from that driver call in a kept call. It waits for the work to finish, writes the work

@@ -5,8 +5,8 @@
 
 namespace leapp::record {
 
-ThreadState& this_thread() {
-  static thread_local ThreadState state;
+RecorderThread& this_thread() {
+  static thread_local RecorderThread state;
   return state;
 }
 

@@ -9,7 +9,7 @@ namespace leapp::record {
 
 /// What the recorder knows about the current thread. It has no destructor, because the destructors of
 /// `thread_local` objects run before the last callbacks of an exiting process.
-struct ThreadState {
+struct RecorderThread {
   bool in_recorder = false;    ///< the recorder is running, so any driver call is the recorder's own
   bool in_submission = false;  ///< a driver call that is recorded or watched is under way
   bool holds_lock =
@@ -25,7 +25,7 @@ struct ThreadState {
   bool is_nested() const { return in_recorder || in_submission; }
 };
 
-ThreadState& this_thread();
+RecorderThread& this_thread();
 
 /// Where the program made the current driver call, if this thread has begun a call. Any other thread gets an
 /// empty site: it may belong to a framework, and would wait for Python's interpreter lock at a bad moment.
@@ -75,16 +75,16 @@ class Recording {
   /// Takes over the lock that this thread left held in an earlier callback.
   std::unique_lock<std::mutex> adopt_lock() { return {mutex_, std::adopt_lock}; }
 
-  /// Runs `step` on behalf of a callback or a marker; the caller must not hold the lock unless `step` adopts
-  /// it. Driver calls that `step` makes are not recorded, and the program's `errno` is preserved. An
+  /// Runs `body` on behalf of a callback or a marker; the caller must not hold the lock unless `body` adopts
+  /// it. Driver calls that `body` makes are not recorded, and the program's `errno` is preserved. An
   /// exception never escapes: in the recorded process it is written to the journal and ends the recording.
-  template <typename Step>
-  void guarded(Step step) noexcept {
-    ThreadState& thread = this_thread();
+  template <typename Body>
+  void guarded(Body body) noexcept {
+    RecorderThread& thread = this_thread();
     const int program_errno = errno;
     thread.in_recorder = true;
     try {
-      step();
+      body();
     } catch (...) {
       const Problem problem = current_problem();
       const std::lock_guard held{mutex_};
