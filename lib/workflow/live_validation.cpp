@@ -9,6 +9,7 @@
 #include <future>
 #include <thread>
 
+#include "base/folder_remover.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "container/cases_file.h"
@@ -81,8 +82,12 @@ tap::Settings settings_for(const LiveRequest& request, const Program& program) {
 /// One run of the program. The calling thread supervises the program, and another thread checks its calls.
 class LiveRun {
  public:
-  LiveRun(const LiveRequest& request, const Program& program, LiveChecker& checker)
-      : request_(request), checker_(checker), receiver_(channel_path(), settings_for(request, program)) {}
+  LiveRun(const LiveRequest& request, const Program& program, LiveChecker& checker,
+          const TemporaryFolder& folder)
+      : request_(request),
+        checker_(checker),
+        folder_(folder),
+        receiver_(channel_path(), settings_for(request, program)) {}
 
   /// Sets the report's regions, difference and problem.
   void run(LiveReport& report) {
@@ -201,7 +206,7 @@ class LiveRun {
 
   const LiveRequest& request_;
   LiveChecker& checker_;
-  TemporaryFolder folder_;
+  const TemporaryFolder& folder_;
   tap::Receiver receiver_;
   std::atomic<bool> program_has_ended_ = false;
   std::atomic<bool> abandoned_ = false;
@@ -259,10 +264,14 @@ LiveReport validate_live(const LiveRequest& request) {
   report.problem = validation.problem();
   if (report.problem) return report;
 
+  // The remover is forked, and so must exist before CUDA starts its threads.
+  const TemporaryFolder folder;
+  const FolderRemover remover{folder.path()};
+
   // The model is loaded first, so that the program is not started if nothing can be checked.
   LiveChecker checker{input.file.program, request.options};
   validation.device = checker.device();
-  LiveRun{request, input.file.program, checker}.run(report);
+  LiveRun{request, input.file.program, checker, folder}.run(report);
   warn_of_loaded_state(report);
   warn_of_uneven_steps(input.file.program, report);
   if (!report.difference) return report;

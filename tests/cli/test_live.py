@@ -5,6 +5,7 @@ import os
 import shlex
 import signal
 import sys
+import time
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -275,6 +276,22 @@ def test_an_interruption_ends_the_program_and_writes_the_reports(use, leapp, tmp
     assert junit_tests(tmp_path / "r.xml")["program"] == "error"
     with pytest.raises(ProcessLookupError):
         os.kill(program, 0)
+
+
+def test_killing_leapp_leaves_no_channel_behind(use, leapp, tmp_path):
+    use("plain")
+    temporary = tmp_path / "temporary"
+    temporary.mkdir()
+    arguments = ["validate", "m.onnx", "-q", "--", *PYTHON_PROGRAM, "waits"]
+    with leapp.start(*arguments, env={"TMPDIR": str(temporary)}) as process:
+        process.stderr.readline()
+        had_channel = any(temporary.iterdir())
+        process.kill()
+    assert had_channel
+    deadline = time.monotonic() + 30
+    while any(temporary.iterdir()):
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
 
 
 def test_pruned_pipelines_and_their_descriptions(use, leapp, native):
