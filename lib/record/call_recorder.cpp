@@ -1,8 +1,10 @@
 #include "record/call_recorder.h"
 
+#include <cxxabi.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <cstdio>
 #include <cstdlib>
 #include <thread>
 
@@ -46,6 +48,13 @@ bool handle_scope(const leapp_marker& marker) {
   }
 }
 
+/// `leapp trace` ends the program now. The program must not run on meanwhile, nor wait for ever if
+/// `leapp trace` has died.
+[[noreturn]] void wait_to_be_ended(int status) {
+  std::this_thread::sleep_for(std::chrono::seconds{10});
+  _exit(status);
+}
+
 }  // namespace
 
 void CallRecorder::at_boundary(const std::function<void()>& body) noexcept {
@@ -60,11 +69,7 @@ void CallRecorder::at_boundary(const std::function<void()>& body) noexcept {
     body();
     after_boundary();
   });
-  if (!recording_.is_disabled() || !recording_.has_claimed_journal()) return;
-  // `leapp trace` ends the program now. The program must not run on meanwhile, nor wait for ever if
-  // `leapp trace` has died.
-  std::this_thread::sleep_for(std::chrono::seconds{10});
-  _exit(0);
+  if (recording_.is_disabled() && recording_.has_claimed_journal() && !exiting_) wait_to_be_ended(0);
 }
 
 void CallRecorder::after_boundary() {
@@ -87,17 +92,30 @@ bool CallRecorder::is_time_to_stop() const {
   const bool out_of_time =
       recording_.is_complete() && settings.watch_seconds != 0 &&
       std::chrono::steady_clock::now() - complete_since_ >= std::chrono::seconds{settings.watch_seconds};
-  return exiting_ || out_of_time || counter_.has_watched_enough() || counter_.should_give_up();
+  return out_of_time || counter_.has_watched_enough() || counter_.should_give_up();
 }
 
 void CallRecorder::at_exit(int status) noexcept {
-  // Unless the user asked to wait, the program is ended here, so that a script that runs it does not go on.
-  at_boundary([&] {
-    exiting_ = true;
+  if (recording_.is_disabled() || this_thread().is_nested()) return;
+  recording_.guarded([&] {
+    const auto lock = recording_.lock();
+    if (recording_.is_disabled()) return;
     watcher_.write_latest_calls();
-    if (status != 0 && recording_.is_only_watching())
+    if (!recording_.is_only_watching()) return;
+    if (status != 0)
       recording_.write(journal::WatchFailure{formatted("the program exited with code {}", status)});
+    exiting_ = true;
+    recording_.disable();
   });
+  if (!exiting_) return;
+  // A script that runs the program must not go on, so the process has to be alive when `leapp trace` ends the
+  // script. The rest of `exit` is therefore done here: the remaining destructors and `atexit` functions, and
+  // then the flushing of every stream.
+  const std::filesystem::path stop_flag = recording_.settings().stop_path();
+  abi::__cxa_finalize(nullptr);
+  fcloseall();
+  journal::create_flag(stop_flag);
+  wait_to_be_ended(status);
 }
 
 void CallRecorder::handle(const leapp_marker& marker) {

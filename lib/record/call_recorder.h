@@ -49,7 +49,8 @@ class CallRecorder {
   void after_boundary();
   bool is_time_to_stop() const;
 
-  /// Runs as the program exits with `status`, once the recording is complete.
+  /// Runs as the program exits with `status`, once the recording is complete. Unless the user asked to
+  /// wait, it finishes the exit, and then has `leapp trace` end whatever else the command has started.
   void at_exit(int status) noexcept;
 
   void drop_call(const std::string& region);
@@ -67,7 +68,7 @@ class CallRecorder {
   CallCounter counter_{recording_.settings()};
   std::atomic<bool> has_every_region_ = false;
   std::chrono::steady_clock::time_point complete_since_;
-  bool exiting_ = false;
+  std::atomic<bool> exiting_ = false;  ///< no thread may be held now, because a destructor may wait for it
   std::map<std::string, Digest> latest_work_;  ///< by region, of the signatures of its latest kept call
   std::set<std::string> unmodelled_;           ///< those written since the latest call began
 };

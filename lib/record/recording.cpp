@@ -61,8 +61,7 @@ void Recording::fail(const Problem& problem) noexcept {
 }
 
 void Recording::stop_program() noexcept {
-  disabled_ = true;
-  level_ = RecordLevel::kNone;
+  disable();
   // What the program has printed so far must not die with it.
   for (FILE* stream : {stdout, stderr}) {
     if (ftrylockfile(stream) != 0) continue;

@@ -99,6 +99,12 @@ class Recording {
   /// false, and disables the recording, if another process came first or the folder is gone. Needs the lock.
   bool claim_journal();
 
+  /// Ends the recording, and lets the program run on.
+  void disable() noexcept {
+    disabled_ = true;
+    level_ = RecordLevel::kNone;
+  }
+
   /// Disables the recording, flushes the program's output, and asks `leapp trace` to end the program.
   void stop_program() noexcept;
 
