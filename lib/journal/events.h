@@ -312,6 +312,9 @@ struct WatchedStep {
   std::vector<WatchedPointer>
       places;  ///< in device memory; `at` is 0 for a source or a port, and 1 for a target
   Site site;   ///< empty for work that the kept calls had too
+
+  /// The host's end of an upload or a download, or the address of a port in host memory. Otherwise 0.
+  uint64_t host_address = 0;
 };
 
 inline bool is_marker(const WatchedStep& step) { return step.kind >= WatchedKind::kPortIn; }
@@ -327,6 +330,15 @@ struct WatchedCall {
   std::vector<WatchedStep> steps;
   std::vector<std::string> unmodelled;        ///< as in Unmodelled::what, from the thread that began the call
   std::vector<std::string> out_of_turn_with;  ///< the regions whose lead over this one has just changed
+
+  /// The work outside the region, however long ago, that may have written an allocation which this call uses
+  /// and which was made between two calls. Inputs and state are left out.
+  std::vector<WatchedStep> setup;
+  bool follows_drop = false;  ///< a call was dropped since the previous one, and may have done any part
+
+  /// The call was kept, and the record gives only its `before` and `setup`, for watched calls to be compared
+  /// with.
+  bool kept = false;
 };
 
 /// How many of a region's calls have been watched. The record is updated in place after each of them, so it

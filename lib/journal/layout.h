@@ -85,9 +85,9 @@ LEAPP_MEMBERS(OmittedWork)
 LEAPP_MEMBERS(IntermediateContents, v.digest, v.contents)
 LEAPP_MEMBERS(WatchedPointer, v.at, v.owner, v.offset_bytes, v.owner_bytes)
 LEAPP_MEMBERS(WatchedStep, v.kind, v.signature, v.stream, v.incidental, v.kernel, v.bytes, v.dense_bytes,
-              v.stored, v.places, v.site)
+              v.stored, v.places, v.site, v.host_address)
 LEAPP_MEMBERS(WatchedCall, v.region, v.number, v.first_fresh, v.before, v.steps, v.unmodelled,
-              v.out_of_turn_with)
+              v.out_of_turn_with, v.setup, v.follows_drop, v.kept)
 LEAPP_MEMBERS(WatchCount, v.region, v.calls, v.last_call)
 LEAPP_MEMBERS(WatchFailure, v.cause)
 

@@ -171,7 +171,9 @@ class Collector {
   void define(WatchedCall& call) {
     check(call.before);
     check(call.steps);
-    std::vector<WatchedCall>& calls = watch_of(call.region).calls;
+    check(call.setup);
+    RegionWatch& watch = watch_of(call.region);
+    std::vector<WatchedCall>& calls = call.kept ? watch.around_kept_calls : watch.calls;
     require(calls.empty() || calls.back().number < call.number, "its watched calls are out of order");
     calls.push_back(std::move(call));
   }

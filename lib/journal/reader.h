@@ -14,7 +14,8 @@ constexpr size_t kHeaderBytes = 12;
 /// What the recorder saw of one region's watched calls.
 struct RegionWatch {
   WatchCount count;
-  std::vector<WatchedCall> calls;  ///< those that were written, in order
+  std::vector<WatchedCall> calls;              ///< those that were written, in order
+  std::vector<WatchedCall> around_kept_calls;  ///< the records with WatchedCall::kept, in order
 };
 
 /// A journal that has been read. Events that define something, or give the recording's outcome, are gathered

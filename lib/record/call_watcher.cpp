@@ -34,14 +34,30 @@ void add_once(std::vector<std::string>& phrases, const std::string& phrase) {
 /// Lists the lasting allocations that a step may write. The result is empty if there are none.
 std::string lasting_targets(const WatchSampler& sampler, const WatchedStep& step, const LiveKernel* kernel) {
   std::string targets;
-  const auto add = [&](journal::AllocationId id, uint64_t place) {
-    if (sampler.is_lasting(id)) targets += formatted(" {}:{}", static_cast<uint64_t>(id), place);
+  const auto add = [&](const WatchedPointer& pointer) {
+    if (sampler.is_lasting(pointer.owner))
+      targets +=
+          formatted(" {}:{}:{}", static_cast<uint64_t>(pointer.owner), pointer.at, pointer.offset_bytes);
   };
-  if (const WatchedPointer* target = pointer_at(step.places, 1)) add(target->owner, target->offset_bytes);
+  if (const WatchedPointer* target = pointer_at(step.places, 1)) add(*target);
   if (kernel == nullptr) return targets;
-  for (const WatchedPointer& pointer : step.stored) add(pointer.owner, pointer.at);
-  for (const journal::AllocationId variable : kernel->module->variables) add(variable, 0);
+  for (const WatchedPointer& pointer : step.stored) add(pointer);
+  for (const journal::AllocationId variable : kernel->module->variables) add({.owner = variable});
   return targets;
+}
+
+/// The allocations from before the call that it names, other than those of its inputs and state.
+AllocationSet undeclared_allocations(const journal::WatchedCall& call) {
+  AllocationSet named;
+  for (const WatchedStep& step : call.steps) {
+    for_each_pointer(step, [&](const WatchedPointer& pointer) {
+      if (pointer.owner < call.first_fresh) named.insert(pointer.owner);
+    });
+  }
+  for (const WatchedStep& step : call.steps) {
+    if (step.kind == WatchedKind::kPortIn && !step.places.empty()) named.erase(step.places.front().owner);
+  }
+  return named;
 }
 
 }  // namespace
@@ -52,12 +68,32 @@ void CallWatcher::set_active(RegionState& state, bool active) {
   active_ = std::ranges::any_of(regions_, [](const auto& entry) { return entry.second.active; });
 }
 
+std::vector<WatchedStep> CallWatcher::take_work_before(RegionState& state) {
+  std::map<uint64_t, WatchedStep*> in_order;
+  for (auto& [key, numbered] : state.before) in_order[numbered.first] = &numbered.second;
+  std::vector<WatchedStep> steps;
+  steps.reserve(in_order.size());
+  for (const auto& [number, step] : in_order) steps.push_back(std::move(*step));
+  state.before.clear();
+  return steps;
+}
+
 void CallWatcher::kept_call_ended(const std::string& region, const OpenCall& call) {
-  AllocationSet lasting;
-  std::ranges::copy_if(call.reached, std::inserter(lasting, lasting.end()), [&](journal::AllocationId id) {
-    return !call.inputs_and_state.contains(id) && recording_.cuda().memory.find(id) != nullptr;
-  });
   RegionState& state = regions_[region];
+  AllocationSet lasting;
+  std::ranges::set_difference(call.reached, call.inputs_and_state, std::inserter(lasting, lasting.end()));
+  const journal::Settings& settings = recording_.settings();
+  if (settings.watch_calls != 0 || settings.every > 1) {
+    recording_.write(journal::WatchedCall{.region = region,
+                                          .number = call.number,
+                                          .before = std::exchange(state.before_kept_call, {}),
+                                          .setup = state.setup.work_on(lasting, recording_.events()),
+                                          .kept = true});
+  }
+  state.setup.call_ended(recording_.cuda().memory);
+  state.has_dropped_call = false;
+  std::erase_if(lasting,
+                [&](journal::AllocationId id) { return recording_.cuda().memory.find(id) == nullptr; });
   state.sampler = {{call.signatures.begin(), call.signatures.end()}, std::move(lasting)};
   state.most_steps = 2 * call.signatures.size() + kMostExtraSteps;
   state.calls_since_kept = 0;
@@ -71,12 +107,14 @@ void CallWatcher::call_began(const std::string& region, const OpenCall& call,
   RegionState& state = regions_.at(region);
   if (call.level != RecordLevel::kWatch) {
     write_latest(state);
+    state.before_kept_call = take_work_before(state);
     return set_active(state, false);
   }
   state.open = journal::WatchedCall{.region = region,
                                     .number = call.number,
                                     .first_fresh = recording_.cuda().memory.next_id(),
-                                    .out_of_turn_with = std::move(out_of_turn_with)};
+                                    .out_of_turn_with = std::move(out_of_turn_with),
+                                    .follows_drop = std::exchange(state.has_dropped_call, false)};
   state.thread = call.thread;
   state.next_states.clear();
 }
@@ -88,7 +126,11 @@ void CallWatcher::mark_port(const leapp_marker& marker) {
   journal::PortMarker port = recording_.events().describe_port(marker, Detail::kSignature);
   WatchedStep step{.kind = enters(port) ? WatchedKind::kPortIn : WatchedKind::kPortOut,
                    .signature = signature_of(port)};
-  if (port.place.allocation) add_place(0, port.place.address, step);
+  if (port.place.allocation) {
+    add_place(0, port.place.address, step);
+  } else {
+    step.host_address = port.place.address;
+  }
   steps.push_back(step);
   if (port.role == journal::MarkerRole::kNextState) state.next_states.erase(port.name);
   if (port.role != journal::MarkerRole::kState) return;
@@ -101,12 +143,11 @@ void CallWatcher::mark_port(const leapp_marker& marker) {
 
 void CallWatcher::call_ended(const std::string& region) {
   RegionState& state = regions_.at(region);
-  journal::WatchedCall& call = state.latest.emplace(*std::exchange(state.open, std::nullopt));
+  journal::WatchedCall call = *std::exchange(state.open, std::nullopt);
   for (auto& [name, step] : state.next_states) call.steps.push_back(std::move(step));
-  std::map<uint64_t, WatchedStep*> in_order;
-  for (auto& [key, numbered] : state.before) in_order[numbered.first] = &numbered.second;
-  for (const auto& [number, step] : in_order) call.before.push_back(std::move(*step));
-  state.before.clear();
+  call.before = take_work_before(state);
+  call.setup = state.setup.work_on(undeclared_allocations(call), recording_.events());
+  state.setup.call_ended(recording_.cuda().memory);
   std::erase_if(download_targets_,
                 [&](journal::AllocationId id) { return recording_.cuda().memory.find(id) == nullptr; });
 
@@ -115,8 +156,17 @@ void CallWatcher::call_ended(const std::string& region) {
   const bool write = std::has_single_bit(++state.calls_since_kept) || verdict == WatchSampler::Verdict::kNew;
   state.count.last_call = call.number;
   if (write || verdict != WatchSampler::Verdict::kUnexamined) ++state.count.calls;
+  // Only the previous call shows which buffers a call should have taken over.
+  if (verdict == WatchSampler::Verdict::kNew) write_latest(state);
+  state.latest = std::move(call);
   if (write) write_latest(state);
   state.count_position = recording_.events().writer().write_or_update(state.count, state.count_position);
+}
+
+void CallWatcher::call_dropped(const std::string& region) {
+  RegionState& state = regions_.at(region);
+  state.open.reset();
+  state.has_dropped_call = true;
 }
 
 void CallWatcher::write_latest(RegionState& state) {
@@ -162,6 +212,8 @@ void CallWatcher::describe_transfer(const Request& request, const journal::Work&
                 : !copy.target.allocation ? WatchedKind::kDownload
                                           : WatchedKind::kCopy;
     pattern = copy.pattern;
+    if (step.kind == WatchedKind::kUpload) step.host_address = copy.source.address;
+    if (step.kind == WatchedKind::kDownload) step.host_address = copy.target.address;
     if (step.kind == WatchedKind::kUpload && can_read_now(copy)) {
       step.bytes = recording_.content_tracker().gather(copy.source, pattern).bytes();
       step.stored = pointers_in(step.bytes);
@@ -189,8 +241,9 @@ std::optional<CallWatcher::PendingStep> CallWatcher::describe(const Request& req
     if (!state.active || state.open) continue;
     std::string targets = lasting_targets(state.sampler, step, pending.kernel.get());
     if (!targets.empty()) pending.key_by_region[region] = std::move(targets);
+    if (!state.setup.targets_of(step).empty()) pending.sets_up_for.push_back(region);
   }
-  if (!in_call && pending.key_by_region.empty()) return std::nullopt;
+  if (!in_call && pending.key_by_region.empty() && pending.sets_up_for.empty()) return std::nullopt;
 
   std::optional<journal::Work> work = recording_.events().outline(request);
   if (!work) return std::nullopt;
@@ -200,14 +253,25 @@ std::optional<CallWatcher::PendingStep> CallWatcher::describe(const Request& req
   } else {
     describe_transfer(request, *work, step);
   }
-  for (auto& [region, key] : pending.key_by_region) {
+  for (auto& [region, key] : pending.key_by_region)
     key.insert(0, launch != nullptr ? launch->kernel->identity : step.signature);
-    pending.site_key = key;
+  choose_site_key(pending);
+  return pending;
+}
+
+void CallWatcher::choose_site_key(PendingStep& pending) const {
+  const WatchedStep& step = pending.step;
+  std::string key;
+  for (const std::string& region : pending.sets_up_for) {
+    const SetupLog& setup = regions_.at(region).setup;
+    key = formatted("{} #{}", step.signature, setup.ordinal_of(setup.targets_of(step).front().owner));
   }
+  // A program may set up a great many tensors, which must leave room for the sites of other work.
+  if (sites_.size() < kMostSites / 2 || sites_.contains(key)) pending.site_key = std::move(key);
+  for (const auto& [region, lasting_key] : pending.key_by_region) pending.site_key = lasting_key;
   for (const auto& [region, state] : regions_) {
     if (state.open && !state.sampler.is_familiar(step.signature)) pending.site_key = step.signature;
   }
-  return pending;
 }
 
 bool CallWatcher::enter(const Batch& batch, CUcontext context) {
@@ -251,6 +315,8 @@ void CallWatcher::add(PendingStep& pending) {
     pending.step.incidental = incidental;
     return pending.step;
   };
+  for (const std::string& region : pending.sets_up_for)
+    regions_.at(region).setup.add(pending.step, pending.kernel, recording_.cuda().memory);
   for (auto& [region, state] : regions_) {
     if (const auto key = pending.key_by_region.find(region); key != pending.key_by_region.end()) {
       if (state.before.size() < kMostStepsBetweenCalls || state.before.contains(key->second))

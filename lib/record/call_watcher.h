@@ -1,13 +1,15 @@
 #pragma once
 
 #include "record/recording.h"
+#include "record/setup_log.h"
 #include "record/watch_sampler.h"
 
 namespace leapp::record {
 
 /// Records the calls that are watched: those that follow a kept call of their region, and are not kept
-/// themselves. It notes their operations and arguments, and the work between them that names memory which the
-/// kept call used. It never waits for the GPU and reads no device memory. Judging is left to recovery.
+/// themselves. It notes their operations and arguments, and the work between them that names memory which
+/// they or the kept call use. It never waits for the GPU and reads no device memory. Judging is left to
+/// recovery.
 ///
 /// The caller must hold the recording's lock, except for `is_active` and `note_host_function`.
 class CallWatcher {
@@ -27,7 +29,7 @@ class CallWatcher {
   /// malformed.
   void mark_port(const leapp_marker& marker);
   void call_ended(const std::string& region);
-  void call_dropped(const std::string& region) { regions_.at(region).open.reset(); }
+  void call_dropped(const std::string& region);
 
   /// Call this on entry to a driver call that submits work, while its arguments are as the program gave them.
   /// Returns whether `leave` would like the driver call's site, which is too slow to find every time.
@@ -55,7 +57,8 @@ class CallWatcher {
     /// Set if the step may write an allocation that a kept call used, and that no open call is using. It is
     /// the same for repeats of the step.
     std::map<std::string, std::string> key_by_region;
-    std::string site_key;  ///< empty if the step needs no site
+    std::vector<std::string> sets_up_for;  ///< the regions whose SetupLog follows a target of the step
+    std::string site_key;                  ///< empty if the step needs no site
   };
 
   struct Pending {
@@ -72,6 +75,9 @@ class CallWatcher {
     /// The work since the previous call, by its key. Only the last repeat counts, and it is numbered in
     /// order.
     std::map<std::string, std::pair<uint64_t, journal::WatchedStep>> before;
+    std::vector<journal::WatchedStep> before_kept_call;
+    SetupLog setup;
+    bool has_dropped_call = false;  ///< since the previous call
 
     std::optional<journal::WatchedCall> open;
     uint64_t thread = 0;  ///< the thread that began `open`
@@ -84,6 +90,8 @@ class CallWatcher {
   };
 
   void set_active(RegionState& state, bool active);
+  static std::vector<journal::WatchedStep> take_work_before(RegionState& state);
+  void choose_site_key(PendingStep& pending) const;
   std::optional<PendingStep> describe(const Request& request, bool in_call);
   void describe_transfer(const Request& request, const journal::Work& work, journal::WatchedStep& step);
   bool can_read_now(const journal::CopyWork& upload) const;

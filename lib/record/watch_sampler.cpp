@@ -20,7 +20,17 @@ constexpr size_t kMostValues = 4;
 constexpr size_t kMostStructures = 256;
 constexpr uint64_t kMostRepeatsToldApart = 64;
 
-enum Property : uint8_t { kOwner, kOffset, kOffsetFromPort, kBytes, kWorkBefore };
+enum Property : uint8_t {
+  kOwner,
+  kOffset,
+  kOffsetFromPort,
+  kBytes,
+  kWorkBefore,
+  kAge,
+  kStays,
+  kSetup,
+  kHostDistance
+};
 
 template <typename... Values>
 uint64_t hash_of(Values... values) {
@@ -147,15 +157,54 @@ void WatchSampler::note_parameters(uint64_t key, const WatchedStep& step) {
   }
 }
 
-void WatchSampler::note_work_before(const WatchedStep& step) {
-  const bool launch = step.kind == WatchedKind::kLaunch;
-  // A launch may write its module's variables, which no pointer names.
-  if (launch) note(hash_of(kWorkBefore, step.kernel), 0);
-  for_each_pointer(step, [&](const WatchedPointer& pointer) {
-    if (!is_lasting(pointer.owner)) return;
-    note(hash_of(kWorkBefore, step.kind, step.kernel, pointer.at, pointer.owner),
-         launch ? 0 : hash_of(pointer.offset_bytes, step.dense_bytes, digest_of(step.bytes).low));
-  });
+void WatchSampler::note_arguments(uint64_t key, const WatchedStep& step, const WatchedCall& call) {
+  note_pointers(key, step, call);
+  if (step.kind == WatchedKind::kLaunch) {
+    note_parameters(key, step);
+  } else if (!step.bytes.empty()) {
+    note(hash_of(key, kBytes), hash_of_plain_bytes(step));
+  }
+}
+
+void WatchSampler::note_origin(uint64_t word, AllocationId owner, const WatchedCall& call) {
+  if (previous_first_fresh_) note(hash_of(word, kAge), owner < *previous_first_fresh_ ? 1 : 0);
+  const auto [number, earlier] = std::exchange(latest_owners_[word], {call.number, owner});
+  if (number + 1 == call.number) note(hash_of(word, kStays), earlier == owner ? 1 : 0);
+  const auto setup = setup_.find(owner);
+  const size_t count = setup != setup_.end() ? setup->second.size() : 0;
+  note(hash_of(word, kSetup), count);
+  for (size_t i = 0; i < count; ++i) {
+    const WatchedStep& step = *setup->second[i];
+    note_arguments(hash_of(word, kSetup, i, step.kind, step.kernel), step, call);
+  }
+}
+
+void WatchSampler::note_work_before(const WatchedCall& call) {
+  std::map<uint64_t, uint64_t> repeats;
+  for (const WatchedStep& step : call.before) {
+    const bool launch = step.kind == WatchedKind::kLaunch;
+    uint64_t key = hash_of(kWorkBefore, step.kind, step.kernel);
+    // A launch may write its module's variables, which no pointer names.
+    if (launch) note(key, 0);
+    for_each_pointer(step, [&](const WatchedPointer& pointer) {
+      if (!is_lasting(pointer.owner)) return;
+      key = hash_of(kWorkBefore, step.kind, step.kernel, pointer.at, pointer.owner);
+      note(key, launch ? 0 : hash_of(pointer.offset_bytes, step.dense_bytes, digest_of(step.bytes).low));
+    });
+    note_arguments(hash_of(key, std::min(repeats[key]++, kMostRepeatsToldApart)), step, call);
+  }
+}
+
+void WatchSampler::note_host_distances(uint64_t key, const Steps& steps) {
+  for (size_t port = 0; port < steps.size(); ++port) {
+    if (!is_marker(*steps[port]) || steps[port]->host_address == 0) continue;
+    const WatchedKind kind =
+        steps[port]->kind == WatchedKind::kPortIn ? WatchedKind::kUpload : WatchedKind::kDownload;
+    for (size_t i = 0; i < steps.size(); ++i) {
+      if (steps[i]->kind == kind)
+        note(hash_of(key, kHostDistance, port, i), steps[i]->host_address - steps[port]->host_address);
+    }
+  }
 }
 
 WatchSampler::Verdict WatchSampler::examine(const WatchedCall& call) {
@@ -171,21 +220,23 @@ WatchSampler::Verdict WatchSampler::examine(const WatchedCall& call) {
     PortPlace& port = ports_.try_emplace(place.owner, PortPlace{{}, place.offset_bytes}).first->second;
     if (step.kind == WatchedKind::kPortIn && !port.entering) port.entering = i;
   }
+  setup_.clear();
+  for (const WatchedStep& step : call.setup)
+    for_each_pointer(step, [&](const WatchedPointer& pointer) { setup_[pointer.owner].push_back(&step); });
   for (size_t i = 0; i < structure.familiar.size(); ++i) {
     const WatchedStep& step = *structure.familiar[i];
     const uint64_t key = hash_of(structure.hash, i);
-    note_pointers(key, step, call);
-    if (step.kind == WatchedKind::kLaunch) {
-      note_parameters(key, step);
-    } else if (!step.bytes.empty()) {
-      note(hash_of(key, kBytes), hash_of_plain_bytes(step));
-    }
+    note_arguments(key, step, call);
+    for_each_pointer(step, [&](const WatchedPointer& pointer) {
+      note_origin(hash_of(key, pointer.at), pointer.owner, call);
+    });
   }
+  note_host_distances(structure.hash, structure.familiar);
   for (const auto& [name, steps] : structure.unfamiliar) {
     for (uint64_t i = 0; i < steps.size(); ++i)
       note_pointers(hash_of(structure.hash, name, std::min(i, kMostRepeatsToldApart)), *steps[i], call);
   }
-  for (const WatchedStep& step : call.before) note_work_before(step);
+  note_work_before(call);
   previous_first_fresh_ = call.first_fresh;
   return found_new_ ? Verdict::kNew : Verdict::kRepeats;
 }

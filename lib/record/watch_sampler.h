@@ -54,7 +54,12 @@ class WatchSampler {
   void note(uint64_t key, uint64_t value);
   void note_pointers(uint64_t key, const journal::WatchedStep& step, const journal::WatchedCall& call);
   void note_parameters(uint64_t key, const journal::WatchedStep& step);
-  void note_work_before(const journal::WatchedStep& step);
+  void note_arguments(uint64_t key, const journal::WatchedStep& step, const journal::WatchedCall& call);
+  void note_work_before(const journal::WatchedCall& call);
+  void note_host_distances(uint64_t key, const std::vector<const journal::WatchedStep*>& steps);
+
+  /// Notes where the allocation that one word points to has come from: its age, and the work that set it up.
+  void note_origin(uint64_t word, journal::AllocationId owner, const journal::WatchedCall& call);
 
   /// Names an allocation in a way that is the same in each call for a port or a temporary.
   uint64_t identity_of(journal::AllocationId id, const journal::WatchedCall& call) const;
@@ -66,7 +71,11 @@ class WatchSampler {
   std::unordered_map<uint64_t, ParameterHistory> parameters_;
   std::optional<journal::AllocationId> previous_first_fresh_;
 
-  // These two describe the call that is being examined.
+  /// By word, the latest call that had a pointer there, and the allocation that it pointed to.
+  std::unordered_map<uint64_t, std::pair<uint64_t, journal::AllocationId>> latest_owners_;
+
+  // These three describe the call that is being examined.
+  std::map<journal::AllocationId, std::vector<const journal::WatchedStep*>> setup_;
   std::map<journal::AllocationId, PortPlace> ports_;
   bool found_new_ = false;
 };

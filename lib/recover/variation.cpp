@@ -72,24 +72,6 @@ std::vector<bool> plain_loaded_bytes(const Kernel& kernel, size_t size,
   return matters;
 }
 
-/// Whether a change at this offset surely reaches the code, rather than being stale bytes beside the
-/// arguments.
-bool change_is_certain(const Kernel& kernel, size_t at) {
-  if (!kernel.effects.analysed()) {
-    return std::ranges::any_of(kernel.parameters, [&](const ByteRange& range) {
-      return at - range.offset < range.size_bytes &&
-             (range.size_bytes == 2 || range.size_bytes == 4 || range.size_bytes == 8);
-    });
-  }
-  // Code that indexes a struct at run time counts as loading every parameter byte, even an empty functor's.
-  const ByteRange& last = kernel.parameters.back();
-  const bool loads_everything =
-      kernel.effects.loaded == std::vector{ByteRange{0, last.offset + last.size_bytes}};
-  const bool has_struct = std::ranges::any_of(
-      kernel.parameters, [&](const ByteRange& range) { return !is_small_parameter(kernel, range.offset); });
-  return is_small_parameter(kernel, at) && !(loads_everything && has_struct);
-}
-
 /// One 4-byte word of a launch's parameters, across the steady calls and then the watched ones.
 struct WordHistory {
   uint32_t offset = 0;
@@ -236,6 +218,22 @@ void check_fill(const AlignedCalls& aligned, size_t step) {
 }
 
 }  // namespace
+
+bool change_is_certain(const Kernel& kernel, size_t at) {
+  if (!kernel.effects.analysed()) {
+    return std::ranges::any_of(kernel.parameters, [&](const ByteRange& range) {
+      return at - range.offset < range.size_bytes &&
+             (range.size_bytes == 2 || range.size_bytes == 4 || range.size_bytes == 8);
+    });
+  }
+  // Code that indexes a struct at run time counts as loading every parameter byte, even an empty functor's.
+  const ByteRange& last = kernel.parameters.back();
+  const bool loads_everything =
+      kernel.effects.loaded == std::vector{ByteRange{0, last.offset + last.size_bytes}};
+  const bool has_struct = std::ranges::any_of(
+      kernel.parameters, [&](const ByteRange& range) { return !is_small_parameter(kernel, range.offset); });
+  return is_small_parameter(kernel, at) && !(loads_everything && has_struct);
+}
 
 HostSource likely_source(const AlignedCalls& aligned, size_t step) {
   const KernelId kernel = aligned.captured().steps[step].as<journal::LaunchWork>()->kernel;

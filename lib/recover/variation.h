@@ -12,6 +12,10 @@ void check_variation(Capture& capture);
 /// Makes the refusal for a word of `questions.changing_launches` that is an argument.
 Error changing_argument_refusal(const std::string& region, const OpenQuestions& questions, UsedWord used);
 
+/// Whether a change at this offset in a launch's parameters, if the code loads it, surely reaches the code,
+/// rather than being stale bytes beside the arguments.
+bool change_is_certain(const Kernel& kernel, size_t at);
+
 /// Guesses where the host gets a launch's changing parameter from, for use in messages.
 HostSource likely_source(const AlignedCalls& aligned, size_t step);
 

@@ -3,7 +3,10 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "journal/watch.h"
 #include "program/names.h"
+#include "recover/watch_host_ports.h"
+#include "recover/watch_outside.h"
 #include "recover/watch_writes.h"
 
 namespace leapp::recover {
@@ -12,6 +15,9 @@ namespace {
 constexpr const char* kBranchRemedy =
     "make every call do the same GPU work: replace branches on data or on a counter with `where`, keep "
     "shapes fixed, or move the varying part out of the region";
+
+constexpr const char* kUndeclaredRemedy = "mark it as an input, or as state if the region updates it too";
+constexpr const char* kLoggingRemedy = "if that work is only logging, put it under `annotate.logging()`";
 
 /// A launch's parameters are taken from about this many watched calls.
 constexpr size_t kMostWatchedParameters = 16;
@@ -62,6 +68,20 @@ std::vector<StepUsage::WatchedParameters> choose_parameters(ByteSpan captured, c
   return parameters;
 }
 
+/// Whether all that set up an allocation is a copy of the whole of one of `sources`.
+bool is_clone(const WatchedCall& call, AllocationId id, const Allocations& sources) {
+  bool cloned = false;
+  for (const WatchedStep& step : call.setup) {
+    const WatchedPointer* target = pointer_at(step.places, 1);
+    const bool writes = target != nullptr && target->owner == id;
+    if (!writes && std::ranges::count(step.stored, id, &WatchedPointer::owner) == 0) continue;
+    cloned = writes && step.kind == WatchedKind::kCopy && sources.contains(step.places.front().owner) &&
+             step.dense_bytes == target->owner_bytes;
+    if (!cloned) break;
+  }
+  return cloned;
+}
+
 class WatchJudge {
  public:
   WatchJudge(Capture& capture, const journal::RegionWatch& watch)
@@ -70,6 +90,7 @@ class WatchJudge {
         captured_(aligned_.captured()),
         watch_(watch),
         assumptions_(capture),
+        host_links_(find_host_links(capture)),
         repetitions_(captured_.steps.size()) {}
 
   /// Throws a refusal for the first call that a model would not follow.
@@ -80,10 +101,11 @@ class WatchJudge {
     // A stale pointer comes and goes, so only a difference that the last call still has is worth a warning.
     if (doubts_.empty()) return;
     const auto& [step_and_what, since] = *doubts_.begin();
-    capture_.warn(formatted(
-        "from call {} on, it seems that {} {}, and the model will not; leapp cannot tell whether the "
-        "kernel uses that pointer",
-        since, aligned_.describe(step_and_what.first), step_and_what.second));
+    capture_.risk(
+        formatted("from call {} on, it seems that {} {}, and the model will not, though leapp cannot tell "
+                  "whether the kernel uses that pointer",
+                  since, aligned_.describe(step_and_what.first), step_and_what.second),
+        "if the host chooses that tensor, mark it as an input");
   }
 
   void add_parameters() {
@@ -98,16 +120,25 @@ class WatchJudge {
   }
 
  private:
+  /// A call after the kept ones may be no fault, but the start of something else, such as an evaluation.
+  Error refuse(uint64_t call, std::string cause, std::string remedy) const {
+    if (call > captured_.number) {
+      remedy += formatted("; if call {} begins a phase that the model need not follow, pass `--watch {}`",
+                          call, call - captured_.number - 1);
+    }
+    return aligned_.refuse(std::move(cause), std::move(remedy));
+  }
+
   Error differing_operations(const WatchedCall& call, const std::string& what) const {
-    return aligned_.refuse(formatted("operations differ between calls: call {} {}", call.number, what),
-                           kBranchRemedy);
+    return refuse(call.number, formatted("operations differ between calls: call {} {}", call.number, what),
+                  kBranchRemedy);
   }
 
   Error changed_argument(uint64_t call, const ChangedArgument& change) const {
-    return aligned_.refuse(
-        formatted("a parameter changes between calls: in call {}, {} {}, unlike in call {}", call,
-                  aligned_.describe(change.step), change.what, captured_.number),
-        change.remedy);
+    return refuse(call,
+                  formatted("a parameter changes between calls: in call {}, {} {}, unlike in call {}", call,
+                            aligned_.describe(change.step), change.what, captured_.number),
+                  change.remedy);
   }
 
   std::optional<WatchedCounterparts> align(const WatchedCall& call) const {
@@ -137,15 +168,19 @@ class WatchJudge {
     for (const MovedPointer& move : arguments.moves) check_marching(call, move);
     keep_lasting_doubts(call, arguments.doubts);
 
-    std::vector<const WatchedStep*> before;
-    before.reserve(call.before.size());
-    for (const WatchedStep& step : call.before) before.push_back(&step);
-    judge_outside_writes(before, formatted("before call {}", call.number));
-    judge_outside_writes(extra.outside, formatted("during call {}", call.number));
+    judge_rebindings(call, arguments.stand_ins);
+    judge_host_ports(call, *counterparts);
+    judge_outside_writes(call, find_outside_writes(capture_, assumptions_, addresses_of(call.before)),
+                         "before");
+    judge_outside_writes(call, find_changed_replacements(capture_, assumptions_, call, arguments.stand_ins),
+                         "before");
+    judge_outside_writes(call, find_outside_writes(capture_, assumptions_, extra.outside), "during");
     if (!call.out_of_turn_with.empty() && is_first("turn")) {
-      capture_.warn(formatted(
-          "call {} came out of turn with the region '{}'; a step of the model runs every region once",
-          call.number, call.out_of_turn_with.front()));
+      capture_.risk(
+          formatted(
+              "call {} came out of turn with the region '{}', but a step of the model runs every region once",
+              call.number, call.out_of_turn_with.front()),
+          "call the regions in turn, or trace each by itself with --region");
     }
     for (size_t step = 0; step < counterparts->size(); ++step) {
       if (captured_.steps[step].as<journal::LaunchWork>() != nullptr)
@@ -154,7 +189,7 @@ class WatchJudge {
   }
 
   /// Each kind of warning is given once, for the first call that deserves it.
-  bool is_first(const char* kind) { return warned_.insert(kind).second; }
+  bool is_first(const std::string& kind) { return warned_.insert(kind).second; }
 
   void judge_extra_work(const WatchedCall& call, const ExtraWork& extra) {
     if (extra.harmful != nullptr) {
@@ -163,17 +198,17 @@ class WatchJudge {
                                                  is_marker(*extra.harmful) ? "gives" : "writes"));
     }
     if (extra.doubtful != nullptr && is_first("doubtful")) {
-      capture_.warn(
-          formatted("call {} has extra work, which the model leaves out, and {} may write a buffer of the "
-                    "region; if that work is only logging, put it under `annotate.logging()`",
-                    call.number, describe_step(*extra.doubtful)));
+      capture_.risk(
+          formatted(
+              "call {} has extra work, which the model leaves out, and {} may write a buffer of the region",
+              call.number, describe_step(*extra.doubtful)),
+          kLoggingRemedy);
     }
     if (extra.doubtful == nullptr && extra.harmless != nullptr && is_first("harmless")) {
       capture_.warn(formatted(
           "call {} has extra work that changes nothing the region uses, starting with {}. The model "
-          "leaves it out, and whatever the host makes of it; if it is only logging, put it under "
-          "`annotate.logging()`",
-          call.number, describe_step(*extra.harmless)));
+          "leaves it out, and whatever the host makes of it; {}",
+          call.number, describe_step(*extra.harmless), kLoggingRemedy));
     }
   }
 
@@ -204,21 +239,78 @@ class WatchJudge {
     }
   }
 
-  void judge_outside_writes(std::span<const WatchedStep* const> steps, const std::string& when) {
-    for (const OutsideWrite& write : find_outside_writes(capture_, assumptions_, steps)) {
-      const std::string buffer = describe(capture_.buffer_of(write.buffer));
+  /// The allocations that stood for a buffer in the call before `call`. Empty if that is not known.
+  Allocations previous_stand_ins(const WatchedCall& call, AllocationId id) const {
+    if (call.follows_drop) return {};
+    for (const size_t kept : aligned_.steady_calls()) {
+      const std::optional<AllocationId> allocation = capture_.usage.buffers.at(id).in_call[kept];
+      if (aligned_.calls()[kept].number + 1 == call.number && allocation) return {*allocation};
+    }
+    const auto& [number, stand_ins] = latest_;
+    return number + 1 == call.number && stand_ins.contains(id) ? stand_ins.at(id) : Allocations{};
+  }
+
+  /// The model ends every call by passing each rebound buffer its source.
+  void judge_rebindings(const WatchedCall& call, const StandIns& stand_ins) {
+    for (const auto& [id, source] : assumptions_.rebound) {
+      const Allocations expected = previous_stand_ins(call, source);
+      if (expected.empty() || !stand_ins.contains(id)) continue;
+      const Allocations& found = stand_ins.at(id);
+      if (intersect(found, expected) || is_clone(call, *found.begin(), expected)) continue;
+      const std::string cause = formatted(
+          "undeclared state is not passed on: in call {}, {} is not the tensor that call {} left for it",
+          call.number, describe(capture_.buffer_of(id)), call.number - 1);
+      const std::string remedy =
+          "declare it with `leapp_state` or `state_tensors` if the host resets it, and choose its next value "
+          "on "
+          "the GPU with `where` if the host stops updating it";
+      if (const std::optional<size_t> reader = capture_.usage.buffers.at(id).first_read_of_old_bytes)
+        throw refuse(call.number, formatted("{}, and {} reads it", cause, aligned_.describe(*reader)),
+                     remedy);
+      if (is_first("rebound")) capture_.risk(cause, remedy);
+    }
+    latest_ = {call.number, stand_ins};
+  }
+
+  void judge_host_ports(const WatchedCall& call, const WatchedCounterparts& counterparts) {
+    for (const HostLink& link : host_links_) {
+      const journal::PortMarker& port = *captured_.steps[link.marker].marker;
+      if (link.holds_in(counterparts) || !is_first("port " + port.name)) continue;
+      capture_.risk(
+          formatted(
+              "in call {}, {} does not use the host memory of port '{}' as it does in call {}, and the model "
+              "leaves out whatever the host does between the two",
+              call.number, aligned_.describe(link.transfer), port.name, captured_.number),
+          "do that work on the GPU, or mark the device tensor as the port");
+    }
+  }
+
+  /// `when` is "before" or "during".
+  void judge_outside_writes(const WatchedCall& call, const std::vector<OutsideWrite>& writes,
+                            const char* when) {
+    for (const OutsideWrite& write : writes) {
+      const std::string what =
+          formatted("{} {} call {}, {}", describe(capture_.buffer_of(write.buffer)), when, call.number,
+                    write.step != nullptr ? "with " + describe_step(*write.step)
+                                          : "by putting a tensor with unknown bytes in its place");
       const std::optional<size_t> reader = capture_.usage.buffers.at(write.buffer).first_read_of_old_bytes;
-      if (write.changes_frozen_bytes && reader) {
-        throw aligned_.refuse(
-            formatted("undeclared input: other code changed {} {}, with {}, and {} reads it", buffer, when,
-                      describe_step(*write.step), aligned_.describe(*reader)),
-            "mark it as an input, or as state if the region updates it too");
+      const bool changed = write.effect == OutsideEffect::kOtherBytes;
+      if (changed && reader) {
+        throw refuse(call.number,
+                     formatted("undeclared input: other code changed {}, and {} reads it", what,
+                               aligned_.describe(*reader)),
+                     kUndeclaredRemedy);
       }
-      if (!is_first(write.changes_frozen_bytes ? "changed" : "written")) continue;
-      capture_.warn(formatted(
-          "other code {} {} {}, with {}, and the model will not; mark it as an input or as state if "
-          "it can change",
-          write.changes_frozen_bytes ? "changed" : "may write", buffer, when, describe_step(*write.step)));
+      if (write.effect != OutsideEffect::kSameBytes) {
+        const char* verb = changed ? "changed" : "may write";
+        if (is_first(verb))
+          capture_.risk(formatted("other code {} {}, and the model will not", verb, what), kUndeclaredRemedy);
+      } else if (is_first("same bytes")) {
+        capture_.warn(
+            formatted("other code writes {}, so far without changing it, and the model will not; mark it "
+                      "as an input or as state if it can change",
+                      what));
+      }
     }
   }
 
@@ -227,6 +319,8 @@ class WatchJudge {
   const Call& captured_;
   const journal::RegionWatch& watch_;
   Assumptions assumptions_;
+  std::vector<HostLink> host_links_;
+  std::pair<uint64_t, StandIns> latest_;  ///< The number and the stand-ins of the call that was judged last.
   std::vector<std::vector<Repetition>> repetitions_;  ///< By step of the captured call.
   std::set<std::string> warned_;
 

@@ -21,13 +21,6 @@ std::vector<size_t> expected_steps(const Call& captured, bool marked) {
   return steps;
 }
 
-Steps steps_of(const WatchedCall& call) {
-  Steps steps;
-  steps.reserve(call.steps.size());
-  for (const WatchedStep& step : call.steps) steps.push_back(&step);
-  return steps;
-}
-
 /// Some steps of the captured call, which must occur in order among some steps of the watched call.
 class Lane {
  public:
@@ -156,7 +149,8 @@ std::optional<WatchedCounterparts> align_watched_call(const Call& captured, bool
   if (std::optional<Lanes> lanes = lanes_by_stream(captured, marked, call))
     plans.push_back(std::move(*lanes));
   // Work that is issued in the same order repeats the captured call on whichever streams it runs.
-  if (std::optional<Lane> whole = Lane::pair_up(captured, expected_steps(captured, marked), steps_of(call)))
+  if (std::optional<Lane> whole =
+          Lane::pair_up(captured, expected_steps(captured, marked), addresses_of(call.steps)))
     plans.push_back({std::move(*whole)});
   for (const Lanes& lanes : plans) {
     if (std::optional<WatchedCounterparts> accepted = search(captured, lanes, judge)) return accepted;
@@ -207,6 +201,13 @@ bool is_cut_short(const Call& captured, bool marked, const WatchedCall& call) {
     return marker != nullptr && marker->role == journal::MarkerRole::kOutput &&
            std::ranges::count(call.steps, captured.steps[i].signature, &WatchedStep::signature) == 0;
   });
+}
+
+Steps addresses_of(const std::vector<WatchedStep>& steps) {
+  Steps addresses;
+  addresses.reserve(steps.size());
+  for (const WatchedStep& step : steps) addresses.push_back(&step);
+  return addresses;
 }
 
 std::string describe_step(const WatchedStep& step) {

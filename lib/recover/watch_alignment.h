@@ -34,6 +34,8 @@ std::string describe_misalignment(const Call& captured, bool marked, const Watch
 /// marked all its outputs. The last call of a loop that is left with `break` looks like that.
 bool is_cut_short(const Call& captured, bool marked, const WatchedCall& call);
 
+std::vector<const WatchedStep*> addresses_of(const std::vector<WatchedStep>& steps);
+
 /// Returns "a download of 4 B at policy.py:12", or "the marker of input 'x', float32[8]".
 std::string describe_step(const WatchedStep& step);
 

@@ -59,6 +59,7 @@ class ArgumentComparer {
           [&](const BufferReference& reference, const WatchedPointer* now) { compare(reference, now); });
       look_for_new_pointers();
     }
+    findings_.stand_ins.merge(likely_stand_ins_);
     return std::move(findings_);
   }
 
@@ -161,6 +162,7 @@ class ArgumentComparer {
       if (sure) differs("is no longer given " + name_of(reference), kOtherBufferRemedy);
       return;
     }
+    note_stand_in(reference, *now);
     if (assumptions_.fixed.contains(id) && now->owner != id) return compare_fixed_buffer(reference, *now);
     const bool marker = captured().marker != nullptr;
     if (follows_port(reference, *now) ||
@@ -177,6 +179,26 @@ class ArgumentComparer {
     }
     if (port && !sure && takes_other_port(*port, reference, *now)) return uses_other_buffer(reference);
     compare_offset(reference, *now, port);
+  }
+
+  /// Whether the pointer lies as the captured one does, in an allocation of the same size.
+  bool has_same_shape(const BufferReference& reference, const WatchedPointer& now) const {
+    return now.offset_bytes == reference.pointer.offset_bytes &&
+           now.owner_bytes == capture_.buffer_of(reference.pointer.owner).size_bytes;
+  }
+
+  void note_stand_in(const BufferReference& reference, const WatchedPointer& now) {
+    const AllocationId id = reference.pointer.owner;
+    const auto is_source = [&](const auto& rebinding) { return rebinding.second == id; };
+    if (!assumptions_.frozen.contains(id) && !assumptions_.rebound.contains(id) &&
+        std::ranges::none_of(assumptions_.rebound, is_source))
+      return;
+    if (is_sure(reference)) {
+      findings_.stand_ins[id].insert(now.owner);
+    } else if (now.owner == id ||
+               (has_same_shape(reference, now) && !is_used_for_another_purpose(reference, now))) {
+      likely_stand_ins_[id].insert(now.owner);
+    }
   }
 
   void uses_other_buffer(const BufferReference& reference) {
@@ -238,10 +260,12 @@ class ArgumentComparer {
   }
 
   void compare_fixed_buffer(const BufferReference& reference, const WatchedPointer& now) {
-    const bool could_replace = now.owner < call_.first_fresh &&
-                               now.offset_bytes == reference.pointer.offset_bytes &&
-                               now.owner_bytes == capture_.buffer_of(reference.pointer.owner).size_bytes;
+    const bool could_replace = now.owner < call_.first_fresh && has_same_shape(reference, now);
     if (!is_sure(reference) && !could_replace) return;
+    // A constant that the program has built again is judged by the work that set it up.
+    if (could_replace && assumptions_.frozen.contains(reference.pointer.owner) &&
+        now.owner >= aligned_.captured().first_fresh)
+      return;
     lasting_pointer_differs(reference, now,
                             "uses another of the program's buffers in place of " + name_of(reference),
                             kOtherBufferRemedy);
@@ -278,6 +302,7 @@ class ArgumentComparer {
   std::map<AllocationId, AllocationId>
       allocations_;                    ///< By buffer, the allocation that stands for it so far.
   std::set<size_t> followed_markers_;  ///< The markers that some pointer has moved along with.
+  StandIns likely_stand_ins_;          ///< From the words that may be stale.
   ArgumentFindings findings_;
 };
 
@@ -298,19 +323,24 @@ Assumptions::Assumptions(const Capture& capture) {
       outlasting.insert(usage.access.reads.begin(), usage.access.reads.end());
   }
   if (aligned.journal.start.pools_on) return;
-  for (const auto& [id, source] : find_rebindings(aligned, capture.usage)) outlasting.insert(source);
+  const std::map<AllocationId, AllocationId> rebindings = find_rebindings(aligned, capture.usage);
+  for (const auto& [id, source] : rebindings) outlasting.insert(source);
   for (const auto& [id, tracked] : capture.usage.buffers) {
-    const auto is_same = [&](size_t call) { return tracked.in_call[call] == tracked.id; };
-    if (!tracked.read || tracked.holds_port || overwrites(capture.usage.steps[tracked.first_step], id) ||
-        !std::ranges::all_of(aligned.steady_calls(), is_same))
-      continue;
     const BufferHistory history{aligned, tracked};
-    if (history.at_start(aligned.last()) == nullptr) continue;
+    if (!tracked.read || tracked.holds_port || overwrites(capture.usage.steps[tracked.first_step], id) ||
+        history.at_start(aligned.last()) == nullptr || is_fresh(aligned.journal, captured, id))
+      continue;
+    if (rebindings.contains(id)) {
+      rebound.emplace(id, rebindings.at(id));
+      continue;
+    }
     if (history.changed_by_steady_calls() && !tracked.first_read_of_old_bytes) continue;
+    if (!history.call_with_other_start()) frozen.insert(id);
+    const auto is_same = [&](size_t call) { return tracked.in_call[call] == tracked.id; };
+    if (!std::ranges::all_of(aligned.steady_calls(), is_same)) continue;
     outlasting.insert(id);
     // Other code sets such a buffer before each call, and might as well allocate it anew.
     if (!history.call_before_other_change()) fixed.insert(id);
-    if (!history.call_with_other_start()) frozen.insert(id);
   }
 }
 

@@ -9,11 +9,11 @@ namespace leapp::recover {
 struct Assumptions {
   explicit Assumptions(const Capture& capture);
 
-  /// Buffers that are the same allocation in every steady call, hold no port, and whose bytes from before the
-  /// call may be read. Both sets are empty if memory pools were on, since an allocation is then a whole
-  /// block.
-  Allocations fixed;   ///< Those that each call finds as the previous call left them.
-  Allocations frozen;  ///< Those that start each call with the same bytes.
+  /// Buffers that hold no port, and whose bytes from before the call may be read. All three are empty if
+  /// memory pools were on, since an allocation is then a whole block.
+  Allocations fixed;   ///< Those that are one allocation, which each call finds as the previous call left it.
+  Allocations frozen;  ///< Those that start each call with the same bytes, even in a new allocation.
+  std::map<AllocationId, AllocationId> rebound;  ///< Those that `find_rebindings` gives, with their sources.
 
   /// Buffers whose final bytes matter without a marker saying so, such as undeclared state.
   Allocations outlasting;
@@ -34,6 +34,10 @@ struct MovedPointer {
   int64_t offset_bytes = 0;
 };
 
+/// By buffer, the allocations that a watched call has in its place. There are several if the pointers
+/// disagree.
+using StandIns = std::map<AllocationId, Allocations>;
+
 struct ArgumentFindings {
   std::optional<ChangedArgument> change;  ///< The first argument that surely differs.
 
@@ -42,6 +46,10 @@ struct ArgumentFindings {
 
   /// Pointers into memory that may be a pool, or that may be stale. They matter if they march steadily.
   std::vector<MovedPointer> moves;
+
+  /// For the frozen buffers, the rebound ones and their sources. Words that may be stale count only for a
+  /// buffer that no other pointer names.
+  StandIns stand_ins;
 };
 
 /// The remedy for a pointer that moves through its buffer.

@@ -3,15 +3,8 @@
 #include <algorithm>
 
 #include "journal/watch.h"
-#include "recover/history.h"
 
 namespace leapp::recover {
-namespace {
-
-struct Writes {
-  Allocations possible;
-  Allocations certain;  ///< The part of `possible` that the step has no other reason to name.
-};
 
 Writes writes_of(const AlignedCalls& aligned, const WatchedStep& step) {
   if (step.kind != WatchedKind::kLaunch) {
@@ -36,6 +29,8 @@ Writes writes_of(const AlignedCalls& aligned, const WatchedStep& step) {
         access_of(aligned.journal, aligned.captured(), {.kernel = step.kernel}, pointers).writes;
   return writes;
 }
+
+namespace {
 
 class ExtraWorkFinder {
  public:
@@ -150,85 +145,11 @@ class ExtraWorkFinder {
   ExtraWork found_;
 };
 
-/// Whether an upload or a fill surely puts other bytes into a buffer than `contents` has there.
-bool sets_other_bytes(const WatchedStep& step, const journal::Contents& contents) {
-  if (step.kind == WatchedKind::kLaunch || step.bytes.empty() || !step.stored.empty() ||
-      step.dense_bytes == 0)
-    return false;
-  if (contents.bytes.empty()) return std::ranges::count(step.bytes, std::byte{0}) != std::ssize(step.bytes);
-  const auto first = static_cast<uint64_t>(step.places.back().offset_bytes);
-  uint64_t done = 0;
-  bool other = false;
-  contents.bytes.stream([&](ByteSpan piece) {
-    const uint64_t end = std::min(done + piece.size(), first + step.dense_bytes);
-    for (uint64_t at = std::max(done, first); at < end && !other; ++at)
-      other = piece[at - done] != step.bytes[(at - first) % step.bytes.size()];
-    done += piece.size();
-  });
-  return other;
-}
-
-/// Whether two steps that write one buffer may write the same bytes of it.
-bool may_overlap(const WatchedStep& one, const WatchedStep& other) {
-  if (one.dense_bytes == 0 || other.dense_bytes == 0 || one.places.empty() || other.places.empty())
-    return true;
-  const int64_t distance = other.places.back().offset_bytes - one.places.back().offset_bytes;
-  return std::cmp_less(distance, one.dense_bytes) && std::cmp_less(-distance, other.dense_bytes);
-}
-
-/// Whether the same kind of work named the buffer between two kept calls. Its effect on the bytes was seen
-/// there, and has been judged.
-bool occurs_between_kept_calls(const AlignedCalls& aligned, const WatchedStep& step, AllocationId id) {
-  const auto is_alike = [&](const journal::Work& work) {
-    const auto* launch = std::get_if<journal::LaunchWork>(&work.action);
-    if (launch != nullptr)
-      return step.kind == WatchedKind::kLaunch && launch->kernel == step.kernel &&
-             std::ranges::count(work.reached, id) != 0;
-    return step.kind != WatchedKind::kLaunch && as_transfer(work)->target.allocation == id;
-  };
-  for (size_t call = aligned.first_steady; call < aligned.last(); ++call) {
-    if (!aligned.adjoins_next(call)) continue;
-    for (const journal::Event& event : aligned.between(call)) {
-      const auto* submission = std::get_if<journal::Submission>(&event);
-      if (submission != nullptr && std::ranges::any_of(submission->work, is_alike)) return true;
-    }
-  }
-  return false;
-}
-
 }  // namespace
 
 ExtraWork find_extra_work(const Capture& capture, const Assumptions& assumptions, const WatchedCall& call,
                           const WatchedCounterparts& counterparts) {
   return ExtraWorkFinder{capture, assumptions, call, counterparts}.run();
-}
-
-std::vector<OutsideWrite> find_outside_writes(const Capture& capture, const Assumptions& assumptions,
-                                              std::span<const WatchedStep* const> steps) {
-  const AlignedCalls& aligned = capture.aligned;
-  const Journal& journal = aligned.journal;
-  std::map<AllocationId, std::vector<const WatchedStep*>> writers;
-  for (const WatchedStep* step : steps) {
-    // Vendor kernels are not analysed, and nearly always only read weights that they share with the region.
-    if (step->kind == WatchedKind::kLaunch && journal.modules[journal.kernels[step->kernel].module].vendor)
-      continue;
-    for (const AllocationId id : writes_of(aligned, *step).possible) {
-      if (assumptions.fixed.contains(id) || assumptions.frozen.contains(id)) writers[id].push_back(step);
-    }
-  }
-  std::vector<OutsideWrite> found;
-  for (const auto& [id, writes] : writers) {
-    const journal::Contents& start =
-        *BufferHistory{aligned, capture.usage.buffers.at(id)}.at_start(aligned.last());
-    for (auto step = writes.begin(); step != writes.end(); ++step) {
-      const bool changes = assumptions.frozen.contains(id) && sets_other_bytes(**step, start) &&
-                           std::none_of(step + 1, writes.end(), [&](const WatchedStep* later) {
-                             return may_overlap(**step, *later);
-                           });
-      if (changes || !occurs_between_kept_calls(aligned, **step, id)) found.push_back({id, *step, changes});
-    }
-  }
-  return found;
 }
 
 }  // namespace leapp::recover

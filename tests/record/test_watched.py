@@ -25,6 +25,15 @@ CAUSES = {
     "other_type": r"call 20 has the marker of output 'z', int32",
     "late_command": r"undeclared input: other code changed .* before call 20, with an upload",
     "changing_command": r"undeclared input: other code changed .* before call 20, with an upload",
+    "new_upload_changes": r"undeclared input: other code changed .* before call 20, with an upload.*\.cpp:",
+    "new_fill_changes": r"undeclared input: other code changed .* before call 20, with a fill",
+    "new_copy_changes": r"undeclared input: other code changed .* before call 20, with a copy",
+    "gain_by_copy_changes": r"undeclared input: other code changed .* before call 20, with a copy",
+    "rebuilt_constant_changes": r"undeclared input: other code changed .* before call 153, with an upload",
+    "rebound_freezes": r"undeclared state is not passed on: in call 20, .* that call 19 left",
+    "rebound_resets": r"undeclared state is not passed on: in call 20,",
+    "rebound_restarts": r"undeclared state is not passed on: in call 20,",
+    "missed_swap": r"undeclared state is not passed on: in call 20,",
     "second_region_changes": r"call 20 has a launch of accumulate",
 }
 
@@ -90,10 +99,73 @@ def test_declared_logging_is_no_warning(trace):
     assert not warnings(trace("logs_in_scope", calls=FOR_EVER))
 
 
-@pytest.mark.parametrize("scenario", ["trained_weights", "repeated_command"])
-def test_a_write_that_may_change_a_frozen_buffer_is_a_warning(trace, scenario):
-    (warning,) = warnings(trace(scenario, calls=40))
-    assert re.search(r"other code may write buffer .* before call 20", warning)
+@pytest.mark.parametrize("scenario", ["new_kernel_changes", "gain_by_kernel_changes"])
+def test_a_writer_with_another_argument_is_refused_if_it_surely_writes(trace, scenario):
+    cause = trace(scenario, calls=40, code=3)["error"]["cause"]
+    assert re.search(r"other code changed .* before call 20, with a launch of scale", cause), cause
+    assert "before call 20" in warnings(trace(scenario, calls=40, env=WITHOUT_ANALYSIS))[-1]
+
+
+@pytest.mark.parametrize(
+    ("scenario", "words"),
+    [
+        ("trained_weights", r"other code may write buffer .* before call 20, with a launch"),
+        ("new_upload_then_kernel", r"other code may write buffer .* before call 20, with a launch"),
+        ("new_upload_then_nothing", r"before call 20, by putting a tensor with unknown bytes in its place"),
+        ("rebuilt_by_kernel", r"other code may write buffer .* before call 20, with a launch"),
+        ("host_halves_input", r"in call 20, .*an upload.*\.cpp:\d+.* the host memory of port 'x'"),
+        ("host_halves_output", r"in call 20, .*a download.*\.cpp:\d+.* the host memory of port 'y'"),
+        ("second_region_skips", r"call 21 came out of turn"),
+    ],
+)
+def test_a_change_that_may_make_the_model_wrong_is_a_warning_that_strict_refuses(trace, scenario, words):
+    assert re.search(words, warnings(trace(scenario, calls=40))[0])
+    assert re.search(words, trace(scenario, "--strict", calls=40, code=3)["error"]["cause"])
+
+
+@pytest.mark.parametrize(
+    ("scenario", "words"),
+    [
+        ("repeated_command", r"before call 20, with an upload.* so far without changing it"),
+        ("gain_by_kernel", r"between calls, so far without changing it"),
+        ("gain_by_copy", r"between calls, so far without changing it"),
+        ("logs_every_hundredth", r"changes nothing"),
+    ],
+)
+def test_strict_accepts_work_that_changes_nothing(trace, scenario, words):
+    (warning,) = warnings(trace(scenario, "--strict", calls=FOR_EVER))
+    assert re.search(words, warning)
+
+
+@pytest.mark.parametrize("env", [{}, WITHOUT_ANALYSIS], ids=["analysed", "unanalysed"])
+@pytest.mark.parametrize(
+    "scenario",
+    [
+        "new_upload",
+        "new_kernel",
+        "new_copy",
+        "new_kernel_then_equal_upload",
+        "rebuilt_constant",
+        "declared_resets",
+        "host_arrays",
+    ],
+)
+def test_new_memory_with_the_same_meaning_is_no_change(trace, scenario, env):
+    report = trace(scenario, "--strict", calls=FOR_EVER, env=env)
+    assert seen(report) == [205]
+    assert not warnings(report)
+
+
+def test_undeclared_state_may_be_passed_on_as_a_copy(trace):
+    (warning,) = warnings(trace("rebound_cloned", calls=40))
+    assert "is exported as the state port" in warning
+
+
+@pytest.mark.parametrize("scenario", ["other_type", "sliding_cache", "late_command", "rebound_resets"])
+def test_a_refusal_says_how_to_stop_watching_before_the_call(trace, scenario):
+    remedy = trace(scenario, "--skip", 2, calls=40, code=3)["error"]["remedy"]
+    assert remedy.endswith("if call 20 begins a phase that the model need not follow, pass `--watch 12`")
+    assert seen(trace(scenario, "--skip", 2, "--watch", 12, calls=40)) == [17]
 
 
 @pytest.mark.parametrize(
@@ -125,6 +197,15 @@ def test_the_journal_stays_bounded_among_garbage(trace, tmp_path):
     sizes = []
     for calls in (200, 20_000):
         assert seen(trace("garbage", "--wait", "--save-journal", "j", calls=calls)) == [calls]
+        sizes.append((tmp_path / "j").stat().st_size)
+    assert sizes[1] - sizes[0] < 10_000
+
+
+@pytest.mark.parametrize("scenario", ["new_kernel", "rebuilt_constant", "rebinding", "host_arrays"])
+def test_the_journal_stays_bounded_among_new_tensors(trace, tmp_path, scenario):
+    sizes = []
+    for calls in (200, 5000):
+        trace(scenario, "--wait", "--save-journal", "j", calls=calls)
         sizes.append((tmp_path / "j").stat().st_size)
     assert sizes[1] - sizes[0] < 10_000
 
@@ -164,6 +245,21 @@ def test_a_program_that_fails_while_watched_gives_its_trace(leapp, stand_in_prog
     outcome = leapp("trace", "-o", "t.leapp", "--", stand_in_program, scenario, FOR_EVER)
     assert words in outcome.stderr
     assert f"compared in {calls} calls" in outcome.text + outcome.stderr
+
+
+def test_a_program_that_exits_while_watched_completes_its_files(trace, tmp_path):
+    assert seen(trace("leaves_files_open", calls=30)) == [30]
+    for name in ("stream.txt", "file.txt"):
+        assert (tmp_path / name).read_text().split() == [str(call) for call in range(30)]
+
+
+@pytest.mark.parametrize(
+    ("scenario", "words"), [("crashes_in_exit", "signal 9"), ("hangs_in_exit", "stopped watching")]
+)
+def test_a_program_whose_exit_fails_gives_its_trace(leapp, stand_in_program, scenario, words):
+    outcome = leapp("trace", "-o", "t.leapp", "--", stand_in_program, scenario, 30)
+    assert words in outcome.stderr
+    assert "compared in 30 calls" in outcome.text + outcome.stderr
 
 
 def test_an_idle_program_is_ended_by_the_default_limit(trace):

@@ -3,8 +3,13 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <bit>
+#include <csignal>
+#include <cstdio>
 #include <cstdlib>
+#include <fstream>
 #include <thread>
+#include <utility>
 
 #include "record/scenario.h"
 
@@ -119,6 +124,114 @@ void trained_weights(int call) {
   static const Buffer kWeights = filled(1);
   if (call == 19) launch("accumulate", next_input(call), kWeights);
   doubling(call, [](Buffer, Buffer y) { launch("accumulate", kWeights, y); });
+}
+
+enum class Setter { kUpload, kFill, kKernel, kCopy, kNone };
+
+/// Sets every element of `target` to `value`, which is 1 or 2.
+void set(Buffer target, Setter setter, int value) {
+  static const std::array kSources{filled(1), filled(2)};
+  const auto number = static_cast<float>(value);
+  Values values{};
+  values.fill(number);
+  if (setter == Setter::kUpload) must(cuMemcpyHtoD(target, values.data(), kBytes));
+  if (setter == Setter::kFill) must(cuMemsetD32(target, std::bit_cast<unsigned>(number), kCount));
+  if (setter == Setter::kKernel) launch("scale", kSources[0], target, number);
+  if (setter == Setter::kCopy) must(cuMemcpyDtoD(target, kSources.at(value - 1), kBytes));
+}
+
+/// A command that is a new tensor before every call. Only call 20 has `kLateValue`.
+template <Setter kSetter, int kLateValue, Setter kLateSetter = kSetter>
+void new_command(int call) {
+  const Buffer command = allocate();
+  set(command, call == 19 ? kLateSetter : kSetter, call == 19 ? kLateValue : 1);
+  doubling(call, [&](Buffer, Buffer y) { launch("accumulate", command, y); });
+  must(cuMemFree(command));
+}
+
+/// A constant that is built again before calls 20, 39 and so on, and has `kLateValue` from call 153 on.
+template <Setter kSetter, int kLateValue>
+void rebuilt_constant(int call) {
+  static Buffer constant = allocate();
+  if (call % 19 == 0) {
+    must(cuMemFree(std::exchange(constant, allocate())));
+    set(constant, kSetter, call >= 152 ? kLateValue : 1);
+  }
+  doubling(call, [](Buffer, Buffer y) { launch("accumulate", constant, y); });
+}
+
+/// One lasting gain, which is set before every call. Only call 20 has `kLateValue`.
+template <Setter kSetter, int kLateValue>
+void set_gain(int call) {
+  static const Buffer kGain = allocate();
+  set(kGain, kSetter, call == 19 ? kLateValue : 1);
+  doubling(call, [](Buffer, Buffer y) { launch("accumulate", kGain, y); });
+}
+
+enum class Rebinding { kFreezes, kResets, kRestarts, kCloned };
+
+/// `h = h + x`, until something else happens to `h` before call 20.
+template <Rebinding kLate, bool kDeclared = false>
+void rebound(int call) {
+  static const Buffer kFirst = filled(0);
+  static Buffer h = filled(0);
+  if (call == 19 && kLate != Rebinding::kFreezes) {
+    const Buffer old = std::exchange(h, kLate == Rebinding::kRestarts ? kFirst : allocate());
+    if (kLate == Rebinding::kResets) must(cuMemsetD32(h, 0, kCount));
+    if (kLate == Rebinding::kCloned) must(cuMemcpyDtoD(h, old, kBytes));
+  }
+  step(next_input(call), [&](Buffer x, Buffer) {
+    const Buffer next = allocate();
+    if (kDeclared) mark(leapp_state, "h", h);
+    launch("add", h, x, next);
+    if (kDeclared) mark(leapp_update_state, "h", next);
+    if (kLate != Rebinding::kFreezes || call < 18) h = next;
+    return next;
+  });
+}
+
+/// Two buffers take turns, except that call 19 does not swap them.
+void missed_swap(int call) {
+  static std::array buffers{filled(0), filled(0)};
+  step(next_input(call), [](Buffer x, Buffer) {
+    launch("add", buffers[0], x, buffers[1]);
+    return buffers[1];
+  });
+  if (call != 18) std::swap(buffers[0], buffers[1]);
+}
+
+/// The ports are in host memory that moves. In call 20, the host halves one of them into another array.
+template <bool kHalvesInput, bool kHalvesOutput>
+void host_arrays(int call) {
+  static const Buffer kStaged = allocate();
+  static std::array<Values, 16> arrays{};
+  const auto halved = [&](Values& values, bool halves) -> Values& {
+    if (!halves || call != 19) return values;
+    std::ranges::transform(values, arrays.back().begin(), [](float value) { return value / 2; });
+    return arrays.back();
+  };
+  Values& x = arrays.at(call % 7) = values_for(call);
+  Values& y = arrays.at(7 + call % 8);
+  step(host(x.data()), [&](Buffer, Buffer result) {
+    must(cuMemcpyHtoD(kStaged, halved(x, kHalvesInput).data(), kBytes));
+    launch("scale", kStaged, result, 2.0F);
+    must(cuMemcpyDtoH(y.data(), result, kBytes));
+    return host(halved(y, kHalvesOutput).data());
+  });
+}
+
+/// Leaves two files for `exit` to complete: one through a destructor, and one through its last flush.
+void leaves_files_open(int call) {
+  static std::ofstream stream{"stream.txt"};
+  static FILE* const kFile = std::fopen("file.txt", "w");
+  stream << call << '\n';
+  std::fprintf(kFile, "%d\n", call);
+  doubling(call);
+}
+
+void ends_badly(int call, void (*in_exit)()) {
+  if (call == 0) std::atexit(in_exit);
+  doubling(call);
 }
 
 void print_scaled(Buffer values) {
@@ -267,6 +380,35 @@ Scenarios watched() {
       {"changing_command", [](int call) { command(call, true, 1); }},
       {"repeated_command", [](int call) { command(call, false, 0); }},
       {"trained_weights", trained_weights},
+      {"new_upload_changes", new_command<Setter::kUpload, 2>},
+      {"new_fill_changes", new_command<Setter::kFill, 2>},
+      {"new_kernel_changes", new_command<Setter::kKernel, 2>},
+      {"new_copy_changes", new_command<Setter::kCopy, 2>},
+      {"new_upload", new_command<Setter::kUpload, 1>},
+      {"new_kernel", new_command<Setter::kKernel, 1>},
+      {"new_copy", new_command<Setter::kCopy, 1>},
+      {"new_kernel_then_equal_upload", new_command<Setter::kKernel, 1, Setter::kUpload>},
+      {"new_upload_then_kernel", new_command<Setter::kUpload, 2, Setter::kKernel>},
+      {"new_upload_then_nothing", new_command<Setter::kUpload, 2, Setter::kNone>},
+      {"rebuilt_constant", rebuilt_constant<Setter::kUpload, 1>},
+      {"rebuilt_constant_changes", rebuilt_constant<Setter::kUpload, 2>},
+      {"rebuilt_by_kernel", rebuilt_constant<Setter::kKernel, 1>},
+      {"gain_by_kernel", set_gain<Setter::kKernel, 1>},
+      {"gain_by_kernel_changes", set_gain<Setter::kKernel, 2>},
+      {"gain_by_copy", set_gain<Setter::kCopy, 1>},
+      {"gain_by_copy_changes", set_gain<Setter::kCopy, 2>},
+      {"rebound_freezes", rebound<Rebinding::kFreezes>},
+      {"rebound_resets", rebound<Rebinding::kResets>},
+      {"rebound_restarts", rebound<Rebinding::kRestarts>},
+      {"rebound_cloned", rebound<Rebinding::kCloned>},
+      {"declared_resets", rebound<Rebinding::kResets, true>},
+      {"missed_swap", missed_swap},
+      {"host_arrays", host_arrays<false, false>},
+      {"host_halves_input", host_arrays<true, false>},
+      {"host_halves_output", host_arrays<false, true>},
+      {"leaves_files_open", leaves_files_open},
+      {"crashes_in_exit", [](int call) { ends_badly(call, [] { std::raise(SIGKILL); }); }},
+      {"hangs_in_exit", [](int call) { ends_badly(call, [] { pause(); }); }},
       {"logs_every_hundredth", [](int call) { logs(call, false); }},
       {"logs_in_scope", [](int call) { logs(call, true); }},
       {"garbage", [](int call) { garbage(call, 0); }},
