@@ -39,7 +39,7 @@ std::vector<Option> declare(Arguments& arguments) {
           flag_option("--portable", options.portable,
                       "Ask Warp for sm_75 PTX, and refuse kernels that have no PTX"),
           flag_option("--strict", options.strict,
-                      "Refuse undeclared state and doubtful host outputs, rather than warn"),
+                      "Refuse undeclared state, doubtful host ports and doubtful late changes"),
           flag_option("--traced-inputs-only", options.traced_inputs_only, "Replay on no made-up inputs"),
           flag_option("--dry-run", options.dry_run, "Only list the regions and their ports")
               .excluding({"--output"}),
