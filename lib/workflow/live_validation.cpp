@@ -46,7 +46,9 @@ std::vector<StaticCheck> check_file(const Input& input, std::optional<uint32_t> 
 fs::path choose_case_path(const LiveRequest& request, const Input& input) {
   fs::path path = request.save_case;
   if (path.empty()) {
-    path = (input.path ? model_stem(*input.path) : "leapp") + ".failed.safetensors";
+    const fs::path file = input.path.value_or("leapp");
+    path = (input.file.kind == FileKind::kModel ? model_stem(file) : file.stem().string()) +
+           ".failed.safetensors";
   } else {
     require_writable(path);
   }

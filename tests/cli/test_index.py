@@ -71,7 +71,7 @@ def test_an_unknown_feature_is_refused_with_the_release_that_has_it(index_of, in
     check_schema(schema_of(index), index)
     del index["kernels"]  # a feature may change any other part
     for _ in range(10):
-        index["regions"] = [{"loop": {"body": {"operations": index["regions"]}}}]
+        index["modules"] = [{"loop": {"body": {"operations": index["modules"]}}}]
     error = inspect_with(FORMATS / "2" / file, index, code=2)["error"]
     assert "requires 'teleport', 'warp-drive'," in error["cause"]
     assert error["remedy"] == "use leapp 0.10.0 or later"
