@@ -44,6 +44,25 @@ void put(std::array<char, kSize>& text, const std::string& value) {
 /// The results of each call of a set, by port. A call that failed a guard has none.
 using Results = std::vector<std::map<PortId, Bytes>>;
 
+using Digests = std::vector<std::map<PortId, Digest>>;
+
+Digests digests_of(const Results& results) {
+  Digests digests(results.size());
+  for (size_t call = 0; call < results.size(); ++call) {
+    for (const auto& [port, value] : results[call]) digests[call][port] = digest_of(value);
+  }
+  return digests;
+}
+
+/// Whether each call of a pruned form has the whole form's results, in the ports that it has kept.
+bool match(const Digests& whole, const Digests& pruned) {
+  return std::ranges::equal(whole, pruned, [](const auto& all, const auto& kept) {
+    return all.empty() == kept.empty() && std::ranges::all_of(kept, [&](const auto& entry) {
+             return all.contains(entry.first) && all.at(entry.first) == entry.second;
+           });
+  });
+}
+
 /// One form of the region, loaded on the GPU.
 class Form {
  public:
@@ -141,7 +160,6 @@ class ShippedCheck {
         region_(program.regions.front()),
         device_(device),
         progress_(progress),
-        plain_(program, device, kInOrder),
         order_dependent_(order_dependent_buffers(program, region_)) {
     const std::span traced = std::span{region_.cases}.first(std::min(region_.cases.size(), kMostTracedCalls));
     sets_.push_back({"that were traced", {traced.begin(), traced.end()}});
@@ -150,6 +168,7 @@ class ShippedCheck {
 
   /// Returns the first difference.
   std::optional<std::string> run() {
+    run_plain_recording();
     std::vector<PruneOptions> prunings(1);
     const std::vector<PortId> outputs = ports_with_role(region_, PortRole::kOutput);
     if (outputs.size() > 1 && outputs.size() <= kMostOutputsAlone) {
@@ -165,6 +184,18 @@ class ShippedCheck {
   }
 
  private:
+  /// Only digests are kept, and the recording is unloaded, so that the GPU need hold only one form at a time.
+  void run_plain_recording() {
+    HangAlarm alarm;
+    for (const InputSet& set : sets_) {
+      if (!begin(set)) continue;
+      expected_[&set] = digests_of(plain().run(set, is_traced(set)));
+      alarm.restart();
+    }
+    progress_.running.reset();
+    plain_.reset();
+  }
+
   std::optional<std::string> check_pruned(const PruneOptions& pruning) {
     Form shipped{run_export_passes(prune(program_, pruning).program, {}), device_, {}};
     HangAlarm alarm;
@@ -173,11 +204,13 @@ class ShippedCheck {
         whole ? shipped.hash_constants() : std::map<uint32_t, Digest>{};
     for (const InputSet& set : sets_) {
       if (!begin(set)) continue;
-      const Results expected = plain_.run(set, is_traced(set));
       progress_.exported_form_on_traced_inputs = is_traced(set);
       const Results actual = shipped.run(set, is_traced(set));
       progress_.exported_form_on_traced_inputs = false;
-      if (auto difference = compare_forms(set, shipped, expected, actual)) return difference;
+      if (!match(expected_.at(&set), digests_of(actual))) {
+        const Results expected = plain().run(set, is_traced(set));
+        if (auto difference = compare_forms(set, shipped, expected, actual)) return difference;
+      }
       alarm.restart();
     }
     progress_.running.reset();
@@ -194,6 +227,11 @@ class ShippedCheck {
   }
 
   bool is_traced(const InputSet& set) const { return &set == sets_.data(); }
+
+  Form& plain() {
+    if (!plain_) plain_.emplace(program_, device_, kInOrder);
+    return *plain_;
+  }
 
   /// The plain recording at other addresses, with dirt between its buffers and in its new memory.
   Form& control() {
@@ -217,7 +255,7 @@ class ShippedCheck {
             plain_again.push_back(control().run(set, false, uncovered_buffers(control().region())));
           shipped_again = {actual};
           for (int repeat = 0; repeat < kRepeats; ++repeat) {
-            plain_again.push_back(plain_.run(set, is_traced(set)));
+            plain_again.push_back(plain().run(set, is_traced(set)));
             shipped_again.push_back(shipped.run(set, is_traced(set)));
           }
         }
@@ -281,10 +319,11 @@ class ShippedCheck {
   const Region& region_;
   int device_;
   ShippedProgress& progress_;
-  Form plain_;
+  std::optional<Form> plain_;
   std::optional<Form> control_;
   std::set<BufferId> order_dependent_;
-  std::vector<InputSet> sets_;  ///< the traced inputs come first
+  std::map<const InputSet*, Digests> expected_;  ///< from the plain recording
+  std::vector<InputSet> sets_;                   ///< the traced inputs come first
 };
 
 }  // namespace

@@ -64,7 +64,7 @@ TEST_CASE("a constant that is written on far inputs is named, though no result s
 }
 
 TEST_CASE("a fault on made-up inputs proves nothing either way") {
-  const Switch fault{"LEAPP_STAND_IN_FAIL_LAUNCH", "7"};  // each form has two launches in a call
+  const Switch fault{"LEAPP_STAND_IN_FAIL_LAUNCH", "5"};  // the traced call has two launches in each form
   const ShippedVerdict verdict = check_shipped(rare_branch(true).build(), {});
   CHECK(!verdict.difference);
   CHECK(verdict.incomplete.starts_with("on inputs about "));
