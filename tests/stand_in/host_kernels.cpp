@@ -1,6 +1,7 @@
 #include "host_kernels.h"
 
 #include <algorithm>
+#include <cstdlib>
 #include <map>
 #include <tuple>
 #include <utility>
@@ -38,6 +39,7 @@ long long clock64() {
 #define __forceinline__ inline
 #define __grid_constant__
 #define __threadfence()
+#define __trap() std::_Exit(1)
 #include "kernels.cu"
 #include "passes/compare.cu"
 
@@ -99,6 +101,8 @@ const HostKernel* find_host_kernel(const std::string& symbol) {
                                             STAND_IN_KERNEL(wait_for),
                                             STAND_IN_KERNEL(replace_outliers),
                                             STAND_IN_KERNEL(choose),
+                                            STAND_IN_KERNEL(sign_or_trap),
+                                            STAND_IN_KERNEL(look_up),
                                             STAND_IN_KERNEL(excess),
                                             {leapp::kStridedCopySymbol, host_kernel(strided_copy)},
                                             {leapp::kLinearCopiesSymbol, host_kernel(linear_copies)},

@@ -94,8 +94,26 @@ extern "C" __global__ void replace_outliers(const float* x, float* y, Settings s
   if (i < count) y[i] = x[i] > 1000 || settings.seed > 1'000'000 ? settings.amount : x[i];
 }
 
+struct Gain {
+  double factor;
+  unsigned long long host_only;
+};
+
+// The index makes every parameter count as loaded but the one-byte `tag`, which leaves a gap.
+extern "C" __global__ void look_up(const float* x, float* y, const __grid_constant__ Settings settings,
+                                   char /*tag*/, Gain scaling, unsigned int count) {
+  const unsigned int i = element();
+  if (i < count) y[i] = x[i] * static_cast<float>(scaling.factor) + static_cast<float>(settings.spare[i]);
+}
+
 extern "C" __global__ void choose(const float* x, const float* rare, float* y, unsigned int count) {
   if (const unsigned int i = element(); i < count) y[i] = x[i] > 1000 ? rare[i] : x[i];
+}
+
+extern "C" __global__ void sign_or_trap(const float* x, float* y, unsigned int count) {
+  const unsigned int i = element();
+  if (i < count && x[i] * x[i] < 1e-3F) __trap();
+  if (i < count) y[i] = x[i] < 0 ? -1 : 1;
 }
 
 extern "C" __global__ void excess(const float* x, float* y, float limit, unsigned int count) {

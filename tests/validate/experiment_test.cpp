@@ -63,11 +63,18 @@ TEST_CASE("a constant that is written on far inputs is named, though no result s
   CHECK(difference.starts_with("on some inputs a launch writes buffer 3 'limits'"));
 }
 
-TEST_CASE("a fault on made-up inputs proves nothing either way") {
-  const Switch fault{"LEAPP_STAND_IN_FAIL_LAUNCH", "5"};  // the traced call has two launches in each form
-  const ShippedVerdict verdict = check_shipped(rare_branch(true).build(), {});
-  CHECK(!verdict.difference);
-  CHECK(verdict.incomplete.starts_with("on inputs about "));
+TEST_CASE("a fault on some made-up inputs proves nothing either way, and the others are still tried") {
+  for (const bool knows_of_the_read : {true, false}) {
+    KernelBuilder builder = rare_branch(knows_of_the_read);
+    builder.each("sign_or_trap", {.reads = {BufferId{}}, .writes = {builder.output("sign")}});
+    builder.region().cases.clear();
+    builder.add_case({{"x", {.before = blob_of(kSmall)}},
+                      {"y", {.after = blob_of(kSmall)}},
+                      {"sign", {.after = blob_of(Floats{1, 1, 1, 1})}}});
+    const ShippedVerdict verdict = check_shipped(builder.build(), {});
+    CHECK(verdict.difference.has_value() != knows_of_the_read);
+    CHECK(verdict.incomplete.starts_with("on inputs about 1000 times as small"));
+  }
 }
 
 TEST_CASE("a vendor's hidden write is found, whether or not any far input opens its gate") {
