@@ -72,6 +72,25 @@ std::vector<bool> plain_loaded_bytes(const Kernel& kernel, size_t size,
   return matters;
 }
 
+/// Code that indexes a struct at run time counts as loading the whole of every parameter that is wide enough,
+/// even a functor or a lambda whose bytes mean nothing on the GPU.
+bool may_index_parameters(const Kernel& kernel) {
+  const auto is_large = [&](const ByteRange& parameter) {
+    return !is_small_parameter(kernel, parameter.offset);
+  };
+  const auto is_loaded_if_wide = [&](const ByteRange& parameter) {
+    return parameter.size_bytes < sizeof(uint64_t) ||
+           std::ranges::any_of(
+               kernel.effects.loaded,
+               [&](const ByteRange& range) {
+                 return range.offset <= parameter.offset &&
+                        parameter.offset + parameter.size_bytes <= range.offset + range.size_bytes;
+               });
+  };
+  return std::ranges::any_of(kernel.parameters, is_large) &&
+         std::ranges::all_of(kernel.parameters, is_loaded_if_wide);
+}
+
 /// One 4-byte word of a launch's parameters, across the steady calls and then the watched ones.
 struct WordHistory {
   uint32_t offset = 0;
@@ -220,19 +239,12 @@ void check_fill(const AlignedCalls& aligned, size_t step) {
 }  // namespace
 
 bool change_is_certain(const Kernel& kernel, size_t at) {
-  if (!kernel.effects.analysed()) {
-    return std::ranges::any_of(kernel.parameters, [&](const ByteRange& range) {
-      return at - range.offset < range.size_bytes &&
-             (range.size_bytes == 2 || range.size_bytes == 4 || range.size_bytes == 8);
-    });
-  }
-  // Code that indexes a struct at run time counts as loading every parameter byte, even an empty functor's.
-  const ByteRange& last = kernel.parameters.back();
-  const bool loads_everything =
-      kernel.effects.loaded == std::vector{ByteRange{0, last.offset + last.size_bytes}};
-  const bool has_struct = std::ranges::any_of(
-      kernel.parameters, [&](const ByteRange& range) { return !is_small_parameter(kernel, range.offset); });
-  return is_small_parameter(kernel, at) && !(loads_everything && has_struct);
+  const auto holder = std::ranges::find_if(
+      kernel.parameters, [&](const ByteRange& range) { return at - range.offset < range.size_bytes; });
+  const uint32_t size_bytes = holder != kernel.parameters.end() ? holder->size_bytes : 0;
+  const bool is_narrow_scalar = size_bytes == 2 || size_bytes == 4;
+  if (!kernel.effects.analysed()) return is_narrow_scalar || size_bytes == 8;
+  return is_narrow_scalar || (is_small_parameter(kernel, at) && !may_index_parameters(kernel));
 }
 
 HostSource likely_source(const AlignedCalls& aligned, size_t step) {

@@ -117,6 +117,19 @@ void with_settings(int call, const char* kernel, Settings settings) {
 /// It moves by no steady step.
 float wandering(int call) { return static_cast<float>(call * call); }
 
+/// As in kernels.cu.
+struct Gain {
+  double factor = 2;
+  uint64_t host_only = 0;
+};
+
+void with_gain(int call, Gain gain) {
+  step(next_input(call), [&](Buffer x, Buffer y) {
+    launch("look_up", x, y, Settings{}, char{}, gain);
+    return y;
+  });
+}
+
 /// One call whose output is in host memory. `after` runs between the download and the marker.
 void host_output(int call, const std::function<Values&(Values& downloaded, Buffer y)>& after) {
   static const Buffer kResult = allocate();
@@ -169,6 +182,9 @@ Scenarios latent() {
        [](int call) { with_settings(call, "replace_outliers", {1000U * call, -1}); }},
       {"stale_bytes",
        [](int call) { with_settings(call, "perturb", {static_cast<unsigned>(wandering(call)), 0}); }},
+      {"stale_member",
+       [](int call) { with_gain(call, {.host_only = static_cast<uint64_t>(wandering(call))}); }},
+      {"changing_member", [](int call) { with_gain(call, {.factor = 2 + 1e-6 * wandering(call)}); }},
       {"stale_counter", [](int call) { with_settings(call, "perturb", {48U * call, 0}); }},
       {"output_edited_on_the_host", [](int call) { host_output(call, clipped); }},
       {"host_branches_on_output", [](int call) { host_output(call, branched_on); }},

@@ -94,11 +94,17 @@ def test_an_argument_that_has_moved_no_result_yet_is_refused(trace, scenario):
     )
 
 
+def test_a_small_struct_beside_an_indexed_one_is_refused_if_its_change_matters(trace):
+    assert trace("changing_member", code=3)["error"]["cause"].startswith("a parameter changes between calls")
+
+
 def test_no_input_is_made_up_if_the_user_says_so(trace):
     assert warnings_of(trace("argument_for_large_inputs", "--traced-inputs-only")) == []
 
 
-@pytest.mark.parametrize("scenario", ["stale_bytes", "stale_counter", "output_downloaded_last"])
+@pytest.mark.parametrize(
+    "scenario", ["stale_bytes", "stale_counter", "stale_member", "output_downloaded_last"]
+)
 def test_what_is_harmless_gets_no_warning(trace, scenario):
     assert warnings_of(trace(scenario, "--strict")) == []
 
