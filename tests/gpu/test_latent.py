@@ -24,7 +24,7 @@ def program(name):
 
 
 def one_line(outcome):
-    return " ".join(outcome.stderr.split())
+    return " ".join(outcome.output.split())
 
 
 @pytest.mark.parametrize(
@@ -49,8 +49,5 @@ def test_it_is_refused(leapp, name):
 @pytest.mark.parametrize("name", ["output_edited_on_the_host", "host_branches_on_an_output"])
 def test_the_hosts_part_is_a_warning_and_strict_refuses(leapp, name):
     risk = r"the output 'y'.*latent\.py:\d+.*the model will not"
-    assert re.search("warning: .*" + risk, one_line(leapp.trace(program(name), "--save-journal", "j")))
-    assert re.search(
-        "cause: .*" + risk,
-        one_line(leapp("trace", "--strict", "--from-journal", "j", "-o", "s.leapp", code=3)),
-    )
+    assert re.search("warning: .*" + risk, one_line(leapp.trace(program(name))))
+    assert re.search("cause: .*" + risk, one_line(leapp.trace(program(name), "--strict", code=3)))

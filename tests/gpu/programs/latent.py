@@ -26,10 +26,16 @@ def state_made_by_first_call():
 
 
 def generator_made_by_first_call():
+    """cuRAND draws 8,192 normal numbers in one round. Any other count makes its offset an argument that moves."""
     import cupy
 
     cupy.random.seed(1)
-    return lambda x: x + torch.as_tensor(cupy.random.standard_normal(32, dtype="float32"), device="cuda")
+
+    def step(x):
+        noise = cupy.random.standard_normal((16, 16, 32), dtype="float32")
+        return x + torch.as_tensor(noise, device="cuda").sum(0)
+
+    return step
 
 
 def keeps_first_input():
