@@ -26,7 +26,7 @@ def state_made_by_first_call():
 
 
 def generator_made_by_first_call():
-    """cuRAND draws 8,192 normal numbers in one round. Any other count makes its offset an argument that moves."""
+    """cuRAND draws 8,192 normal numbers in a round. Part of a round makes its offset a changing argument."""
     import cupy
 
     cupy.random.seed(1)
