@@ -58,7 +58,8 @@ ContentTracker::Ids ContentTracker::targets_in(ByteSpan bytes) {
   return {targets.begin(), targets.end()};
 }
 
-std::vector<ContentTracker::Scan> ContentTracker::scan(std::span<const Memory::Live* const> allocations) {
+std::vector<ContentTracker::Scan> ContentTracker::scan(std::span<const Memory::Live* const> allocations,
+                                                       const WholeSink& whole) {
   std::vector<Scan> scans(allocations.size());
   for (size_t first = 0; first < allocations.size();) {
     CUcontext context = allocations[first]->context;
@@ -80,6 +81,7 @@ std::vector<ContentTracker::Scan> ContentTracker::scan(std::span<const Memory::L
       if (done < ranges[index].size_bytes) return;
       found.digest = hasher->digest();
       found.targets.assign(targets.begin(), targets.end());
+      if (whole && piece.size() == done) whole(*allocations[first + index], found, piece);
       targets.clear();
       done = 0;
     });
@@ -124,24 +126,31 @@ std::vector<journal::Change> ContentTracker::changes(const AllocationSet& reache
     if (live != nullptr && live->allocation.size_bytes <= journal::kLargestComparedBytes)
       compared.push_back(live);
   }
-  std::vector<Scan> scans = scan(compared);
-  versions_.drop_freed(memory_);
+  AllocationSet read_whole;
+  std::vector<Scan> scans = scan(compared, [&](const Memory::Live& live, const Scan& found, ByteSpan bytes) {
+    if (found.digest == known_[live.allocation.id].digest) return;
+    hold_version(live, found, bytes);
+    read_whole.insert(live.allocation.id);
+  });
   std::vector<journal::Change> changes;
   for (size_t i = 0; i < compared.size(); ++i) {
     const AllocationId id = compared[i]->allocation.id;
     if (scans[i].digest == known_[id].digest) continue;
     changes.push_back({id, scans[i].digest, scans[i].targets});
-    hold_version(*compared[i], scans[i]);
+    if (!read_whole.contains(id)) hold_version(*compared[i], scans[i], {});
     known_[id] = std::move(scans[i]);
   }
   return changes;
 }
 
-void ContentTracker::hold_version(const Memory::Live& live, const Scan& scanned) {
+void ContentTracker::hold_version(const Memory::Live& live, const Scan& scanned, ByteSpan bytes) {
   const journal::Allocation& allocation = live.allocation;
   if (versions_.has_given_up_on(allocation.id)) return;
   journal::Contents contents{allocation.id, {}, scanned.targets};
-  if (!scanned.zero) contents.bytes = gather({allocation.address, allocation.id}, {allocation.size_bytes});
+  if (!scanned.zero) {
+    contents.bytes = bytes.empty() ? gather({allocation.address, allocation.id}, {allocation.size_bytes})
+                                   : Blob{Bytes{bytes.begin(), bytes.end()}};
+  }
   versions_.add(scanned.digest, std::move(contents));
 }
 

@@ -2,6 +2,7 @@
 
 #include "journal/writer.h"
 #include "record/gpu.h"
+#include "record/memory.h"
 #include "record/version_store.h"
 
 namespace leapp::record {
@@ -16,7 +17,11 @@ class ContentTracker {
   /// rest is described as MemoryKind::kOtherGpu.
   ContentTracker(const Memory& memory, Gpu& gpu, journal::Writer& writer,
                  const std::optional<CUdevice>& device)
-      : memory_(memory), gpu_(gpu), writer_(writer), device_(device) {}
+      : memory_(memory),
+        gpu_(gpu),
+        writer_(writer),
+        device_(device),
+        versions_([&memory](journal::AllocationId id) { return memory.find(id) != nullptr; }) {}
 
   /// Forgets what every allocation holds. Call this when a kept call begins, because work that was not
   /// recorded may have changed any of them.
@@ -63,9 +68,15 @@ class ContentTracker {
   /// Defines a live allocation in the journal. Returns null if it was freed or its bytes cannot be read.
   const Memory::Live* readable(journal::AllocationId id);
   void add_targets(ByteSpan bytes, AllocationSet& targets);
-  std::vector<Scan> scan(std::span<const Memory::Live* const> allocations);
+
+  /// Receives an allocation that was small enough to be read in one piece, while its bytes are at hand.
+  using WholeSink = std::function<void(const Memory::Live&, const Scan&, ByteSpan)>;
+
+  std::vector<Scan> scan(std::span<const Memory::Live* const> allocations, const WholeSink& whole = {});
   journal::Contents save(const Memory::Live& live, const Scan& scanned);
-  void hold_version(const Memory::Live& live, const Scan& scanned);
+
+  /// Reads the device again if `bytes` is empty.
+  void hold_version(const Memory::Live& live, const Scan& scanned, ByteSpan bytes);
 
   const Memory& memory_;
   Gpu& gpu_;

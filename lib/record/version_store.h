@@ -1,8 +1,10 @@
 #pragma once
 
+#include <functional>
 #include <map>
+#include <set>
 
-#include "record/memory.h"
+#include "journal/events.h"
 
 namespace leapp::record {
 
@@ -14,21 +16,21 @@ class VersionStore {
   /// By the digest of the allocation's bytes.
   using Versions = std::map<Digest, journal::Contents>;
 
-  explicit VersionStore(uint64_t limit_bytes = uint64_t{512} << 20) : limit_bytes_(limit_bytes) {}
+  using IsLive = std::function<bool(journal::AllocationId)>;
 
-  /// Holds a version. If the total then exceeds the limit, drops all the versions of the allocation whose
-  /// versions take the most room.
+  explicit VersionStore(IsLive is_live, uint64_t limit_bytes = uint64_t{512} << 20)
+      : is_live_(std::move(is_live)), limit_bytes_(limit_bytes) {}
+
+  /// Holds a version, in amortised constant time. Versions of freed allocations are dropped from time to
+  /// time. If the rest come near the limit, the store gives up on the allocations that take the most room.
   void add(const Digest& digest, journal::Contents contents);
-
-  /// Drops the versions of the allocations that have been freed.
-  void drop_freed(const Memory& memory);
 
   /// Whether the allocation's versions were dropped for lack of room, so that reading more is useless.
   bool has_given_up_on(journal::AllocationId id) const { return given_up_.contains(id); }
 
   Versions versions_of(journal::AllocationId id) const;
 
-  void clear() { *this = VersionStore{limit_bytes_}; }
+  void clear() { *this = VersionStore{is_live_, limit_bytes_}; }
 
  private:
   struct Held {
@@ -36,10 +38,14 @@ class VersionStore {
     uint64_t size_bytes = 0;
   };
 
+  void make_room();
+
+  IsLive is_live_;
   uint64_t limit_bytes_;
   uint64_t total_bytes_ = 0;
+  uint64_t next_cleaning_bytes_ = 0;  ///< `make_room` runs when the total exceeds this
   std::map<journal::AllocationId, Held> held_;
-  AllocationSet given_up_;
+  std::set<journal::AllocationId> given_up_;
 };
 
 }  // namespace leapp::record

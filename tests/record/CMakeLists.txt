@@ -22,8 +22,10 @@ add_image(older_ptx.fatbin -fatbin -gencode=arch=compute_90,code=sm_90 -gencode=
 add_image(general_ptx.fatbin -fatbin -gencode=arch=compute_90a,code=sm_90a -gencode=arch=compute_90,code=compute_90)
 add_image(specific.fatbin -fatbin -arch=sm_90a)
 
-# The recorder exports only its entry points, so this compiles the file under test itself.
+# The recorder exports only its entry points, so these compile the file under test themselves.
 leapp_test(api_call SOURCES api_call_test.cpp "${PROJECT_SOURCE_DIR}/lib/record/api_call.cpp" DEPENDS cuda journal)
+leapp_test(version_store SOURCES version_store_test.cpp "${PROJECT_SOURCE_DIR}/lib/record/version_store.cpp"
+           DEPENDS journal)
 
 add_test(NAME record COMMAND "${LEAPP_TEST_PYTHON}" -B -m pytest -q -p no:cacheprovider
          "--confcutdir=${PROJECT_SOURCE_DIR}/tests" "${CMAKE_CURRENT_SOURCE_DIR}")
