@@ -11,7 +11,7 @@ set_target_properties(leapp_annotate PROPERTIES EXPORT_NAME annotate)
 install(TARGETS leapp_annotate EXPORT leapp_runtime INCLUDES DESTINATION include)
 install(EXPORT leapp_runtime NAMESPACE leapp:: FILE leappConfig.cmake DESTINATION lib/cmake/leapp)
 include(CMakePackageConfigHelpers)
-write_basic_package_version_file(leappConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+write_basic_package_version_file(leappConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES "${PROJECT_BINARY_DIR}/leappConfigVersion.cmake" DESTINATION lib/cmake/leapp)
 
 install(DIRECTORY schemas DESTINATION share/leapp)
