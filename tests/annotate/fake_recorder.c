@@ -30,7 +30,7 @@ void leapp_record_marker(const leapp_marker* marker) {
   print_list(log, marker->shape, marker->rank);
   print_list(log, marker->strides, marker->rank);
   print_meaning(log, marker->meaning, marker->rank);
-  fputc('\n', log);
+  fprintf(log, "\t%d\t%d\n", marker->taken, marker->other_side_is_empty);
   fclose(log);
   if (marker->kind == LEAPP_MARKER_END && getenv("FAKE_RECORDER_EXIT") != NULL) _exit(0);
 }

@@ -28,12 +28,24 @@ class Marker(NamedTuple):
     shape: tuple = None
     strides: tuple = None
     meaning: str = ""
+    taken: bool = False
+    other_side_is_empty: bool = False
 
 
 def _parse(line):
-    kind, region, name, address, dtype, *lists, meaning = line.split("\t")
+    kind, region, name, address, dtype, *lists, meaning, taken, empty = line.split("\t")
     lists = (None if text == "-" else tuple(map(int, text.split())) for text in lists)
-    return Marker(KINDS[int(kind)], region, name, int(address), DTYPES.get(int(dtype)), *lists, meaning)
+    return Marker(
+        KINDS[int(kind)],
+        region,
+        name,
+        int(address),
+        DTYPES.get(int(dtype)),
+        *lists,
+        meaning,
+        taken == "1",
+        empty == "1",
+    )
 
 
 class Fakes:

@@ -18,6 +18,10 @@ int main(void) {
   leapp_logging_begin();
   leapp_logging_end();
   leapp_label_end();
+  for (int left = 1; leapp_while("solver", left); --left) {
+    if (leapp_if("reset", 0)) return 1;
+    leapp_end_if();
+  }
   leapp_update_state("step", "h", values[2], LEAPP_BFLOAT16, 2, shape, NULL);
   leapp_output("step", "y", values[3], LEAPP_INT64, 0, NULL, NULL);
   leapp_end("step");

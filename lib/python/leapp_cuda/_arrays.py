@@ -1,8 +1,8 @@
 """Finds the address, type and layout of a framework's array.
 
 Nothing here imports a framework: one that the program has not imported cannot have made the value. Nothing
-issues CUDA work either, since that would become part of the region. This rules out DLPack, whose export may
-record events or copy, and which refuses tensors that require gradients.
+issues CUDA work either, since that would become part of the region. DLPack is therefore only the last resort:
+its export may record events or copy, and it refuses tensors that require gradients.
 """
 
 from __future__ import annotations
@@ -49,7 +49,8 @@ def view_of(value: object) -> View:
     read = _reader_of(value)
     if read is None:
         raise UnsupportedError(
-            f"it is of type {type(value).__name__}; pass a PyTorch, Warp, CuPy, JAX or NumPy array"
+            f"it is of type {type(value).__name__}; pass a PyTorch, Warp, CuPy, JAX or NumPy array, "
+            "or one with the CUDA array interface or DLPack"
         )
     view = read(value)
     if view.address == 0 and 0 not in view.shape:

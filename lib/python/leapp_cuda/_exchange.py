@@ -16,6 +16,7 @@ from ._runtime import Port
 _HOST_DEVICES, _GPU_DEVICES = (1, 3), (2, 13)  # DLPack's CPU and pinned; CUDA and managed
 _KINDS = {0: "int", 1: "uint", 2: "float", 4: "bfloat", 5: "complex", 6: "bool"}  # by DLPack's type code
 _READ_ONLY, _COPIED = 1, 2
+_NO_STREAM = -1  # asks a producer to order nothing
 
 
 class _Tensor(ctypes.Structure):
@@ -59,24 +60,40 @@ def borrow(value: Any, device: int) -> Borrowed:
     """Raises UnsupportedError. `device` is the model's."""
     if not hasattr(value, "__dlpack__"):
         return _borrow_by_interface(value, device)
+    return _borrow_by_dlpack(value, _driver.LEGACY_STREAM)[0]
+
+
+def view_without_waiting(value: Any) -> View:
+    """Where the array is, for a marker, which must issue no CUDA work. Raises UnsupportedError."""
+    if hasattr(value, "__cuda_array_interface__"):
+        return _view_of_interface(value.__cuda_array_interface__)
+    borrowed, flags = _borrow_by_dlpack(value, _NO_STREAM)
+    if flags & _COPIED:
+        raise UnsupportedError(
+            "its framework exports only a copy of it; pass the array that holds its values"
+        )
+    return borrowed.view
+
+
+def _export(value: Any, stream: int | None) -> object:
     try:
-        return _borrow_by_dlpack(value)
+        try:
+            return value.__dlpack__(stream=stream, max_version=(1, 0))
+        except TypeError:  # a producer from before DLPack 1.0
+            return value.__dlpack__(stream=stream)
     except BufferError as error:
         raise UnsupportedError(f"its framework cannot export it: {error}") from error
 
 
-def _borrow_by_dlpack(value: Any) -> Borrowed:
+def _borrow_by_dlpack(value: Any, gpu_stream: int) -> tuple[Borrowed, int]:
+    """Also gives DLPack's flags."""
     device_type, device_id = value.__dlpack_device__()
     if device_type not in _HOST_DEVICES + _GPU_DEVICES:
         raise UnsupportedError(
             f"it is on a device of DLPack's type {int(device_type)}; pass a CUDA or CPU array"
         )
     on_gpu = device_type in _GPU_DEVICES
-    stream = _driver.LEGACY_STREAM if on_gpu else None
-    try:
-        capsule = value.__dlpack__(stream=stream, max_version=(1, 0))
-    except TypeError:  # a producer from before DLPack 1.0
-        capsule = value.__dlpack__(stream=stream)
+    capsule = _export(value, gpu_stream if on_gpu else None)
     tensor, flags = _open(capsule)
     kind = _KINDS.get(tensor.code, f"DLPack's type {tensor.code} of bits ")
     name = kind if kind == "bool" else f"{kind}{tensor.bits}"
@@ -85,7 +102,7 @@ def _borrow_by_dlpack(value: Any) -> Borrowed:
     strides = tuple(tensor.strides[: tensor.rank]) if tensor.strides else dense_strides(shape)
     view = View(tensor.data + tensor.offset_bytes, dtype, shape, strides)
     # The capsule is left unconsumed, so it releases the memory itself.
-    return Borrowed(view, device_id if on_gpu else None, not flags & (_READ_ONLY | _COPIED), capsule)
+    return Borrowed(view, device_id if on_gpu else None, not flags & (_READ_ONLY | _COPIED), capsule), flags
 
 
 def set_type_code(capsule: object, code: int) -> None:
@@ -103,23 +120,27 @@ def _open(capsule: object) -> tuple[_Tensor, int]:
     return versioned.tensor, versioned.flags
 
 
-def _borrow_by_interface(value: Any, device: int) -> Borrowed:
+def _view_of_interface(interface: dict[str, Any]) -> View:
     import numpy
 
-    interface = value.__cuda_array_interface__
     element = numpy.dtype(interface["typestr"])
     if interface.get("mask") is not None or not element.isnative:
         raise UnsupportedError("it is masked, or its byte order is not this machine's; pass a plain array")
     dtype, size_bytes = dtype_named("bfloat16" if element.str == "|V2" else element.name)
     shape, strides_bytes = tuple(interface["shape"]), interface.get("strides")
     strides = dense_strides(shape) if strides_bytes is None else in_elements(shape, strides_bytes, size_bytes)
-    address, read_only = interface["data"]
-    holder = device if 0 in shape else _driver.device_holding(address)
+    return View(interface["data"][0], dtype, shape, strides)
+
+
+def _borrow_by_interface(value: Any, device: int) -> Borrowed:
+    interface = value.__cuda_array_interface__
+    view, read_only = _view_of_interface(interface), interface["data"][1]
+    holder = device if 0 in view.shape else _driver.device_holding(view.address)
     if holder is None:
         raise UnsupportedError("CUDA does not know its memory; pass an array that has not been freed")
     if interface.get("stream") is not None and holder == device:
         _driver.order(device, interface["stream"], _driver.LEGACY_STREAM)
-    return Borrowed(View(address, dtype, shape, strides), holder, not read_only, value)
+    return Borrowed(view, holder, not read_only, value)
 
 
 class DeviceArray:

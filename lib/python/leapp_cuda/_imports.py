@@ -20,7 +20,7 @@ def when_imported(name: str, action: Action) -> None:
 
 
 class _Finder:
-    """Finds the module wherever the other finders do, and wraps its loader."""
+    """Finds the module wherever the finders after it do, and wraps its loader."""
 
     def __init__(self, name: str, action: Action) -> None:
         self._name = name
@@ -31,8 +31,8 @@ class _Finder:
     ) -> ModuleSpec | None:
         if name != self._name:
             return None
-        for finder in sys.meta_path:
-            if isinstance(finder, _Finder) or not hasattr(finder, "find_spec"):
+        for finder in sys.meta_path[sys.meta_path.index(self) + 1 :]:
+            if not hasattr(finder, "find_spec"):
                 continue
             spec: Any = finder.find_spec(name, path, target)
             if spec is not None:

@@ -2,13 +2,19 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
+import inspect
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
-from ._arrays import UnsupportedError, View, is_array, view_of
+from ._arrays import UnsupportedError, View, is_array, is_instance, view_of
+from ._exchange import can_borrow, view_without_waiting
 from ._meaning import ElementNames, Kinds, Meaning, check_ports_exist, meaning_of
 from ._recorder import check_name
+
+#: How many levels of attributes and containers `find_buffers` looks through.
+_DEEPEST_BUFFER = 6
 
 
 class Port(NamedTuple):
@@ -31,7 +37,7 @@ def find_ports(region: str, values: Mapping[str, Any], *, skip_others: bool = Fa
     ports: dict[str, Port] = {}
     for key, value in values.items():
         for name, leaf in _leaves(key, value, ()):
-            if skip_others and not is_array(leaf):
+            if skip_others and not _is_any_array(leaf):
                 continue
             check_name(name)
             if name in ports:
@@ -39,10 +45,30 @@ def find_ports(region: str, values: Mapping[str, Any], *, skip_others: bool = Fa
                     f"leapp: two arrays of region {region!r} are both named {name!r}; rename one"
                 )
             try:
-                ports[name] = Port(name, view_of(leaf), leaf)
+                ports[name] = Port(name, _view_of_any(leaf), leaf)
             except UnsupportedError as error:
                 raise TypeError(f"leapp: cannot mark {name!r} of region {region!r}: {error}") from None
     return list(ports.values())
+
+
+def find_buffers(region: str, values: object) -> list[Port]:
+    """The arrays in `values`, which may also be attributes of objects, each named by its path.
+
+    An object holds more than arrays, so what cannot be marked is passed over. A value with no array at all
+    raises TypeError.
+    """
+    check_name(region)
+    buffers = []
+    for key, value in values.items() if isinstance(values, Mapping) else [("", values)]:
+        check_name(key)
+        arrays = list(_arrays_in(key, value, set(), 0))
+        if not arrays or _is_any_array(value):
+            buffers += find_ports(region, {key or "buffer": value})
+            continue
+        for name, array in arrays:
+            with contextlib.suppress(UnsupportedError):
+                buffers.append(Port(name, _view_of_any(array), array))
+    return buffers
 
 
 def with_meanings(
@@ -67,12 +93,48 @@ def named_members(value: object) -> dict[str, Any] | None:
     return None
 
 
+def _is_any_array(value: object) -> bool:
+    return is_array(value) or (not isinstance(value, type) and can_borrow(value))
+
+
+def _view_of_any(value: object) -> View:
+    return view_without_waiting(value) if _is_any_array(value) and not is_array(value) else view_of(value)
+
+
+def _members(value: object) -> dict[str, Any] | None:
+    if _is_any_array(value):
+        return None
+    members = named_members(value)
+    if members is None and isinstance(value, (tuple, list)):
+        return {str(index): member for index, member in enumerate(value)}
+    return members
+
+
+def _attributes(value: Any) -> dict[str, Any]:
+    if is_instance(value, "torch.nn", "Module"):
+        tensors = (*value.named_parameters(), *value.named_buffers(), *vars(value).items())
+        return {name.replace(".", "_"): tensor for name, tensor in tensors if _is_any_array(tensor)}
+    if inspect.ismodule(value) or inspect.isroutine(value) or isinstance(value, type):
+        return {}
+    slots = (name for kind in type(value).__mro__ for name in vars(kind).get("__slots__", ()))
+    return {name: getattr(value, name, None) for name in slots} | dict(getattr(value, "__dict__", {}))
+
+
+def _arrays_in(name: str, value: object, seen: set[int], depth: int) -> Iterator[tuple[str, object]]:
+    if id(value) in seen or depth > _DEEPEST_BUFFER:
+        return
+    seen.add(id(value))
+    if _is_any_array(value):
+        yield name, value
+        return
+    for key, member in (_members(value) or _attributes(value)).items():
+        yield from _arrays_in(f"{name}_{key}" if name else key, member, seen, depth + 1)
+
+
 def _leaves(name: str, value: object, ancestors: tuple[int, ...]) -> Iterator[tuple[str, object]]:
     if id(value) in ancestors:
         return
-    members = named_members(value)
-    if members is None and isinstance(value, (tuple, list)):
-        members = {str(index): member for index, member in enumerate(value)}
+    members = _members(value)
     if members is None:
         yield name, value
         return

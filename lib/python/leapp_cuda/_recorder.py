@@ -36,6 +36,9 @@ class Kind(enum.IntEnum):
     LOGGING_END = 10
     LABEL_BEGIN = 11
     LABEL_END = 12
+    WHILE = 13
+    IF = 14
+    END_IF = 15
 
 
 _Names = ctypes.POINTER(ctypes.c_char_p)
@@ -57,6 +60,8 @@ class _Marker(ctypes.Structure):
         ("shape", ctypes.POINTER(ctypes.c_int64)),
         ("strides", ctypes.POINTER(ctypes.c_int64)),
         ("meaning", ctypes.POINTER(_Meaning)),
+        ("taken", ctypes.c_int32),
+        ("other_side_is_empty", ctypes.c_int32),
     )
 
 
@@ -75,6 +80,18 @@ def send(
         marker.strides = (ctypes.c_int64 * rank)(*view.strides)
     if meaning is not None:
         marker.meaning = ctypes.pointer(_encode_meaning(meaning))
+    _entry()(ctypes.byref(marker))
+
+
+def send_test(kind: Kind, name: str, taken: bool, other_side_is_empty: bool = False) -> None:
+    """Says which way the host goes by the flag that it has just downloaded."""
+    marker = _Marker(
+        size=ctypes.sizeof(_Marker),
+        kind=kind,
+        name=_encode(name),
+        taken=taken,
+        other_side_is_empty=other_side_is_empty,
+    )
     _entry()(ctypes.byref(marker))
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from types import ModuleType
 
+from ._control import RECORDED, follow_warp
 from ._imports import when_imported
 
 _OLDEST_ARCHITECTURE = 75
@@ -16,6 +17,8 @@ def apply_if_asked() -> None:
         when_imported("cupy", _turn_pool_off)
     if os.environ.get("LEAPP_PORTABLE") == "1":
         when_imported("warp", _ask_for_ptx)
+    if RECORDED:
+        when_imported("warp", follow_warp)
 
 
 def _turn_pool_off(cupy: ModuleType) -> None:

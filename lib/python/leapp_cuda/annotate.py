@@ -1,8 +1,9 @@
 """Markers that tell `leapp trace` where a region's calls begin and end, and what their ports are.
 
 Outside `leapp trace` and `leapp validate MODEL -- PROGRAM` they only hand back their values, so they can stay
-in production code. Under those commands they take PyTorch, Warp, CuPy, JAX and NumPy arrays, alone or in
-tuples, lists, dicts and dataclasses, and raise TypeError for anything else.
+in production code. Under those commands they take PyTorch, Warp, CuPy, JAX and NumPy arrays, and any
+array with the CUDA array interface or DLPack, alone or in tuples, lists, dicts and dataclasses. They raise
+TypeError for anything else.
 
 A marker that takes a dict returns the objects in it: the value if there is one, else a tuple in order.
 
@@ -16,17 +17,19 @@ from __future__ import annotations
 import contextlib
 import functools
 import inspect
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, TypeVar, cast, overload
 
-from . import _calls
+from . import _calls, _control
 from ._meaning import ElementNames, Kinds, check_ports_exist
-from ._ports import find_ports, named_members, with_meanings
-from ._recorder import TRACED, Kind, stretch
+from ._ports import find_buffers, find_ports, named_members, with_meanings
+from ._recorder import TRACED, Kind, send, send_test, stretch
 
 __all__ = [
+    "branch",
     "input_tensors",
     "logging",
+    "loop",
     "method",
     "output_tensors",
     "register_buffer",
@@ -77,11 +80,49 @@ def output_tensors(
     return _values(tensors)
 
 
-def register_buffer(region: str, tensors: Mapping[str, Any]) -> Any:
-    """Names arrays that outlive the calls, for reports. They are not ports, and no call needs to be open."""
+def register_buffer(region: str, tensors: Any) -> Any:
+    """Names arrays that outlive the calls. They are not ports, and no call needs to be open.
+
+    Reports use the names, and state that leapp finds in one of the arrays takes its name and type. `tensors`
+    is a dict, or an object whose attributes hold arrays, such as a simulator's state or an `nn.Module`. The
+    dict's values may be such objects too.
+    """
     if TRACED:
-        _calls.mark(Kind.BUFFER, region, find_ports(region, tensors))
-    return _values(tensors)
+        _calls.mark(Kind.BUFFER, region, find_buffers(region, tensors))
+    return _values(tensors) if isinstance(tensors, Mapping) else tensors
+
+
+def loop(flag: Any, *, until: bool = False, name: str | None = None) -> bool:
+    """Downloads a flag as the condition of a loop that a model runs on the GPU: `while annotate.loop(flag):`.
+
+    The flag is an array of one integer or bool. The loop goes on while it is set, or with `until` while it is
+    zero. Every trip must do the same GPU work, and update its tensors in place. `name` tells this loop from
+    others, and is the calling line by default.
+    """
+    name = name or (_control.caller() if _control.RECORDED else "")
+    taken = _control.download(flag, name) != until
+    if _control.RECORDED:
+        send_test(Kind.WHILE, name, taken)
+    return taken
+
+
+def branch(flag: Any, *, name: str | None = None) -> contextlib.AbstractContextManager[bool]:
+    """Downloads a flag for a branch that a model runs on the GPU, and gives whether the flag is set.
+
+    Use it as `with annotate.branch(flag) as taken:`, around the `if` statement that tests `taken`. The flag
+    and `name` are as for `loop`. Each side must write its results into tensors that exist before the branch.
+    """
+    return _branch(flag, name or (_control.caller() if _control.RECORDED else ""))
+
+
+@contextlib.contextmanager
+def _branch(flag: Any, name: str) -> Iterator[bool]:
+    taken = _control.download(flag, name)
+    if _control.RECORDED:
+        send_test(Kind.IF, name, taken)
+    yield taken
+    if _control.RECORDED:
+        send(Kind.END_IF)
 
 
 def logging() -> contextlib.AbstractContextManager[None]:

@@ -56,13 +56,21 @@ static inline void leapp_detail_mark_tensor(leapp_marker_kind kind, const char* 
                                             const leapp_meaning* meaning) {
   const leapp_marker_function recorder = leapp_detail_recorder();
   if (recorder == NULL) return;
-  const leapp_marker marker = {sizeof marker,  (int32_t)kind, region, name,    data,
-                               (int32_t)dtype, rank,          shape,  strides, meaning};
+  const leapp_marker marker = {sizeof marker, (int32_t)kind, region,  name,    data, (int32_t)dtype,
+                               rank,          shape,         strides, meaning, 0,    0};
   recorder(&marker);
 }
 
 static inline void leapp_detail_mark(leapp_marker_kind kind, const char* region, const char* name) {
   leapp_detail_mark_tensor(kind, region, name, NULL, (leapp_dtype)0, 0, NULL, NULL, NULL);
+}
+
+static inline int leapp_detail_mark_test(leapp_marker_kind kind, const char* name, int taken) {
+  const leapp_marker_function recorder = leapp_detail_recorder();
+  const leapp_marker marker = {sizeof marker, (int32_t)kind, NULL, name,  NULL, 0, 0,
+                               NULL,          NULL,          NULL, taken, 0};
+  if (recorder != NULL) recorder(&marker);
+  return taken;
 }
 
 static inline void leapp_detail_call_driver(void* driver, const char* function_name) {
@@ -161,6 +169,22 @@ static inline void leapp_label_begin(const char* text) {
   leapp_detail_mark(LEAPP_MARKER_LABEL_BEGIN, NULL, text);
 }
 static inline void leapp_label_end(void) { leapp_detail_mark(LEAPP_MARKER_LABEL_END, NULL, NULL); }
+
+/* ---- Loops and branches on a flag in device memory, which a model runs on the GPU ----
+ * Download the flag, which is one integer or bool, and pass either its value or the negation of its value.
+ * Issue no GPU work in between. `name` tells one loop or branch from another. */
+
+/** Returns `taken`. Use it as a loop's only condition: `while (leapp_while("solver", download(flag))) {...}`.
+ */
+static inline int leapp_while(const char* name, int taken) {
+  return leapp_detail_mark_test(LEAPP_MARKER_WHILE, name, taken);
+}
+
+/** Returns `taken`. Use it as the condition of an `if`, and call leapp_end_if after the whole statement. */
+static inline int leapp_if(const char* name, int taken) {
+  return leapp_detail_mark_test(LEAPP_MARKER_IF, name, taken);
+}
+static inline void leapp_end_if(void) { leapp_detail_mark(LEAPP_MARKER_END_IF, NULL, NULL); }
 
 /* NOLINTEND(modernize-use-nullptr) */
 

@@ -28,7 +28,13 @@ typedef enum leapp_marker_kind {
   LEAPP_MARKER_LOGGING_BEGIN = 9,
   LEAPP_MARKER_LOGGING_END = 10,
   LEAPP_MARKER_LABEL_BEGIN = 11,
-  LEAPP_MARKER_LABEL_END = 12
+  LEAPP_MARKER_LABEL_END = 12,
+  /* These two follow the download of a flag, and say by `taken` which way the host goes. `name` tells one
+   * loop or branch from another. A loop ends with the first test that is not taken. Outside a call they are
+   * ignored. */
+  LEAPP_MARKER_WHILE = 13,
+  LEAPP_MARKER_IF = 14,
+  LEAPP_MARKER_END_IF = 15
 } leapp_marker_kind;
 
 /* What a port's values stand for. leapp only carries it along. Either member may be NULL. */
@@ -50,6 +56,8 @@ typedef struct leapp_marker {
   const int64_t* shape;
   const int64_t* strides;       /* in elements; NULL for a dense row-major tensor */
   const leapp_meaning* meaning; /* of an input, an output or a state; may be NULL, or lie beyond `size` */
+  int32_t taken;                /* not zero if the host runs the loop's body, or the branch's first side */
+  int32_t other_side_is_empty;  /* not zero if the side of the branch that is not run has no GPU work */
 } leapp_marker;
 
 /* It never fails: `leapp trace` reports a misused marker. It may wait for the GPU. */
