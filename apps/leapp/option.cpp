@@ -86,15 +86,17 @@ Option count_option(std::string names, std::optional<uint64_t>& target, CountRan
           [&target, range](const std::string& text) { target = parse_count(text, range); }};
 }
 
-Option tolerance_option(std::string names, double& target, const std::string& help) {
-  const auto set = [&target](const std::string& text) {
-    const std::optional<double> value = parse_number<double>(text);
-    if (!value || !std::isfinite(*value) || *value < 0) {
-      throw std::invalid_argument{"a finite number that is not negative"};
-    }
-    target = *value;
-  };
-  return {std::move(names), "X", formatted("{} (default {})", help, target), set};
+double parse_tolerance(const std::string& text) {
+  const std::optional<double> value = parse_number<double>(text);
+  if (!value || !std::isfinite(*value) || *value < 0)
+    throw std::invalid_argument{"a finite number that is not negative"};
+  return *value;
+}
+
+Option tolerance_option(std::string names, std::optional<double>& target, const std::string& help,
+                        double usual) {
+  return {std::move(names), "X", formatted("{} (default {}, or the port's own)", help, usual),
+          [&target](const std::string& text) { target = parse_tolerance(text); }};
 }
 
 Option program_file_option(std::filesystem::path& target) {

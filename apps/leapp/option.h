@@ -55,7 +55,11 @@ Option count_option(std::string names, uint64_t& target, CountRange range, const
 Option count_option(std::string names, std::optional<uint64_t>& target, CountRange range, std::string help);
 
 /// A finite number that is not negative. The help shows the value of `target` as the default.
-Option tolerance_option(std::string names, double& target, const std::string& help);
+Option tolerance_option(std::string names, std::optional<double>& target, const std::string& help,
+                        double usual);
+
+/// Throws std::invalid_argument, as an option's `set` does.
+double parse_tolerance(const std::string& text);
 
 /// The positional FILE, and --cases.
 Option program_file_option(std::filesystem::path& target);

@@ -16,6 +16,20 @@ struct Arguments {
   bool trace_on_stdout() const { return !options.dry_run && is_standard_output(output); }
 };
 
+Option port_tolerance_option(std::string names, std::vector<PortTolerance>& target,
+                             std::optional<double> Port::* member, std::string help) {
+  const auto set = [&target, member](const std::string& text) {
+    const size_t equals = text.rfind('=');
+    if (equals == std::string::npos) return target.push_back({std::nullopt, member, parse_tolerance(text)});
+    target.push_back({text.substr(0, equals), member, parse_tolerance(text.substr(equals + 1))});
+  };
+  return {.names = std::move(names),
+          .value_name = "[PORT=]X",
+          .help = std::move(help),
+          .set = set,
+          .repeats = true};
+}
+
 std::vector<Option> declare(Arguments& arguments) {
   TraceOptions& options = arguments.options;
   return {path_option("-o,--output", "FILE", arguments.output,
@@ -27,6 +41,10 @@ std::vector<Option> declare(Arguments& arguments) {
                       const std::string& text) { options.regions.push_back(journal::parse_selector(text)); },
            .repeats = true},
           port_option(arguments.ports),
+          port_tolerance_option("--rtol", options.tolerances, &Port::rtol,
+                                "Relative tolerance that the ports keep"),
+          port_tolerance_option("--atol", options.tolerances, &Port::atol,
+                                "Absolute tolerance that the ports keep"),
           count_option("--skip", options.skip, {}, "Calls of each region to ignore first"),
           count_option("--calls", options.calls, {2, kMaxCases}, "Calls to keep as cases"),
           count_option("--every", options.every, {.least = 1}, "Keep one call in this many"),
@@ -44,7 +62,9 @@ std::vector<Option> declare(Arguments& arguments) {
           flag_option("--dry-run", options.dry_run, "Only list the regions and their ports")
               .excluding({"--output"}),
           count_option("--gpu-timeout", options.gpu_timeout_s, {1, 86'400},
-                       "Seconds to wait for the GPU while recording"),
+                       "Seconds to wait for the GPU while recording, or for a loop in a replay"),
+          count_option("--max-trips", options.max_trips, {1, 1'000'000'000},
+                       "Trips that the model allows a loop which the host runs"),
           path_option("--save-journal", "FILE", options.save_journal,
                       "Keep the raw recording, even if it is refused"),
           path_option("--from-journal", "FILE", options.from_journal,

@@ -57,8 +57,8 @@ std::vector<Option> declare_shared(Arguments& arguments) {
       cases_option(arguments.request.cases),
       path_option("--against", "TRACE", arguments.request.against,
                   "The trace of a model, to find the first launch that differs"),
-      tolerance_option("--rtol", options.tolerance.rtol, "Relative tolerance"),
-      tolerance_option("--atol", options.tolerance.atol, "Absolute tolerance"),
+      tolerance_option("--rtol", options.tolerance.rtol, "Relative tolerance", Tolerance{}.relative()),
+      tolerance_option("--atol", options.tolerance.atol, "Absolute tolerance", Tolerance{}.absolute()),
       flag_option("--exact", options.tolerance.exact, "Fail on any difference")
           .excluding({"--rtol", "--atol"}),
       flag_option("--static", options.static_only, "Check all that needs no GPU, and skip the replays"),

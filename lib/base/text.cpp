@@ -4,8 +4,10 @@
 #include <cxxabi.h>
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
 #include <bit>
+#include <cctype>
 #include <cstdlib>
 #include <memory>
 
@@ -46,7 +48,9 @@ std::string demangled(const std::string& symbol) {
   return name ? name.get() : symbol;
 }
 
-std::string short_kernel_name(const std::string& symbol) {
+namespace {
+
+std::string bare_name(const std::string& symbol) {
   std::string name = demangled(symbol);
   if (name == symbol) return name;
   if (name.starts_with("void ")) name.erase(0, 5);
@@ -59,11 +63,47 @@ std::string short_kernel_name(const std::string& symbol) {
     name.resize(at);
     break;
   }
+  return name;
+}
+
+std::string cut(std::string name) {
   constexpr size_t kLongest = 120;
   if (name.size() <= kLongest) return name;
   name.resize(kLongest);
   while (!is_utf8(name)) name.pop_back();
   return name + "...";
+}
+
+/// The longest identifier that is outside parentheses, which hold the types of parameters.
+std::string_view longest_word(std::string_view text) {
+  std::string_view longest;
+  int depth = 0;
+  for (size_t begin = 0, at = 0; at < text.size(); ++at) {
+    if (std::isalnum(static_cast<unsigned char>(text[at])) != 0 || text[at] == '_') continue;
+    if (depth == 0 && at - begin > longest.size()) longest = text.substr(begin, at - begin);
+    depth += static_cast<int>(text[at] == '(') - static_cast<int>(text[at] == ')');
+    begin = at + 1;
+  }
+  return longest;
+}
+
+}  // namespace
+
+std::string kernel_name(const std::string& symbol) {
+  const std::string name = bare_name(symbol);
+  return name == symbol ? name : cut(name);
+}
+
+std::string short_kernel_name(const std::string& symbol) {
+  constexpr size_t kLongestWhole = 48;
+  const std::string name = bare_name(symbol);
+  if (name == symbol || name.size() <= kLongestWhole) return name;
+  const size_t arguments = std::min(name.find('<'), name.size());
+  const size_t scope = name.rfind("::", arguments);
+  const size_t begin = scope == std::string::npos ? 0 : scope + 2;
+  const std::string function = name.substr(begin, arguments - begin);
+  if (arguments == name.size()) return cut(function);
+  return cut(formatted("{}<...{}...>", function, longest_word(std::string_view{name}.substr(arguments))));
 }
 
 bool is_utf8(std::string_view text) {

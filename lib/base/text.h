@@ -29,7 +29,11 @@ std::string size_text(uint64_t size_bytes);
 /// A C++ symbol as its source spells it; any other name unchanged.
 std::string demangled(const std::string& symbol);
 
-/// A kernel's name for messages: demangled, without its return type and parameters, and cut to fit a line.
+/// A kernel's name for lists: demangled, without its return type and parameters, and cut to fit a line.
+std::string kernel_name(const std::string& symbol);
+
+/// A kernel's name for sentences. A long name loses its namespaces, and then all its template arguments but
+/// the longest word in them, which usually says what the kernel computes.
 std::string short_kernel_name(const std::string& symbol);
 
 bool is_utf8(std::string_view text);

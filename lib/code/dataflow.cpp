@@ -19,6 +19,7 @@ namespace {
 constexpr uint64_t kMaxSteps = 50'000'000;
 
 constexpr int kReturnValue = kFirstGeneral + 4;
+constexpr int kFirstArgument = kFirstGeneral + 4;
 constexpr const char* kFunctionPointers = "device function pointers";
 
 /// What can be told without following the code, and so holds even where that fails.
@@ -40,10 +41,28 @@ void scan(const std::vector<Decoded>& code, uint32_t architecture, const Paramet
   }
 }
 
+/// A handle is a small number, so only the code can show which parameter holds one. A model has handles of
+/// its own, and must put them there.
+void note_condition(const Execution& execution, Findings& findings) {
+  const Value upper = execution.state.read(kFirstArgument, 1, execution.instruction().guard);
+  const std::vector<Root>& roots = execution.table[upper.provenance];
+  bool from_parameters = false;
+  for (const Root& root : roots) {
+    if (root.kind == Root::Kind::kObserved) continue;
+    from_parameters = root.kind == Root::Kind::kWord && !root.loaded && !root.altered;
+    if (!from_parameters) break;
+    findings.condition_words.insert(root.index);
+  }
+  if (!from_parameters) findings.refuse("conditional handles that are not its own parameters");
+}
+
 /// Notes a call to a function outside the kernel's section, and says whether it returns.
-bool call_by_name(std::string_view name, Findings& findings) {
+bool call_by_name(std::string_view name, const Execution& execution, Findings& findings) {
   if (name == "__assertfail") return false;
-  if (name == "malloc" || name == "free" || name.find("aligned_device_malloc") != std::string_view::npos) {
+  if (name == kSetConditionalSymbol) {
+    note_condition(execution, findings);
+  } else if (name == "malloc" || name == "free" ||
+             name.find("aligned_device_malloc") != std::string_view::npos) {
     findings.refuse("device malloc");
   } else if (name.find("LaunchDevice") != std::string_view::npos || name.starts_with("cudaGraphLaunch")) {
     findings.refuse("device-side launches");
@@ -164,7 +183,7 @@ class Analysis {
   bool apply_outside_call(const Execution& execution) {
     const auto sources = execution.decoded.sources;
     if (sources.size() == 1 && sources[0].kind == Operand::Kind::kLabel) {
-      return call_by_name(sources[0].text, findings_);
+      return call_by_name(sources[0].text, execution, findings_);
     }
     const std::vector<Root>& targets =
         table_[sources.empty() ? Provenance::kNone : execution.read(sources[0], 1).provenance];
@@ -173,7 +192,7 @@ class Analysis {
     for (const Root& target : targets) {
       if (target.kind == Root::Kind::kFunction) {
         named = true;
-        returns |= call_by_name(module_.image.symbols()[target.index].name, findings_);
+        returns |= call_by_name(module_.image.symbols()[target.index].name, execution, findings_);
       } else if (target.kind != Root::Kind::kObserved) {
         findings_.refuse(kFunctionPointers);
       }

@@ -96,7 +96,9 @@ Effects summarise(const Findings& findings, const ProvenanceTable& table, const 
           .reads = std::move(reads),
           .writes = access_through(with_stored_pointers(findings.written, findings, table), module),
           .loaded = merged_ranges(findings.loaded, parameters),
-          .adds_floats_atomically = findings.adds_floats_atomically};
+          .condition_words = findings.condition_words,
+          .adds_floats_atomically = findings.adds_floats_atomically,
+          .uses_atomics = findings.uses_atomics};
 }
 
 std::vector<PointerStore> summarise_stores(const Findings& findings, const ProvenanceTable& table,

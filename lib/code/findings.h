@@ -23,8 +23,10 @@ struct Findings {
   Provenance pooled =
       Provenance::kNone;  ///< of values that were loaded from shared memory or an indexed stack
   Provenance descriptors = Provenance::kNone;  ///< of the addresses of tensor maps
-  std::set<uint32_t> retries;  ///< compare-and-swap instructions that expect what they last saw
+  std::set<uint32_t> retries;          ///< compare-and-swap instructions that expect what they last saw
+  std::set<uint32_t> condition_words;  ///< as in Effects
   bool adds_floats_atomically = false;
+  bool uses_atomics = false;
   bool reads_clock = false;
   std::string unknown_because;
   std::string unsupported;

@@ -14,7 +14,8 @@
 namespace leapp {
 
 /// In the order of BufferKind, PortRole and PortOrigin.
-constexpr std::array<std::string_view, 4> kBufferKindNames{"constant", "persistent", "scratch", "port"};
+constexpr std::array<std::string_view, 5> kBufferKindNames{"constant", "persistent", "scratch", "port",
+                                                           "condition"};
 constexpr std::array<std::string_view, 3> kPortRoleNames{"input", "output", "state"};
 constexpr std::array<std::string_view, 4> kPortOriginNames{"declared", "found_state", "internal",
                                                            "removed_region"};

@@ -81,6 +81,7 @@ Kernel read_kernel(const JsonValue& json) {
   kernel.effects.adds_floats_atomically = effects["adds_floats_atomically"].boolean();
   kernel.effects.polls = effects["polls"].boolean();
   kernel.effects.unsupported = effects["unsupported"].text();
+  if (const auto value = effects.find("uses_atomics")) kernel.effects.uses_atomics = value->boolean();
   if (const auto value = json.find("waits_first")) kernel.waits_first = value->boolean();
   return kernel;
 }
@@ -135,6 +136,10 @@ Fill read_fill(const JsonValue& json) {
           .pitch_bytes = json["pitch_bytes"].integer<uint64_t>()};
 }
 
+Flag read_flag(const JsonValue& json) {
+  return {read_address(json["address"]), json["size_bytes"].integer<uint32_t>()};
+}
+
 EagerBuffer read_eager_buffer(const JsonValue& json) {
   const auto [number, begin, end] = read_dim3(json);
   return {number, begin, end};
@@ -161,19 +166,28 @@ PortMeaning read_meaning(const JsonValue& port) {
   return meaning;
 }
 
+Dtype read_dtype(const JsonValue& json) {
+  const auto dtype = parse_dtype(json.text());
+  if (!dtype) throw json.error("has a value that this build does not know");
+  return *dtype;
+}
+
 Port read_port(const JsonValue& json, uint64_t version) {
-  const auto dtype = parse_dtype(json["dtype"].text());
-  if (!dtype) throw json["dtype"].error("has a value that this build does not know");
   Port port;
   port.name = json["name"].text();
   port.role = read_enum<PortRole>(json["role"], kPortRoleNames);
-  port.type = json["shape"].tensor_type(*dtype);
+  port.type = json["shape"].tensor_type(read_dtype(json["dtype"]));
   port.pruned = json["pruned"].boolean();
   port.origin = version == 1 ? format1::read_port_origin(json, port.role)
                              : read_enum<PortOrigin>(json["origin"], kPortOriginNames);
   if (!port.pruned) port.buffer = read_id<BufferId>(json["buffer"]);
   if (!port.pruned && port.role == PortRole::kState) port.next = read_id<BufferId>(json["next"]);
   port.meaning = read_meaning(json);
+  if (const auto value = json.find("rtol")) port.rtol = value->magnitude();
+  if (const auto value = json.find("atol")) port.atol = value->magnitude();
+  if (const auto value = json.find("spread"))
+    port.spread = {read_dtype((*value)["dtype"]), (*value)["size"].magnitude()};
+  if (const auto value = json.find("shown_by")) port.shown_by = read_id<PortId>(*value);
   return port;
 }
 
@@ -286,6 +300,20 @@ class IndexReader {
             .expected = blob_at(json, "expected"),
             .description = json["description"].text(),
             .lowered = json["lowered"].boolean()};
+  }
+
+  While read_kind(const JsonValue& json, std::type_identity<While>) {
+    While loop{
+        .flag = read_flag(json["flag"]), .until = json["until"].boolean(), .body = read_block(json["body"])};
+    if (const auto limit = json.find("limit"))
+      loop.limit = {read_address((*limit)["counter"]), (*limit)["most_trips"].integer<uint64_t>()};
+    return loop;
+  }
+
+  Branch read_kind(const JsonValue& json, std::type_identity<Branch>) {
+    Branch branch{read_flag(json["flag"]), json["by_index"].boolean()};
+    read_all(json["sides"], branch.sides, [&](const JsonValue& side) { return read_block(side); });
+    return branch;
   }
 
   template <typename... Kinds>

@@ -43,6 +43,7 @@ Json encode_kernel(const Kernel& kernel) {
               {"adds_floats_atomically", effects.adds_floats_atomically},
               {"polls", effects.polls},
               {"unsupported", effects.unsupported}}}};
+  if (effects.uses_atomics) json["effects"]["uses_atomics"] = true;
   if (kernel.waits_first) json["waits_first"] = true;
   return json;
 }
@@ -94,6 +95,10 @@ Json encode_fill(const Fill& fill) {
           {"pitch_bytes", fill.pitch_bytes}};
 }
 
+Json encode_flag(const Flag& flag) {
+  return {{"address", encode_address(flag.address)}, {"size_bytes", flag.size_bytes}};
+}
+
 /// `json` is that of `item`, which is an operation or a buffer.
 template <typename Item, typename Encode>
 void put_origin(Json& json, const Item& item, Encode encode_eager) {
@@ -112,6 +117,10 @@ Json encode_port(const Port& port) {
   if (!port.pruned && port.role == PortRole::kState) json["next"] = port.next;
   if (!port.meaning.kind.empty()) json["kind"] = port.meaning.kind;
   if (!port.meaning.element_names.empty()) json["element_names"] = port.meaning.element_names;
+  if (port.rtol) json["rtol"] = *port.rtol;
+  if (port.atol) json["atol"] = *port.atol;
+  if (port.spread) json["spread"] = {{"dtype", name_of(port.spread->dtype)}, {"size", port.spread->size}};
+  if (port.shown_by) json["shown_by"] = *port.shown_by;
   return json;
 }
 
@@ -223,6 +232,20 @@ class IndexWriter {
     return json;
   }
 
+  Json encode_while(const While& loop) {
+    Json json{{"flag", encode_flag(loop.flag)}, {"until", loop.until}, {"body", encode_block(loop.body)}};
+    if (loop.limit)
+      json["limit"] = {{"counter", encode_address(loop.limit->counter)},
+                       {"most_trips", loop.limit->most_trips}};
+    return json;
+  }
+
+  Json encode_branch(const Branch& branch) {
+    return {{"flag", encode_flag(branch.flag)},
+            {"by_index", branch.by_index},
+            {"sides", array_of(branch.sides, [&](const Block& side) { return encode_block(side); })}};
+  }
+
   Json encode_operation(const Operation& operation) {
     Json json{{"number", operation.number},
               {"reads", operation.reads},
@@ -234,7 +257,9 @@ class IndexWriter {
         std::visit(Overloaded{[](const Launch& launch) { return encode_launch(launch); },
                               [](const Copy& copy) { return encode_copy(copy); },
                               [](const Fill& fill) { return encode_fill(fill); },
-                              [&](const Guard& guard) { return encode_guard(guard); }},
+                              [&](const Guard& guard) { return encode_guard(guard); },
+                              [&](const While& loop) { return encode_while(loop); },
+                              [&](const Branch& branch) { return encode_branch(branch); }},
                    operation.action);
     return json;
   }

@@ -30,6 +30,7 @@
   X(cuGraphExecKernelNodeSetParams) X(cuGraphLaunch) \
   X(cuStreamGetCaptureInfo) X(cuStreamUpdateCaptureDependencies) X(cuEventRecordWithFlags) \
   X(cuGraphGetNodes) X(cuGraphNodeGetType) X(cuGraphMemAllocNodeGetParams) \
+  X(cuGraphAddNode) X(cuGraphConditionalHandleCreate) \
   X(cuProfilerStart) X(cuProfilerStop)
 // clang-format on
 

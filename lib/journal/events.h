@@ -7,6 +7,7 @@
 // A "call" is one run of a region, and a "driver call" is a call of a CUDA function. A "kept" call is one
 // that is recorded in full. Of a "watched" call, only the operations and their arguments are recorded.
 
+#include <bit>
 #include <optional>
 #include <string>
 #include <variant>
@@ -113,9 +114,33 @@ struct FillWork {
   Fill fill;  ///< `fill.target` is unused
 };
 
-/// One launch, copy or fill that the program submitted.
+/// kRetest is the test at the end of a trip of a loop that the host steers.
+enum class DecisionKind : uint8_t { kWhile, kIf, kSwitch, kRetest };
+
+/// The test of a loop or a branch. In a journal it is always a conditional node of a graph, and has no
+/// `flag`. Recovery also makes one of each download by which the host steers a loop or a branch.
+struct DecisionWork {
+  DecisionKind kind = DecisionKind::kWhile;
+  uint32_t sides = 1;  ///< the number of bodies
+  uint64_t handle = 0;
+  std::optional<uint32_t>
+      initial;  ///< the value that the handle has at the start of each launch, if it has one
+  Place flag;
+  uint32_t flag_bytes = 0;
+};
+
+/// Where work stands among loops and branches. At a depth of 1 or more, it is in a body of the latest
+/// decision whose own depth is one less.
+struct Nesting {
+  uint32_t depth = 0;
+  uint32_t side = 0;  ///< which of that decision's bodies
+
+  bool operator==(const Nesting&) const = default;
+};
+
+/// One launch, copy, fill or decision that the program submitted.
 struct Work {
-  std::variant<LaunchWork, CopyWork, FillWork> action;
+  std::variant<LaunchWork, CopyWork, FillWork, DecisionWork> action;
 
   /// The kernel and the sizes in words, without addresses or values. One call repeats another if their work
   /// has the same signatures.
@@ -123,6 +148,7 @@ struct Work {
 
   /// Every allocation that the work names, and every allocation that stored pointers lead to from those.
   std::vector<AllocationId> reached;
+  Nesting nesting;  ///< within its graph
 };
 
 /// The target of an upload or a fill, whose bytes the host chose. Null for any other work.
@@ -233,6 +259,7 @@ inline bool enters(const PortMarker& marker) {
 struct BufferName {
   AllocationId allocation{};
   std::string name;
+  std::optional<TensorType> type;  ///< set if the marked array is dense and is the whole allocation
 };
 
 /// Ends a kept call.
@@ -285,6 +312,17 @@ struct IntermediateContents {
   Contents contents;
 };
 
+enum class ControlKind : uint8_t { kWhile, kIf, kEndIf };
+
+/// A marker of a loop or a branch that the host steers; see <leapp/marker.h>.
+struct ControlMarker {
+  ControlKind kind = ControlKind::kWhile;
+  std::string name;
+  bool taken = false;
+  bool other_side_is_empty = false;
+  AllocationId next_allocation{};  ///< allocations with this id or a higher one were made after the marker
+};
+
 /// An address that a step of a watched call uses. Its allocation need not be described in the journal.
 struct WatchedPointer {
   uint64_t at = 0;  ///< see WatchedStep
@@ -294,7 +332,17 @@ struct WatchedPointer {
 };
 
 /// kPortIn is the marker of an input or a state, and kPortOut that of an output or a state's next value.
-enum class WatchedKind : uint8_t { kLaunch, kCopy, kUpload, kDownload, kFill, kPortIn, kPortOut };
+enum class WatchedKind : uint8_t {
+  kLaunch,
+  kCopy,
+  kUpload,
+  kDownload,
+  kFill,
+  kPortIn,
+  kPortOut,
+  kDecision,
+  kControl
+};
 
 /// One piece of work, or one marker, in a watched call or before it.
 struct WatchedStep {
@@ -315,9 +363,20 @@ struct WatchedStep {
 
   /// The host's end of an upload or a download, or the address of a port in host memory. Otherwise 0.
   uint64_t host_address = 0;
+  std::optional<uint64_t> downloaded;    ///< the value of a download that may be a flag, if it could be read
+  std::optional<ControlMarker> control;  ///< set for kControl
 };
 
-inline bool is_marker(const WatchedStep& step) { return step.kind >= WatchedKind::kPortIn; }
+/// Whether the step is a port's marker.
+inline bool is_marker(const WatchedStep& step) {
+  return step.kind == WatchedKind::kPortIn || step.kind == WatchedKind::kPortOut;
+}
+
+/// Whether the step downloads as many bytes as an integer has.
+inline bool may_download_flag(const WatchedStep& step) {
+  return step.kind == WatchedKind::kDownload && std::has_single_bit(step.dense_bytes) &&
+         step.dense_bytes <= sizeof(uint64_t) && !step.places.empty();
+}
 
 /// A watched call that has ended. Most are not written: record/watch_sampler.h says which are.
 struct WatchedCall {
@@ -355,9 +414,9 @@ struct WatchFailure {
 };
 
 /// A record's tag in the file is its type's position in this list, so new types must go at the end.
-using Event =
-    std::variant<Start, Allocation, ModuleSeen, KernelSeen, Contents, Submission, Ordering, Unmodelled,
-                 CallBegin, PortMarker, BufferName, CallEnd, CallDrop, Retired, Failure, Complete, Readback,
-                 RegionLead, OmittedWork, IntermediateContents, WatchedCall, WatchCount, WatchFailure>;
+using Event = std::variant<Start, Allocation, ModuleSeen, KernelSeen, Contents, Submission, Ordering,
+                           Unmodelled, CallBegin, PortMarker, BufferName, CallEnd, CallDrop, Retired, Failure,
+                           Complete, Readback, RegionLead, OmittedWork, IntermediateContents, WatchedCall,
+                           WatchCount, WatchFailure, ControlMarker>;
 
 }  // namespace leapp::journal

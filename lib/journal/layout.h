@@ -13,7 +13,7 @@
 namespace leapp::journal {
 
 constexpr std::string_view kMagic = "LEAPPJNL";
-constexpr uint32_t kVersion = 3;
+constexpr uint32_t kVersion = 4;
 
 /// The tag of a record that holds a blob: its digest, and then its bytes. Later events refer to the blob by
 /// that digest.
@@ -64,7 +64,9 @@ LEAPP_MEMBERS(Place, v.address, v.allocation)
 LEAPP_MEMBERS(LaunchWork, v.kernel, v.shape, v.parameters)
 LEAPP_MEMBERS(CopyWork, v.source, v.target, v.pattern, v.payload)
 LEAPP_MEMBERS(FillWork, v.target, v.fill)
-LEAPP_MEMBERS(Work, v.action, v.signature, v.reached)
+LEAPP_MEMBERS(DecisionWork, v.kind, v.sides, v.handle, v.initial)
+LEAPP_MEMBERS(Nesting, v.depth, v.side)
+LEAPP_MEMBERS(Work, v.action, v.signature, v.reached, Since{4, v.nesting})
 LEAPP_MEMBERS(Site, v.source_line, v.object, v.frames)
 LEAPP_MEMBERS(Submission, v.thread, v.stream, v.blocking, v.label, v.logging, v.site, v.work, v.changes)
 LEAPP_MEMBERS(Ordering, v.earlier, v.later)
@@ -73,7 +75,7 @@ LEAPP_MEMBERS(CallBegin, v.region, v.number, v.thread, v.first_fresh, v.is_case,
 LEAPP_MEMBERS(PortMeaning, v.kind, v.element_names)
 LEAPP_MEMBERS(PortMarker, v.region, v.role, v.name, v.type, v.place, v.gather, v.value, v.reached,
               Since{2, v.meaning})
-LEAPP_MEMBERS(BufferName, v.allocation, v.name)
+LEAPP_MEMBERS(BufferName, v.allocation, v.name, Since{4, v.type})
 LEAPP_MEMBERS(CallEnd, v.region, v.left)
 LEAPP_MEMBERS(CallDrop, v.region)
 LEAPP_MEMBERS(Retired)
@@ -83,9 +85,10 @@ LEAPP_MEMBERS(Readback, v.allocation)
 LEAPP_MEMBERS(RegionLead, v.region, v.other, v.lead)
 LEAPP_MEMBERS(OmittedWork)
 LEAPP_MEMBERS(IntermediateContents, v.digest, v.contents)
+LEAPP_MEMBERS(ControlMarker, v.kind, v.name, v.taken, v.other_side_is_empty, v.next_allocation)
 LEAPP_MEMBERS(WatchedPointer, v.at, v.owner, v.offset_bytes, v.owner_bytes)
 LEAPP_MEMBERS(WatchedStep, v.kind, v.signature, v.stream, v.incidental, v.kernel, v.bytes, v.dense_bytes,
-              v.stored, v.places, v.site, v.host_address)
+              v.stored, v.places, v.site, v.host_address, Since{4, v.downloaded}, Since{4, v.control})
 LEAPP_MEMBERS(WatchedCall, v.region, v.number, v.first_fresh, v.before, v.steps, v.unmodelled,
               v.out_of_turn_with, v.setup, v.follows_drop, v.kept)
 LEAPP_MEMBERS(WatchCount, v.region, v.calls, v.last_call)

@@ -119,7 +119,7 @@ class Collector {
                    [&](Allocation& allocation) { define(allocation); },
                    [&](ModuleSeen& seen) { define(seen); },
                    [&](KernelSeen& seen) { define(seen); },
-                   [&](BufferName& name) { journal.names[name.allocation] = std::move(name.name); },
+                   [&](BufferName& name) { journal.names[name.allocation] = name; },
                    [&](IntermediateContents& version) { define(version); },
                    [&](WatchedCall& call) { define(call); },
                    [&](WatchCount& count) { watch_of(count.region).count = count; },
@@ -269,6 +269,19 @@ class Collector {
     check(work.target, pattern.target_extent());
   }
 
+  static void check(const DecisionWork& decision) {
+    const size_t most_sides = decision.kind == DecisionKind::kWhile ? 1
+                              : decision.kind == DecisionKind::kIf  ? 2
+                                                                    : SIZE_MAX;
+    require(decision.kind <= DecisionKind::kSwitch && decision.sides >= 1 && decision.sides <= most_sides,
+            "a conditional node is out of range");
+    require_at_most(decision.sides, kMaxSides, "bodies in a conditional node");
+  }
+
+  static void check(const ControlMarker& marker) {
+    require(marker.kind <= ControlKind::kEndIf, "a marker has an unknown kind");
+  }
+
   void check(const Work& work) const {
     std::visit([this](const auto& action) { this->check(action); }, work.action);
     check(work.reached);
@@ -276,6 +289,14 @@ class Collector {
 
   void check(const Submission& submission) const {
     check(submission.work);
+    std::vector<uint32_t> sides;  // of each decision around the present work
+    for (const Work& work : submission.work) {
+      require(work.nesting.depth <= sides.size(), "work is in no conditional node's body");
+      sides.resize(work.nesting.depth);
+      require(work.nesting.side < (sides.empty() ? 1 : sides.back()),
+              "work is in no conditional node's body");
+      if (const auto* decision = std::get_if<DecisionWork>(&work.action)) sides.push_back(decision->sides);
+    }
     check(submission.changes);
   }
 
@@ -304,8 +325,10 @@ class Collector {
   }
 
   void check(const WatchedStep& step) const {
-    require(step.kind <= WatchedKind::kPortOut && step.dense_bytes < kAddressLimit,
+    require(step.kind <= WatchedKind::kControl && step.dense_bytes < kAddressLimit &&
+                step.control.has_value() == (step.kind == WatchedKind::kControl),
             "a watched step has an unknown kind or size");
+    if (step.control) check(*step.control);
     require(step.kind != WatchedKind::kLaunch || journal.kernels.contains(step.kernel),
             "a launch names an unknown kernel");
     check(step.stored);

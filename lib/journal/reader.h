@@ -26,7 +26,7 @@ struct Journal {
   Table<ModuleId, std::vector<Variable>> variables;
   Table<KernelId, Kernel> kernels;  ///< their code has not yet been analysed
   std::map<AllocationId, Allocation> allocations;
-  std::map<AllocationId, std::string> names;  ///< from BufferName events
+  std::map<AllocationId, BufferName> names;
 
   /// What allocations held after the submissions that changed them, keyed by Change::digest. This covers each
   /// region's first kept call, and every kept call whose work differs from the previous kept call's. It

@@ -39,7 +39,7 @@ std::string to_string(const Selector& selector) {
 }
 
 std::vector<std::string> spellings_of_kernel(const std::string& symbol) {
-  const std::string with_arguments = short_kernel_name(symbol);
+  const std::string with_arguments = kernel_name(symbol);
   const std::string qualified = with_arguments.substr(0, with_arguments.find('<'));
   const std::string plain = qualified.substr(qualified.rfind(':') + 1);
   return {plain.empty() ? symbol : plain, qualified, with_arguments, symbol};

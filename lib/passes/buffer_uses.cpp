@@ -28,10 +28,16 @@ std::set<BufferId> reached_through_memory(const Region& region) {
     for (const Relocation& pointer : buffer.relocations) reached.insert(pointer.target.buffer);
   }
   for (const Operation& operation : region.call.operations) {
-    std::set<BufferId> passed;
-    for_each_operand<Address>(operation.action,
-                              [&](const Address& address) { passed.insert(address.buffer); });
-    std::ranges::set_difference(buffers_named(operation), passed, std::inserter(reached, reached.end()));
+    for_each_nested(operation, [&](const Operation& each) {
+      std::set<BufferId> passed;
+      for_each_operand<Address>(each.action, [&](const Address& address) { passed.insert(address.buffer); });
+      // What the operations in a block use is judged with each of those.
+      for_each_operand<Block>(each.action, [&](const Block& block) {
+        for (const Operation& nested : block.operations)
+          for_each_buffer(nested, [&](BufferId id) { passed.insert(id); });
+      });
+      std::ranges::set_difference(buffers_named(each), passed, std::inserter(reached, reached.end()));
+    });
   }
   return reached;
 }

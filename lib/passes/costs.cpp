@@ -45,14 +45,14 @@ uint64_t scratch_bytes(const Region& region) {
 }
 
 Costs costs_of(const Program& program, const Region& region) {
-  Costs costs{{Cost::kOperations, region.call.operations.size()},
+  Costs costs{{Cost::kOperations, all_operations(region.call).size()},
               {Cost::kLoadOperations, region.load.operations.size()},
               {Cost::kCriticalPath, critical_path(region.call).size()},
               {Cost::kEarlyLaunches, 0},
               {Cost::kScratchBytes, scratch_bytes(region)},
               {Cost::kCodeBytes, 0}};
-  for (const Operation& operation : region.call.operations) {
-    const Kernel* kernel = traits_of(program, operation.action).kernel;
+  for (const Operation* operation : all_operations(region.call)) {
+    const Kernel* kernel = traits_of(program, operation->action).kernel;
     if (kernel != nullptr && kernel->waits_first) ++costs[Cost::kEarlyLaunches];
   }
   for (const ModuleId id : modules_launched(program, region))

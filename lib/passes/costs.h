@@ -12,7 +12,7 @@
 namespace leapp {
 
 enum class Cost : uint8_t {
-  kOperations,      ///< in each call
+  kOperations,      ///< in each call, counting those in a loop or a branch once
   kLoadOperations,  ///< once, at load
   kCriticalPath,    ///< the operations in a call's longest chain
   kEarlyLaunches,   ///< those whose kernel may be started before the one ahead of it has ended

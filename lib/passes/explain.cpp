@@ -46,6 +46,7 @@ std::string why_removed(const Program& program, const Region& region, const Oper
                         const Table<BufferId, const Operation*>& next_cover) {
   if (std::holds_alternative<Guard>(operation.action))
     return "it depends only on constants, so it always holds";
+  if (traits_of(program, operation.action).has_blocks) return "none of the operations in it stays";
   if (operation.writes.empty()) return "it writes nothing";
   const BufferId first = operation.writes.front();
   const std::string written = describe(region.buffers[first]);
@@ -62,16 +63,20 @@ std::string why_removed(const Program& program, const Region& region, const Oper
 std::vector<PruneDecision> decisions_of(const Program& program, RegionId region_id,
                                         const RegionLiveness& live) {
   const Region& region = program.regions[region_id];
-  std::vector<PruneDecision> decisions(region.call.operations.size());
+  const std::vector<const Operation*> operations = all_operations(region.call);
+  std::vector<PruneDecision> decisions(operations.size());
+  size_t outer = region.call.operations.size();  // the position after the present operation's outermost one
   Table<BufferId, const Operation*> next_cover(region.buffers.size());
   for (size_t index = decisions.size(); index-- > 0;) {
-    const Operation& operation = region.call.operations.at(index);
+    const Operation& operation = *operations[index];
+    const bool always_runs = &operation == &region.call.operations.at(outer - 1);
+    if (always_runs) --outer;
     const Need* need = live.is_live(operation) ? &live.operations.at(operation.number) : nullptr;
     PruneDecision& decision = decisions[index];
     decision = {region.name, operation.number, describe(program, operation), need != nullptr};
     decision.reason =
         need ? why_kept(program, region_id, *need) : why_removed(program, region, operation, next_cover);
-    if (need && covered_buffer(region, operation.action) == need->buffer)
+    if (need && always_runs && covered_buffer(region, operation.action) == need->buffer)
       next_cover[need->buffer] = &operation;
   }
   return decisions;

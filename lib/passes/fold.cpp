@@ -16,7 +16,8 @@ namespace {
 /// earlier one's.
 bool can_be_constant(const Buffer& buffer, const BufferUses& uses) {
   if (buffer.kind == BufferKind::kConstant) return true;
-  if (buffer.kind == BufferKind::kPort || buffer.global) return false;
+  if (buffer.kind == BufferKind::kPort || buffer.kind == BufferKind::kCondition || buffer.global)
+    return false;
   return buffer.kind == BufferKind::kScratch || uses.readers.empty() || uses.writers.empty() ||
          uses.writers.back() < uses.readers.front();
 }

@@ -16,6 +16,27 @@ struct Write {
   bool followed = false;  ///< it is live, as is every earlier write that it does not hide
 };
 
+/// Where an operation stands among the loops and branches of its region. Positions are in `all_operations`.
+struct Nesting {
+  std::optional<size_t> parent;  ///< the loop or branch that it is directly in
+  /// The end of the outermost loop that it is in or is itself, or 0. Writes up to there may come before it.
+  size_t loop_end = 0;
+};
+
+std::vector<Nesting> nesting_of(const Program& program, const std::vector<const Operation*>& operations) {
+  std::vector<Nesting> nesting(operations.size());
+  for (size_t position = 0; position < operations.size(); ++position) {
+    const Traits traits = traits_of(program, operations[position]->action);
+    if (!traits.has_blocks) continue;
+    size_t end = position;
+    for_each_nested(*operations[position], [&](const Operation&) { ++end; });
+    if (traits.loops) nesting[position].loop_end = std::max(nesting[position].loop_end, end);
+    for (size_t inner = position + 1; inner < end; ++inner)
+      nesting[inner] = {position, nesting[position].loop_end};
+  }
+  return nesting;
+}
+
 struct BufferWrites {
   std::vector<Write> writes;        ///< in order
   std::optional<PortId> filled_by;  ///< the input or state that sets it before a call
@@ -34,7 +55,10 @@ class LivenessFinder {
     for (const Region& region : program.regions) {
       const std::vector<const Operation*>& operations = operations_.emplace_back(all_operations(region));
       Table<BufferId, BufferWrites>& uses = uses_.emplace_back(region.buffers.size());
+      nesting_.add(nesting_of(program, operations));
       for (size_t position = 0; position < operations.size(); ++position) {
+        // A loop or a branch stays for the sake of the operations in it, which are followed one by one.
+        if (traits_of(program, operations[position]->action).has_blocks) continue;
         for (const BufferId buffer : operations[position]->writes) uses[buffer].writes.push_back({position});
       }
       for (const PortId id : region.ports.ids()) {
@@ -71,10 +95,20 @@ class LivenessFinder {
   void keep_operation(RegionId region, size_t position, const Need& need) {
     const Operation* operation = operations_[region][position];
     if (!live_[region].operations.emplace(operation->number, need).second) return;
-    for (const BufferId read : operation->reads) pending_.push_back({region, {read, operation}, position});
+    const Nesting& nesting = nesting_[region][position];
+    const auto need_read = [&](BufferId read) {
+      pending_.push_back({region, {read, operation}, std::max(position, nesting.loop_end)});
+    };
+    if (traits_of(program_, operation->action).has_blocks) {
+      for_each_operand<Address>(operation->action, [&](const Address& own) { need_read(own.buffer); });
+    } else {
+      std::ranges::for_each(operation->reads, need_read);
+    }
+    if (nesting.parent) keep_operation(region, *nesting.parent, need);
   }
 
-  /// Keeps every write before the reader, back to one that covers the buffer: any other may be partial.
+  /// Keeps every write before the reader, back to one that covers the buffer: any other may be partial. A
+  /// write in a loop or a branch may not happen at all.
   void follow(const PendingNeed& pending) {
     const auto& [region, need, position] = pending;
     std::vector<Write>& writes = uses_[region][need.buffer].writes;
@@ -83,7 +117,9 @@ class LivenessFinder {
       if (std::exchange(write.followed, true)) return;
       keep_operation(region, write.position, need);
       const Action& action = operations_[region][write.position]->action;
-      if (covered_buffer(program_.regions[region], action) == need.buffer) return;
+      if (!nesting_[region][write.position].parent &&
+          covered_buffer(program_.regions[region], action) == need.buffer)
+        return;
     }
     need_at_start(region, need.buffer);
   }
@@ -100,6 +136,7 @@ class LivenessFinder {
 
   const Program& program_;
   Table<RegionId, std::vector<const Operation*>> operations_;
+  Table<RegionId, std::vector<Nesting>> nesting_;
   Table<RegionId, Table<BufferId, BufferWrites>> uses_;
   std::map<PortRef, PortRef> producers_;
   std::deque<PendingNeed> pending_;

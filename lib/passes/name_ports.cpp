@@ -41,11 +41,31 @@ struct Resolved {
   std::string name;  ///< empty if it stays
 };
 
+/// The names that find a port. Found state also answers to `stateN`, as it would be called without a name.
+std::vector<std::string> names_of(const Program& program, PortRef ref) {
+  const Region& region = program.regions[ref.region];
+  std::vector<std::string> names{full_name(program, ref), region.name + "/" + region.ports[ref.port].name};
+  if (region.ports[ref.port].origin != PortOrigin::kFoundState) return names;
+  const std::string numbered =
+      formatted("state{}",
+                std::ranges::count_if(std::span{region.ports}.first(index_of(ref.port)),
+                                      [](const Port& port) { return port.origin != PortOrigin::kDeclared; }));
+  if (std::ranges::count(region.ports, numbered, &Port::name) != 0) return names;
+  names.push_back(region.name + "/" + numbered);
+  if (program.regions.size() == 1) names.push_back(numbered);
+  return names;
+}
+
+std::string remedy_of_choices(const Program& program) {
+  std::vector<std::string> choices;
+  for (const PortRef ref : all_ports(program)) choices.push_back(formatted("'{}'", full_name(program, ref)));
+  return "choose from " + joined(choices);
+}
+
 std::optional<Resolved> look_up(const Program& program, const std::string& names) {
   std::optional<Resolved> found;
   for (const PortRef ref : all_ports(program)) {
-    for (const std::string& old :
-         {full_name(program, ref), program.regions[ref.region].name + "/" + port_at(program, ref).name}) {
+    for (const std::string& old : names_of(program, ref)) {
       if (!names.starts_with(old + "=")) continue;
       const std::string rest = names.substr(old.size() + 1);
       if (!found || rest.size() < found->name.size()) found = {ref, rest};
@@ -57,11 +77,8 @@ std::optional<Resolved> look_up(const Program& program, const std::string& names
 Resolved resolve(const Program& program, const std::string& names) {
   const std::optional<Resolved> found = look_up(program, names);
   if (!found) {
-    std::vector<std::string> choices;
-    for (const PortRef ref : all_ports(program))
-      choices.push_back(formatted("'{}'", full_name(program, ref)));
     throw bad_change(names, formatted("no port is called '{}'", names.substr(0, names.find('='))),
-                     "choose from " + joined(choices));
+                     remedy_of_choices(program));
   }
   if (found->name.size() > kLongestName || !is_utf8(found->name)) {
     throw bad_change(names, "the new name is too long, or is not UTF-8",
@@ -159,6 +176,25 @@ Program name_ports(Program program, const std::vector<PortChange>& changes) {
     throw Error{{.summary = "cannot use --port",
                  .cause = formatted("two ports of region '{}' would be called '{}'", region.name, *name),
                  .remedy = "give each a name of its own; state NAME also takes NAME_in and NAME_out"}};
+  }
+  return program;
+}
+
+Program set_tolerances(Program program, std::vector<PortTolerance> tolerances) {
+  std::ranges::stable_partition(tolerances, [](const PortTolerance& each) { return !each.port; });
+  for (const auto& [name, member, value] : tolerances) {
+    bool found = false;
+    for (const PortRef ref : all_ports(program)) {
+      Port& port = program.regions[ref.region].ports[ref.port];
+      if (port.role == PortRole::kInput || (name && std::ranges::count(names_of(program, ref), *name) == 0))
+        continue;
+      port.*member = value;
+      found = true;
+    }
+    if (found || !name) continue;
+    throw Error{{.summary = formatted("cannot set the tolerance of '{}'", *name),
+                 .cause = "no output or state has that name",
+                 .remedy = remedy_of_choices(program)}};
   }
   return program;
 }

@@ -25,4 +25,14 @@ Program type_known_ports(Program program, const std::vector<PortChange>& changes
 /// for an unknown port, a type of another size, and names that would clash.
 Program name_ports(Program program, const std::vector<PortChange>& changes);
 
+/// One use of `trace --rtol` or `--atol`.
+struct PortTolerance {
+  std::optional<std::string> port;  ///< its name after any --port; unset for every output and state
+  std::optional<double> Port::* member = nullptr;
+  double value = 0;
+};
+
+/// A tolerance for one port takes precedence over one for all. Throws Error if there is no such port.
+Program set_tolerances(Program program, std::vector<PortTolerance> tolerances);
+
 }  // namespace leapp

@@ -40,6 +40,7 @@ void reclassify_buffers(Region& region, const RegionLiveness& live) {
   needed = with_pointees(region, std::move(needed));
   for (const BufferId id : region.buffers.ids()) {
     Buffer& buffer = region.buffers[id];
+    if (buffer.kind == BufferKind::kCondition) continue;
     if (!needed.contains(id)) {
       buffer.initial = {};
       buffer.relocations.clear();

@@ -5,19 +5,25 @@
 #include "base/text.h"
 #include "program/actions.h"
 #include "program/names.h"
+#include "program/traversal.h"
 
 namespace leapp {
 
 void note_removed(const Program& program, Region& region, const RegionLiveness& live) {
-  for (const Operation& operation : region.call.operations) {
-    if (live.is_live(operation)) continue;
-    const Kernel* kernel = traits_of(program, operation.action).kernel;
-    RemovedOperation removed{operation.number, kernel != nullptr ? short_kernel_name(kernel->symbol)
-                                                                 : kind_name(operation.action)};
-    for (const OperationId earlier : operation.after)
-      removed.after.push_back(region.call.operations[earlier].number);
-    region.removed.push_back(std::move(removed));
-  }
+  const auto note = [&](const Block& block) {
+    for (const Operation& operation : block.operations) {
+      if (live.is_live(operation)) continue;
+      const Kernel* kernel = traits_of(program, operation.action).kernel;
+      RemovedOperation removed{operation.number,
+                               kernel != nullptr ? kernel_name(kernel->symbol) : kind_name(operation.action)};
+      for (const OperationId earlier : operation.after)
+        removed.after.push_back(block.operations[earlier].number);
+      region.removed.push_back(std::move(removed));
+    }
+  };
+  note(region.call);
+  for (const Operation* operation : all_operations(region.call))
+    for_each_operand<Block>(operation->action, note);
   std::ranges::stable_sort(region.removed, {}, &RemovedOperation::number);
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <chrono>
 #include <numeric>
+#include <unordered_map>
 
 #include "base/error.h"
 #include "base/progress.h"
@@ -125,67 +126,91 @@ Timing time_calls(Session& session, const DevicePorts& ports, uint64_t iteration
   return summarise(std::move(samples_us));
 }
 
-/// One operation, and what it takes to time it.
-struct Probe {
-  std::optional<OperationId> operation;  ///< unset for one of the load block, which takes no time in a call
-  OperationTiming result;
-  std::string range_name;
+/// The events around one run of an operation.
+struct TimedRun {
   GpuEvent start = make_event(CU_EVENT_DEFAULT);
   GpuEvent stop = make_event(CU_EVENT_DEFAULT);
+};
+
+/// One operation, and what it takes to time it.
+struct Probe {
+  OperationTiming result;
+  std::string range_name;
+  std::vector<TimedRun> runs = std::vector<TimedRun>(1);
+  size_t run_count = 0;  ///< in the latest pass; an operation in a loop or a branch may have any number
   std::vector<double> samples_us;
 };
 
+struct Probes {
+  std::vector<Probe> all;  ///< in the program's order, without the loops and branches themselves
+  std::unordered_map<const Operation*, size_t> positions;
+};
+
 /// `joined` is `source` with its regions joined.
-std::vector<Probe> make_probes(const Program& source, const Program& joined) {
-  const Region& region = joined.regions.front();
-  std::vector<Probe> probes;
-  for (const Block* block : {&region.load, &region.call}) {
-    for (const OperationId id : block->operations.ids()) {
-      const Operation& operation = block->operations[id];
-      const std::string description = describe(joined, operation);
-      probes.push_back(
-          {.operation = block == &region.call ? std::optional{id} : std::nullopt,
-           .result = {source.regions[operation.origin.region].name, operation.number, description,
-                      operation.label},
-           .range_name = operation.label.empty() ? description : operation.label + ": " + description});
-    }
+Probes make_probes(const Program& source, const Program& joined) {
+  Probes probes;
+  for (const Operation* operation : all_operations(joined.regions.front())) {
+    if (traits_of(joined, operation->action).has_blocks) continue;
+    const std::string description = describe(joined, *operation);
+    probes.positions[operation] = probes.all.size();
+    probes.all.push_back(
+        {.result = {source.regions[operation->origin.region].name, operation->number, description,
+                    operation->label},
+         .range_name = operation->label.empty() ? description : operation->label + ": " + description});
   }
   return probes;
 }
 
-void time_operations(Session& session, const DevicePorts& ports, std::vector<Probe>& probes) {
-  constexpr std::string_view kAction = "time the operations";
+constexpr std::string_view kTiming = "time the operations";
+
+double microseconds_between(const GpuEvent& start, const GpuEvent& stop) {
+  float elapsed_ms = 0;
+  check(driver().cuEventElapsedTime(&elapsed_ms, start.get(), stop.get()), kTiming);
+  return 1000.0 * elapsed_ms;
+}
+
+void time_operations(Session& session, const DevicePorts& ports, Probes& probes) {
   CUstream stream = session.stream();
-  const NvtxRange pass{"leapp profile --per-launch"};
-  session.begin_call(ports.inputs(), stream);
-  for (const Probe& probe : probes) {
+  const auto time = [&](const Operation& operation, bool in_call) {
+    Probe& probe = probes.all[probes.positions.at(&operation)];
+    if (probe.run_count == probe.runs.size()) probe.runs.emplace_back();
+    const TimedRun& run = probe.runs[probe.run_count++];
     const NvtxRange range{probe.range_name};
-    check(driver().cuEventRecord(probe.start.get(), stream), kAction);
-    if (probe.operation) session.issue(*probe.operation, stream);
-    check(driver().cuEventRecord(probe.stop.get(), stream), kAction);
-  }
+    check(driver().cuEventRecord(run.start.get(), stream), kTiming);
+    if (in_call) session.issue(operation, stream);
+    check(driver().cuEventRecord(run.stop.get(), stream), kTiming);
+    return true;
+  };
+  const NvtxRange pass{"leapp profile --per-launch"};
+  for (Probe& probe : probes.all) probe.run_count = 0;
+  session.begin_call(ports.inputs(), stream);
+  for (const Operation& operation : session.model().region().load.operations) time(operation, false);
+  session.follow(stream, [&](const Operation& operation) { return time(operation, true); });
   session.end_call(ports.outputs(), stream);
   session.wait();
-  for (Probe& probe : probes) {
-    float elapsed_ms = 0;
-    check(driver().cuEventElapsedTime(&elapsed_ms, probe.start.get(), probe.stop.get()), kAction);
-    probe.samples_us.push_back(1000.0 * elapsed_ms);
+  for (Probe& probe : probes.all) {
+    double& total_us = probe.samples_us.emplace_back(0);
+    for (const TimedRun& run : std::span{probe.runs}.first(probe.run_count))
+      total_us += microseconds_between(run.start, run.stop);
   }
 }
 
-/// The GPU's clock is not the host's, so the first operation is put at the start of its pass.
+/// The GPU's clock is not the host's, so the first operation is put at the start of its pass. An operation
+/// that ran several times is shown at its first run.
 void place_last_pass(std::vector<Probe>& probes, double pass_start_us) {
-  const auto time_of = [&](const GpuEvent& event) {
-    float elapsed_ms = 0;
-    check(driver().cuEventElapsedTime(&elapsed_ms, probes.front().start.get(), event.get()),
-          "time the operations");
-    return pass_start_us + 1000.0 * elapsed_ms;
-  };
-  for (Probe& probe : probes) probe.result.last_pass = {time_of(probe.start), time_of(probe.stop)};
+  const GpuEvent* first = nullptr;
+  for (Probe& probe : probes) {
+    probe.result.last_pass = {pass_start_us, pass_start_us};
+    if (probe.run_count == 0) continue;
+    const TimedRun& run = probe.runs.front();
+    if (first == nullptr) first = &run.start;
+    probe.result.last_pass = {pass_start_us + microseconds_between(*first, run.start),
+                              pass_start_us + microseconds_between(*first, run.stop)};
+  }
 }
 
 /// Gives the time at which the last one started.
-double run_passes(Session& session, const DevicePorts& ports, std::vector<Probe>& probes, uint64_t passes,
+double run_passes(Session& session, const DevicePorts& ports, Probes& probes, uint64_t passes,
                   const HostTrack& track) {
   Progress progress{"timing operations", passes};
   double start_us = 0;
@@ -253,15 +278,15 @@ void profile(const Program& source, const ProfileOptions& options,
   if (options.tune) tune(session, ports.inputs(), ports.outputs(), session.stream());
   result.inputs_from_case = !region.cases.empty();
   result.operation_count = all_operations(region).size();
-  std::vector<Probe> probes = options.per_launch ? make_probes(source, program) : std::vector<Probe>{};
+  Probes probes = options.per_launch ? make_probes(source, model->program()) : Probes{};
   result.per_launch_passes = options.per_launch ? std::min(options.iterations, kMaxPasses) : 0;
   warm_up(session, ports, options.warmup, track);
 
   const ProfilerRange range;
   result.call = time_calls(session, ports, options.iterations, track);
   const double last_pass_us = run_passes(session, ports, probes, result.per_launch_passes, track);
-  if (options.timeline) place_last_pass(probes, last_pass_us);
-  for (Probe& probe : probes) {
+  if (options.timeline) place_last_pass(probes.all, last_pass_us);
+  for (Probe& probe : probes.all) {
     probe.result.timing = summarise(std::move(probe.samples_us));
     result.operations.push_back(std::move(probe.result));
   }

@@ -41,7 +41,8 @@ struct TimeSpan {
   double end_us = 0;
 };
 
-/// One operation's time on the GPU, between two events.
+/// One operation's time on the GPU, between two events. In a loop, it is the sum over all the trips of a
+/// call.
 struct OperationTiming {
   std::string region;
   uint32_t number = 0;

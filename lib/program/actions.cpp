@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "program/traversal.h"
 
 namespace leapp {
 namespace {
@@ -33,6 +34,25 @@ Traits launch_traits(const Program& program, const Launch& launch) {
               !effects.analysed() || effects.reads.indirect != Roots{} || effects.writes.indirect != Roots{}};
 }
 
+Traits nesting_traits(const Program& program, const Action& action, bool loops) {
+  Traits traits{.has_blocks = true,
+                .loops = loops,
+                .runs_alone = false,
+                .may_hide_a_barrier = false,
+                .reads_clock = false,
+                .loads_addresses = false};
+  for_each_operand<Block>(action, [&](const Block& block) {
+    for (const Operation& operation : block.operations) {
+      const Traits nested = traits_of(program, operation.action);
+      traits.runs_alone |= nested.runs_alone;
+      traits.may_hide_a_barrier |= nested.may_hide_a_barrier;
+      traits.reads_clock |= nested.reads_clock;
+      traits.loads_addresses |= nested.loads_addresses;
+    }
+  });
+  return traits;
+}
+
 /// Returns the target's buffer if the pattern writes all of it.
 std::optional<BufferId> buffer_filled(const Region& region, const Address& target, Pattern pattern) {
   std::ranges::sort(pattern.loops, {}, &Loop::target_stride_bytes);
@@ -51,29 +71,54 @@ Traits traits_of(const Program& program, const Action& action) {
   return std::visit(
       Overloaded{[&](const Launch& launch) { return launch_traits(program, launch); },
                  [](const Copy&) { return kTransferTraits; }, [](const Fill&) { return kTransferTraits; },
-                 [](const Guard&) { return kGuardTraits; }},
+                 [](const Guard&) { return kGuardTraits; },
+                 [&](const While&) { return nesting_traits(program, action, true); },
+                 [&](const Branch&) { return nesting_traits(program, action, false); }},
       action);
 }
 
 std::string describe(const Program& program, const Operation& operation) {
-  const Overloaded detail{
-      [&](const Launch& launch) {
-        return formatted(" ({})", short_kernel_name(program.kernels[launch.kernel].symbol));
-      },
-      [](const Copy&) { return std::string{}; }, [](const Fill&) { return std::string{}; },
-      [](const Guard& guard) { return formatted(" ({})", guard.description); }};
+  const Overloaded detail{[&](const Launch& launch) {
+                            return formatted(" ({})",
+                                             short_kernel_name(program.kernels[launch.kernel].symbol));
+                          },
+                          [](const Copy&) { return std::string{}; },
+                          [](const Fill&) { return std::string{}; },
+                          [](const Guard& guard) { return formatted(" ({})", guard.description); },
+                          [](const While&) { return std::string{}; },
+                          [](const Branch&) { return std::string{}; }};
   return formatted("{} {}{}", kind_name(operation.action), operation.number,
                    std::visit(detail, operation.action));
 }
 
+Operation implied_effects(const Action& action) {
+  const Overloaded effects{
+      [](const Launch&) { return Operation{}; },
+      [](const Copy& copy) {
+        return Operation{.reads = {copy.source.buffer}, .writes = {copy.target.buffer}};
+      },
+      [](const Fill& fill) { return Operation{.writes = {fill.target.buffer}}; },
+      [](const Guard& guard) { return Operation{.reads = {guard.source.buffer}}; },
+      [](const While& loop) {
+        Operation own{.reads = {loop.flag.address.buffer}};
+        if (loop.limit) own.writes = {loop.limit->counter.buffer};
+        return own;
+      },
+      [](const Branch& branch) { return Operation{.reads = {branch.flag.address.buffer}}; }};
+  Operation result = std::visit(effects, action);
+  for_each_operand<Block>(action, [&](const Block& block) {
+    for (const Operation& nested : block.operations) {
+      result.reads.insert(result.reads.end(), nested.reads.begin(), nested.reads.end());
+      result.writes.insert(result.writes.end(), nested.writes.begin(), nested.writes.end());
+    }
+  });
+  sort_unique(result.reads);
+  sort_unique(result.writes);
+  return result;
+}
+
 Operation make_operation(Action action) {
-  const Overloaded effects{[](const Launch&) { return Operation{}; },
-                           [](const Copy& copy) {
-                             return Operation{.reads = {copy.source.buffer}, .writes = {copy.target.buffer}};
-                           },
-                           [](const Fill& fill) { return Operation{.writes = {fill.target.buffer}}; },
-                           [](const Guard& guard) { return Operation{.reads = {guard.source.buffer}}; }};
-  Operation operation = std::visit(effects, action);
+  Operation operation = implied_effects(action);
   operation.action = std::move(action);
   return operation;
 }
@@ -87,16 +132,37 @@ std::optional<BufferId> covered_buffer(const Region& region, const Action& actio
                               : buffer_filled(region, copy.target, copy.pattern);
                  },
                  [&](const Fill& fill) { return buffer_filled(region, fill.target, pattern_of(fill)); },
-                 [](const Guard&) { return std::optional<BufferId>{}; }},
+                 [](const Guard&) { return std::optional<BufferId>{}; },
+                 [](const While&) { return std::optional<BufferId>{}; },
+                 [](const Branch&) { return std::optional<BufferId>{}; }},
       action);
 }
 
 uint64_t bytes_moved(const Action& action) {
-  return std::visit(Overloaded{[](const Launch&) { return uint64_t{0}; },
-                               [](const Copy& copy) { return copy.pattern.size_bytes(); },
-                               [](const Fill& fill) { return pattern_of(fill).size_bytes(); },
-                               [](const Guard& guard) { return guard.pattern.size_bytes(); }},
-                    action);
+  return std::visit(
+      Overloaded{[](const Launch&) { return uint64_t{0}; },
+                 [](const Copy& copy) { return copy.pattern.size_bytes(); },
+                 [](const Fill& fill) { return pattern_of(fill).size_bytes(); },
+                 [](const Guard& guard) { return guard.pattern.size_bytes(); },
+                 [](const While&) { return uint64_t{0}; }, [](const Branch&) { return uint64_t{0}; }},
+      action);
+}
+
+std::vector<std::string> block_captions(const Action& action) {
+  using Captions = std::vector<std::string>;
+  const Overloaded captions{
+      [](const Launch&) { return Captions{}; },
+      [](const Copy&) { return Captions{}; },
+      [](const Fill&) { return Captions{}; },
+      [](const Guard&) { return Captions{}; },
+      [](const While& loop) { return Captions{loop.until ? "while zero" : "while set"}; },
+      [](const Branch& branch) {
+        Captions sides;
+        for (size_t side = 0; side < branch.sides.size(); ++side)
+          sides.push_back(branch.by_index ? formatted("if {}", side) : side == 0 ? "if set" : "if zero");
+        return sides;
+      }};
+  return std::visit(captions, action);
 }
 
 }  // namespace leapp

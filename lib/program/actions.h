@@ -19,6 +19,10 @@ struct Traits {
   /// The operation only sets or moves bytes, and runs none of the traced program's code.
   bool is_transfer = false;
 
+  /// The operation runs blocks of other operations, any number of times. The other traits then cover those.
+  bool has_blocks = false;
+  /// It may run a block more than once.
+  bool loops = false;
   /// The call stops after the operation until the host has checked its result, and may fail there.
   bool needs_host = false;
 
@@ -42,7 +46,7 @@ struct Traits {
 /// A member that a kind of operation does not set keeps its default, which permits no optimisation.
 Traits traits_of(const Program& program, const Action& action);
 
-/// Returns "launch", "copy", "fill" or "guard".
+/// Returns "launch", "copy", "fill", "guard", "while" or "branch".
 inline std::string kind_name(const Action& action) {
   return std::visit([](const auto& kind) { return kind.kName; }, action);
 }
@@ -55,12 +59,18 @@ std::string describe(const Program& program, const Operation& operation);
 /// none, because they depend on the kernel's code.
 Operation make_operation(Action action);
 
+/// Returns an operation that has only those reads and writes, and not the action.
+Operation implied_effects(const Action& action);
+
 /// Returns the buffer whose every byte the action sets without reading it, if there is one. Only such a write
 /// makes earlier writes irrelevant. The action is said to "cover" the buffer.
 std::optional<BufferId> covered_buffer(const Region& region, const Action& action);
 
-/// Returns the number of bytes that a transfer writes or a guard checks. It is 0 for a launch.
+/// Returns the number of bytes that a transfer writes or a guard checks. It is 0 for other kinds.
 uint64_t bytes_moved(const Action& action);
+
+/// Returns when each of the action's blocks runs, as in "while set", "if zero" or "if 2".
+std::vector<std::string> block_captions(const Action& action);
 
 template <typename Given, typename Kind>
 concept MaybeConst = std::same_as<std::remove_const_t<Given>, Kind>;
@@ -71,7 +81,8 @@ template <typename Given>
 concept AnyOperand = MaybeConst<Given, Address> || MaybeConst<Given, KernelId> || MaybeConst<Given, Blob> ||
                      MaybeConst<Given, Bytes> || MaybeConst<Given, Block>;
 
-/// Calls `visit` with each operand of the action that has the type `Operand`. The action may be const.
+/// Calls `visit` with each operand of the action that has the type `Operand`. The action may be const. It
+/// does not look inside blocks.
 template <AnyOperand Operand>
 void for_each_operand(MaybeConst<Action> auto& action, auto&& visit) {
   const auto offer = [&](AnyOperand auto& operand) {
@@ -84,7 +95,15 @@ void for_each_operand(MaybeConst<Action> auto& action, auto&& visit) {
                         },
                         [&](MaybeConst<Copy> auto& copy) { operands(copy.source, copy.target); },
                         [&](MaybeConst<Fill> auto& fill) { operands(fill.target); },
-                        [&](MaybeConst<Guard> auto& guard) { operands(guard.source, guard.expected); }},
+                        [&](MaybeConst<Guard> auto& guard) { operands(guard.source, guard.expected); },
+                        [&](MaybeConst<While> auto& loop) {
+                          operands(loop.flag.address, loop.body);
+                          if (loop.limit) operands(loop.limit->counter);
+                        },
+                        [&](MaybeConst<Branch> auto& branch) {
+                          operands(branch.flag.address);
+                          for (auto& side : branch.sides) operands(side);
+                        }},
              action);
 }
 

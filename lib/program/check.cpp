@@ -1,6 +1,7 @@
 #include "program/check.h"
 
 #include <algorithm>
+#include <bit>
 #include <set>
 
 #include "base/error.h"
@@ -92,6 +93,10 @@ void check_relocations(const Region& region, const std::vector<Relocation>& relo
   }
 }
 
+bool is_condition(const Region& region, const Address& address) {
+  return region.buffers[address.buffer].kind == BufferKind::kCondition;
+}
+
 void check_place(const Buffer& buffer, uint64_t offset_bytes) {
   require(buffer.kind == BufferKind::kScratch && !buffer.global && buffer.initial.empty(),
           "it shares memory, but is not plain scratch");
@@ -110,6 +115,11 @@ void check_buffers(const Program& program, const Region& region) {
       require(eager.begin <= eager.end, "a part of its origin ends before it begins");
     check_relocations(region, buffer.relocations, buffer.initial.size());
     if (buffer.offset_bytes) check_place(buffer, *buffer.offset_bytes);
+    require(buffer.kind != BufferKind::kCondition ||
+                (buffer.size_bytes == 4 && buffer.initial.empty() && !buffer.global),
+            "it is a condition, but is not 4 bytes of its own");
+    for (const Relocation& pointer : buffer.relocations)
+      require(!is_condition(region, pointer.target), "it points to a condition");
     if (!buffer.global) return;
     require(buffer.kind != BufferKind::kPort, "it is both a port and a module's variable");
     require(program.modules.contains(buffer.global->module), "its module does not exist");
@@ -132,6 +142,11 @@ void check_ports(const Region& region) {
   check_each(region.ports, "port", [&](PortId, const Port& port) {
     check_name(port.name);
     require(port.type.is_valid(), "its shape is negative or beyond the limits");
+    require(!port.spread || port.type.size_bytes() % size_of(port.spread->dtype) == 0,
+            "its spread has a type that does not fill it");
+    require(!port.shown_by || (region.ports.contains(*port.shown_by) &&
+                               region.ports[*port.shown_by].type.size_bytes() == port.type.size_bytes()),
+            "the output that shows it is missing or has another size");
     if (port.pruned) return;
     check_buffer(port, port.buffer);
     if (port.role == PortRole::kOutput) return;
@@ -165,6 +180,8 @@ void check_launch(const Program& program, const Region& region, const Launch& la
   check_relocations(region, launch.relocations, launch.parameters.size());
   for (const Relocation& relocation : launch.relocations) {
     require(load<uint64_t>(launch.parameters, relocation.at) == 0, "a relocated word is not zero");
+    require(!is_condition(region, relocation.target) || relocation.target.offset_bytes == 0,
+            "it points into a condition");
   }
   require(std::ranges::min(launch.shape.grid) > 0 && std::ranges::min(launch.shape.block) > 0,
           "its grid or its block is empty");
@@ -197,6 +214,7 @@ void check_copy(const Region& region, const Copy& copy) {
   check_pattern(copy.pattern);
   check_inside(region, copy.source, copy.pattern.source_extent());
   check_inside(region, copy.target, copy.pattern.target_extent());
+  require(!is_condition(region, copy.source) && !is_condition(region, copy.target), "it copies a condition");
 }
 
 void check_fill(const Region& region, const Fill& fill) {
@@ -210,6 +228,8 @@ void check_fill(const Region& region, const Fill& fill) {
   const Pattern pattern = pattern_of(fill);
   check_pattern(pattern);
   check_inside(region, fill.target, pattern.target_extent());
+  require(!is_condition(region, fill.target) || (fill.element_bytes == 4 && pattern.size_bytes() == 4),
+          "it sets part of a condition");
 }
 
 void check_guard(const Region& region, const Guard& guard) {
@@ -218,6 +238,29 @@ void check_guard(const Region& region, const Guard& guard) {
   require(!guard.expected.empty() && guard.expected.size() == guard.pattern.size_bytes(),
           "it watches no bytes, or not as many as it expects");
   require(!guard.lowered || guard.pattern == Pattern{sizeof(GuardVerdict)}, "it does not watch one verdict");
+  require(!is_condition(region, guard.source), "it watches a condition");
+}
+
+void check_flag(const Region& region, const Flag& flag) {
+  require(std::has_single_bit(flag.size_bytes) && flag.size_bytes <= 8,
+          "its flag does not have 1, 2, 4 or 8 bytes");
+  check_inside(region, flag.address, Pattern{flag.size_bytes}.source_extent());
+  require(!is_condition(region, flag.address) || flag.size_bytes == 4, "its flag is part of a condition");
+}
+
+void check_while(const Region& region, const While& loop) {
+  check_flag(region, loop.flag);
+  require(!is_condition(region, loop.flag.address) || (!loop.until && !loop.limit),
+          "it follows a condition, and has a rule of its own too");
+  if (!loop.limit) return;
+  check_inside(region, loop.limit->counter, Pattern{sizeof(uint64_t)}.source_extent());
+  require(loop.limit->counter.offset_bytes % 8 == 0, "its counter is not aligned");
+}
+
+void check_branch(const Region& region, const Branch& branch) {
+  check_flag(region, branch.flag);
+  require(!branch.sides.empty(), "it has no side");
+  require_at_most(branch.sides.size(), branch.by_index ? kMaxSides : 2, "sides");
 }
 
 void check_operation(const Program& program, const Region& region, OperationId id,
@@ -225,12 +268,14 @@ void check_operation(const Program& program, const Region& region, OperationId i
   std::visit(Overloaded{[&](const Launch& launch) { check_launch(program, region, launch); },
                         [&](const Copy& copy) { check_copy(region, copy); },
                         [&](const Fill& fill) { check_fill(region, fill); },
-                        [&](const Guard& guard) { check_guard(region, guard); }},
+                        [&](const Guard& guard) { check_guard(region, guard); },
+                        [&](const While& loop) { check_while(region, loop); },
+                        [&](const Branch& branch) { check_branch(region, branch); }},
              operation.action);
   if (traits_of(program, operation.action).kernel == nullptr) {
-    const Operation expected = make_operation(operation.action);
+    const Operation expected = implied_effects(operation.action);
     require(operation.reads == expected.reads && operation.writes == expected.writes,
-            "its effects are not those of its copy, fill or guard");
+            "its effects are not those that its action implies");
   }
   require(ascend_below(operation.reads, region.buffers.size()) &&
               ascend_below(operation.writes, region.buffers.size()),
@@ -241,27 +286,52 @@ void check_operation(const Program& program, const Region& region, OperationId i
           "its origin is neither eager operations nor a pass, or is both");
 }
 
-/// `numbers` collects the operations' numbers. A nested block runs at load if the block around it does.
-void check_block(const Program& program, const Region& region, const Block& block, bool at_load,
-                 std::set<uint32_t>& numbers) {
-  const auto is_constant = [&](BufferId id) { return region.buffers[id].kind == BufferKind::kConstant; };
-  check_each(block.operations, "operation", [&](OperationId id, const Operation& operation) {
-    require(numbers.insert(operation.number).second, "another operation has its number");
-    check_operation(program, region, id, operation);
-    for_each_operand<Block>(operation.action, [&](const Block& nested) {
-      check_block(program, region, nested, at_load, numbers);
+/// Checks the operations of one region.
+class BlockChecker {
+ public:
+  BlockChecker(const Program& program, const Region& region) : program_(program), region_(region) {}
+
+  /// `depth` counts the loops and branches around the block.
+  void check(const Block& block, size_t depth = 0) {
+    require_at_most(depth, kMaxNesting, "loops and branches around it");
+    check_each(block.operations, "operation", [&](OperationId id, const Operation& operation) {
+      require(numbers_.insert(operation.number).second, "another operation has its number");
+      // The traits and effects of an operation follow from those that are nested in it.
+      for_each_operand<Block>(operation.action, [&](const Block& nested) { check(nested, depth + 1); });
+      check_operation(program_, region_, id, operation);
+      const Traits traits = traits_of(program_, operation.action);
+      require(depth == 0 || !traits.needs_host, "it needs the host, and is in a loop or a branch");
+      if (traits.has_blocks) claim_conditions(operation);
+      const auto is_constant = [&](BufferId each) {
+        return region_.buffers[each].kind == BufferKind::kConstant;
+      };
+      if (&block != &region_.load)
+        return require(std::ranges::none_of(operation.writes, is_constant), "it writes a constant");
+      require(!traits.needs_host, "it needs the host, and runs at load");
+      require(!traits.has_blocks, "it is a loop or a branch, and runs at load");
+      require(std::ranges::all_of(buffers_named(operation), is_constant),
+              "it runs at load, but names a buffer that is no constant");
     });
-    if (!at_load) return require(std::ranges::none_of(operation.writes, is_constant), "it writes a constant");
-    require(!traits_of(program, operation.action).needs_host, "it needs the host, and runs at load");
-    require(std::ranges::all_of(buffers_named(operation), is_constant),
-            "it runs at load, but names a buffer that is no constant");
-  });
-}
+  }
+
+ private:
+  void claim_conditions(const Operation& operation) {
+    for_each_operand<Address>(operation.action, [&](const Address& address) {
+      require(!is_condition(region_, address) || conditions_.insert(address.buffer).second,
+              "its condition steers another operation too");
+    });
+  }
+
+  const Program& program_;
+  const Region& region_;
+  std::set<uint32_t> numbers_;
+  std::set<BufferId> conditions_;
+};
 
 void check_blocks(const Program& program, const Region& region) {
-  std::set<uint32_t> numbers;
-  check_block(program, region, region.load, true, numbers);
-  check_block(program, region, region.call, false, numbers);
+  BlockChecker checker{program, region};
+  checker.check(region.load);
+  checker.check(region.call);
 }
 
 void check_case(const Region& region, const Case& recorded) {

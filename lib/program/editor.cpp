@@ -20,7 +20,11 @@ void relink(const Program& program, Block& block, const std::set<uint32_t>& remo
   std::erase_if(block.operations, [&](const Operation& each) { return removed.contains(each.number); });
   for (Operation& operation : block.operations) {
     operation.after.clear();
+    if (!traits_of(program, operation.action).has_blocks) continue;
     for_each_operand<Block>(operation.action, [&](Block& nested) { relink(program, nested, removed); });
+    Operation effects = implied_effects(operation.action);
+    operation.reads = std::move(effects.reads);
+    operation.writes = std::move(effects.writes);
   }
   add_dependencies(program, block);
 }
@@ -41,10 +45,14 @@ BufferId RegionEditor::add_eager_buffer(Buffer buffer) {
   return id;
 }
 
-void RegionEditor::append_eager(Operation operation) {
+Operation RegionEditor::adopt_eager(Operation operation) {
   operation.number = next_eager_operation_++;
   operation.origin = {{operation.number}};
-  region_.call.operations.add(std::move(operation));
+  return operation;
+}
+
+void RegionEditor::append_eager(Operation operation) {
+  region_.call.operations.add(adopt_eager(std::move(operation)));
 }
 
 BufferId RegionEditor::add_buffer(Buffer buffer) {

@@ -21,13 +21,15 @@ class RegionEditor {
  public:
   /// `region` uses the kernels of `program`, and both must outlive the editor. `pass` goes into the origin of
   /// whatever is added. Recovery passes `eager_operations`, the number of times that it will call
-  /// `append_eager`. Added operations are numbered after those.
+  /// `adopt_eager` or `append_eager`. Added operations are numbered after those.
   RegionEditor(const Program& program, Region& region, std::string pass, uint32_t eager_operations = 0);
 
   Region& region() const { return region_; }
 
-  /// These two add a buffer or an operation of the traced program itself. Only recovery calls them.
+  /// These add a buffer or an operation of the traced program itself. Only recovery calls them. The caller
+  /// puts the result of `adopt_eager` in a block.
   BufferId add_eager_buffer(Buffer buffer);
+  Operation adopt_eager(Operation operation);
   void append_eager(Operation operation);
 
   BufferId add_buffer(Buffer buffer);

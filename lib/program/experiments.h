@@ -37,7 +37,7 @@ struct UsedWord {
 
 /// A buffer that a launch writes on some inputs, though no traced call showed that.
 struct HiddenWrite {
-  OperationId operation{};  ///< in the call block
+  uint32_t operation = 0;  ///< the launch's number
   BufferId buffer{};
 
   auto operator<=>(const HiddenWrite&) const = default;

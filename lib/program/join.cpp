@@ -133,9 +133,12 @@ class Joiner {
       if (is_internal(source_, ref) || (edge != nullptr && !is_feedback(*edge))) continue;
       Port& port = whole_.ports.emplace_back(port_at(source_, ref));
       port.name = full_name(source_, ref);
+      port.shown_by.reset();
       if (edge != nullptr) {
         port.role = PortRole::kState;
-        port.next = port_at(source_, edge->from).buffer;
+        const Port& from = port_at(source_, edge->from);
+        std::tie(port.next, port.rtol, port.atol, port.spread) =
+            std::tie(from.buffer, from.rtol, from.atol, from.spread);
       }
       const PortRef result = edge != nullptr ? edge->from : ref;
       for (size_t index = 0; index < whole_.cases.size(); ++index) {

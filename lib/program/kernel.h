@@ -50,6 +50,9 @@ struct Access {
 /// something that the GPU changes by itself: a clock, a counter, or where a thread block happens to run.
 constexpr const char* kClockVariable = "%clock";
 
+/// The device function with which a kernel steers a conditional node of the graph that it is in.
+constexpr const char* kSetConditionalSymbol = "cudaGraphSetConditional";
+
 /// What a kernel's machine code may do, whatever its arguments are.
 struct Effects {
   /// Why the kernel was not analysed, or empty if it was. A kernel that was not analysed may read and write
@@ -58,12 +61,19 @@ struct Effects {
   Access reads;
   Access writes;                  ///< an atomic operation counts as both a read and a write
   std::vector<ByteRange> loaded;  ///< the parameter bytes that the kernel may load, sorted and disjoint
+  /// The offsets of the parameter words that the kernel may pass to `cudaGraphSetConditional` as the handle.
+  /// Only recovery needs these, so no file has them.
+  std::set<uint32_t> condition_words;
   bool adds_floats_atomically = false;
   bool polls = false;  ///< the kernel may wait in a loop for a write by another thread block or kernel
 
   /// A feature of the kernel that replay cannot reproduce, such as "texture objects", or empty.
   std::string unsupported;
 
+  bool uses_atomics = false;  ///< of any type, in any memory
+
+  /// Whether the result may depend on the order in which the kernel's threads happen to run.
+  bool order_dependent() const { return analysed() && (uses_atomics || adds_floats_atomically); }
   bool analysed() const { return unknown_because.empty(); }
   bool reads_clock() const { return analysed() && reads.direct.globals.contains(kClockVariable); }
   bool operator==(const Effects&) const = default;

@@ -1,11 +1,14 @@
 #include "program/observations.h"
 
 #include <algorithm>
+#include <bit>
+#include <cmath>
 #include <set>
 #include <utility>
 
 #include "base/error.h"
 #include "base/text.h"
+#include "program/traversal.h"
 
 namespace leapp {
 namespace {
@@ -157,13 +160,40 @@ void trim_observations(Region& region) {
   std::set<uint32_t> buffers;
   std::set<uint32_t> operations;
   for (const Buffer& buffer : region.buffers) buffers.insert(buffer.number);
-  for (const Operation& operation : region.call.operations) operations.insert(operation.number);
+  for (const Operation* operation : all_operations(region.call)) operations.insert(operation->number);
   Observations observations = decode_observations(region);
   for (std::vector<BufferObservation>& of_case : observations.cases)
     std::erase_if(of_case, [&](const BufferObservation& seen) { return !buffers.contains(seen.buffer); });
   std::erase_if(observations.operations,
                 [&](const auto& entry) { return !operations.contains(entry.first); });
   region.observations = encode_observations(observations);
+}
+
+std::string_view remedy_for(HostSource source) {
+  switch (source) {
+    case HostSource::kRandomOffset:
+      return "draw random numbers outside the region and mark them as an input; if they come from dropout, "
+             "put the model in eval mode";
+    case HostSource::kDownload: return "keep that value on the GPU";
+    case HostSource::kCounter: break;
+  }
+  return "put the value in a device tensor and mark it as an input or as state";
+}
+
+std::vector<std::string> word_texts(std::span<const uint32_t> values) {
+  const bool integers = std::ranges::all_of(
+      values, [](uint32_t value) { return std::abs(int64_t{static_cast<int32_t>(value)}) < 1 << 24; });
+  const bool floats = std::ranges::all_of(values, [](uint32_t value) {
+    const float magnitude = std::abs(std::bit_cast<float>(value));
+    return magnitude == 0 || (magnitude > 1e-12F && magnitude < 1e12F);
+  });
+  std::vector<std::string> texts;
+  for (const uint32_t value : values) {
+    texts.push_back(integers ? std::to_string(static_cast<int32_t>(value))
+                    : floats ? formatted("{}", std::bit_cast<float>(value))
+                             : formatted("{:#x}", value));
+  }
+  return texts;
 }
 
 }  // namespace leapp

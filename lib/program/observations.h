@@ -50,6 +50,13 @@ enum class HostSource : uint8_t { kCounter, kRandomOffset, kDownload };
 /// Returns a phrase such as "a random generator's offset".
 std::string_view describe(HostSource source);
 
+/// Says how to make a program exportable that passes a kernel a changing value from that source.
+std::string_view remedy_for(HostSource source);
+
+/// Lists the values of a parameter word as floats or as small integers if all look like one of those, and
+/// otherwise in hexadecimal.
+std::vector<std::string> word_texts(std::span<const uint32_t> values);
+
 /// Four bytes of a launch's parameters that differed between calls. Replay uses those of the last call.
 struct VaryingWord {
   uint32_t offset = 0;

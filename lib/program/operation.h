@@ -4,6 +4,7 @@
 // it asks the functions of program/actions.h. docs/architecture.md says how to add a kind.
 
 #include <array>
+#include <optional>
 #include <string>
 #include <variant>
 #include <vector>
@@ -111,8 +112,59 @@ struct Guard {
   bool operator==(const Guard&) const = default;
 };
 
+struct Operation;
+
+/// A sequence of operations, in an order that respects their dependencies.
+struct Block {
+  Table<OperationId, Operation> operations;
+
+  bool operator==(const Block&) const = default;
+};
+
+/// An unsigned integer on the GPU that steers a loop or a branch.
+struct Flag {
+  Address address;          ///< may be the start of a buffer of kind kCondition
+  uint32_t size_bytes = 4;  ///< 1, 2, 4 or 8
+
+  bool operator==(const Flag&) const = default;
+};
+
+/// Ends a loop after some number of trips, whatever its flag says.
+struct TripLimit {
+  /// The 8 bytes in which the loop counts its trips. The body can end the loop by raising the count.
+  Address counter;
+  uint64_t most_trips = 0;
+
+  bool operator==(const TripLimit&) const = default;
+};
+
+/// Runs its body for as long as a flag is set. The flag is tested before each trip, so there may be none.
+struct While {
+  static constexpr const char* kName = "while";
+
+  Flag flag;
+  bool until = false;              ///< the loop runs for as long as the flag is zero instead
+  std::optional<TripLimit> limit;  ///< neither this nor `until` is set if the flag is a kCondition
+  Block body;
+
+  bool operator==(const While&) const = default;
+};
+
+/// Runs at most one of several blocks, which a flag chooses.
+struct Branch {
+  static constexpr const char* kName = "branch";
+
+  Flag flag;
+  /// If set, the flag's value is the position of the side to run, and a larger value runs none. Otherwise the
+  /// first side runs if the flag is set, and a second side, if there is one, runs if the flag is zero.
+  bool by_index = false;
+  std::vector<Block> sides;
+
+  bool operator==(const Branch&) const = default;
+};
+
 /// What an operation does. Each alternative has a `kName`, which files and reports call it by.
-using Action = std::variant<Launch, Copy, Fill, Guard>;
+using Action = std::variant<Launch, Copy, Fill, Guard, While, Branch>;
 
 struct Operation {
   uint32_t number = 0;  ///< identifies the operation within its region, in reports too; no pass changes it
@@ -121,7 +173,7 @@ struct Operation {
 
   /// The buffers that the operation may read and may write, each list sorted. A write may change only part of
   /// a buffer, so earlier writes still matter. A launch may have a pointer to a buffer that is in neither
-  /// list.
+  /// list. The lists of a loop or a branch include those of every operation in its blocks.
   std::vector<BufferId> reads;
   std::vector<BufferId> writes;
 
@@ -132,13 +184,6 @@ struct Operation {
   OperationOrigin origin;
 
   bool operator==(const Operation&) const = default;
-};
-
-/// A sequence of operations, in an order that respects their dependencies.
-struct Block {
-  Table<OperationId, Operation> operations;
-
-  bool operator==(const Block&) const = default;
 };
 
 }  // namespace leapp

@@ -17,7 +17,7 @@ namespace leapp {
 
 struct OperationOrigin {
   /// The numbers of the eager operations whose work this operation does. It runs in the place of the
-  /// first one listed.
+  /// first one listed. A loop or a branch lists its own number, and then those of all that was nested in it.
   std::vector<uint32_t> eager;
 
   /// The pass that added the operation, if `eager` is empty.

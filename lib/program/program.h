@@ -28,6 +28,10 @@ enum class BufferKind {
   kPersistent,  ///< Each session has its own, which keeps its contents from call to call until a reset.
   kScratch,     ///< No call relies on what it holds when the call starts.
   kPort,        ///< It holds the dense value of one or more ports, and nothing else.
+  /// The value of a conditional handle, which has 4 bytes and steers at most one loop or branch. A launch
+  /// that points to it is given the handle, for `cudaGraphSetConditional`. No call relies on its earlier
+  /// value.
+  kCondition,
 };
 
 /// A `__device__` or `__constant__` variable. The loaded module owns its memory.
@@ -83,6 +87,15 @@ struct PortMeaning {
   bool operator==(const PortMeaning&) const = default;
 };
 
+/// How far a port's value moves between runs of one call, because atomic operations run in no fixed order.
+struct Spread {
+  Dtype dtype =
+      Dtype::kFloat32;  ///< the port's own, or the type that the values in a port of bytes seem to have
+  double size = 0;      ///< the largest difference in one element that was seen
+
+  bool operator==(const Spread&) const = default;
+};
+
 /// An input, an output, or a piece of state. Its value is the whole of one buffer of kind kPort. Where the
 /// traced program used a view, a Copy moves the value between that buffer and the view.
 ///
@@ -106,6 +119,15 @@ struct Port {
 
   PortOrigin origin = PortOrigin::kDeclared;
   PortMeaning meaning;
+
+  /// The tolerance that the user gave to `trace`, for an output or a state.
+  std::optional<double> rtol;
+  std::optional<double> atol;
+
+  std::optional<Spread> spread;  ///< set if the value depends on the order of atomic operations
+
+  /// For found state, an output that has the same value after each call.
+  std::optional<PortId> shown_by;
 
   bool operator==(const Port&) const = default;
 };

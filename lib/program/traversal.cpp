@@ -11,10 +11,9 @@ std::vector<BufferId> buffers_named(const Operation& operation) {
 
 void replace_buffers(Operation& operation, const Table<BufferId, BufferId>& replacements) {
   for_each_buffer(operation, [&](BufferId& id) { id = replacements[id]; });
-  sort_unique(operation.reads);
-  sort_unique(operation.writes);
-  for_each_operand<Block>(operation.action, [&](Block& nested) {
-    for (Operation& each : nested.operations) replace_buffers(each, replacements);
+  for_each_nested(operation, [](Operation& each) {
+    sort_unique(each.reads);
+    sort_unique(each.writes);
   });
 }
 
@@ -26,6 +25,13 @@ void replace_buffers(Region& region, const Table<BufferId, BufferId>& replacemen
   for (Block* block : {&region.load, &region.call}) {
     for (Operation& operation : block->operations) replace_buffers(operation, replacements);
   }
+}
+
+bool has_control_flow(const Program& program, const Region& region) {
+  return std::ranges::count(region.buffers, BufferKind::kCondition, &Buffer::kind) != 0 ||
+         std::ranges::any_of(region.call.operations, [&](const Operation& operation) {
+           return traits_of(program, operation.action).has_blocks;
+         });
 }
 
 std::set<ModuleId> modules_launched(const Program& program, const Region& region) {

@@ -7,6 +7,8 @@ using journal::Selector;
 using Kind = Selector::Kind;
 
 void BoundaryDetector::mark(const leapp_marker& marker) noexcept {
+  // Frameworks' own loops are marked too, in any process, so such a marker must not claim the journal.
+  if (CallRecorder::is_control(marker) && recording_.level() == RecordLevel::kNone) return;
   if (marker.region != nullptr && !selectors_.empty()) {
     const Selector region{.name = marker.region};
     if (marker.kind == LEAPP_MARKER_BEGIN) survey(region);

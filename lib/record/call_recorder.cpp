@@ -120,6 +120,7 @@ void CallRecorder::at_exit(int status) noexcept {
 
 void CallRecorder::handle(const leapp_marker& marker) {
   if (handle_scope(marker)) return;
+  if (is_control(marker)) return mark_control(marker);
   const std::string region = name_in(marker.region, "region");
   if (counter_.starts_too_late(region)) return;
   switch (marker.kind) {
@@ -133,9 +134,8 @@ void CallRecorder::handle(const leapp_marker& marker) {
     case LEAPP_MARKER_BUFFER:
       // Naming each watched call's temporaries would make the journal grow without end.
       if (counter_.complete() && counter_.has_kept_enough(region)) return;
-      if (const auto allocation = recording_.events().allocation_of(marker)) {
-        recording_.write(journal::BufferName{*allocation, name_in(marker.name, "buffer")});
-      }
+      if (const auto name = recording_.events().name_buffer(marker, name_in(marker.name, "buffer")))
+        recording_.write(*name);
       return;
     default:
       throw misuse(formatted("its kind, {}, is unknown", marker.kind),
@@ -235,6 +235,19 @@ void CallRecorder::mark_port(const leapp_marker& marker) {
   if (enters(port) && port.place.allocation) call->inputs_and_state.insert(*port.place.allocation);
   if (port.role == journal::MarkerRole::kState) call->in_place_state[name] = std::move(port);
   if (marker.kind == LEAPP_MARKER_UPDATE_STATE) call->in_place_state.erase(name);
+}
+
+void CallRecorder::mark_control(const leapp_marker& marker) {
+  using journal::ControlKind;
+  if (this_thread().logging_depth > 0) return;
+  const ControlKind kind = marker.kind == LEAPP_MARKER_WHILE ? ControlKind::kWhile
+                           : marker.kind == LEAPP_MARKER_IF  ? ControlKind::kIf
+                                                             : ControlKind::kEndIf;
+  const journal::ControlMarker control{
+      kind, kind == ControlKind::kEndIf ? "" : name_in(marker.name, "loop or branch"), marker.taken != 0,
+      marker.other_side_is_empty != 0, recording_.cuda().memory.next_id()};
+  watcher_.mark_control(control);
+  if (recording_.level() == RecordLevel::kFull) recording_.write(control);
 }
 
 void CallRecorder::save_targets_before(const journal::Submission& submission) {

@@ -24,6 +24,10 @@ class CallRecorder {
   void begin_call(const std::string& region, journal::Boundary boundary);
   void end_call(const std::string& region);
 
+  static bool is_control(const leapp_marker& marker) {
+    return marker.kind >= LEAPP_MARKER_WHILE && marker.kind <= LEAPP_MARKER_END_IF;
+  }
+
   bool is_open(const std::string& region) { return counter_.find(region) != nullptr; }
 
   /// Whether every region that the user asked for has begun a call. This needs no lock.
@@ -55,6 +59,7 @@ class CallRecorder {
 
   void drop_call(const std::string& region);
   void mark_port(const leapp_marker& marker);
+  void mark_control(const leapp_marker& marker);
 
   /// Saves the intermediate contents of a kept call that has just ended, if it may have done one-off work.
   void save_versions(const std::string& region, const OpenCall& call);

@@ -1,7 +1,6 @@
 #include "record/call_stack.h"
 
 #include <alloca.h>
-#include <dlfcn.h>
 #include <execinfo.h>
 #include <link.h>
 #include <pthread.h>
@@ -11,7 +10,7 @@
 #include <cstring>
 #include <filesystem>
 
-#include "base/text.h"
+#include "record/python_stack.h"
 
 namespace leapp::record {
 namespace {
@@ -66,55 +65,6 @@ std::filesystem::path path_of(const Frame& frame) {
   static const auto* executable =
       new std::filesystem::path{std::filesystem::read_symlink("/proc/self/exe", ignored)};
   return *frame.object != '\0' ? std::filesystem::absolute(frame.object, ignored) : *executable;
-}
-
-/// The few functions of Python's C API that walk a stack, if this process is a Python of 3.9 or later.
-struct Python {
-  template <typename Signature>
-  static Signature* find(const char* name) {
-    return reinterpret_cast<Signature*>(dlsym(RTLD_DEFAULT, name));
-  }
-
-  void* (*thread_state)() = find<void*()>("PyGILState_GetThisThreadState");
-  int (*lock)() = find<int()>("PyGILState_Ensure");
-  void (*unlock)(int) = find<void(int)>("PyGILState_Release");
-  void* (*frame_of)(void*) = find<void*(void*)>("PyThreadState_GetFrame");
-  void* (*caller_of)(void*) = find<void*(void*)>("PyFrame_GetBack");
-  void* (*code_of)(void*) = find<void*(void*)>("PyFrame_GetCode");
-  int (*line_of)(void*) = find<int(void*)>("PyFrame_GetLineNumber");
-  void* (*attribute)(void*, const char*) = find<void*(void*, const char*)>("PyObject_GetAttrString");
-  void* (*encode_path)(void*) = find<void*(void*)>("PyUnicode_EncodeFSDefault");
-  const char* (*text)(void*) = find<const char*(void*)>("PyBytes_AsString");
-  void (*release)(void*) = find<void(void*)>("Py_DecRef");
-
-  std::string file_of(void* frame) const {
-    void* code = code_of(frame);
-    void* name = attribute(code, "co_filename");
-    void* path = name != nullptr ? encode_path(name) : nullptr;
-    std::string file = path != nullptr ? text(path) : "";
-    for (void* object : {path, name, code}) release(object);
-    return file;
-  }
-};
-
-/// The innermost "file:line" on the Python stack that is outside installed packages and the standard library,
-/// or else the innermost of all. Empty if this is not a Python thread.
-std::string python_line() {
-  static const Python kPython;
-  void* thread = kPython.caller_of != nullptr ? kPython.thread_state() : nullptr;
-  if (thread == nullptr) return {};
-  const int lock = kPython.lock();
-  std::string line;
-  void* frame = kPython.frame_of(thread);
-  while (frame != nullptr) {
-    const std::string file = kPython.file_of(frame);
-    const bool own =
-        file.find("-packages/") == std::string::npos && file.find("/lib/python") == std::string::npos;
-    if (own || line.empty()) line = formatted("{}:{}", file, kPython.line_of(frame));
-    kPython.release(std::exchange(frame, own ? nullptr : kPython.caller_of(frame)));
-  }
-  kPython.unlock(lock);
-  return line;
 }
 
 struct Stack {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cstring>
 
 #include "base/text.h"
 #include "journal/watch.h"
@@ -123,6 +124,7 @@ void CallWatcher::mark_port(const leapp_marker& marker) {
   RegionState& state = regions_.at(marker.region);
   std::vector<WatchedStep>& steps = state.open->steps;
   if (steps.size() >= 2 * state.most_steps) return;
+  read_flag(state, true);
   journal::PortMarker port = recording_.events().describe_port(marker, Detail::kSignature);
   WatchedStep step{.kind = enters(port) ? WatchedKind::kPortIn : WatchedKind::kPortOut,
                    .signature = signature_of(port)};
@@ -141,8 +143,28 @@ void CallWatcher::mark_port(const leapp_marker& marker) {
   state.next_states[port.name] = std::move(step);
 }
 
+void CallWatcher::mark_control(const journal::ControlMarker& marker) {
+  for (auto& [region, state] : regions_) {
+    if (!state.open || state.open->steps.size() >= 2 * state.most_steps) continue;
+    read_flag(state, true);
+    state.open->steps.push_back({.kind = WatchedKind::kControl, .control = marker});
+  }
+}
+
+void CallWatcher::read_flag(RegionState& state, bool host_has_gone_on) const {
+  if (!state.open || state.open->steps.empty()) return;
+  WatchedStep& step = state.open->steps.back();
+  if (!may_download_flag(step) || step.downloaded) return;
+  const journal::Allocation* target = recording_.cuda().memory.map().containing(step.host_address);
+  if (host_has_gone_on ? target == nullptr || target->kind != MemoryKind::kPinnedHost : target != nullptr)
+    return;
+  std::memcpy(&step.downloaded.emplace(0), reinterpret_cast<const void*>(step.host_address),
+              step.dense_bytes);
+}
+
 void CallWatcher::call_ended(const std::string& region) {
   RegionState& state = regions_.at(region);
+  read_flag(state, true);
   journal::WatchedCall call = *std::exchange(state.open, std::nullopt);
   for (auto& [name, step] : state.next_states) call.steps.push_back(std::move(step));
   call.before = take_work_before(state);
@@ -250,6 +272,8 @@ std::optional<CallWatcher::PendingStep> CallWatcher::describe(const Request& req
   step.signature = std::move(work->signature);
   if (launch != nullptr) {
     step.bytes = launch->parameters;
+  } else if (std::holds_alternative<DecisionRequest>(request)) {
+    step.kind = WatchedKind::kDecision;
   } else {
     describe_transfer(request, *work, step);
   }
@@ -276,6 +300,7 @@ void CallWatcher::choose_site_key(PendingStep& pending) const {
 
 bool CallWatcher::enter(const Batch& batch, CUcontext context) {
   Pending& pending = pending_[gettid()] = {};
+  for (auto& [region, state] : regions_) read_flag(state, true);
   const bool in_call =
       std::ranges::any_of(regions_, [](const auto& entry) { return entry.second.open.has_value(); });
   if (context != nullptr && !recording_.events().use_context(context)) {
@@ -287,6 +312,7 @@ bool CallWatcher::enter(const Batch& batch, CUcontext context) {
     try {
       std::optional<PendingStep> described = describe(request, in_call);
       if (!described) continue;
+      described->is_finished = !batch.from_graph;
       described->step.stream = stream_id(batch.stream);
       wants_site = wants_site || (!described->site_key.empty() && !sites_.contains(described->site_key));
       pending.steps.push_back(std::move(*described));
@@ -323,6 +349,7 @@ void CallWatcher::add(PendingStep& pending) {
         state.before[key->second] = {++steps_added_, completed(false)};
     } else if (state.open && state.open->steps.size() < state.most_steps) {
       state.open->steps.push_back(completed(thread != state.thread || this_thread().logging_depth > 0));
+      if (pending.is_finished) read_flag(state, false);
     } else if (state.open) {
       add_once(state.open->unmodelled, formatted("more than {} operations", state.most_steps));
     }

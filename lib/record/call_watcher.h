@@ -31,6 +31,9 @@ class CallWatcher {
   void call_ended(const std::string& region);
   void call_dropped(const std::string& region);
 
+  /// Adds the marker to every open watched call.
+  void mark_control(const journal::ControlMarker& marker);
+
   /// Call this on entry to a driver call that submits work, while its arguments are as the program gave them.
   /// Returns whether `leave` would like the driver call's site, which is too slow to find every time.
   bool enter(const Batch& batch, CUcontext context);
@@ -58,7 +61,9 @@ class CallWatcher {
     /// the same for repeats of the step.
     std::map<std::string, std::string> key_by_region;
     std::vector<std::string> sets_up_for;  ///< the regions whose SetupLog follows a target of the step
-    std::string site_key;                  ///< empty if the step needs no site
+    bool is_finished =
+        false;             ///< it is no node of a graph, so a download to pageable memory is over on return
+    std::string site_key;  ///< empty if the step needs no site
   };
 
   struct Pending {
@@ -98,6 +103,11 @@ class CallWatcher {
   std::vector<journal::WatchedPointer> pointers_in(ByteSpan bytes) const;
   void add_place(uint64_t at, uint64_t address, journal::WatchedStep& step) const;
   void add(PendingStep& pending);
+
+  /// Reads the value of the call's last step, if that is a download of a flag and has not been read yet. A
+  /// download to pageable memory has finished when it returns. One to pinned memory has finished by the time
+  /// that the host acts on its value, and so is read only once the host has done something else.
+  void read_flag(RegionState& state, bool host_has_gone_on) const;
   void write_latest(RegionState& state);
 
   Recording& recording_;

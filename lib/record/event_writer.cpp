@@ -226,6 +226,16 @@ std::optional<journal::Work> EventWriter::work_of(const FillRequest& fill, Detai
   return work;
 }
 
+std::optional<journal::Work> EventWriter::work_of(const DecisionRequest& request, Detail /*detail*/) {
+  const journal::DecisionWork& decision = request.decision;
+  constexpr std::array kNames{"while", "if", "switch"};
+  std::string signature =
+      formatted("a graph's `{}` node with {}", kNames.at(static_cast<size_t>(decision.kind)),
+                counted(decision.sides, "body", "bodies"));
+  if (decision.initial) signature += formatted(", starting from {}", *decision.initial);
+  return journal::Work{decision, std::move(signature)};
+}
+
 std::optional<journal::Work> EventWriter::work_of(const UnmodelledRequest& request, Detail /*detail*/) {
   throw NotModelled{request.what};
 }
@@ -240,10 +250,18 @@ PendingSubmission EventWriter::prepare(const Batch& batch, CUcontext context, De
     pending.unmodelled.emplace_back("a second GPU");
     return pending;
   }
+  std::vector<uint32_t> sides;  // the present body of each open conditional node
   for (const Request& request : batch.requests) {
+    if (const auto* body = std::get_if<BodyRequest>(&request)) {
+      sides.pop_back();
+      if (body->side) sides.push_back(*body->side);
+    }
     try {
       auto work = std::visit([&](const auto& asked) { return work_of(asked, detail); }, request);
-      if (work) pending.submission.work.push_back(std::move(*work));
+      if (!work) continue;
+      if (!sides.empty()) work->nesting = {static_cast<uint32_t>(sides.size()), sides.back()};
+      if (std::holds_alternative<DecisionRequest>(request)) sides.push_back(0);
+      pending.submission.work.push_back(std::move(*work));
     } catch (NotModelled& refused) {
       pending.unmodelled.push_back(std::move(refused.what));
     }
@@ -300,11 +318,19 @@ journal::PortMarker EventWriter::describe_port(const leapp_marker& marker, Detai
   return port;
 }
 
-std::optional<journal::AllocationId> EventWriter::allocation_of(const leapp_marker& marker) {
+std::optional<journal::BufferName> EventWriter::name_buffer(const leapp_marker& marker, std::string name) {
   const journal::Allocation* allocation = memory_.map().containing(reinterpret_cast<uint64_t>(marker.data));
   if (allocation == nullptr) return std::nullopt;
   content_tracker_.define(allocation->id);
-  return allocation->id;
+  journal::BufferName named{allocation->id, std::move(name)};
+  try {
+    const TensorType type = type_of(marker);
+    if (reinterpret_cast<uint64_t>(marker.data) == allocation->address &&
+        type.size_bytes() == allocation->size_bytes && gather_of(marker, type).loops.empty())
+      named.type = type;
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): only a port needs a valid type
+  }
+  return named;
 }
 
 }  // namespace leapp::record

@@ -55,8 +55,8 @@ class EventWriter {
   /// Throws Error if the marker is malformed, or names memory of a kind that is not modelled.
   journal::PortMarker describe_port(const leapp_marker& marker, Detail detail);
 
-  /// The allocation that contains a marker's pointer, if there is one. It is defined in the journal.
-  std::optional<journal::AllocationId> allocation_of(const leapp_marker& marker);
+  /// Names the allocation that contains a marker's pointer, if there is one, and defines it in the journal.
+  std::optional<journal::BufferName> name_buffer(const leapp_marker& marker, std::string name);
 
   /// Whether a context is on the traced GPU, which is the first GPU that this function is asked about.
   bool use_context(CUcontext context);
@@ -78,6 +78,10 @@ class EventWriter {
   std::optional<journal::Work> work_of(const LaunchRequest& launch, Detail detail);
   std::optional<journal::Work> work_of(const CopyRequest& copy, Detail detail);
   std::optional<journal::Work> work_of(const FillRequest& fill, Detail detail);
+  static std::optional<journal::Work> work_of(const DecisionRequest& request, Detail detail);
+  static std::optional<journal::Work> work_of(const BodyRequest& /*request*/, Detail /*detail*/) {
+    return {};
+  }
   [[noreturn]] static std::optional<journal::Work> work_of(const UnmodelledRequest& request, Detail detail);
 
   Memory& memory_;

@@ -98,7 +98,8 @@ Request fill_of(const Parameters& p) {
 }
 
 UnmodelledRequest unmodelled_node(CUgraphNodeType type) {
-  if (type == CU_GRAPH_NODE_TYPE_CONDITIONAL) return {"a CUDA graph with a conditional node"};
+  if (type == CU_GRAPH_NODE_TYPE_CONDITIONAL)
+    return {"a CUDA graph with a conditional node that could not be followed"};
   // Unlike a host function on a stream, it runs after the graph's uploads have been read.
   if (type == CU_GRAPH_NODE_TYPE_HOST) return {"a CUDA graph with a host callback"};
   return {formatted("a CUDA graph with a node of type {}", static_cast<int>(type))};
@@ -113,7 +114,7 @@ bool only_orders(CUgraphNodeType type) {
 
 bool Graphs::concerns(const ApiCall& call) {
   return call.name.starts_with("cuGraphInstantiate") || call.name.starts_with("cuGraphExec") ||
-         call.family() == "cuGraphNodeSetEnabled";
+         call.family() == "cuGraphNodeSetEnabled" || Conditionals::concerns(call);
 }
 
 bool Graphs::launches(const ApiCall& call) {
@@ -170,16 +171,30 @@ Graphs::Node Graphs::read_node(CUgraphNode handle) {
     node.allocates = {{parameters.dptr, parameters.bytesize}};
   } else if (type == CU_GRAPH_NODE_TYPE_MEM_FREE) {
     node.frees = {LEAPP_NODE_GET(CUdeviceptr, cuGraphMemFreeNodeGetParams, handle)};
+  } else if (type == CU_GRAPH_NODE_TYPE_CONDITIONAL && conditionals_.find(handle) != nullptr) {
+    node.requests = {DecisionRequest{conditionals_.find(handle)->decision}};
+    node.is_conditional = true;
   } else if (!only_orders(type)) {
     node.requests = {unmodelled_node(type)};
   }
   return node;
 }
 
+void Graphs::read_bodies(const Conditionals::Node& conditional, std::vector<Node>& nodes) {
+  for (uint32_t side = 0; side < conditional.bodies.size(); ++side) {
+    nodes.push_back({.requests = {BodyRequest{side}}});
+    std::ranges::move(read_graph(conditional.bodies[side]), std::back_inserter(nodes));
+  }
+  nodes.push_back({.requests = {BodyRequest{}}});
+}
+
 std::vector<Graphs::Node> Graphs::read_graph(CUgraph graph) {
   try {
     std::vector<Node> nodes;
-    for (CUgraphNode handle : nodes_in_order(graph)) nodes.push_back(read_node(handle));
+    for (CUgraphNode handle : nodes_in_order(graph)) {
+      if (nodes.emplace_back(read_node(handle)).is_conditional)
+        read_bodies(*conditionals_.find(handle), nodes);
+    }
     return nodes;
   } catch (const Unreadable& failure) {
     return {
@@ -201,13 +216,14 @@ void Graphs::update(CUgraphExec executable, CUgraph graph) {
 Graphs::Node& Graphs::node_of(CUgraphExec executable, CUgraphNode handle) {
   std::vector<Node>& nodes = executables_[executable];
   const auto found = std::ranges::find(nodes, handle, &Node::handle);
-  if (found != nodes.end()) return *found;
+  if (handle != nullptr && found != nodes.end() && !found->is_conditional) return *found;
   nodes.push_back(
       {.requests = {UnmodelledRequest{"a CUDA graph with an update that could not be followed"}}});
   return nodes.emplace_back();
 }
 
 void Graphs::after(const ApiCall& call) {
+  if (Conditionals::concerns(call)) return conditionals_.after(call);
   const auto node = [&](const auto& p) -> Node& { return node_of(p.hGraphExec, p.hNode); };
   if (call.name.starts_with("cuGraphInstantiate")) {
     // Every form starts with the same two parameters.
@@ -215,6 +231,7 @@ void Graphs::after(const ApiCall& call) {
     executables_[*p.phGraphExec] = read_graph(p.hGraph);
     return;
   }
+  if (call.name.starts_with("cuGraphExecGet")) return;
   switch (call.id) {
     case LEAPP_ID(cuGraphExecDestroy):
       executables_.erase(LEAPP_PARAMETERS(call, cuGraphExecDestroy).hGraphExec);
@@ -251,7 +268,6 @@ void Graphs::after(const ApiCall& call) {
       const auto& p = LEAPP_PARAMETERS(call, cuGraphExecNodeSetParams);
       return set_any(node(p), *p.nodeParams);
     }
-    case LEAPP_ID(cuGraphExecGetFlags):
     case LEAPP_ID(cuGraphExecEventRecordNodeSetEvent):
     case LEAPP_ID(cuGraphExecEventWaitNodeSetEvent): return;
     // Each of the others takes the executable graph first.
@@ -261,7 +277,7 @@ void Graphs::after(const ApiCall& call) {
 
 Batch Graphs::decode(const ApiCall& call) const {
   const auto& p = LEAPP_PARAMETERS(call, cuGraphLaunch);
-  Batch batch{call.stream(p.hStream)};
+  Batch batch{.stream = call.stream(p.hStream), .from_graph = true};
   const auto found = executables_.find(p.hGraph);
   if (found == executables_.end())
     return {batch.stream, {UnmodelledRequest{"a CUDA graph whose instantiation was not seen"}}};

@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "record/conditionals.h"
 #include "record/request.h"
 
 namespace leapp::record {
@@ -19,7 +20,8 @@ class Graphs {
   /// Whether the driver call launches a graph.
   static bool launches(const ApiCall& call);
 
-  /// Applies a successful driver call that instantiates, updates or destroys an executable graph.
+  /// Applies a successful driver call that builds a conditional node, or that instantiates, updates or
+  /// destroys an executable graph.
   void after(const ApiCall& call);
 
   /// The work of the enabled nodes that a graph launch runs, in an order that respects their dependencies.
@@ -29,13 +31,17 @@ class Graphs {
   struct Node {
     CUgraphNode handle = nullptr;  ///< in the graph that was instantiated; updates name the node by it
     bool enabled = true;
+    bool is_conditional = false;
     std::vector<Request> requests;  ///< a child graph may have several
     std::vector<CUlaunchAttribute> attributes;
     std::vector<GraphMemory> allocates;
     std::vector<uint64_t> frees;  ///< addresses
   };
 
+  /// The nodes of a conditional node's bodies follow that node, between nodes without a handle that mark
+  /// them.
   std::vector<Node> read_graph(CUgraph graph);
+  void read_bodies(const Conditionals::Node& conditional, std::vector<Node>& nodes);
   Node read_node(CUgraphNode handle);
   void set_kernel(Node& node, const CUDA_KERNEL_NODE_PARAMS& parameters);
   void set_child(Node& node, CUgraph child);
@@ -46,6 +52,7 @@ class Graphs {
   Node& node_of(CUgraphExec executable, CUgraphNode handle);
 
   Modules& modules_;
+  Conditionals conditionals_;
   std::map<CUgraphExec, std::vector<Node>> executables_;
 };
 

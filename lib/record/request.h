@@ -2,6 +2,7 @@
 
 #include <variant>
 
+#include "journal/events.h"
 #include "record/modules.h"
 
 namespace leapp::record {
@@ -26,6 +27,16 @@ struct FillRequest {
   Fill fill;
 };
 
+/// A conditional node. Each of its bodies follows, behind a BodyRequest.
+struct DecisionRequest {
+  journal::DecisionWork decision;
+};
+
+/// Starts a body of the innermost open conditional node. Without a side, it closes that node.
+struct BodyRequest {
+  std::optional<uint32_t> side;
+};
+
 /// Work that replay cannot reproduce. `what` is a phrase that completes "the region uses ...".
 struct UnmodelledRequest {
   std::string what;
@@ -33,7 +44,8 @@ struct UnmodelledRequest {
 
 /// One piece of work that the program asked for, in a form that does not depend on which of the driver's many
 /// functions it used.
-using Request = std::variant<LaunchRequest, CopyRequest, FillRequest, UnmodelledRequest>;
+using Request =
+    std::variant<LaunchRequest, CopyRequest, FillRequest, DecisionRequest, BodyRequest, UnmodelledRequest>;
 
 /// Memory that one of a graph's own allocation nodes provides.
 struct GraphMemory {
@@ -48,6 +60,7 @@ struct Batch {
   std::vector<Request> requests;
   bool synchronous = false;  ///< the host may rely on the work having finished when the driver call returns
   std::vector<GraphMemory> graph_memory;  ///< only for a graph launch
+  bool from_graph = false;
 };
 
 /// Whether the driver call is a kernel launch, a copy or a memset that `decode` understands. Graph launches

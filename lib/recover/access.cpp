@@ -52,6 +52,8 @@ Pointer pointer_to(uint64_t at, uint64_t address, const journal::Allocation& own
 std::optional<journal::CopyWork> as_transfer(const journal::Work& work) {
   if (const auto* fill = std::get_if<journal::FillWork>(&work.action))
     return journal::CopyWork{{}, fill->target, pattern_of(fill->fill)};
+  if (const auto* decision = std::get_if<journal::DecisionWork>(&work.action))
+    return journal::CopyWork{decision->flag, {}, {decision->flag_bytes}};
   const auto* copy = std::get_if<journal::CopyWork>(&work.action);
   return copy != nullptr ? std::optional{*copy} : std::nullopt;
 }
@@ -113,6 +115,12 @@ bool is_certain(const Kernel& kernel, uint64_t at) {
   }
   const size_t roots = effects.reads.direct.words.size() + effects.writes.direct.words.size();
   return is_root(kernel, at) && (is_small_parameter(kernel, at) || roots <= kMostDistinctRoots);
+}
+
+bool is_sure_pointer(const Journal& journal, const journal::WatchedStep& step, uint64_t at) {
+  if (step.kind != journal::WatchedKind::kLaunch) return false;
+  const Kernel& kernel = journal.kernels[step.kernel];
+  return !journal.modules[kernel.module].vendor && is_certain(kernel, at);
 }
 
 Allocations owners_of(const Journal& journal, const Kernel& kernel, std::span<const Pointer> pointers,

@@ -16,8 +16,8 @@ struct Pointer {
 /// Describes the word at offset `at`, which holds `address`, as a pointer into `owner`.
 Pointer pointer_to(uint64_t at, uint64_t address, const journal::Allocation& owner);
 
-/// Describes a copy or a fill as a CopyWork. A fill becomes an upload with no payload. Returns nothing for a
-/// launch.
+/// Describes work as a CopyWork. A fill becomes an upload, and a decision a download of its flag, both with
+/// no payload. Returns nothing for a launch.
 std::optional<journal::CopyWork> as_transfer(const journal::Work& work);
 
 /// Finds the words of `bytes` that point to one of `candidates`, in order of position.
@@ -39,6 +39,10 @@ bool is_small_parameter(const Kernel& kernel, uint64_t at);
 /// stale pointers in the unused parts of large parameters, and only a precise analysis can tell those from
 /// real ones.
 bool is_certain(const Kernel& kernel, uint64_t at);
+
+/// Whether the step is a launch, and surely uses the pointer at offset `at` in its parameters. NVIDIA's
+/// libraries are given stale bytes even as whole parameters.
+bool is_sure_pointer(const Journal& journal, const journal::WatchedStep& step, uint64_t at);
 
 /// The allocations that `roots` stand for in a launch whose parameters hold `pointers`.
 Allocations owners_of(const Journal& journal, const Kernel& kernel, std::span<const Pointer> pointers,

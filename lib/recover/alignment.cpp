@@ -30,13 +30,15 @@ std::tuple<char, bool, bool, uint64_t> form_of(const RecordedStep& step) {
   if (const auto* copy = step.as<journal::CopyWork>())
     return {'c', copy->source.allocation.has_value(), copy->target.allocation.has_value(),
             copy->payload.size()};
+  if (const auto* decision = step.as<journal::DecisionWork>())
+    return {'d', decision->flag.allocation.has_value(), false, decision->sides};
   if (step.marker == nullptr) return {'f', false, true, 0};
   return {'m', step.marker->place.allocation && !step.marker->value.empty(), false,
           step.marker->value.size()};
 }
 
 bool repeats(const RecordedStep& one, const RecordedStep& other) {
-  return one.signature == other.signature && form_of(one) == form_of(other);
+  return one.signature == other.signature && one.nesting == other.nesting && form_of(one) == form_of(other);
 }
 
 bool alike(const Steps& one, const Steps& other) {

@@ -117,7 +117,7 @@ Call read_call(const Journal& journal, std::span<const journal::Event> events) {
                    [&](const journal::Unmodelled& use) { call.unmodelled.push_back(&use); },
                    [&](const journal::Submission& submission) {
                      for (const journal::Work& work : submission.work) {
-                       call.steps.push_back({&submission, &work, nullptr, work.signature});
+                       call.steps.push_back({&submission, &work, nullptr, work.signature, work.nesting});
                      }
                    },
                    [&](const journal::PortMarker& marker) {

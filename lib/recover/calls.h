@@ -15,7 +15,17 @@ using Allocations = std::set<AllocationId>;
 
 bool intersect(const Allocations& one, const Allocations& other);
 
-/// One thing that a call did: either a piece of GPU work (a launch, a copy or a fill) or a port's marker.
+/// What the calls show of a loop or a branch that the host steers.
+struct HostSteering {
+  std::optional<bool>
+      inverted;  ///< The host takes the first side when the flag is zero. Unset if no value was seen.
+  bool inferred = false;  ///< No marker says that this is a loop.
+  uint64_t most_trips = 0;
+  std::vector<bool> recorded;  ///< For each side, whether its work is known.
+};
+
+/// One thing that a call did: either a piece of GPU work (a launch, a copy, a fill or a decision) or a port's
+/// marker.
 struct RecordedStep {
   /// The driver call that submitted the work. A marker has none, unless the marker was inferred in place of
   /// an upload or a download, whose submission it then keeps.
@@ -23,6 +33,10 @@ struct RecordedStep {
   const journal::Work* work = nullptr;          ///< Null for a marker.
   const journal::PortMarker* marker = nullptr;  ///< Null for work.
   std::string signature;                        ///< Describes the step without addresses or values.
+  journal::Nesting nesting;                     ///< Within the call.
+  const HostSteering* steering = nullptr;       ///< Set for a decision, unless it is a node of a graph.
+  /// For a launch in a loop that the host steers, its parameters in some of the trips in which they differed.
+  std::vector<Bytes> other_trips;
 
   /// The allocations that the step names, and those that pointers stored in them lead to.
   const std::vector<AllocationId>& reached() const {
@@ -96,13 +110,18 @@ struct Call {
   const journal::PortMarker* marker(journal::MarkerRole role, const std::string& name) const;
 };
 
+struct RegionFlow;
+
 /// Everything that the journal says about the calls of one region.
 struct RegionCalls {
   std::string name;
   std::vector<Call> calls;  ///< The calls that were kept in full, in order.
   size_t unfinished = 0;    ///< How many calls were dropped or never closed.
   journal::Boundary boundary = journal::Boundary::kMarkers;
-  std::vector<std::shared_ptr<const journal::PortMarker>> inferred;  ///< Owns what `infer_markers` adds.
+  std::vector<std::shared_ptr<const void>>
+      made;  ///< Owns the markers and the work that recovery adds to calls.
+  std::shared_ptr<const RegionFlow>
+      flow;  ///< Set by `roll_control_flow`, if the host steers a loop or a branch.
 };
 
 /// Groups the journal's events into calls. The regions are in the order in which they first began.

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "recover/checks.h"
+#include "recover/nesting.h"
 #include "recover/ports.h"
 #include "recover/refusal.h"
 #include "recover/variation.h"
@@ -49,20 +50,24 @@ class OperationBuilder {
     std::optional<uint64_t> last_stream;
     for (size_t index = 0; index < call_.steps.size(); ++index) {
       const RecordedStep& step = call_.steps[index];
+      blocks_.begin_step(index);
       if (step.marker != nullptr) {
         add_marker(*step.marker);
         continue;
       }
-      Operation operation =
-          std::visit([&](const auto& work) { return translate(index, work); }, step.work->action);
-      operation.label = step.submission->label;
-      if (step.download() == nullptr && !step.submission->logging) warn_of_work_after_outputs(index);
-      // A launch may start early only during the work ahead of it in its own stream.
       const bool same_stream = std::exchange(last_stream, step.submission->stream) == step.submission->stream;
-      if (auto* launch = std::get_if<Launch>(&operation.action); launch != nullptr && !same_stream)
-        launch->shape.programmatic = false;
-      capture_.editor.append_eager(std::move(operation));
+      const auto add = [&](const auto& work) {
+        Operation operation = translate(index, work);
+        // A launch may start early only during the work ahead of it in its own stream.
+        if (auto* launch = std::get_if<Launch>(&operation.action); launch != nullptr && !same_stream)
+          launch->shape.programmatic = false;
+        blocks_.add(index, std::move(operation));
+      };
+      std::visit(Overloaded{add, [&](const journal::DecisionWork&) { blocks_.add_decision(index); }},
+                 step.work->action);
+      if (step.download() == nullptr && !step.submission->logging) warn_of_work_after_outputs(index);
     }
+    blocks_.finish();
   }
 
  private:
@@ -270,22 +275,16 @@ class OperationBuilder {
           "keep that value on the GPU, mark it as an output, or put the download under "
           "`annotate.logging()` if it does not steer the program");
     }
-    return make_operation(Guard{source, packed(work.pattern), work.payload, describe_download(index)});
-  }
-
-  /// The description is saved in files that are shared, so it names no folder of this machine.
-  std::string describe_download(size_t index) const {
     const RecordedStep& step = call_.steps[index];
-    std::string site = at_site(step.submission->site);
-    if (const size_t slash = site.rfind('/'); slash != std::string::npos)
-      site = " at " + site.substr(slash + 1);
-    return step.signature + site;
+    return make_operation(Guard{source, packed(work.pattern), work.payload,
+                                step.signature + short_site(step.submission->site)});
   }
 
   Capture& capture_;
   const AlignedCalls& aligned_;
   const Call& call_;
   const Ports& ports_;
+  BlockBuilder blocks_{capture_};
   std::vector<HostImage> images_;
 
   /// For each output, the step of its download, until other work has followed that step.
@@ -302,7 +301,7 @@ void add_buffers(Capture& capture) {
   for (const auto& [step, id] : by_first_use) {
     const BufferId buffer = capture.buffer_ids[id] =
         capture.editor.add_eager_buffer({.size_bytes = journal.allocations.at(id).size_bytes});
-    if (journal.names.contains(id)) capture.region.buffers[buffer].name = journal.names.at(id);
+    if (journal.names.contains(id)) capture.region.buffers[buffer].name = journal.names.at(id).name;
   }
   std::set<ModuleId> modules;
   for (const RecordedStep& step : capture.aligned.captured().steps) {
@@ -323,7 +322,7 @@ void add_buffers(Capture& capture) {
 }  // namespace
 
 Capture capture_steady_calls(const Journal& journal, const RegionCalls& calls, const Discovery& discovery,
-                             Program& program) {
+                             std::optional<uint64_t> max_trips, Program& program) {
   Region& region = program.regions.back();
   const auto is_work = [](const RecordedStep& step) { return step.work != nullptr; };
   const auto eager_operations =
@@ -331,7 +330,8 @@ Capture capture_steady_calls(const Journal& journal, const RegionCalls& calls, c
   Capture capture{.aligned = align_calls(journal, calls, discovery.first_steady),
                   .region = region,
                   .editor = {program, region, "recovery", eager_operations},
-                  .questions = {.marked = calls.boundary == journal::Boundary::kMarkers}};
+                  .questions = {.marked = calls.boundary == journal::Boundary::kMarkers},
+                  .max_trips = max_trips};
   const Ports ports = find_ports(calls);
   capture.usage = find_usage(capture.aligned, capture.questions.caveats);
   add_buffers(capture);

@@ -23,6 +23,7 @@ struct Capture {
   Region& region;
   RegionEditor editor;  ///< Of `region`. The last step of recovery finishes it.
   OpenQuestions questions;
+  std::optional<uint64_t> max_trips;  ///< As for `recover_program`.
 
   std::map<AllocationId, BufferId> buffer_ids;  ///< The buffer for each key of `usage.buffers`.
 
@@ -57,7 +58,7 @@ struct Capture {
 /// stand for all the steady calls: their work or parameters differ, data passes through the host, or streams
 /// race.
 Capture capture_steady_calls(const Journal& journal, const RegionCalls& calls, const Discovery& discovery,
-                             Program& program);
+                             std::optional<uint64_t> max_trips, Program& program);
 
 /// Collects what each buffer held after each operation in the recorded calls, and where in the source each
 /// operation came from, so that a replay that differs can be followed to the first operation that does.

@@ -172,36 +172,6 @@ void warn_of_unread_inputs(Capture& capture) {
   }
 }
 
-void note_frozen_buffers(Capture& capture) {
-  constexpr size_t kMostListed = 8;
-  std::vector<std::pair<uint64_t, AllocationId>> frozen;
-  uint64_t total = 0;
-  for (const auto& [id, tracked] : capture.usage.buffers) {
-    const Buffer& buffer = capture.buffer_of(id);
-    const BufferHistory history{capture.aligned, tracked};
-    const bool lasting = buffer.kind == BufferKind::kConstant || buffer.kind == BufferKind::kPersistent;
-    if (!lasting || !tracked.read || tracked.holds_port || history.changed_by_steady_calls() ||
-        history.call_with_other_start())
-      continue;
-    frozen.emplace_back(buffer.size_bytes, id);
-    total += buffer.size_bytes;
-  }
-  if (frozen.empty()) return;
-  std::ranges::sort(frozen);
-  capture.remark(formatted("{} ({}) did not change while tracing, and {} frozen{}",
-                           counted(frozen.size(), "undeclared buffer"), size_text(total),
-                           frozen.size() == 1 ? "is" : "are",
-                           frozen.size() > kMostListed ? "; the smallest follow" : ""));
-  frozen.resize(std::min(frozen.size(), kMostListed));
-  for (const auto& [size, id] : frozen) {
-    const RecordedStep& reader = capture.aligned.captured().steps[capture.usage.buffers.at(id).first_step];
-    const std::string line = reader.work != nullptr ? reader.submission->site.source_line : "";
-    capture.remark(
-        formatted("frozen: {}{}", describe(capture.buffer_of(id)),
-                  line.empty() ? "" : ", first read at " + std::filesystem::path{line}.filename().string()));
-  }
-}
-
 void note_omissions(Capture& capture) {
   const AlignedCalls& aligned = capture.aligned;
   if (aligned.first_steady > 0) {

@@ -267,6 +267,7 @@ StateCandidate state_candidate(const Capture& capture, const TrackedBuffer& trac
                            .carried = found.lifetime != Lifetime::kUnchanged,
                            .needs_comparison = found.needs_comparison,
                            .first_use = aligned.captured().steps[tracked.first_step].signature};
+  if (aligned.journal.names.contains(tracked.id)) candidate.type = aligned.journal.names.at(tracked.id).type;
   if (found.input_call)
     candidate.refusal = frozen_input_refusal(capture, tracked, *found.input_call).problem();
   const BufferHistory successor{aligned, capture.usage.buffers.at(found.successor)};

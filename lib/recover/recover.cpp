@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "recover/capture.h"
 #include "recover/checks.h"
+#include "recover/control_flow.h"
 #include "recover/discovery.h"
 #include "recover/edges.h"
 #include "recover/lifetimes.h"
@@ -13,12 +14,20 @@
 namespace leapp::recover {
 namespace {
 
+/// Gives every call the same kind of steps, whether or not the program has markers, loops or branches.
+void normalise_calls(Journal& journal, RegionCalls& calls, std::vector<Note>& notes) {
+  infer_stored_pointers(journal, calls);
+  trim_unmarked_calls(calls);
+  if (roll_control_flow(journal, calls)) infer_stored_pointers(journal, calls);
+  infer_markers(journal, calls, notes);
+}
+
 void recover_region(const Journal& journal, const RegionCalls& calls, std::vector<Note> notes,
-                    Recovered& result) {
+                    std::optional<uint64_t> max_trips, Recovered& result) {
   // The two passes: what only the first calls did, and then what every later call repeats.
   const Discovery discovery = discover(journal, calls);
   result.program.regions.add({.name = calls.name, .notes = std::move(notes)});
-  Capture capture = capture_steady_calls(journal, calls, discovery, result.program);
+  Capture capture = capture_steady_calls(journal, calls, discovery, max_trips, result.program);
 
   // Together they show what lasts from one call to the next, and how it starts.
   check_declared_state(capture);
@@ -52,30 +61,28 @@ std::vector<RegionCalls> require_regions(const Journal& journal) {
 
 }  // namespace
 
-Recovered recover_program(Journal journal) {
+Recovered recover_program(Journal journal, std::optional<uint64_t> max_trips) {
   std::vector<RegionCalls> regions = require_regions(journal);
   std::vector<std::vector<Note>> notes;
   notes.reserve(regions.size());
   for (const RegionCalls& region : regions) notes.push_back(withdraw_wrong_analyses(journal, region));
-  for (RegionCalls& region : regions) infer_stored_pointers(journal, region);
-  for (size_t i = 0; i < regions.size(); ++i) infer_markers(journal, regions[i], notes[i]);
+  for (size_t i = 0; i < regions.size(); ++i) normalise_calls(journal, regions[i], notes[i]);
   if (regions.size() > 1) warn_of_overlaps(regions, notes);
   Recovered result{{journal.start.target, journal.modules, journal.kernels}};
   for (size_t i = 0; i < regions.size(); ++i)
-    recover_region(journal, regions[i], std::move(notes[i]), result);
+    recover_region(journal, regions[i], std::move(notes[i]), max_trips, result);
   if (regions.size() > 1) add_edges(journal, regions, result.program);
   return result;
 }
 
-Program list_regions(const Journal& journal) {
+Program list_regions(Journal journal) {
   Program program{journal.start.target};
   for (RegionCalls& calls : require_regions(journal)) {
     Region& region = program.regions.emplace_back(Region{calls.name});
     region.notes.push_back({false, formatted("{} recorded", counted(calls.calls.size(), "call"))});
     if (calls.calls.empty()) continue;
-    infer_stored_pointers(journal, calls);
     try {
-      infer_markers(journal, calls, region.notes);
+      if (calls.boundary != journal::Boundary::kMarkers) normalise_calls(journal, calls, region.notes);
     } catch (const Error& error) {
       region.notes.push_back({true, "its ports cannot be inferred: " + error.problem().cause});
       continue;

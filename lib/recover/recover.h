@@ -25,6 +25,8 @@ struct StateCandidate {
   std::vector<PortValues> values;  ///< One for each kept call. Empty bytes stand for zeros.
   std::string first_use;           ///< The signature of the first step that uses the buffer, for messages.
 
+  std::optional<TensorType> type;  ///< That of an array which the program registered over the whole buffer.
+
   /// Set if the buffer's initial bytes come from an input. If a trial shows that those bytes are read, the
   /// region is refused with this problem.
   std::optional<Problem> refusal;
@@ -34,6 +36,7 @@ struct StateCandidate {
 struct ParameterHistory {
   std::string signature;
   journal::Site site;
+  std::vector<ByteRange> arguments;  ///< Where each of the kernel's arguments lies among the parameter bytes.
   HostSource source = HostSource::kCounter;
   std::vector<uint64_t> calls;  ///< The numbers of the calls whose parameters are known.
   size_t kept_calls = 0;        ///< How many of those were kept. The others were only watched.
@@ -68,11 +71,12 @@ struct Recovered {
 };
 
 /// Builds the program that the journal's regions ran. The journal's kernels should have been analysed. Throws
-/// Error with ExitCode::kRefused, naming the cause, if a region cannot be replayed faithfully.
-Recovered recover_program(journal::Journal journal);
+/// Error with ExitCode::kRefused, naming the cause, if a region cannot be replayed faithfully. `max_trips`
+/// limits each loop that is inferred from the host's downloads.
+Recovered recover_program(journal::Journal journal, std::optional<uint64_t> max_trips = {});
 
 /// Builds only the regions and their ports, even for a program that `recover_program` would refuse. Ports can
 /// be inferred for an unmarked region only if the kernels have been analysed.
-Program list_regions(const journal::Journal& journal);
+Program list_regions(journal::Journal journal);
 
 }  // namespace leapp::recover

@@ -89,6 +89,11 @@ std::string at_site(const journal::Site& site) {
   return line.empty() ? line : " at " + line;
 }
 
+std::string short_site(const journal::Site& site) {
+  const std::string line = std::filesystem::path{source_lines({&site}).front()}.filename();
+  return line.empty() ? line : " at " + line;
+}
+
 std::string describe_step(const Call& call, const RecordedStep& step) {
   if (step.work == nullptr) return "the marker of " + step.signature;
   const auto number = std::count_if(call.steps.data(), &step,

@@ -43,7 +43,7 @@ BufferId mirror(RegionEditor& editor, BufferId variable) {
   return port;
 }
 
-/// Makes the candidate's buffer a state port of bytes.
+/// Makes the candidate's buffer a state port, whose type is bytes unless the program gave it one.
 PortId add_state_port(RegionEditor& editor, const StateCandidate& candidate, const std::string& name) {
   Region& region = editor.region();
   BufferId id = candidate.buffer;
@@ -56,12 +56,13 @@ PortId add_state_port(RegionEditor& editor, const StateCandidate& candidate, con
     region.cases[i].values.add({i == 0 ? buffer.initial : whole_value(values.before, buffer.size_bytes),
                                 whole_value(values.after, buffer.size_bytes)});
   }
-  return region.ports.add({.name = name,
-                           .role = PortRole::kState,
-                           .type = {Dtype::kUint8, {static_cast<int64_t>(buffer.size_bytes)}},
-                           .buffer = id,
-                           .next = id,
-                           .origin = PortOrigin::kFoundState});
+  return region.ports.add(
+      {.name = name,
+       .role = PortRole::kState,
+       .type = candidate.type.value_or(TensorType{Dtype::kUint8, {static_cast<int64_t>(buffer.size_bytes)}}),
+       .buffer = id,
+       .next = id,
+       .origin = PortOrigin::kFoundState});
 }
 
 /// Zeros, which the buffer held before the one-off work because the recorder clears new memory. If that work
@@ -98,6 +99,25 @@ std::optional<std::set<BufferId>> try_candidates(Program program, RegionId id,
   return influential;
 }
 
+/// Finds an output that has the candidate's value after every call. Values that never change would prove
+/// nothing.
+std::optional<PortId> output_showing(const Region& region, const StateCandidate& candidate) {
+  const uint64_t size_bytes = region.buffers[candidate.buffer].size_bytes;
+  if (std::ranges::all_of(candidate.values, [&](const PortValues& each) {
+        return each.after == candidate.values.front().after;
+      }))
+    return std::nullopt;
+  for (const PortId id : ports_with_role(region, PortRole::kOutput)) {
+    const auto same = [&](const Case& recorded, const PortValues& values) {
+      return recorded.values[id].after == whole_value(values.after, size_bytes);
+    };
+    if (region.ports[id].type.size_bytes() == size_bytes &&
+        std::ranges::equal(region.cases, candidate.values, same))
+      return id;
+  }
+  return std::nullopt;
+}
+
 /// Adds the port and the note for a candidate that is state, unless such state has to be refused.
 void accept_state(RegionEditor& editor, const StateCandidate& candidate, bool marked, bool strict) {
   Region& region = editor.region();
@@ -107,8 +127,14 @@ void accept_state(RegionEditor& editor, const StateCandidate& candidate, bool ma
                 describe(region.buffers[candidate.buffer]), candidate.first_use);
   if (marked && strict)
     throw refusal(region.name, what, "declare it with `leapp_state` or `state_tensors`, or drop --strict");
-  const std::string name = free_name(region, region.buffers[candidate.buffer].name);
+  const std::optional<PortId> output = marked ? output_showing(region, candidate) : std::nullopt;
+  std::string name = region.buffers[candidate.buffer].name;
+  if (name.empty() && output) name = region.ports[*output].name;
+  if (output && name == region.ports[*output].name) name += "_state";
+  name = free_name(region, name);
   const PortId port = add_state_port(editor, candidate, name);
+  region.ports[port].shown_by = output;
+  if (output && !candidate.type) region.ports[port].type = region.ports[*output].type;
   if (!marked) region.ports[port].origin = PortOrigin::kDeclared;
   region.notes.push_back(
       marked ? Note{true, formatted("{}, and it is exported as the state port '{}'", what, name)}
@@ -142,8 +168,10 @@ void add_hidden_writes(Program& program, RegionId id, const OpenQuestions& quest
   if (writes.empty()) return;
   Region& region = program.regions[id];
   RegionEditor editor{program, region, "state"};
+  std::map<uint32_t, Operation*> by_number;
+  for (Operation* operation : all_operations(region.call)) by_number[operation->number] = operation;
   for (const HiddenWrite& write : writes) {
-    Operation& operation = region.call.operations[write.operation];
+    Operation& operation = *by_number.at(write.operation);
     operation.writes.push_back(write.buffer);
     sort_unique(operation.writes);
     Buffer& buffer = region.buffers[write.buffer];

@@ -17,8 +17,9 @@ namespace leapp::recover {
 using RunTrials = std::function<std::optional<std::vector<PortId>>(
     const Program& program, RegionId region, const std::map<PortId, std::vector<Blob>>& alternatives)>;
 
-/// Decides which of a region's candidates are state, and adds a state port of bytes and a note for each of
-/// those. If the trials fail, every candidate is taken for state. `run_trials` is called at most once.
+/// Decides which of a region's candidates are state, and adds a state port and a note for each of
+/// those. A port takes its name and type from a registered array, or from an output with the same value. If
+/// the trials fail, every candidate is taken for state. `run_trials` is called at most once.
 ///
 /// Throws the refusal of a candidate that is state and has one. With `strict`, also refuses any state that a
 /// marked region did not declare.

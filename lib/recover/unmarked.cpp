@@ -155,7 +155,7 @@ void describe_ports(const AlignedCalls& aligned, std::span<const InferredPort> p
 /// One call's steps, with the markers among them.
 std::vector<RecordedStep> marked_steps(const AlignedCalls& aligned, size_t index,
                                        std::span<const InferredPort> ports,
-                                       std::vector<std::shared_ptr<const journal::PortMarker>>& markers) {
+                                       std::vector<std::shared_ptr<const void>>& made) {
   const Call& call = aligned.calls()[index];
   const auto marker_step = [&](const InferredPort& port, MarkerRole role,
                                const std::optional<PortSnapshot>& view) {
@@ -169,8 +169,9 @@ std::vector<RecordedStep> marked_steps(const AlignedCalls& aligned, size_t index
     const std::vector reached{*view->place.allocation};
     const journal::PortMarker marker{aligned.region.name, role,         port.name,   type,
                                      view->place,         view->gather, view->value, reached};
-    markers.push_back(std::make_shared<journal::PortMarker>(marker));
-    return step_of(*markers.back());
+    const auto owned = std::make_shared<journal::PortMarker>(marker);
+    made.push_back(owned);
+    return step_of(*owned);
   };
   std::vector<RecordedStep> first;
   std::vector<RecordedStep> middle = call.steps;
@@ -185,6 +186,11 @@ std::vector<RecordedStep> marked_steps(const AlignedCalls& aligned, size_t index
     if (!port.replaces_step) continue;
     std::vector<RecordedStep>& edge = port.role == PortRole::kInput ? first : last;
     RecordedStep& replaced = middle[aligned.counterparts[index][port.step] - call.steps.data()];
+    if (replaced.nesting.depth != 0)
+      throw aligned.refuse(
+          formatted("host dependence: {} moves other bytes in each call, and is in a loop or a branch",
+                    aligned.describe(port.step)),
+          kRemedy);
     edge.back().submission = replaced.submission;
     replaced = std::move(edge.back());
     edge.pop_back();
@@ -196,7 +202,7 @@ std::vector<RecordedStep> marked_steps(const AlignedCalls& aligned, size_t index
 
 }  // namespace
 
-void infer_markers(const Journal& journal, RegionCalls& region, std::vector<Note>& notes) {
+void trim_unmarked_calls(RegionCalls& region) {
   if (region.boundary == journal::Boundary::kMarkers) return;
   require_enough_calls(region);
   for (Call& call : region.calls) {
@@ -204,6 +210,10 @@ void infer_markers(const Journal& journal, RegionCalls& region, std::vector<Note
       throw refusal(region.name, "only some of its calls are marked", "trace it again");
     if (region.boundary == journal::Boundary::kLaunch) cut_off_preparation(call);
   }
+}
+
+void infer_markers(const Journal& journal, RegionCalls& region, std::vector<Note>& notes) {
+  if (region.boundary == journal::Boundary::kMarkers) return;
   const AlignedCalls aligned = align_calls(journal, region, discover(journal, region).first_steady);
   std::vector<std::string> caveats;  // The capture pass finds these again once the markers are in place.
   const Usage usage = find_usage(aligned, caveats);
@@ -223,7 +233,7 @@ void infer_markers(const Journal& journal, RegionCalls& region, std::vector<Note
   std::vector<std::vector<RecordedStep>> steps;
   steps.reserve(region.calls.size());
   for (size_t index = 0; index < region.calls.size(); ++index)
-    steps.push_back(marked_steps(aligned, index, ports, region.inferred));
+    steps.push_back(marked_steps(aligned, index, ports, region.made));
   for (const InferredPort& each : ports) {
     if (each.replaces_step)
       region.calls.back().superseded.insert(aligned.captured().steps[each.step].signature);

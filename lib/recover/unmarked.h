@@ -4,6 +4,10 @@
 
 namespace leapp::recover {
 
+/// Takes the work that prepares the next call out of each call that ends at a launch. Call this before
+/// `infer_markers`. Throws a refusal if an unmarked region has too few calls, or has markers in some.
+void trim_unmarked_calls(RegionCalls& region);
+
 /// Adds to the calls of an unmarked region the markers that its author might have placed. The rest of
 /// recovery, and the proof, then treat the region like any other. The ports are arrays of bytes, named `in0`,
 /// `state0`, `out0` and so on, and `notes` gets a description of each. A marked region is left unchanged.

@@ -16,6 +16,7 @@ std::vector<Pointer> places_of(const Journal& journal, const RecordedStep& step)
   std::array<const journal::Place*, 2> ends{};
   if (const auto* copy = step.as<CopyWork>()) ends = {&copy->source, &copy->target};
   if (const auto* fill = step.as<journal::FillWork>()) ends[1] = &fill->target;
+  if (const auto* decision = step.as<journal::DecisionWork>()) ends[0] = &decision->flag;
   if (step.marker != nullptr) ends[0] = &step.marker->place;
   std::vector<Pointer> places;
   for (size_t i = 0; i < ends.size(); ++i) {

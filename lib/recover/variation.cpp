@@ -1,6 +1,7 @@
 #include "recover/variation.h"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cmath>
 
@@ -10,9 +11,7 @@
 namespace leapp::recover {
 namespace {
 
-constexpr const char* kFrozenValueRemedy =
-    "put the value in a device tensor and mark it as an input or as state; draw random numbers outside the "
-    "region, and put a model in eval mode; if only the first calls differ, raise --skip";
+constexpr size_t kMostListed = 5;
 
 /// The amount by which a value, one for each steady call, moves with every call of the region, if that is
 /// the same each time to within the fraction `slack`.
@@ -39,12 +38,22 @@ bool all_equal(const std::vector<int64_t>& values) {
   return std::ranges::count(values, values.back()) == std::ssize(values);
 }
 
-std::string listed(const std::vector<int64_t>& values, bool hexadecimal) {
+std::string listed(const std::vector<int64_t>& offsets) {
   std::vector<std::string> parts;
-  for (const int64_t value : std::span{values}.first(std::min<size_t>(values.size(), 5))) {
-    parts.push_back(hexadecimal ? formatted("{:#x}", value) : std::to_string(value));
-  }
+  for (const int64_t offset : std::span{offsets}.first(std::min(offsets.size(), kMostListed)))
+    parts.push_back(std::to_string(offset));
   return joined(parts);
+}
+
+std::string listed(std::span<const uint32_t> words) {
+  return joined(word_texts(words.first(std::min(words.size(), kMostListed))));
+}
+
+/// Skipping calls helps only if the value has settled, as the last two kept calls then show.
+std::string changing_value_remedy(HostSource source, std::span<const uint32_t> kept) {
+  const bool settles = kept.size() > 2 && kept.back() == kept[kept.size() - 2] && kept.front() != kept.back();
+  return formatted("{}{}", remedy_for(source),
+                   settles ? "; if only the first calls differ, raise --skip" : "");
 }
 
 void check_address(const AlignedCalls& aligned, Usage& usage, size_t step, const BufferReference& reference) {
@@ -55,7 +64,7 @@ void check_address(const AlignedCalls& aligned, Usage& usage, size_t step, const
   if (!steady_increment(aligned, {offsets.begin(), offsets.end()}) && (pooled || !reference.certain)) return;
   throw aligned.refuse(
       formatted("a parameter changes between calls: {} uses its buffer at offsets {}", aligned.describe(step),
-                listed(offsets, false)),
+                listed(offsets)),
       "mark that slice as a port, or index the buffer on the GPU with a counter that is state");
 }
 
@@ -170,19 +179,21 @@ ChangingWord values_to_try(const AlignedCalls& aligned, const WordHistory& word,
 Error word_refusal(const std::string& region, uint32_t operation, const ParameterHistory& history,
                    uint32_t offset, const std::vector<uint32_t>& values) {
   const std::span kept = std::span{values}.first(history.kept_calls);
-  std::string change = "were " + listed({kept.begin(), kept.end()}, true);
+  std::string change = "were " + listed(kept);
   if (std::ranges::count(kept, kept.back()) == std::ssize(kept)) {
     const auto other = std::ranges::find_if(values, [&](uint32_t value) { return value != kept.back(); });
-    change = formatted("were {:#x} in the kept calls, and {:#x} in call {}", kept.back(), *other,
+    const std::vector<std::string> texts = word_texts(std::array{kept.back(), *other});
+    change = formatted("were {} in the kept calls, and {} in call {}", texts.front(), texts.back(),
                        history.calls.at(other - values.begin()));
   }
-  return refusal(
-      region,
-      formatted(
-          "a parameter changes between calls: bytes {} to {} of operation {} ({}){} {}; it is likely {}",
-          offset, offset + 3, operation, history.signature, at_site(history.site), change,
-          describe(history.source)),
-      kFrozenValueRemedy);
+  const auto argument = std::ranges::count_if(
+      history.arguments, [&](const ByteRange& range) { return range.offset < offset + sizeof(uint32_t); });
+  return refusal(region,
+                 formatted("a parameter changes between calls: bytes {} to {} of operation {} ({}){}, in the "
+                           "kernel's argument {} of {}, {}; it is likely {}",
+                           offset, offset + 3, operation, history.signature, at_site(history.site), argument,
+                           history.arguments.size(), change, describe(history.source)),
+                 changing_value_remedy(history.source, kept));
 }
 
 void check_parameters(Capture& capture, size_t step, uint32_t operation, const journal::LaunchWork& launch) {
@@ -200,6 +211,13 @@ void check_parameters(Capture& capture, size_t step, uint32_t operation, const j
     parameters.emplace_back(watched.parameters);
     history.calls.push_back(watched.call);
   }
+  for (const size_t call : aligned.steady_calls()) {
+    for (const Bytes& trip : aligned.counterparts[call][step]->other_trips) {
+      if (trip.size() != launch.parameters.size()) continue;
+      parameters.emplace_back(trip);
+      history.calls.push_back(aligned.calls()[call].number);
+    }
+  }
   const std::span steady = std::span{parameters}.first(history.kept_calls);
   const std::vector<bool> loaded = plain_loaded_bytes(kernel, launch.parameters.size(), usage.stored);
   ChangingLaunch changing{operation};
@@ -209,6 +227,7 @@ void check_parameters(Capture& capture, size_t step, uint32_t operation, const j
     if (changing.words.empty()) {
       history.signature = aligned.captured().steps[step].signature;
       history.site = aligned.captured().steps[step].submission->site;
+      history.arguments = kernel.parameters;
       history.source = likely_source(aligned, step);
     }
     // Vendor kernels get unused host pointers and stale bytes even as whole parameters.
@@ -226,14 +245,14 @@ void check_parameters(Capture& capture, size_t step, uint32_t operation, const j
 }
 
 void check_fill(const AlignedCalls& aligned, size_t step) {
-  std::vector<int64_t> values;
+  std::vector<uint32_t> values;
   for (const size_t call : aligned.steady_calls()) {
     values.push_back(aligned.counterparts[call][step]->as<journal::FillWork>()->fill.value);
   }
-  if (all_equal(values)) return;
+  if (std::ranges::count(values, values.back()) == std::ssize(values)) return;
   throw aligned.refuse(formatted("a parameter changes between calls: {} set the values {}",
-                                 aligned.describe(step), listed(values, true)),
-                       kFrozenValueRemedy);
+                                 aligned.describe(step), listed(values)),
+                       changing_value_remedy(HostSource::kCounter, values));
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include "recover/watch.h"
 
 #include <algorithm>
+#include <deque>
 
 #include "base/text.h"
 #include "journal/watch.h"
@@ -96,7 +97,18 @@ class WatchJudge {
   /// Throws a refusal for the first call that a model would not follow.
   void judge_calls() {
     for (const WatchedCall& call : watch_.calls) {
-      if (call.number > aligned_.calls()[aligned_.first_steady].number) judge(call);
+      if (call.number <= aligned_.calls()[aligned_.first_steady].number) continue;
+      std::optional<RolledCall> rolled = roll_watched_call(aligned_.journal, aligned_.region, call);
+      if (!rolled) {
+        judge(call, {});
+      } else if (!rolled->unrecorded) {
+        judge(rolled_.emplace_back(std::move(rolled->call)), rolled->absent);
+      } else if (is_first("unrecorded")) {
+        capture_.risk(
+            formatted("call {} goes a way that no kept call went after {}, and the model fails such a call",
+                      call.number, *rolled->unrecorded),
+            "keep that call too, with --calls or --skip");
+      }
     }
     // A stale pointer comes and goes, so only a difference that the last call still has is worth a warning.
     if (doubts_.empty()) return;
@@ -141,24 +153,24 @@ class WatchJudge {
                   change.remedy);
   }
 
-  std::optional<WatchedCounterparts> align(const WatchedCall& call) const {
+  std::optional<WatchedCounterparts> align(const ExpectedSteps& expected, const WatchedCall& call) const {
     const auto first_failure = [&](const WatchedCounterparts& counterparts) -> std::optional<size_t> {
       if (const auto change = compare_arguments(capture_, assumptions_, call, counterparts).change)
         return change->step;
       if (find_extra_work(capture_, assumptions_, call, counterparts).harmful != nullptr) return SIZE_MAX;
       return std::nullopt;
     };
-    return align_watched_call(captured_, capture_.questions.marked, call, first_failure);
+    return align_watched_call(expected, call, first_failure);
   }
 
-  void judge(const WatchedCall& call) {
-    const std::optional<WatchedCounterparts> counterparts = align(call);
+  void judge(const WatchedCall& call, const AbsentWork& absent) {
+    const ExpectedSteps expected{captured_, capture_.questions.marked, absent};
+    const std::optional<WatchedCounterparts> counterparts = align(expected, call);
     const bool is_last = call.number >= std::max(watch_.count.last_call, captured_.number);
-    if (!counterparts && is_last && is_cut_short(captured_, capture_.questions.marked, call)) return;
+    if (!counterparts && is_last && is_cut_short(expected, call)) return;
     if (!call.unmodelled.empty())
       throw differing_operations(call, formatted("uses {}, which is not modelled", call.unmodelled.front()));
-    if (!counterparts)
-      throw differing_operations(call, describe_misalignment(captured_, capture_.questions.marked, call));
+    if (!counterparts) throw differing_operations(call, describe_misalignment(expected, call));
 
     // Extra work explains a changed pointer better than the pointer does, so it is refused first.
     const ExtraWork extra = find_extra_work(capture_, assumptions_, call, *counterparts);
@@ -183,7 +195,7 @@ class WatchJudge {
           "call the regions in turn, or trace each by itself with --region");
     }
     for (size_t step = 0; step < counterparts->size(); ++step) {
-      if (captured_.steps[step].as<journal::LaunchWork>() != nullptr)
+      if (captured_.steps[step].as<journal::LaunchWork>() != nullptr && (*counterparts)[step] != nullptr)
         repetitions_[step].push_back({call.number, (*counterparts)[step]});
     }
   }
@@ -323,6 +335,7 @@ class WatchJudge {
   std::pair<uint64_t, StandIns> latest_;  ///< The number and the stand-ins of the call that was judged last.
   std::vector<std::vector<Repetition>> repetitions_;  ///< By step of the captured call.
   std::set<std::string> warned_;
+  std::deque<WatchedCall> rolled_;  ///< Owns the steps in `repetitions_` that the journal does not.
 
   /// By step and difference, the call since which every call has shown it.
   std::map<std::pair<size_t, std::string>, uint64_t> doubts_;

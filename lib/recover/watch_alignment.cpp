@@ -13,10 +13,12 @@ using Steps = std::vector<const WatchedStep*>;
 
 constexpr size_t kMostPairingsTried = 200;
 
-std::vector<size_t> expected_steps(const Call& captured, bool marked) {
+std::vector<size_t> expected_steps(const ExpectedSteps& wanted) {
+  const Call& captured = wanted.captured;
   std::vector<size_t> steps;
   for (size_t i = 0; i < captured.steps.size(); ++i) {
-    if (marked || captured.steps[i].work != nullptr) steps.push_back(i);
+    const journal::Work* work = captured.steps[i].work;
+    if (work != nullptr ? !wanted.absent.contains(work) : wanted.marked) steps.push_back(i);
   }
   return steps;
 }
@@ -93,9 +95,10 @@ using Lanes = std::vector<Lane>;
 
 /// Makes a lane of each stream, and one of the markers. A program may create its streams anew in each call,
 /// so a stream that the watched call lacks is paired with any other that has its work.
-std::optional<Lanes> lanes_by_stream(const Call& captured, bool marked, const WatchedCall& call) {
+std::optional<Lanes> lanes_by_stream(const ExpectedSteps& wanted, const WatchedCall& call) {
+  const Call& captured = wanted.captured;
   std::map<uint64_t, std::vector<size_t>> expected;
-  for (const size_t i : expected_steps(captured, marked))
+  for (const size_t i : expected_steps(wanted))
     expected[captured.steps[i].work != nullptr ? captured.steps[i].submission->stream : 0].push_back(i);
   std::map<uint64_t, Steps> unpaired;
   for (const WatchedStep& step : call.steps) unpaired[step.stream].push_back(&step);
@@ -143,14 +146,13 @@ std::optional<WatchedCounterparts> search(const Call& captured, Lanes lanes, con
 
 }  // namespace
 
-std::optional<WatchedCounterparts> align_watched_call(const Call& captured, bool marked,
-                                                      const WatchedCall& call, const PairingJudge& judge) {
+std::optional<WatchedCounterparts> align_watched_call(const ExpectedSteps& wanted, const WatchedCall& call,
+                                                      const PairingJudge& judge) {
+  const Call& captured = wanted.captured;
   std::vector<Lanes> plans;
-  if (std::optional<Lanes> lanes = lanes_by_stream(captured, marked, call))
-    plans.push_back(std::move(*lanes));
+  if (std::optional<Lanes> lanes = lanes_by_stream(wanted, call)) plans.push_back(std::move(*lanes));
   // Work that is issued in the same order repeats the captured call on whichever streams it runs.
-  if (std::optional<Lane> whole =
-          Lane::pair_up(captured, expected_steps(captured, marked), addresses_of(call.steps)))
+  if (std::optional<Lane> whole = Lane::pair_up(captured, expected_steps(wanted), addresses_of(call.steps)))
     plans.push_back({std::move(*whole)});
   for (const Lanes& lanes : plans) {
     if (std::optional<WatchedCounterparts> accepted = search(captured, lanes, judge)) return accepted;
@@ -158,11 +160,12 @@ std::optional<WatchedCounterparts> align_watched_call(const Call& captured, bool
   return plans.empty() ? std::nullopt : std::optional{counterparts_of(captured, plans.front())};
 }
 
-std::string describe_misalignment(const Call& captured, bool marked, const WatchedCall& call) {
+std::string describe_misalignment(const ExpectedSteps& wanted, const WatchedCall& call) {
+  const Call& captured = wanted.captured;
   std::multimap<std::string_view, const WatchedStep*> unpaired;
   for (const WatchedStep& step : call.steps) unpaired.emplace(step.signature, &step);
   const RecordedStep* missing = nullptr;
-  for (const size_t i : expected_steps(captured, marked)) {
+  for (const size_t i : expected_steps(wanted)) {
     const auto found = unpaired.lower_bound(captured.steps[i].signature);
     if (found != unpaired.end() && found->first == captured.steps[i].signature) {
       unpaired.erase(found);
@@ -184,8 +187,9 @@ std::string describe_misalignment(const Call& captured, bool marked, const Watch
              : formatted("lacks {}, unlike call {}", expected, captured.number);
 }
 
-bool is_cut_short(const Call& captured, bool marked, const WatchedCall& call) {
-  const std::vector<size_t> expected = expected_steps(captured, marked);
+bool is_cut_short(const ExpectedSteps& wanted, const WatchedCall& call) {
+  const Call& captured = wanted.captured;
+  const std::vector<size_t> expected = expected_steps(wanted);
   size_t done = 0;
   for (const WatchedStep& step : call.steps) {
     if (done < expected.size() && step.signature == captured.steps[expected[done]].signature) {
@@ -197,7 +201,7 @@ bool is_cut_short(const Call& captured, bool marked, const WatchedCall& call) {
   }
   return std::ranges::any_of(expected | std::views::drop(done), [&](size_t i) {
     const journal::PortMarker* marker = captured.steps[i].marker;
-    if (!marked) return true;
+    if (!wanted.marked) return true;
     return marker != nullptr && marker->role == journal::MarkerRole::kOutput &&
            std::ranges::count(call.steps, captured.steps[i].signature, &WatchedStep::signature) == 0;
   });

@@ -13,7 +13,8 @@ struct HostLink {
   uint64_t distance_bytes = 0;  ///< From the port's address to the transfer's, modulo 2^64.
 
   bool holds_in(const WatchedCounterparts& counterparts) const {
-    return counterparts[transfer]->host_address - counterparts[marker]->host_address == distance_bytes;
+    return counterparts[transfer] == nullptr ||
+           counterparts[transfer]->host_address - counterparts[marker]->host_address == distance_bytes;
   }
 };
 

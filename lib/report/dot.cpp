@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "passes/removed.h"
 #include "program/dependencies.h"
+#include "program/traversal.h"
 #include "report/escape.h"
 #include "report/picture.h"
 
@@ -47,6 +48,8 @@ std::string table_row(const std::string& left, const std::string& right) {
 std::string name_cell(const PictureRow& row, const char* colour) {
   std::string name = text(row.name, 44) + (row.label.empty() ? " " : " [" + text(row.label, 32) + "] ");
   if (row.guard) name = "◆ " + name;
+  if (!row.when.empty()) name = "<i>" + row.when + ":</i> " + name;
+  for (uint32_t level = 0; level < row.depth; ++level) name = "│ " + name;
   return row.critical ? coloured(kCritical, "<b>" + name + "</b>") : coloured(colour, name);
 }
 
@@ -155,7 +158,7 @@ class RegionWriter {
     if (is_dead(region_)) return coloured(kFaint, "<b>" + text(region_.name) + " </b>");
     return formatted(
         R"(<b>{} </b><br align="left"/><font point-size="10" color="{}">{}, {} on the critical path</font><br align="left"/>)",
-        text(region_.name), kFaint, counted(region_.call.operations.size(), "operation"),
+        text(region_.name), kFaint, counted(all_operations(region_.call).size(), "operation"),
         critical_path(region_.call).size());
   }
 

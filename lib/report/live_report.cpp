@@ -62,8 +62,8 @@ std::string reproducing_command(const LiveReport& report) {
   std::string command =
       formatted("leapp validate {} --cases {}", file_word(report.file.path), file_word(report.saved_case));
   if (tolerance.exact) command += " --exact";
-  if (tolerance.rtol != Tolerance{}.rtol) command += formatted(" --rtol {}", tolerance.rtol);
-  if (tolerance.atol != Tolerance{}.atol) command += formatted(" --atol {}", tolerance.atol);
+  if (tolerance.rtol) command += formatted(" --rtol {}", *tolerance.rtol);
+  if (tolerance.atol) command += formatted(" --atol {}", *tolerance.atol);
   if (validation.device && validation.device->index != 0)
     command += formatted(" --device {}", validation.device->index);
   return command;

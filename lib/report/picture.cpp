@@ -72,8 +72,25 @@ class Sketch {
 
   void add_operation(const Operation& operation) {
     add_row(BoxKind::kOperations, row_of(operation), numbers_of(region_.call, operation.after));
+    add_nested_rows(operation, 1);
     for (const BufferId read : operation.reads) follow_writer(read);
     for (const BufferId written : operation.writes) writers_[written] = picture_.boxes.size() - 1;
+  }
+
+  /// The operations in a loop or a branch share its box.
+  void add_nested_rows(const Operation& operation, uint32_t depth) {
+    const std::vector<std::string> captions = block_captions(operation.action);
+    auto caption = captions.begin();
+    for_each_operand<Block>(operation.action, [&](const Block& block) {
+      std::string when = *caption++;
+      for (const Operation& nested : block.operations) {
+        PictureRow& row = picture_.boxes.back().rows.emplace_back(row_of(nested));
+        row.depth = depth;
+        row.when = std::exchange(when, {});
+        box_of_[nested.number] = picture_.boxes.size() - 1;
+        add_nested_rows(nested, depth + 1);
+      }
+    });
   }
 
   void add_row(BoxKind kind, PictureRow row, const std::vector<uint32_t>& after) {

@@ -22,6 +22,8 @@ struct PictureRow {
   bool critical = false;
   bool guard = false;
   bool joins = false;  ///< it waits for nothing, and a later row of its box waits for it
+  uint32_t depth = 0;  ///< the number of loops and branches around it
+  std::string when;    ///< for the first operation of a nested block, when that block runs
 };
 
 enum class BoxKind { kSource, kOperations, kRemoved, kSink };

@@ -14,6 +14,8 @@ Json totals_json(const Totals& totals) {
           {"copies", totals.copies},
           {"fills", totals.fills},
           {"guards", totals.guards},
+          {"loops", totals.loops},
+          {"branches", totals.branches},
           {"buffers", totals.buffers},
           {"buffer_bytes", totals.buffer_bytes},
           {"constant_bytes", totals.constant_bytes}};
@@ -32,7 +34,7 @@ Json buffer_json(const Buffer& buffer) {
 Json launch_json(const Program& program, const Launch& launch) {
   const LaunchShape& shape = launch.shape;
   return {{"kernel", index_of(launch.kernel)},
-          {"kernel_name", short_kernel_name(program.kernels[launch.kernel].symbol)},
+          {"kernel_name", kernel_name(program.kernels[launch.kernel].symbol)},
           {"grid", shape.grid},
           {"block", shape.block},
           {"shared_bytes", shape.shared_bytes},
@@ -46,18 +48,30 @@ Json guard_json(const Guard& guard) {
   return {{"size_bytes", bytes_moved(guard)}, {"description", guard.description}, {"lowered", guard.lowered}};
 }
 
+Json flag_json(const Region& region, const Flag& flag) {
+  return {{"flag", region.buffers[flag.address.buffer].number}, {"size_bytes", flag.size_bytes}};
+}
+
 Json operation_json(const Program& program, const Region& region, const Block& block,
                     const Operation& operation) {
   Json json{{"number", operation.number}, {"kind", kind_name(operation.action)}, {"label", operation.label}};
   json.update(std::visit(Overloaded{[&](const Launch& launch) { return launch_json(program, launch); },
                                     [](const Copy& copy) { return size_json(copy); },
                                     [](const Fill& fill) { return size_json(fill); },
-                                    [](const Guard& guard) { return guard_json(guard); }},
+                                    [](const Guard& guard) { return guard_json(guard); },
+                                    [&](const While& loop) { return flag_json(region, loop.flag); },
+                                    [&](const Branch& branch) { return flag_json(region, branch.flag); }},
                          operation.action));
   json["at_load"] = &block == &region.load;
   json["reads"] = numbers_of(region, operation.reads);
   json["writes"] = numbers_of(region, operation.writes);
   json["after"] = numbers_of(block, operation.after);
+  const std::vector<std::string> captions = block_captions(operation.action);
+  auto caption = captions.begin();
+  for_each_operand<Block>(operation.action, [&](const Block& nested) {
+    const auto inner = [&](const Operation& each) { return operation_json(program, region, nested, each); };
+    json["blocks"].push_back({{"when", *caption++}, {"operations", json_array(nested.operations, inner)}});
+  });
   return json;
 }
 
@@ -133,6 +147,9 @@ Json region_json(const Region& region) {
     json["declared"] = port.origin == PortOrigin::kDeclared;
     if (!port.meaning.kind.empty()) json["kind"] = port.meaning.kind;
     if (!port.meaning.element_names.empty()) json["element_names"] = port.meaning.element_names;
+    if (port.rtol) json["rtol"] = *port.rtol;
+    if (port.atol) json["atol"] = *port.atol;
+    if (port.spread) json["spread"] = {{"dtype", name_of(port.spread->dtype)}, {"size", port.spread->size}};
     return json;
   };
   const auto note_json = [](const Note& note) {

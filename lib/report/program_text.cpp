@@ -46,10 +46,48 @@ std::string kernel_cell(const Program& program, KernelId id) {
 }
 
 /// The cells of the columns "operation" and "shape".
-std::pair<std::string, std::string> action_cells(const Program& program, const Action& action) {
-  if (const auto* launch = std::get_if<Launch>(&action))
-    return {kernel_cell(program, launch->kernel), shape_text(launch->shape)};
-  return {kind_name(action), size_text(bytes_moved(action))};
+std::pair<std::string, std::string> action_cells(const Program& program, const Region& region,
+                                                 const Action& action) {
+  using Cells = std::pair<std::string, std::string>;
+  const auto moves = [&] { return Cells{kind_name(action), size_text(bytes_moved(action))}; };
+  const auto on = [&](const Flag& flag) {
+    return formatted("on buffer {}", region.buffers[flag.address.buffer].number);
+  };
+  return std::visit(
+      Overloaded{[&](const Launch& launch) {
+                   return Cells{kernel_cell(program, launch.kernel), shape_text(launch.shape)};
+                 },
+                 [&](const Copy&) { return moves(); }, [&](const Fill&) { return moves(); },
+                 [&](const Guard&) { return moves(); },
+                 [&](const While& loop) { return Cells{kind_name(action), on(loop.flag)}; },
+                 [&](const Branch& branch) { return Cells{kind_name(action), on(branch.flag)}; }},
+      action);
+}
+
+/// Adds a row for an operation of the block, and indented rows for those that are nested in it.
+void add_operation_rows(const Program& program, const Region& region, const Block& block,
+                        const Operation& operation, const char* mark, const std::string& indent,
+                        Columns& columns) {
+  std::vector<uint32_t> constants;
+  std::vector<uint32_t> reads;
+  for (const BufferId read : operation.reads) {
+    const Buffer& buffer = region.buffers[read];
+    (buffer.kind == BufferKind::kConstant ? constants : reads).push_back(buffer.number);
+  }
+  const auto [name, shape] = action_cells(program, region, operation.action);
+  const std::vector<std::string> captions = block_captions(operation.action);
+  const auto listed = [&](const std::vector<uint32_t>& numbers) {
+    return captions.empty() ? number_ranges(numbers) : "";
+  };
+  columns.add({formatted("{}{}", operation.number, mark), indent + name, shape, listed(constants),
+               listed(reads), listed(numbers_of(region, operation.writes)),
+               number_ranges(numbers_of(block, operation.after)), operation.label});
+  auto caption = captions.begin();
+  for_each_operand<Block>(operation.action, [&](const Block& nested) {
+    columns.add({"", formatted("{} {}:", indent, *caption++)});
+    for (const Operation& each : nested.operations)
+      add_operation_rows(program, region, nested, each, "", indent + "  ", columns);
+  });
 }
 
 std::string operations_text(const Program& program, const Region& region) {
@@ -60,17 +98,7 @@ std::string operations_text(const Program& program, const Region& region) {
   Columns columns;
   columns.add({"#", "operation", "shape", "constants", "reads", "writes", "after", labelled ? "label" : ""});
   const auto add = [&](const Block& block, OperationId id, const char* mark) {
-    const Operation& operation = block.operations[id];
-    std::vector<uint32_t> constants;
-    std::vector<uint32_t> reads;
-    for (const BufferId read : operation.reads) {
-      const Buffer& buffer = region.buffers[read];
-      (buffer.kind == BufferKind::kConstant ? constants : reads).push_back(buffer.number);
-    }
-    const auto [name, shape] = action_cells(program, operation.action);
-    columns.add({formatted("{}{}", operation.number, mark), name, shape, number_ranges(constants),
-                 number_ranges(reads), number_ranges(numbers_of(region, operation.writes)),
-                 number_ranges(numbers_of(block, operation.after)), operation.label});
+    add_operation_rows(program, region, block, block.operations[id], mark, "", columns);
   };
   for (const OperationId id : region.load.operations.ids()) add(region.load, id, " at load");
   for (const OperationId id : region.call.operations.ids())
@@ -133,7 +161,8 @@ std::string region_text(const Program& program, const Region& region) {
 std::string effects_phrase(const Effects& effects) {
   if (!effects.analysed()) return "may write all that it reaches: " + effects.unknown_because;
   std::string text = "effects from its machine code";
-  if (effects.adds_floats_atomically) text += "; adds floats atomically";
+  if (effects.order_dependent())
+    text += effects.adds_floats_atomically ? "; adds floats atomically" : "; uses atomics";
   return effects.polls ? text + "; may poll" : text;
 }
 
@@ -142,7 +171,7 @@ std::string kernels_text(const Program& program) {
   Columns columns;
   for (const KernelId id : program.kernels.ids()) {
     const Kernel& kernel = program.kernels[id];
-    columns.add({formatted("k{}", index_of(id)), short_kernel_name(kernel.symbol)});
+    columns.add({formatted("k{}", index_of(id)), kernel_name(kernel.symbol)});
     columns.add({"", formatted("  {}; in m{}; {}", counted(counts[id], "launch", "launches"),
                                index_of(kernel.module), effects_phrase(kernel.effects))});
   }
@@ -181,6 +210,9 @@ std::string port_remark(const Region& region, const Port& port, bool with_buffer
   }
   if (port.origin != PortOrigin::kDeclared) parts.emplace_back("undeclared");
   if (!port.meaning.kind.empty()) parts.push_back(port.meaning.kind);
+  if (port.spread) parts.push_back(formatted("spread {:.2g}", port.spread->size));
+  if (port.rtol) parts.push_back(formatted("rtol {}", *port.rtol));
+  if (port.atol) parts.push_back(formatted("atol {}", *port.atol));
   return joined(parts);
 }
 
@@ -190,6 +222,8 @@ std::string operations_phrase(const Totals& totals) {
   std::vector<std::string> parts{counted(totals.launches, "launch", "launches")};
   if (totals.copies != 0) parts.push_back(counted(totals.copies, "copy", "copies"));
   if (totals.fills != 0) parts.push_back(counted(totals.fills, "fill"));
+  if (totals.loops != 0) parts.push_back(counted(totals.loops, "loop"));
+  if (totals.branches != 0) parts.push_back(counted(totals.branches, "branch", "branches"));
   if (totals.guards != 0) parts.push_back(counted(totals.guards, "guard"));
   return joined(parts);
 }

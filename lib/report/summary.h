@@ -13,7 +13,7 @@
 namespace leapp {
 
 inline constexpr std::array kBufferKinds{BufferKind::kConstant, BufferKind::kPersistent, BufferKind::kScratch,
-                                         BufferKind::kPort};
+                                         BufferKind::kPort, BufferKind::kCondition};
 
 std::string_view word_for(BufferKind kind);
 std::string_view word_for(PortRole role);
@@ -26,6 +26,8 @@ struct Totals {
   uint64_t copies = 0;
   uint64_t fills = 0;
   uint64_t guards = 0;
+  uint64_t loops = 0;
+  uint64_t branches = 0;
   uint64_t buffers = 0;
   uint64_t buffer_bytes = 0;
   uint64_t constant_bytes = 0;

@@ -74,7 +74,8 @@ std::string file_word(const PathOrStream& path) {
 }
 
 std::string tolerance_text(const Tolerance& tolerance) {
-  return tolerance.exact ? "no tolerance" : formatted("rtol {}, atol {}", tolerance.rtol, tolerance.atol);
+  return tolerance.exact ? "no tolerance"
+                         : formatted("rtol {}, atol {}", tolerance.relative(), tolerance.absolute());
 }
 
 std::string case_name(const CaseResult& result) {

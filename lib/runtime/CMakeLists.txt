@@ -1,22 +1,24 @@
 # Machine code for each family of GPUs, and PTX for those to come. From sm_90 on the kernels wait first, so that
 # must hold for the newest PTX too.
-set(fatbin "${CMAKE_CURRENT_BINARY_DIR}/transfer_kernels.fatbin")
-add_custom_command(OUTPUT "${fatbin}"
-  COMMAND "${CUDAToolkit_NVCC_EXECUTABLE}" -fatbin "-I${PROJECT_SOURCE_DIR}/lib"
-          "-gencode=arch=compute_75,code=[compute_75,sm_75,sm_80]"
-          "-gencode=arch=compute_90,code=[compute_90,sm_90,sm_100,sm_110,sm_120]"
-          "${CMAKE_CURRENT_SOURCE_DIR}/transfer_kernels.cu" -o "${fatbin}"
-  DEPENDS transfer_kernels.cu transfer_kernels.h
-  VERBATIM)
-set_source_files_properties(transfer_image.cpp PROPERTIES
-  OBJECT_DEPENDS "${fatbin}" COMPILE_DEFINITIONS "LEAPP_TRANSFER_FATBIN=\"${fatbin}\"")
+foreach(name transfer_kernels condition_kernel)
+  set(fatbin "${CMAKE_CURRENT_BINARY_DIR}/${name}.fatbin")
+  add_custom_command(OUTPUT "${fatbin}"
+    COMMAND "${CUDAToolkit_NVCC_EXECUTABLE}" -fatbin "-I${PROJECT_SOURCE_DIR}/lib"
+            "-gencode=arch=compute_75,code=[compute_75,sm_75,sm_80]"
+            "-gencode=arch=compute_90,code=[compute_90,sm_90,sm_100,sm_110,sm_120]"
+            "${CMAKE_CURRENT_SOURCE_DIR}/${name}.cu" -o "${fatbin}"
+    DEPENDS ${name}.cu condition_kernel.h transfer_kernels.h
+    VERBATIM)
+  list(APPEND fatbins "${fatbin}")
+endforeach()
+set_source_files_properties(kernel_images.cpp PROPERTIES
+  OBJECT_DEPENDS "${fatbins}" COMPILE_DEFINITIONS "LEAPP_FATBINS=\"${CMAKE_CURRENT_BINARY_DIR}\"")
 
 leapp_library(replay
-  SOURCES arena.cpp binder.cpp call_graph.cpp call_nodes.cpp call_plan.cpp driver_launch.cpp graph_allocations.cpp
-          guards.cpp host_memory.cpp launcher.cpp
-          lowered_call.cpp lowering.cpp model.cpp modules.cpp schedule.cpp session.cpp sharing.cpp storage.cpp
-          transfer_image.cpp tuning.cpp uploader.cpp
-          compile_ptx.cpp portability.cpp
+  SOURCES arena.cpp binder.cpp call_graph.cpp call_nodes.cpp call_plan.cpp compile_ptx.cpp conditional_nodes.cpp
+          driver_launch.cpp early_starts.cpp graph_allocations.cpp guards.cpp host_memory.cpp kernel_images.cpp
+          launcher.cpp lowered_call.cpp lowering.cpp model.cpp modules.cpp portability.cpp schedule.cpp session.cpp
+          sharing.cpp stepwise_control.cpp storage.cpp tuning.cpp uploader.cpp
   DEPENDS compile_cache cuda program ptx
   PRIVATE Threads::Threads)
 

@@ -27,7 +27,7 @@ class CallNodes {
   CUresult update(size_t step, CUgraphExec executable);
 
  private:
-  /// A launch that has pointers into the caller's memory.
+  /// A launch that has pointers into the caller's memory, or the handles of conditions.
   struct OwnLaunch {
     DriverLaunch launch;
     std::vector<void*> arguments;
@@ -44,13 +44,11 @@ class CallNodes {
 
   using BoundBuffers = std::map<BufferId, size_t>;  ///< to a position among the ports
 
-  bool may_overlap(const CallStep& earlier, const CallStep& later) const;
   void adopt_operation(size_t step, const BoundBuffers& bound);
   void adopt_copies(size_t step, const BoundBuffers& bound, const std::map<PortId, size_t>& positions);
-  const DriverLaunch& launch_of(size_t step) const;
 
   const LoweredCall& call_;
-  bool most_shared_memory_;
+  Schedule schedule_;
   std::vector<CallStep> steps_;
   std::vector<CUgraphNode> nodes_;
   std::map<size_t, OwnLaunch> own_;     ///< by step

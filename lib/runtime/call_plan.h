@@ -19,7 +19,7 @@ struct PortStep {
 };
 
 struct CallStep {
-  std::variant<PortStep, OperationId> task;  ///< an id is one of the call block
+  std::variant<PortStep, OperationId> task;  ///< an id is one of the block that was planned
   std::vector<size_t> after;                 ///< positions of earlier steps, each at most once
 
   /// A schedule sets these.

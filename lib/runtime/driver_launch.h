@@ -19,6 +19,7 @@ struct DriverLaunch {
   Bytes parameters;
   std::vector<ByteRange> layout;
   std::vector<Relocation> port_pointers;  ///< the words of `parameters` that point into a port's buffer
+  std::vector<Relocation> conditions;     ///< the words that must be given the handle of a kCondition buffer
   bool waits_first = false;               ///< as Kernel::waits_first, for the code that was loaded
 };
 

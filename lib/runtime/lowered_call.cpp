@@ -5,6 +5,7 @@
 
 #include "program/actions.h"
 #include "program/names.h"
+#include "program/traversal.h"
 
 namespace leapp {
 
@@ -21,6 +22,10 @@ std::set<PortId> bindable_ports(const Program& program) {
   std::set<BufferId> taken;
   for (const Buffer& buffer : region.buffers) {
     for (const Relocation& pointer : buffer.relocations) taken.insert(pointer.target.buffer);
+  }
+  for (const Operation& operation : region.call.operations) {
+    if (traits_of(program, operation.action).has_blocks)
+      for_each_buffer(operation, [&](BufferId id) { taken.insert(id); });
   }
   std::set<PortId> bindable;
   for (const PortRole role : {PortRole::kState, PortRole::kInput, PortRole::kOutput}) {
@@ -44,8 +49,11 @@ LoweredCall::LoweredCall(const Model& source, const RegionStorage& buffers, cons
       outputs(ports_with_role(model.region(), PortRole::kOutput)),
       states(ports_with_role(model.region(), PortRole::kState)) {
   const Table<OperationId, Operation>& operations = model.region().call.operations;
-  for (const OperationId id : operations.ids())
-    launches.add(model.lowering().lower(program(), operations[id], storage, guards.landing(id)));
+  for (const OperationId id : operations.ids()) {
+    for_each_nested(operations[id], [&](const Operation& operation) {
+      launches.emplace(&operation, model.lowering().lower(program(), operation, storage, guards.landing(id)));
+    });
+  }
   const std::set<PortId> bindable = bindable_ports(program());
   for (const bool is_input : {true, false}) {
     const std::vector<PortId>& slots = is_input ? inputs : outputs;

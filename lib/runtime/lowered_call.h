@@ -1,5 +1,6 @@
 #pragma once
 
+#include <unordered_map>
 #include <vector>
 
 #include "runtime/guards.h"
@@ -25,6 +26,7 @@ struct LoweredCall {
 
   const Program& program() const { return model.program(); }
   const Port& port(PortId id) const { return model.region().ports[id]; }
+  const DriverLaunch& launch_of(const Operation& operation) const { return launches.at(&operation); }
   CUdeviceptr address(BufferId buffer) const { return storage.address({buffer}); }
 
   const Model& model;
@@ -32,14 +34,15 @@ struct LoweredCall {
   std::vector<PortId> inputs;  ///< these three have the pruned and the empty ports too
   std::vector<PortId> outputs;
   std::vector<PortId> states;
-  std::vector<CallPort> ports;  ///< the inputs, then the outputs
-  Table<OperationId, DriverLaunch> launches;
+  std::vector<CallPort> ports;                                  ///< the inputs, then the outputs
+  std::unordered_map<const Operation*, DriverLaunch> launches;  ///< of all in the call block, at any depth
 };
 
 /// The ports of the program's one region whose buffers the caller's memory can stand in for.
 ///
 /// An input's buffer must not be written. An output's must be written, only after every guard, and must be no
-/// earlier port's: nothing then relies on what it held. No buffer may hold the address of either at load.
+/// earlier port's: nothing then relies on what it held. No buffer may hold the address of either at load,
+/// and no loop or branch may use either, so that the nodes of their bodies never need an update.
 std::set<PortId> bindable_ports(const Program& program);
 
 }  // namespace leapp

@@ -16,9 +16,9 @@ static_assert(offsetof(StridedCopy, source) == source_word(0) &&
 static_assert(offsetof(LinearCopies::Piece, source) == source_word(0) &&
               offsetof(LinearCopies::Piece, target) == target_word(0));
 
-LoadedModule load_transfer_kernels() {
+LoadedModule load_own_kernels(const void* image) {
   CUmodule module = nullptr;
-  check(driver().cuModuleLoadData(&module, transfer_image()), "load the kernels for copies");
+  check(driver().cuModuleLoadData(&module, image), "load the runtime's own kernels");
   return LoadedModule{module};
 }
 
@@ -51,6 +51,10 @@ DriverLaunch lower_launch(const Kernel& kernel, const Launch& launch, const Regi
                        .layout = kernel.parameters,
                        .waits_first = storage.waits_first(launch.kernel)};
   for (const Relocation& pointer : launch.relocations) {
+    if (storage.is_condition(pointer.target.buffer)) {
+      lowered.conditions.push_back(pointer);
+      continue;
+    }
     store(lowered.parameters, pointer.at, storage.address(pointer.target));
     note_pointer(lowered, pointer, storage);
   }
@@ -59,11 +63,21 @@ DriverLaunch lower_launch(const Kernel& kernel, const Launch& launch, const Regi
 
 }  // namespace
 
-Lowering::Lowering(const Device& device)
-    : module_(load_transfer_kernels()),
+Lowering::Lowering(const Device& device, bool control_flow)
+    : module_(load_own_kernels(transfer_image())),
       strided_copy_(find_function(module_.get(), kStridedCopySymbol)),
       linear_copies_(find_function(module_.get(), kLinearCopiesSymbol)),
-      waits_first_(device.architecture >= kFirstArchitectureWithEarlyStarts) {}
+      waits_first_(device.architecture >= kFirstArchitectureWithEarlyStarts) {
+  if (!control_flow) return;
+  condition_module_ = load_own_kernels(condition_image());
+  set_condition_ = find_function(condition_module_.get(), kSetConditionSymbol);
+}
+
+DriverLaunch Lowering::set_condition(const ConditionUpdate& update) const {
+  DriverLaunch lowered = transfer(set_condition_, 1, update, false);
+  lowered.shape.block = {1, 1, 1};
+  return lowered;
+}
 
 DriverLaunch Lowering::linear_copies(std::span<const LinearCopies::Piece> pieces) const {
   assert(pieces.size() <= LinearCopies::kMaxPieces);
@@ -118,6 +132,11 @@ DriverLaunch Lowering::lower_copy(Copy copy, CUdeviceptr target, const RegionSto
 
 DriverLaunch Lowering::lower_fill(const Fill& fill, const RegionStorage& storage) const {
   if (fill.columns == 0 || fill.rows == 0) return {};
+  if (storage.is_condition(fill.target.buffer)) {
+    DriverLaunch lowered = set_condition({.value = fill.value});
+    lowered.conditions = {{offsetof(ConditionUpdate, handle), fill.target}};
+    return lowered;
+  }
   Pattern pattern = pattern_of(fill);
   if (fill.rows == 1 || fill.pitch_bytes == pattern.run_bytes) pattern = {pattern.size_bytes()};
   const uint32_t element_mask = UINT32_MAX >> (32 - 8 * fill.element_bytes);
@@ -141,7 +160,8 @@ DriverLaunch Lowering::lower(const Program& program, const Operation& operation,
           [&](const Guard& guard) {
             return lower_copy({.source = guard.source, .pattern = packed(guard.pattern)}, address_of(landing),
                               storage);
-          }},
+          },
+          [](const While&) { return DriverLaunch{}; }, [](const Branch&) { return DriverLaunch{}; }},
       operation.action);
 }
 

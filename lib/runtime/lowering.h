@@ -2,28 +2,38 @@
 
 #include <span>
 
+#include "runtime/condition_kernel.h"
 #include "runtime/driver_launch.h"
 #include "runtime/storage.h"
 #include "runtime/transfer_kernels.h"
 
 namespace leapp {
 
-/// The fat binary that the build makes of transfer_kernels.cu.
+/// The fat binaries that the build makes of transfer_kernels.cu and condition_kernel.cu.
 const void* transfer_image();
+const void* condition_image();
 
 /// Turns operations into launches. Its context must be current when it is made and destroyed.
 class Lowering {
  public:
-  /// Loads the kernels for copies and fills.
-  explicit Lowering(const Device& device);
+  /// Loads the kernels for copies and fills, and the one for conditions if the model has `control_flow`.
+  Lowering(const Device& device, bool control_flow);
 
   /// The launch that does an operation on the buffers of `storage`. A guard only copies the bytes that it
-  /// watches to `landing`, which is pinned memory.
+  /// watches to `landing`, which is pinned memory. A loop or a branch is no launch, and gives an empty one.
   DriverLaunch lower(const Program& program, const Operation& operation, const RegionStorage& storage,
                      std::byte* landing = nullptr) const;
 
   /// One launch for at most LinearCopies::kMaxPieces copies, none empty. It sets their `end_block`.
   DriverLaunch linear_copies(std::span<const LinearCopies::Piece> pieces) const;
+
+  /// One launch that sets a conditional handle. It can only be a node of the handle's graph.
+  DriverLaunch set_condition(const ConditionUpdate& update) const;
+
+  /// One launch that stores 4 bytes at an aligned address.
+  DriverLaunch store_word(CUdeviceptr target, uint32_t value) const {
+    return strided_copy(0, value, target, {sizeof value});
+  }
 
   /// One launch that compares two ranges, which are not empty.
   DriverLaunch compare_ranges(const RangePair& pair) const;
@@ -38,6 +48,8 @@ class Lowering {
   CUfunction strided_copy_;
   CUfunction linear_copies_;
   bool waits_first_;
+  LoadedModule condition_module_;
+  CUfunction set_condition_ = nullptr;
 };
 
 /// Where a piece's two addresses are among the parameters of `linear_copies`.

@@ -160,14 +160,35 @@ void Session::begin_call(std::span<const void* const> inputs, CUstream stream) {
 
 void Session::issue(OperationId id, CUstream stream) {
   const CurrentContext current{model_->context()};
-  const Operation& operation = model_->region().call.operations[id];
-  const CUresult result = issue_launch(parts_->call.launches[id], stream);
-  if (result != CUDA_SUCCESS) check_launched(result, describe(model_->program(), operation));
-  const CallStep step{id};
-  if (traits_of(model_->program(), operation.action).needs_host) parts_->guards.enforce({&step, 1}, stream);
+  follow_control(parts_->call, model_->region().call.operations[id], stream,
+                 [&](const Operation& each) { return issue(each, stream), true; });
 }
 
-const DriverLaunch& Session::launch_of(OperationId id) const { return parts_->call.launches[id]; }
+bool Session::follow(CUstream stream, const IssueOperation& visit) {
+  const CurrentContext current{model_->context()};
+  return std::ranges::all_of(model_->region().call.operations, [&](const Operation& operation) {
+    return follow_control(parts_->call, operation, stream, visit);
+  });
+}
+
+void Session::issue(const Operation& operation, CUstream stream) {
+  const CurrentContext current{model_->context()};
+  const CUresult result = issue_alone(parts_->call, launch_of(operation), stream);
+  if (result != CUDA_SUCCESS) check_launched(result, describe(model_->program(), operation));
+  if (!traits_of(model_->program(), operation.action).needs_host) return;
+  // An operation that needs the host is never nested.
+  const CallStep step{static_cast<OperationId>(&operation - model_->region().call.operations.data())};
+  parts_->guards.enforce({&step, 1}, stream);
+}
+
+void Session::issue(const DriverLaunch& launch, CUstream stream) {
+  const CurrentContext current{model_->context()};
+  check_launched(issue_alone(parts_->call, launch, stream), "a launch with other arguments");
+}
+
+const DriverLaunch& Session::launch_of(const Operation& operation) const {
+  return parts_->call.launch_of(operation);
+}
 
 CUdeviceptr Session::address_of_buffer(BufferId buffer) const { return parts_->call.address(buffer); }
 

@@ -7,6 +7,7 @@
 #include "runtime/guards.h"
 #include "runtime/model.h"
 #include "runtime/schedule.h"
+#include "runtime/stepwise_control.h"
 
 namespace leapp {
 
@@ -61,14 +62,18 @@ class Session {
 
   /// A call that runs one operation at a time: `begin_call`, then `issue` for each operation of the call
   /// block in order, then `end_call`, all on one stream. Issuing a guard waits for it, and a GuardFailure
-  /// ends the call as in `run`.
+  /// ends the call as in `run`. Issuing a loop or a branch issues all that it runs, and waits at each flag.
   void begin_call(std::span<const void* const> inputs, CUstream stream);
   void issue(OperationId id, CUstream stream);
   void end_call(std::span<void* const> outputs, CUstream stream);
 
-  /// For experiments on one operation of a call that runs an operation at a time: the launch that `issue`
-  /// makes, and where a buffer is in device memory.
-  const DriverLaunch& launch_of(OperationId id) const;
+  /// These serve experiments in such a call. `follow` takes the place of every `issue`: it calls `visit` with
+  /// each operation that the call runs, apart from loops and branches themselves, and `visit` must issue that
+  /// operation. It returns false as soon as `visit` does. Every operation is one of `model().region()`.
+  bool follow(CUstream stream, const IssueOperation& visit);
+  void issue(const Operation& operation, CUstream stream);
+  void issue(const DriverLaunch& launch, CUstream stream);
+  const DriverLaunch& launch_of(const Operation& operation) const;
   CUdeviceptr address_of_buffer(BufferId buffer) const;
 
   /// What a buffer holds once all work so far is done, including what was issued on `stream`.

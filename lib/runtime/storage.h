@@ -36,6 +36,7 @@ class RegionStorage {
   const Region& region() const { return *region_; }
   const RegionParts& parts() const { return selection_; }
   CUdeviceptr address(const Address& address) const;
+  bool is_condition(BufferId id) const { return region_->buffers[id].kind == BufferKind::kCondition; }
   CUfunction function(KernelId kernel) const { return functions_[kernel].handle; }
   bool waits_first(KernelId kernel) const { return functions_[kernel].waits_first; }
 

@@ -160,7 +160,7 @@ Tap* open_tap() {
 
 extern "C" __attribute__((visibility("default"))) void leapp_record_marker(const leapp_marker* marker) {
   if (marker == nullptr || marker->size < offsetof(leapp_marker, meaning)) return;
-  // Labels, logging and the names of buffers matter only to tracing.
+  // Labels, logging, loops, branches and the names of buffers matter only to tracing.
   if (marker->kind < LEAPP_MARKER_BEGIN || marker->kind > LEAPP_MARKER_UPDATE_STATE) return;
   const int programs_errno = errno;
   try {

@@ -109,7 +109,7 @@ Comparison compare(const TensorType& type, ByteSpan expected, ByteSpan actual, c
   if (text_of(expected) == text_of(actual)) return {.element_count = count};
 
   const uint64_t width = size_of(type.dtype);
-  const bool tolerant = is_floating(type.dtype) && !tolerance.exact;
+  const bool rounds = is_floating(type.dtype);
   Extremes different;
   Extremes failed;
   std::vector<double> absolute;
@@ -122,9 +122,10 @@ Comparison compare(const TensorType& type, ByteSpan expected, ByteSpan actual, c
     const bool measurable = std::isfinite(wanted) && std::isfinite(found);
     const long double error = measurable ? std::abs(found - wanted) : kInfinity;
     different.add(position, error);
-    if (!tolerant || !measurable || !(error <= tolerance.atol + tolerance.rtol * std::abs(wanted))) {
+    const long double allowed =
+        tolerance.margin + (rounds ? tolerance.absolute() + tolerance.relative() * std::abs(wanted) : 0);
+    if (tolerance.exact || !measurable || !(error <= allowed) || (!rounds && allowed == 0))
       failed.add(position, error);
-    }
     if (measurable) absolute.push_back(finite(error));
     if (measurable && wanted != 0) relative.push_back(finite(error / std::abs(wanted)));
   }

@@ -11,9 +11,13 @@ namespace leapp {
 /// A floating-point element passes if |actual - expected| <= atol + rtol * |expected|. Integers and bools
 /// must be equal, an infinity must meet the same infinity, and a NaN must meet a NaN.
 struct Tolerance {
-  double rtol = 1e-3;
-  double atol = 1e-5;
+  std::optional<double> rtol;  ///< unset unless the user chose it
+  std::optional<double> atol;
   bool exact = false;  ///< every difference fails
+  double margin = 0;   ///< a further absolute error that is allowed, in integers too
+
+  double relative() const { return rtol.value_or(1e-3); }
+  double absolute() const { return atol.value_or(1e-5); }
 };
 
 /// From best to worst, so that std::max combines them.

@@ -132,6 +132,11 @@ bool JsonValue::boolean() const {
   return value_->get<bool>();
 }
 
+double JsonValue::magnitude() const {
+  if (!value_->is_number() || value_->get<double>() < 0) throw error("is not a number from 0 up");
+  return value_->get<double>();
+}
+
 uint64_t JsonValue::integer_bits(int64_t least, uint64_t most) const {
   const bool in_range = value_->is_number_unsigned()
                             ? value_->get<uint64_t>() <= most

@@ -43,6 +43,9 @@ class JsonValue {
   const std::string& text() const;
   bool boolean() const;
 
+  /// A number that is not negative.
+  double magnitude() const;
+
   template <typename Integer>
   Integer integer() const {
     using Limits = std::numeric_limits<Integer>;

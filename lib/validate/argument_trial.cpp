@@ -5,6 +5,7 @@
 
 #include "base/log.h"
 #include "program/actions.h"
+#include "program/traversal.h"
 #include "validate/experiment.h"
 #include "validate/far_inputs.h"
 #include "validate/preforked_process.h"
@@ -52,10 +53,10 @@ class ArgumentTrial {
     std::map<Digest, int> alike;
     for (size_t index = 0; index < launches.size(); ++index)
       by_number_.emplace(launches[index].operation, index);
-    for (const Operation& operation : region_.call.operations) {
-      const auto found = by_number_.find(operation.number);
+    for (const Operation* operation : all_operations(region_.call)) {
+      const auto found = by_number_.find(operation->number);
       if (found != by_number_.end() &&
-          ++alike[digest_of_arguments(operation, launches[found->second])] > kMostAlike)
+          ++alike[digest_of_arguments(*operation, launches[found->second])] > kMostAlike)
         by_number_.erase(found);
     }
   }
@@ -65,11 +66,11 @@ class ArgumentTrial {
     HangAlarm alarm;
     for (size_t index = 0; index + 1 < region_.cases.size(); ++index) {
       load_state(session_, region_.cases[index]);
-      run_stepwise(session_, region_.cases[index], [&](OperationId id) { return issue(id), true; });
+      run_stepwise(session_, region_.cases[index], [&](const Operation& each) { return issue(each), true; });
     }
     const auto try_call = [&](const Case& inputs) {
       load_state(session_, region_.cases.back());
-      run_stepwise(session_, inputs, [&](OperationId id) { return !words_matter(id); });
+      run_stepwise(session_, inputs, [&](const Operation& each) { return !words_matter(each); });
       return progress_.launch.has_value();
     };
     if (try_call(region_.cases.back())) return;
@@ -96,23 +97,22 @@ class ArgumentTrial {
     return hasher.digest();
   }
 
-  void issue(OperationId id) { session_.issue(id, session_.stream()); }
+  void issue(const Operation& operation) { session_.issue(operation, session_.stream()); }
 
   /// Runs a launch from the contents that its buffers had before the operation.
   void rerun(const DriverLaunch& launch) {
     before_.restore();
-    check_launched(issue_launch(launch, session_.stream()), "a launch with other arguments");
+    session_.issue(launch, session_.stream());
   }
 
   /// Issues the operation. If the result is false, its buffers hold what its own arguments gave.
-  bool words_matter(OperationId id) {
-    const Operation& operation = region_.call.operations[id];
+  bool words_matter(const Operation& operation) {
     const auto found = by_number_.find(operation.number);
-    if (found == by_number_.end()) return issue(id), false;
+    if (found == by_number_.end()) return issue(operation), false;
     const ChangingLaunch& changing = launches_[found->second];
-    const DriverLaunch& own = session_.launch_of(id);
+    const DriverLaunch& own = session_.launch_of(operation);
     before_.take(operation.writes);
-    issue(id);
+    issue(operation);
     after_.take(operation.writes);
     rerun(own);
     const bool varies = !after_.changed().empty();
@@ -181,7 +181,7 @@ std::optional<size_t> find_launch(const Program& program, std::span<const Changi
   const auto work = [&] {
     ArgumentTrial{program, launches, options.device, *progress}.run(options.far_inputs);
   };
-  if (const std::optional<Interruption> failure = run_experiment(work, options)) {
+  if (const std::optional<Interruption> failure = run_experiment(program, work, options)) {
     log(LogLevel::kDebug, "the trial of changing parameters ended early: " + failure->reason);
     if (failure->out_of_time) progress->launch.reset();
     if (!progress->launch && !progress->traced_inputs_done) undecided = failure->reason;

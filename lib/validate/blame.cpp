@@ -142,7 +142,7 @@ std::optional<Blame> assign_blame(const StepwiseCall& call,
   if (chosen == suspects.end()) --chosen;
 
   Blame blame{.cause = cause_of(call, *chosen),
-              .operation = chosen->id,
+              .operation = call.region().call.operations[chosen->id].number,
               .buffer = chosen->write.buffer,
               .confirmed = chosen->diverged()};
   if (chosen->frozen) blame.culprit = chosen->frozen->buffer;

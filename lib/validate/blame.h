@@ -7,10 +7,11 @@
 
 namespace leapp {
 
-/// The members of Divergence, as ids and not text, so that a child process can return them in shared memory.
+/// The members of Divergence, as numbers and not text, so that a child process can return them in shared
+/// memory.
 struct Blame {
   Cause cause = Cause::kUnknown;
-  std::optional<OperationId> operation;
+  std::optional<uint32_t> operation;  ///< its number
   std::optional<BufferId> buffer;
   std::optional<BufferId> culprit;
   bool confirmed = true;

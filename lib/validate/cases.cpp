@@ -5,6 +5,7 @@
 
 #include "base/progress.h"
 #include "program/names.h"
+#include "validate/tolerance.h"
 
 namespace leapp {
 namespace {
@@ -27,29 +28,33 @@ Outcome outcome_of(Verdict verdict) {
   return Outcome::kFailed;
 }
 
-void compare_ports(const Case& expected, const std::vector<PortRef>& ports, CaseRunner& call,
+void compare_ports(const Region& region, const std::vector<PortRef>& ports, CaseRunner& call,
                    const Tolerance& tolerance, CaseResult& result) {
   result.outcome = Outcome::kExact;
   for (size_t index = 0; index < ports.size(); ++index) {
     PortResult& port = result.ports[index];
-    compare_port(expected.values[ports[index].port].after, call.value(ports[index].port), tolerance, port);
+    const PortId id = ports[index].port;
+    compare_port(region.ports[id], region.cases[result.index].values[id].after.bytes(), call.value(id),
+                 tolerance, port);
     result.outcome = std::max(result.outcome, port.outcome);
   }
 }
 
 }  // namespace
 
-void compare_port(const Blob& expected, ByteSpan actual, const Tolerance& tolerance, PortResult& port) {
-  port.comparison = compare(port.type, expected.bytes(), actual, tolerance);
-  port.digest = digest_of(actual);
-  port.outcome = outcome_of(port.comparison.verdict);
+void compare_port(const Port& port, ByteSpan expected, ByteSpan actual, const Tolerance& tolerance,
+                  PortResult& result) {
+  result.comparison = compare_values(port, expected, actual, tolerance);
+  result.digest = digest_of(actual);
+  result.outcome = outcome_of(result.comparison.verdict);
 }
 
 void load_changed_state(const Region& region, size_t index, const Session& session, CaseRunner& call) {
   const Case& current = region.cases[index];
   for (const PortId state : session.states()) {
     const Blob& before = current.values[state].before;
-    if (index > 0 && before != region.cases[index - 1].values[state].after) call.set_state(state, before);
+    if (index > 0 && (region.ports[state].spread || before != region.cases[index - 1].values[state].after))
+      call.set_state(state, before);
   }
 }
 
@@ -84,7 +89,7 @@ std::vector<CaseResult> replay_cases(const Program& program, RegionId region, Se
       if (result.after_reset) session.reset(session.stream());
       load_changed_state(program.regions[region], result.index, session, call);
       call.run(program.regions[region].cases[result.index]);
-      compare_ports(program.regions[region].cases[result.index], ports, call, tolerance, result);
+      compare_ports(program.regions[region], ports, call, tolerance, result);
     } catch (const GuardFailure& failure) {
       result.outcome = Outcome::kFailed;
       result.problem = failure.problem();

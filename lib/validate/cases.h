@@ -14,10 +14,12 @@ namespace leapp {
 /// Why the cases that follow a fault are skipped.
 constexpr std::string_view kAfterFault = "an earlier case faulted, after which the GPU runs nothing more";
 
-/// Compares a replayed value with the recorded one, and stores the outcome in `port`.
-void compare_port(const Blob& expected, ByteSpan actual, const Tolerance& tolerance, PortResult& port);
+/// Compares a replayed value with the recorded one, and stores the outcome in `result`.
+void compare_port(const Port& port, ByteSpan expected, ByteSpan actual, const Tolerance& tolerance,
+                  PortResult& result);
 
-/// Loads each state that the traced program changed between the previous case and the case `index`.
+/// Loads each state that the traced program changed between the previous case and the case `index`, and
+/// each state that is order-dependent, whose differences would otherwise grow from call to call.
 void load_changed_state(const Region& region, size_t index, const Session& session, CaseRunner& call);
 
 /// Returns the results for a region whose cases are not replayed, for the reason given.

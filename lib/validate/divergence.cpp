@@ -4,6 +4,7 @@
 #include <array>
 
 #include "base/text.h"
+#include "program/observations.h"
 
 namespace leapp {
 namespace {
@@ -14,32 +15,28 @@ struct Wording {
   std::string_view remedy;
 };
 
-constexpr std::string_view kMakeItAPort =
-    "put the value in a device tensor and mark it as an input or as state";
-
 /// In the order of Cause.
-constexpr std::array<Wording, 11> kWordings{{
+const std::array<Wording, 11> kWordings{{
     {"unknown", "something that tracing cannot see, such as a clock, an address or the order of threads",
      "mark everything that changes between calls as an input or as state, and keep kernels to device memory"},
     {"changed_constant", "a changed constant", "export the model again from its trace"},
     {"undeclared_input", "an undeclared input",
      "mark that tensor as an input, or as state if the region updates it too"},
-    {"random_offset", "a random generator's offset",
-     "draw random numbers outside the region and mark them as an input, and put a model in eval mode"},
-    {"downloaded_value", "a value that the host downloaded", "keep that value on the GPU"},
-    {"changed_parameter", "a counter, a clock or a random seed", kMakeItAPort},
+    {"random_offset", "a random generator's offset", remedy_for(HostSource::kRandomOffset)},
+    {"downloaded_value", "a value that the host downloaded", remedy_for(HostSource::kDownload)},
+    {"changed_parameter", "a counter, a clock or a random seed", remedy_for(HostSource::kCounter)},
     {"carried_over", "a difference from before this call, in state or in an undeclared input",
-     "mark that tensor as an input or as state; if it is state already, export the model again"},
+     "mark that tensor as an input or as state, and trace the program again"},
     {"uninitialised", "memory that is read before the call has written it",
      "clear that tensor in the region before it is used"},
     {"atomic_order", "the order in which it adds floats atomically",
-     "use a kernel that adds in a fixed order, or give `validate` a wider --rtol"},
+     "use a kernel that adds in a fixed order, or allow more with --rtol and --atol"},
     {"timing", "a race, or a kernel whose result varies from run to run",
      "check the kernels with `compute-sanitizer --tool racecheck`"},
     {"fault", "an index out of range, or a pointer that replay could not relocate",
      "check that inputs used as indices are in range; compute-sanitizer gives the instruction"},
 }};
-static_assert(kWordings.size() == static_cast<size_t>(Cause::kFault) + 1);
+static_assert(std::tuple_size_v<decltype(kWordings)> == static_cast<size_t>(Cause::kFault) + 1);
 
 const Wording& wording_of(Cause cause) { return kWordings.at(static_cast<size_t>(cause)); }
 
@@ -59,8 +56,9 @@ std::string words_text(const std::vector<ChangedWord>& words) {
   constexpr size_t kMostListed = 4;
   std::vector<std::string> parts;
   for (const ChangedWord& word : std::span{words}.first(std::min(words.size(), kMostListed))) {
-    parts.push_back(formatted("bytes {} to {} are {:#x} where eager had {:#x}", word.offset, word.offset + 3,
-                              word.replayed, word.eager));
+    const std::vector<std::string> texts = word_texts(std::array{word.replayed, word.eager});
+    parts.push_back(formatted("bytes {} to {} are {} where eager had {}", word.offset, word.offset + 3,
+                              texts.front(), texts.back()));
   }
   if (words.size() > kMostListed) parts.push_back(formatted("and {} more", words.size() - kMostListed));
   return "its parameters changed between calls: " + joined(parts);

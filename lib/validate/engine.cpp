@@ -54,7 +54,7 @@ class EngineReplay {
   }
 
   /// State and feedback start from the model's initial values, and are carried unless the program changed
-  /// them.
+  /// them or they are order-dependent.
   Blob value_for(size_t input, size_t index) const {
     const PortRef port = values_.inputs[input].port;
     const Blob& before = recorded(port, index).before;
@@ -62,7 +62,9 @@ class EngineReplay {
     if (pair == values_.pairs.end()) return before;
     if (index == 0) return initial_value(program_, port);
     const ModelValue& source = values_.outputs[pair->output];
-    if (last_outputs_.empty() || before != recorded(source.port, index - 1).after) return before;
+    if (last_outputs_.empty() || port_at(program_, source.port).spread ||
+        before != recorded(source.port, index - 1).after)
+      return before;
     return Blob{Bytes{last_outputs_.at(source.name)}};
   }
 
@@ -79,8 +81,8 @@ class EngineReplay {
     result.outcome = Outcome::kExact;
     for (PortResult& port : result.ports) {
       const ModelValue& output = *output_of(port);
-      compare_port(recorded(output.port, result.index).after, last_outputs_.at(output.name),
-                   validation_.tolerance, port);
+      compare_port(port_at(program_, output.port), recorded(output.port, result.index).after.bytes(),
+                   last_outputs_.at(output.name), validation_.tolerance, port);
       result.outcome = std::max(result.outcome, port.outcome);
     }
   }

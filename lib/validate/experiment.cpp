@@ -6,12 +6,20 @@
 
 #include "base/child.h"
 #include "base/text.h"
+#include "program/traversal.h"
 
 namespace leapp {
 
-std::optional<Interruption> run_experiment(const std::function<void()>& work, const ProofOptions& options) {
+void limit_loops(const Program& program, const ProofOptions& options) {
+  const auto loops = [&](const Operation* operation) { return traits_of(program, operation->action).loops; };
+  if (std::ranges::any_of(all_operations(program.regions.front()), loops)) alarm(options.loop_limit_s);
+}
+
+std::optional<Interruption> run_experiment(const Program& program, const std::function<void()>& work,
+                                           const ProofOptions& options) {
   const auto attempt = [&]() -> std::string {
     const Context context{find_device(options.device)};
+    limit_loops(program, options);
     try {
       work();
     } catch (const Error& error) {
@@ -36,14 +44,11 @@ void HangAlarm::restart() {
   alarm(*limit_s_);
 }
 
-void run_stepwise(Session& session, const Case& inputs, const std::function<bool(OperationId)>& issue) {
+void run_stepwise(Session& session, const Case& inputs, const IssueOperation& issue) {
   CaseRunner runner{session};
   runner.begin_stepwise(inputs);
   try {
-    for (const OperationId id : session.model().region().call.operations.ids()) {
-      if (!issue(id)) return;
-    }
-    runner.end_stepwise();
+    if (session.follow(session.stream(), issue)) runner.end_stepwise();
   } catch (const GuardFailure&) {  // NOLINT(bugprone-empty-catch): the model would refuse this call too
   }
 }

@@ -22,7 +22,12 @@ struct Interruption {
 
 /// Runs `work` in a child process, and returns nothing if the work finished. Throws Error only if the GPU
 /// cannot be used at all. This process must have one thread, and must not have initialised CUDA.
-std::optional<Interruption> run_experiment(const std::function<void()>& work, const ProofOptions& options);
+std::optional<Interruption> run_experiment(const Program& program, const std::function<void()>& work,
+                                           const ProofOptions& options);
+
+/// If the program has a loop, which may never end in a replay, this has SIGALRM end the process after
+/// `options.loop_limit_s`. Any later alarm takes its place.
+void limit_loops(const Program& program, const ProofOptions& options);
 
 /// Ends an experiment's process if a step on made-up values takes far longer than one on traced values.
 class HangAlarm {
@@ -43,7 +48,7 @@ class HangAlarm {
 
 /// Runs one call an operation at a time. `issue` must issue the operation that it is given, and returns false
 /// to abandon the call. A guard that fails ends the call early, which is no error.
-void run_stepwise(Session& session, const Case& inputs, const std::function<bool(OperationId)>& issue);
+void run_stepwise(Session& session, const Case& inputs, const IssueOperation& issue);
 
 /// Gives each state port the value that it had at the start of a recorded case.
 void load_state(Session& session, const Case& recorded);

@@ -8,11 +8,14 @@
 #include "program/names.h"
 #include "program/pipeline.h"
 #include "validate/case_runner.h"
+#include "validate/snapshot.h"
+#include "validate/tolerance.h"
 
 namespace leapp {
 
 /// The values of one port in its region's latest call.
 struct LiveChecker::PortState {
+  Port port;  ///< its spread is that of this call, if that was measured
   Bytes model_before;
   Bytes model_after;  ///< before the first call, this is the initial value of a state
   std::optional<Bytes> program_after;
@@ -28,10 +31,26 @@ struct LiveChecker::PortState {
 struct LiveChecker::RegionState {
   RegionState(Program alone, int device)
       : session(std::make_shared<const Model>(std::move(alone), LoadOptions{.device = device})),
-        runner(session) {}
+        runner(session) {
+    const Region& region = session.model().region();
+    if (std::ranges::any_of(region.ports, [](const Port& port) { return port.spread.has_value(); }))
+      start.emplace(session);
+    for (const BufferId id : region.buffers.ids()) {
+      if (region.buffers[id].kind == BufferKind::kPersistent) persistent.push_back(id);
+    }
+  }
+  RegionState(const RegionState&) = delete;
+  RegionState& operator=(const RegionState&) = delete;
+
+  ~RegionState() {
+    const CurrentContext current{session.model().context()};
+    start.reset();
+  }
 
   Session session;
   CaseRunner runner;
+  std::vector<BufferId> persistent;
+  std::optional<Snapshot> start;  ///< in an order-dependent region, `persistent` as the latest call found it
   Table<PortId, PortState> ports;
   uint64_t latest_call = 0;
   bool has_results = false;  ///< false before the first call, and after a dropped one
@@ -60,6 +79,7 @@ LiveChecker::LiveChecker(const Program& program, LiveOptions options)
   for (const PortRef ref : all_ports(program)) {
     const Port& port = port_at(program, ref);
     PortState& state = regions_[ref.region]->ports.emplace_back();
+    state.port = port;
     state.totals = {full_name(program, ref), port.role, port.type};
     if (is_carried(program, ref)) state.model_after = initial_value(program, ref).bytes();
   }
@@ -90,7 +110,7 @@ void LiveChecker::drop(const std::string& region) {
 PortResult LiveChecker::compare_result(PortRef port, const Bytes& expected, const Bytes& actual) const {
   const LivePort& named = state_of(port).totals;
   PortResult result{named.name, named.role, named.type, Outcome::kFailed,
-                    compare(named.type, expected, actual, options_.tolerance)};
+                    compare_values(state_of(port).port, expected, actual, options_.tolerance)};
   if (result.comparison.verdict == Verdict::kExact) result.outcome = Outcome::kExact;
   if (result.comparison.verdict == Verdict::kWithinTolerance) result.outcome = Outcome::kWithinTolerance;
   return result;
@@ -137,11 +157,16 @@ void LiveChecker::choose_start(PortRef port, const tap::MarkedPort* marked) {
   RegionState& region = *regions_[port.region];
   const Edge* edge = edge_into(program_, port);
   const PortRef source = edge != nullptr ? edge->from : port;
+  bool takes_programs_value = options_.resync || state_of(source).port.spread;
   if (marked == nullptr) {
-    state.model_before = state.model_after;
+    const std::optional<PortId> output =
+        takes_programs_value && region.has_results ? state.port.shown_by : std::nullopt;
+    state.model_before =
+        output ? region.ports[*output].program_after.value_or(state.model_after) : state.model_after;
+    if (state.model_before != state.model_after)
+      region.runner.set_state(port.port, Blob::copy_of(state.model_before));
     return;
   }
-  bool takes_programs_value = options_.resync;
   if (!is_carried(program_, port)) {
     takes_programs_value |= edge == nullptr || !regions_[source.region]->has_results;
   } else if (region.totals.calls == 0 || regions_[source.region]->totals.calls == 0) {
@@ -156,23 +181,65 @@ void LiveChecker::choose_start(PortRef port, const tap::MarkedPort* marked) {
     region.runner.set_state(port.port, Blob::copy_of(state.model_before));
 }
 
-void LiveChecker::run(RegionId id, const MarkedPorts& marked, CaseResult& result) {
+void LiveChecker::run_model(RegionId id) {
   RegionState& region = *regions_[id];
   std::vector<const void*> inputs;
   inputs.reserve(region.session.inputs().size());
   for (const PortId input : region.session.inputs())
     inputs.push_back(region.ports[input].model_before.data());
   region.runner.run(inputs);
-  result.outcome = Outcome::kExact;
-  for (const PortId port : marked.ids()) {
-    const Port& described = program_.regions[id].ports[port];
-    if (described.pruned || described.role == PortRole::kInput) continue;
+  for (const PortId port : region.ports.ids()) {
     PortState& state = region.ports[port];
+    if (state.port.pruned || state.port.role == PortRole::kInput) continue;
     state.model_after = region.runner.value(port);
-    if (marked[port] == nullptr) continue;
+  }
+}
+
+/// Repeats the latest call. Its spread may be far beyond that of the traced calls, as when a body has landed.
+void LiveChecker::measure_spreads(RegionId id) {
+  constexpr int kRepeats = 32;
+  RegionState& region = *regions_[id];
+  const Table<PortId, PortState> first = region.ports;
+  for (int repeat = 0; repeat < kRepeats; ++repeat) {
+    region.start.value().restore();
+    for (const PortId state : region.session.states()) {
+      if (!first[state].port.pruned) region.runner.set_state(state, Blob::copy_of(first[state].model_before));
+    }
+    run_model(id);
+    for (const PortId port : first.ids()) {
+      PortState& state = region.ports[port];
+      if (state.port.spread && !state.port.pruned)
+        widen_spread(state.port, first[port].model_after, state.model_after);
+    }
+  }
+}
+
+void LiveChecker::judge(RegionId id, const MarkedPorts& marked, CaseResult& result) const {
+  result.outcome = Outcome::kExact;
+  result.ports.clear();
+  for (const PortId port : marked.ids()) {
+    const PortState& state = state_of({id, port});
+    if (state.port.pruned || state.port.role == PortRole::kInput || marked[port] == nullptr) continue;
     result.ports.push_back(compare_result({id, port}, marked[port]->after, state.model_after));
-    state.add_to_totals(result.ports.back());
     result.outcome = std::max(result.outcome, result.ports.back().outcome);
+  }
+}
+
+void LiveChecker::run(RegionId id, const MarkedPorts& marked, CaseResult& result) {
+  RegionState& region = *regions_[id];
+  const CurrentContext current{region.session.model().context()};
+  for (const PortId port : marked.ids())
+    region.ports[port].port.spread = program_.regions[id].ports[port].spread;
+  if (region.start) region.start->take(region.persistent);
+  run_model(id);
+  judge(id, marked, result);
+  if (result.outcome == Outcome::kFailed && region.start && !options_.tolerance.exact) {
+    measure_spreads(id);
+    judge(id, marked, result);
+  }
+  auto next = result.ports.begin();
+  for (PortState& state : region.ports) {
+    if (next != result.ports.end() && next->name == state.totals.name) state.add_to_totals(*next++);
   }
 }
 
@@ -183,9 +250,11 @@ std::optional<LiveDifference> LiveChecker::check(const tap::Message& call) {
   if (std::optional<LiveDifference> difference = check_edges_into(id, marked)) return difference;
   for (const PortId port : marked.ids()) {
     const Port& described = program_.regions[id].ports[port];
-    if (described.pruned) continue;
-    if (described.role != PortRole::kOutput) choose_start({id, port}, marked[port]);
-    if (marked[port] != nullptr) region.ports[port].program_after = marked[port]->after;
+    if (!described.pruned && described.role != PortRole::kOutput) choose_start({id, port}, marked[port]);
+  }
+  for (const PortId port : marked.ids()) {
+    if (!region.ports[port].port.pruned && marked[port] != nullptr)
+      region.ports[port].program_after = marked[port]->after;
   }
   ++region.totals.calls;
   region.latest_call = call.call;

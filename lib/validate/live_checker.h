@@ -7,7 +7,8 @@
 //
 // The model carries its own state, as it does when it is deployed. An error that is within the tolerance in
 // each call can therefore add up to a difference. Loading the program's state before every call would hide
-// that, so it is only an option.
+// that, so it is only an option. The exception is order-dependent state, in which two runs of the program
+// itself drift apart.
 
 #include <memory>
 
@@ -57,6 +58,9 @@ class LiveChecker {
   void choose_start(PortRef port, const tap::MarkedPort* marked);
   bool was_changed_by_program(PortRef port, PortRef source, const Bytes& value) const;
   void run(RegionId id, const MarkedPorts& marked, CaseResult& result);
+  void run_model(RegionId id);
+  void measure_spreads(RegionId id);
+  void judge(RegionId id, const MarkedPorts& marked, CaseResult& result) const;
   bool agrees_from_programs_values(RegionId id, const MarkedPorts& marked);
   PortResult compare_result(PortRef port, const Bytes& expected, const Bytes& actual) const;
   LiveDifference explain(RegionId id, const MarkedPorts& marked, CaseResult result);

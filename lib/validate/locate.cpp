@@ -7,8 +7,10 @@
 #include "passes/stepwise.h"
 #include "program/actions.h"
 #include "program/names.h"
+#include "program/traversal.h"
 #include "validate/blame.h"
 #include "validate/cases.h"
+#include "validate/tolerance.h"
 
 namespace leapp {
 namespace {
@@ -29,13 +31,13 @@ class Search {
     const auto run_stepwise = [&](size_t index) {
       load_changed_state(region_, index, session, call);
       call.begin_stepwise(region_.cases[index]);
-      for (const OperationId id : region_.call.operations.ids()) {
-        blame_ = {.cause = Cause::kFault, .operation = id};
-        session.issue(id, session.stream());
-        const CurrentContext current{model_->context()};
+      session.follow(session.stream(), [&](const Operation& operation) {
+        blame_ = {.cause = Cause::kFault, .operation = operation.number};
+        session.issue(operation, session.stream());
         check(driver().cuStreamSynchronize(session.stream()), "wait for an operation");
         blame_.reset();
-      }
+        return true;
+      });
       call.end_stepwise();
     };
     try {
@@ -81,7 +83,7 @@ class Search {
     const Port& port = region_.ports[*symptom_.port];
     const Bytes expected = region_.cases[symptom_.case_index].values[*symptom_.port].after.bytes();
     const Bytes actual = call.value(*symptom_.port);
-    if (compare(port.type, expected, actual, symptom_.tolerance).verdict != Verdict::kFailed)
+    if (compare_values(port, expected, actual, symptom_.tolerance).verdict != Verdict::kFailed)
       return std::nullopt;
     return port.role == PortRole::kState ? port.next : port.buffer;
   }
@@ -113,7 +115,8 @@ Divergence spell_out(const Program& program, const Symptom& symptom, const Obser
                         .confirmed = blame.confirmed,
                         .unchecked = blame.unchecked};
   if (!blame.operation) return divergence;
-  const Operation& operation = region.call.operations[*blame.operation];
+  const std::vector<const Operation*> operations = all_operations(region.call);
+  const Operation& operation = **std::ranges::find(operations, *blame.operation, &Operation::number);
   divergence.operation = {operation.number, describe(program, operation)};
   if (const Kernel* kernel = traits_of(program, operation.action).kernel)
     divergence.kernel = demangled(kernel->symbol);

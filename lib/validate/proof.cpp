@@ -4,14 +4,18 @@
 
 #include <algorithm>
 #include <array>
+#include <csignal>
 #include <optional>
+#include <set>
 
 #include "base/child.h"
 #include "base/text.h"
 #include "passes/clean_memory.h"
-#include "program/traversal.h"
 #include "validate/cases.h"
+#include "validate/experiment.h"
 #include "validate/locate.h"
+#include "validate/spread.h"
+#include "validate/tolerance.h"
 
 namespace leapp {
 namespace {
@@ -48,7 +52,34 @@ RegionProof judge(const Program& program, const Results& results, std::optional<
     return {ProofOutcome::kFailed, formatted("in {}, {}", describe_call(worst), worst.problem->cause)};
   }
   const PortResult& port = *std::ranges::find(worst.ports, worst.outcome, &PortResult::outcome);
-  return {ProofOutcome::kDiffers, formatted("in {}, {}", describe_call(worst), describe_difference(port))};
+  return {.outcome = ProofOutcome::kDiffers,
+          .detail = formatted("in {}, {}", describe_call(worst), describe_difference(port)),
+          .in_first_call = worst.index == 0 && !worst.after_reset};
+}
+
+/// Returns why the results may be inexact, if every inexact port has a reason.
+std::optional<std::string> find_excuse(const Program& program, const Results& results) {
+  const Region& region = program.regions[kRegion];
+  const std::map<PortId, const Kernel*> sums = ports_with_float_sums(program, region);
+  const std::map<PortId, const Kernel*> unordered = order_dependent_ports(program, region);
+  std::set<std::string> inexact;
+  for (const CaseResult& result : results) {
+    for (const PortResult& port : result.ports) {
+      if (port.outcome != Outcome::kExact) inexact.insert(port.name);
+    }
+  }
+  const Kernel* first = nullptr;
+  for (const PortId id : region.ports.ids()) {
+    const Port& port = region.ports[id];
+    if (!inexact.contains(port.name)) continue;
+    const bool varies = port.spread && port.spread->size > 0 && unordered.contains(id);
+    if (!varies && !sums.contains(id) && !port.rtol && !port.atol) return std::nullopt;
+    if (first == nullptr && (varies || sums.contains(id))) first = (varies ? unordered : sums).at(id);
+  }
+  if (first == nullptr) return "the tolerance was given to `trace`";
+  return formatted(
+      "the program is order-dependent, first because the kernel '{}' {}", short_kernel_name(first->symbol),
+      first->effects.adds_floats_atomically ? "adds floats atomically" : "uses atomic operations");
 }
 
 /// `program` has one region.
@@ -57,10 +88,8 @@ RegionProof prove_here(const Program& program, Session& session, std::optional<S
   RegionProof proof = judge(program, results, symptom);
   if (worst_of(results).outcome != Outcome::kWithinTolerance) return proof;
 
-  if (const auto kernel = find_atomic_kernel(program, program.regions[kRegion])) {
-    return {ProofOutcome::kTolerated,
-            formatted("the kernel '{}' adds floats atomically: {}", *kernel, proof.detail)};
-  }
+  if (const auto excuse = find_excuse(program, results))
+    return {ProofOutcome::kTolerated, *excuse + ": " + proof.detail};
   for (int repeat = 0; repeat < kRepeats; ++repeat) {
     session.reset(session.stream());
     const Results again = replay_cases(program, kRegion, session, {});
@@ -91,7 +120,7 @@ bool needs_clean_memory(const Region& region, Session& session, bool exact) {
       const Port& port = region.ports[id];
       if (port.pruned || port.role == PortRole::kInput) return false;
       const Bytes expected = region.cases.front().values[id].after.bytes();
-      return compare(port.type, expected, call.value(id), {.exact = exact}).verdict == Verdict::kFailed;
+      return compare_values(port, expected, call.value(id), {.exact = exact}).verdict == Verdict::kFailed;
     });
   } catch (const Error&) {
     return true;
@@ -103,6 +132,7 @@ struct ChildReport {
   std::optional<ProofOutcome> outcome;
   std::array<char, 65'536> detail{};
   bool needs_clean_memory = false;
+  bool in_first_call = false;
 };
 
 RegionProof prove_in_child(const Program& program, const ProofOptions& options,
@@ -112,8 +142,11 @@ RegionProof prove_in_child(const Program& program, const ProofOptions& options,
   const auto report = make_shared_with_children<ChildReport>();
   const auto work = [&] {
     Session session{std::make_shared<const Model>(program, LoadOptions{.device = options.device})};
+    limit_loops(program, options);
     const RegionProof proof = prove_here(program, session, symptom);
+    alarm(0);
     proof.detail.copy(report->detail.data(), report->detail.size() - 1);
+    report->in_first_call = proof.in_first_call;
     report->outcome = proof.outcome;
     if (!proof.holds()) return std::string{};
     report->needs_clean_memory = true;
@@ -123,11 +156,18 @@ RegionProof prove_in_child(const Program& program, const ProofOptions& options,
   };
   try {
     const ChildResult child = run_forked(work, options.time_limit);
+    if (!report->outcome && child.signal == SIGALRM) {
+      symptom.reset();
+      return {ProofOutcome::kFailed,
+              formatted("a loop had not ended after {} s, though it did in the traced program",
+                        options.loop_limit_s)};
+    }
     if (!report->outcome) {
       if (!child.timed_out) symptom = {.after_reset = true, .fault = true};
       return {ProofOutcome::kFailed, "the process that replayed it " + child.ending()};
     }
-    return {*report->outcome, report->detail.data(), std::nullopt, report->needs_clean_memory};
+    return {*report->outcome, report->detail.data(), std::nullopt, report->needs_clean_memory,
+            report->in_first_call};
   } catch (const Error& error) {
     if (error.problem().code == ExitCode::kNoGpu) throw;
     return {ProofOutcome::kFailed, formatted("{}: {}", error.problem().summary, error.problem().cause)};
@@ -135,15 +175,6 @@ RegionProof prove_in_child(const Program& program, const ProofOptions& options,
 }
 
 }  // namespace
-
-std::optional<std::string> find_atomic_kernel(const Program& program, const Region& region) {
-  for (const Operation* operation : all_operations(region)) {
-    const Kernel* kernel = traits_of(program, operation->action).kernel;
-    if (kernel != nullptr && kernel->effects.analysed() && kernel->effects.adds_floats_atomically)
-      return short_kernel_name(kernel->symbol);
-  }
-  return std::nullopt;
-}
 
 Table<RegionId, RegionProof> prove(const Program& program, const ProofOptions& options) {
   Table<RegionId, RegionProof> proofs;

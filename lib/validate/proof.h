@@ -18,11 +18,13 @@ struct ProofOptions {
 
   /// Whether an experiment may use made-up inputs as well as the traced ones. The proof itself never does.
   bool far_inputs = true;
+  /// For a region with a loop, the time allowed for replaying the traced calls once it has been loaded.
+  unsigned loop_limit_s = 60;
 };
 
 enum class ProofOutcome {
   kExact,      ///< every case matched bit for bit
-  kTolerated,  ///< within the default tolerance, where floats are added atomically or replay itself varies
+  kTolerated,  ///< within the ports' tolerances, for a reason that `prove` accepts
   kDiffers,    ///< the results differ in any other way
   kFailed,     ///< replay faulted, crashed, hung or could not be set up
 };
@@ -39,16 +41,15 @@ struct RegionProof {
   /// The proof holds only while scratch buffers and outputs start as zeros; see passes/clean_memory.h.
   bool needs_clean_memory = false;
 
+  bool in_first_call = false;  ///< the results differ already in the first case
+
   bool holds() const { return outcome == ProofOutcome::kExact || outcome == ProofOutcome::kTolerated; }
 };
 
-/// Returns the name of a kernel of the region that adds floats atomically, if there is one. Such a kernel may
-/// round differently in each run.
-std::optional<std::string> find_atomic_kernel(const Program& program, const Region& region);
-
 /// Replays every case of each region, carrying the state, and then resets and replays the first case again.
 /// It does so in a child process, and therefore at new addresses. A difference is tolerated only if it is
-/// within the default tolerance, and either a kernel adds floats atomically or replay varies from run to run.
+/// within its port's tolerance, and has a reason: the user chose that tolerance, the port is order-dependent,
+/// or replay varies from run to run. Every other port must match bit for bit.
 ///
 /// Throws Error only if the GPU cannot be used. This process must have one thread, and must not have
 /// initialised CUDA.

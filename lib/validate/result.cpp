@@ -43,8 +43,8 @@ std::optional<Problem> Validation::problem() const {
     problem.cause =
         describe_difference(*std::ranges::find(failed->ports, Outcome::kFailed, &PortResult::outcome));
     problem.remedy =
-        "trace and export the program again on this GPU; if its kernels add floats in no fixed "
-        "order, choose --rtol and --atol to suit";
+        "trace the program again on this GPU; if its kernels add floats in no fixed order, choose --rtol and "
+        "--atol to suit";
   }
   if (failed->divergence) {
     problem.cause += "; " + joined(describe(*failed->divergence), "; ");

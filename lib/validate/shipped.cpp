@@ -9,12 +9,14 @@
 #include "passes/control_layout.h"
 #include "passes/export_passes.h"
 #include "passes/prune.h"
-#include "program/actions.h"
 #include "program/names.h"
+#include "program/traversal.h"
 #include "validate/cases.h"
 #include "validate/experiment.h"
 #include "validate/far_inputs.h"
 #include "validate/preforked_process.h"
+#include "validate/spread.h"
+#include "validate/tolerance.h"
 
 namespace leapp {
 namespace {
@@ -134,25 +136,6 @@ bool agree(const TensorType& type, const Bytes* expected, const Bytes* actual, c
   return *expected == *actual || compare(type, *expected, *actual, tolerance).verdict != Verdict::kFailed;
 }
 
-/// The buffers whose bytes may follow from floats that were added atomically, in this call or an earlier one.
-std::set<BufferId> order_dependent_buffers(const Program& program, const Region& region) {
-  std::set<BufferId> buffers;
-  const auto depends = [&](BufferId id) { return buffers.contains(id); };
-  for (std::optional<size_t> before; before != buffers.size();) {
-    before = buffers.size();
-    for (const Operation& operation : region.call.operations) {
-      const Kernel* kernel = traits_of(program, operation.action).kernel;
-      if ((kernel != nullptr && kernel->effects.analysed() && kernel->effects.adds_floats_atomically) ||
-          std::ranges::any_of(operation.reads, depends))
-        buffers.insert(operation.writes.begin(), operation.writes.end());
-    }
-    for (const Port& port : region.ports) {
-      if (port.role == PortRole::kState && !port.pruned && depends(port.next)) buffers.insert(port.buffer);
-    }
-  }
-  return buffers;
-}
-
 class ShippedCheck {
  public:
   ShippedCheck(const Program& program, bool far, int device, ShippedProgress& progress)
@@ -160,7 +143,7 @@ class ShippedCheck {
         region_(program.regions.front()),
         device_(device),
         progress_(progress),
-        order_dependent_(order_dependent_buffers(program, region_)) {
+        float_sums_(ports_with_float_sums(program, region_)) {
     const std::span traced = std::span{region_.cases}.first(std::min(region_.cases.size(), kMostTracedCalls));
     sets_.push_back({"that were traced", {traced.begin(), traced.end()}});
     if (far) std::ranges::move(far_inputs(region_), std::back_inserter(sets_));
@@ -275,8 +258,7 @@ class ShippedCheck {
         return agree(port.type, value_of(runs.front(), call, id), value_of(run, call, id), tolerance);
       });
     };
-    const bool order_dependent =
-        order_dependent_.contains(port.role == PortRole::kState ? port.next : port.buffer);
+    const bool order_dependent = port.spread || float_sums_.contains(id);
     if (!repeats(plain, {}) || (order_dependent && !is_floating(port.type.dtype))) return std::nullopt;
     const Bytes* expected = value_of(plain.front(), call, id);
     const Bytes* actual = value_of(shipped.front(), call, id);
@@ -285,8 +267,9 @@ class ShippedCheck {
     if (order_dependent || !repeats(plain, tolerance) || !repeats(shipped, tolerance)) {
       // Another order of additions moves a sum in proportion to its terms, which may dwarf the sum itself.
       constexpr double kFraction = 1e-2;
-      const double largest = compare(port.type, Bytes(expected->size()), *expected).absolute_error.max;
-      tolerance = {.rtol = kFraction, .atol = kFraction * largest + Tolerance{}.atol};
+      tolerance = {.rtol = kFraction,
+                   .atol = kFraction * largest_magnitude(port, *expected) + Tolerance{}.absolute(),
+                   .margin = port.spread ? kSpreadFactor * port.spread->size : 0};
     }
     const Comparison comparison = compare(port.type, *expected, *actual, tolerance);
     if (comparison.verdict != Verdict::kFailed) return std::nullopt;
@@ -321,7 +304,7 @@ class ShippedCheck {
   ShippedProgress& progress_;
   std::optional<Form> plain_;
   std::optional<Form> control_;
-  std::set<BufferId> order_dependent_;
+  std::map<PortId, const Kernel*> float_sums_;
   std::map<const InputSet*, Digests> expected_;  ///< from the plain recording
   std::vector<InputSet> sets_;                   ///< the traced inputs come first
 };
@@ -342,7 +325,7 @@ ShippedVerdict check_shipped(const Program& program, const ProofOptions& options
   };
   ShippedVerdict verdict;
   // A far set may end the process. The check then starts again without that set.
-  while (const std::optional<Interruption> failure = run_experiment(work, options)) {
+  while (const std::optional<Interruption> failure = run_experiment(program, work, options)) {
     if (progress->difference.front() != '\0') break;
     if (progress->exported_form_on_traced_inputs && !failure->out_of_time)
       return {"on the traced inputs, " + failure->reason};

@@ -146,7 +146,10 @@ class Comparer {
       outcome.reads.push_back({read, agreement_of(read), statuses_[read].expected});
     for (const BufferId write : operation.writes) outcome.writes.push_back({write, agreement_of(write)});
     session_.issue(id, stream());
-    const std::set<BufferId> changed = eager ? advance_eager(position + 1, false) : std::set<BufferId>{};
+    // A loop or a branch is compared as a whole. Trips after the first were observed as work from outside.
+    const bool nests = traits_of(call_.program, operation.action).has_blocks;
+    std::set<BufferId> changed;
+    if (eager) changed = advance_eager((nests ? operation.origin.eager.back() : position) + 1, nests);
     for (BufferWrite& write : outcome.writes) {
       statuses_[write.buffer].written = true;
       if (eager) {

@@ -5,6 +5,7 @@
 
 #include "base/log.h"
 #include "program/actions.h"
+#include "program/traversal.h"
 #include "validate/experiment.h"
 #include "validate/far_inputs.h"
 #include "validate/preforked_process.h"
@@ -68,13 +69,12 @@ class WriteTrial {
     load_state(session_, region_.cases.back());
     // A lock or a counter is cleared by a fill, or by the vendor's own kernels, and must stay zero.
     std::set<BufferId> computed;
-    run_stepwise(session_, inputs, [&](OperationId id) {
-      const Operation& operation = region_.call.operations[id];
+    run_stepwise(session_, inputs, [&](const Operation& operation) {
       const std::vector<BufferId> unwritten = assumed_unwritten(program_, operation);
       if (replaced != Replaced::kNone && !unwritten.empty()) replace_operands(operation, computed, replaced);
       snapshot_.take(unwritten);
-      session_.issue(id, session_.stream());
-      if (!unwritten.empty()) note_changes(id);
+      session_.issue(operation, session_.stream());
+      if (!unwritten.empty()) note_changes(operation.number);
       const Kernel* kernel = traits_of(program_, operation.action).kernel;
       const bool computes = kernel != nullptr ? !program_.modules[kernel->module].vendor
                                               : std::ranges::any_of(operation.reads, [&](BufferId source) {
@@ -99,10 +99,10 @@ class WriteTrial {
     }
   }
 
-  void note_changes(OperationId id) {
+  void note_changes(uint32_t operation) {
     for (const BufferId buffer : snapshot_.changed()) {
-      if (seen_.insert({id, buffer}).second && found_.count < found_.writes.size())
-        found_.writes.at(found_.count++) = {id, buffer};
+      if (seen_.insert({operation, buffer}).second && found_.count < found_.writes.size())
+        found_.writes.at(found_.count++) = {operation, buffer};
     }
   }
 
@@ -118,10 +118,10 @@ class WriteTrial {
 }  // namespace
 
 WriteVerdict find_hidden_writes(const Program& program, const ProofOptions& options) {
-  const auto assumes = [&](const Operation& operation) {
-    return !assumed_unwritten(program, operation).empty();
+  const auto assumes = [&](const Operation* operation) {
+    return !assumed_unwritten(program, *operation).empty();
   };
-  if (std::ranges::none_of(program.regions.front().call.operations, assumes)) return {};
+  if (std::ranges::none_of(all_operations(program.regions.front().call), assumes)) return {};
   const auto found = make_shared_with_children<FoundWrites>();
   const Region& region = program.regions.front();
   std::vector<Round> rounds;
@@ -133,7 +133,7 @@ WriteVerdict find_hidden_writes(const Program& program, const ProofOptions& opti
   while (found->rounds_begun < rounds.size()) {
     const size_t begun = found->rounds_begun;
     const std::optional<Interruption> failure =
-        run_experiment([&] { WriteTrial{program, options.device, *found}.run(rounds); }, options);
+        run_experiment(program, [&] { WriteTrial{program, options.device, *found}.run(rounds); }, options);
     if (!failure) break;
     log(LogLevel::kDebug, "the search for hidden writes was interrupted: " + failure->reason);
     verdict.failure = failure->reason;

@@ -15,6 +15,7 @@ struct TraceOptions {
   std::vector<std::string> command;
   std::vector<journal::Selector> regions;  ///< none stands for every marked region
   std::vector<PortChange> ports;
+  std::vector<PortTolerance> tolerances;
 
   uint64_t skip = 0;   ///< calls of each region to ignore first
   uint64_t calls = 5;  ///< calls to keep as cases; at least 2
@@ -35,7 +36,9 @@ struct TraceOptions {
   /// The program's standard output goes to standard error, because ours carries the trace or a JSON report.
   bool divert_output = false;
 
-  /// The longest wait for the GPU while recording, in seconds (--gpu-timeout).
+  /// The most trips that a model allows a loop which was inferred from the host's downloads (--max-trips).
+  std::optional<uint64_t> max_trips;
+  /// The longest wait for the GPU while recording, or for a loop in a replay, in seconds (--gpu-timeout).
   uint64_t gpu_timeout_s = 60;
 
   std::filesystem::path save_journal;  ///< keep the raw recording here, even if it is refused

@@ -1,14 +1,21 @@
 #include "workflow/trace_experiments.h"
 
+#include <algorithm>
 #include <functional>
 
 #include "base/progress.h"
+#include "base/text.h"
 #include "passes/unused.h"
+#include "program/join.h"
+#include "program/names.h"
+#include "program/pipeline.h"
 #include "recover/refusal.h"
 #include "recover/state.h"
 #include "recover/variation.h"
 #include "validate/argument_trial.h"
 #include "validate/shipped.h"
+#include "validate/spread.h"
+#include "validate/tolerance.h"
 #include "validate/trial.h"
 #include "validate/write_trial.h"
 
@@ -20,10 +27,9 @@ Program region_alone(const Program& program, RegionId id) {
   return {program.target, program.modules, program.kernels, {program.regions[id]}};
 }
 
-std::optional<std::vector<PortId>> run_trials(int device, const Program& program, RegionId region,
-                                              const AlternativeStates& alternatives) {
+std::optional<std::vector<PortId>> run_trials(const ProofOptions& replay, const Program& program,
+                                              RegionId region, const AlternativeStates& alternatives) {
   const Program alone = extract_region(program, region);
-  const ProofOptions replay{.device = device};
   std::optional<std::vector<PortId>> influential = find_influential(alone, alternatives, replay);
   // If replay fails with the program's own bytes too, no candidate is to blame, and the proof will say why.
   if (!influential && prove(alone, replay).front().outcome == ProofOutcome::kFailed) influential.emplace();
@@ -32,14 +38,19 @@ std::optional<std::vector<PortId>> run_trials(int device, const Program& program
 
 }  // namespace
 
+ProofOptions replay_options(const TraceOptions& options) {
+  return {.device = options.device,
+          .far_inputs = !options.traced_inputs_only,
+          .loop_limit_s = static_cast<unsigned>(options.gpu_timeout_s)};
+}
+
 void check_changing_parameters(Program& program, RegionId id, const recover::OpenQuestions& questions,
                                const TraceOptions& options) {
   if (questions.changing_launches.empty()) return;
   const Progress progress{"trying parameters that change"};
   Region& region = program.regions[id];
   const ArgumentVerdict verdict =
-      try_changing_words(extract_region(program, id), questions.changing_launches,
-                         {.device = options.device, .far_inputs = !options.traced_inputs_only});
+      try_changing_words(extract_region(program, id), questions.changing_launches, replay_options(options));
   if (verdict.used) throw recover::changing_argument_refusal(region.name, questions, *verdict.used);
   if (verdict.undecided.empty()) return;
   region.notes.push_back({true,
@@ -52,7 +63,7 @@ void find_writes_and_state(Program& program, RegionId id, const recover::OpenQue
                            const TraceOptions& options) {
   if (!options.traced_inputs_only) {
     const Progress progress{"looking for writes that no traced call made"};
-    const WriteVerdict verdict = find_hidden_writes(region_alone(program, id), {.device = options.device});
+    const WriteVerdict verdict = find_hidden_writes(region_alone(program, id), replay_options(options));
     recover::add_hidden_writes(program, id, questions, options.strict, verdict.writes);
     if (!verdict.failure.empty()) {
       program.regions[id].notes.push_back({true,
@@ -61,14 +72,14 @@ void find_writes_and_state(Program& program, RegionId id, const recover::OpenQue
                                                verdict.failure});
     }
   }
-  recover::find_state(program, id, questions, options.strict, std::bind_front(run_trials, options.device));
+  recover::find_state(program, id, questions, options.strict,
+                      std::bind_front(run_trials, replay_options(options)));
 }
 
 void check_exported_form(Program& program, RegionId id, const TraceOptions& options) {
   const Progress progress{"checking the exported form"};
   Region& region = program.regions[id];
-  const ShippedVerdict verdict = check_shipped(
-      extract_region(program, id), {.device = options.device, .far_inputs = !options.traced_inputs_only});
+  const ShippedVerdict verdict = check_shipped(extract_region(program, id), replay_options(options));
   if (verdict.difference) {
     throw recover::refusal(region.name,
                            "its exported form differs from the recording: " + *verdict.difference,
@@ -79,6 +90,50 @@ void check_exported_form(Program& program, RegionId id, const TraceOptions& opti
   if (!verdict.incomplete.empty())
     region.notes.push_back(
         {false, "the exported form was not compared with the recording in full: " + verdict.incomplete});
+}
+
+bool add_spreads(Program& program, RegionId id, bool marked, const TraceOptions& options) {
+  const Progress progress{"measuring the spread"};
+  bool varies = false;
+  for (const auto& [port, spread] :
+       measure_spreads(region_alone(program, id), marked, replay_options(options))) {
+    Port& measured = program.regions[id].ports[port];
+    measured.spread = spread;
+    varies |= spread.size > 0 || spread.dtype != measured.type.dtype;
+  }
+  return varies;
+}
+
+void add_pipeline_spreads(Program& program, const TraceOptions& options) {
+  const std::vector<PortRef> ports = all_ports(program);
+  if (std::ranges::none_of(ports, [&](PortRef ref) { return port_at(program, ref).spread.has_value(); }))
+    return;
+  const Program whole = join_regions(program);
+  for (const auto& [id, spread] : measure_spreads(whole, true, replay_options(options))) {
+    PortRef ref = *std::ranges::find(ports, whole.regions.front().ports[id].name,
+                                     [&](PortRef each) { return full_name(program, each); });
+    if (const Edge* edge = edge_into(program, ref)) ref = edge->from;
+    std::optional<Spread>& kept = program.regions[ref.region].ports[ref.port].spread;
+    if (!kept || kept->size < spread.size) kept = spread;
+  }
+}
+
+void check_spreads(Region& region, const TraceOptions& options) {
+  for (const PortId id : region.ports.ids()) {
+    const Port& port = region.ports[id];
+    const auto is_checked = [&](const Case& each) {
+      return kSpreadFactor * port.spread->size < largest_magnitude(port, each.values[id].after.bytes());
+    };
+    if (!port.spread || port.spread->size == 0 || port.atol || std::ranges::any_of(region.cases, is_checked))
+      continue;
+    const std::string cause = formatted(
+        "'{}' varies from run to run about as widely as its values do, as a list in the order of the threads "
+        "would, so no comparison checks it",
+        port.name);
+    if (options.strict)
+      throw recover::refusal(region.name, cause, "sort it, or reduce it to something that has no order");
+    region.notes.push_back({true, cause});
+  }
 }
 
 }  // namespace leapp

@@ -4,9 +4,13 @@
 // from lib/recover to an experiment from lib/validate, and throws a refusal if the answer calls for one.
 
 #include "recover/recover.h"
+#include "validate/proof.h"
 #include "workflow/trace.h"
 
 namespace leapp {
+
+/// The options for the proof and for every experiment.
+ProofOptions replay_options(const TraceOptions& options);
 
 /// Refuses a region in which parameter bytes that change between calls affect what their launch writes.
 void check_changing_parameters(Program& program, RegionId id, const recover::OpenQuestions& questions,
@@ -18,5 +22,14 @@ void find_writes_and_state(Program& program, RegionId id, const recover::OpenQue
 
 /// Refuses a region that has passed the proof, but that pruning and export would change.
 void check_exported_form(Program& program, RegionId id, const TraceOptions& options);
+
+/// Gives each order-dependent port of the region its spread. Returns whether any port was seen to vary.
+bool add_spreads(Program& program, RegionId id, bool marked, const TraceOptions& options);
+
+/// Widens the spreads to cover the regions when they run together, since each then passes its own on.
+void add_pipeline_spreads(Program& program, const TraceOptions& options);
+
+/// Warns of each port whose spread is so wide that no comparison checks it, or refuses with `--strict`.
+void check_spreads(Region& region, const TraceOptions& options);
 
 }  // namespace leapp

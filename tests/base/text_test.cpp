@@ -28,6 +28,14 @@ TEST_CASE("a kernel's short name has no return type, parameters or anonymous nam
   CHECK(short_kernel_name("_Z200" + std::string(200, 'k') + "v") == std::string(120, 'k') + "...");
 }
 
+TEST_CASE("a long template keeps its function and the longest word of its arguments") {
+  const std::string symbol =
+      "_ZN5outer5inner10apply_eachILi4ENS0_17multiply_by_gainsIfEESt5arrayIPcLm3EEEEviT0_T1_";
+  CHECK(
+      kernel_name(symbol).starts_with("outer::inner::apply_each<4, outer::inner::multiply_by_gains<float>"));
+  CHECK(short_kernel_name(symbol) == "apply_each<...multiply_by_gains...>");
+}
+
 TEST_CASE("UTF-8 is checked strictly") {
   for (const char* text : {"", "plain", "caf\xc3\xa9", "\xe2\x82\xac", "\xf4\x8f\xbf\xbf"})
     CHECK(is_utf8(text));

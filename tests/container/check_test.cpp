@@ -67,6 +67,22 @@ TEST_CASE("a guard stays inside its buffer, and expects as many bytes as it watc
   check_action_refused(Guard{{kState, 0}, {8}, noise(8), "", true}, "verdict");
 }
 
+TEST_CASE("loops and branches have a flag inside a buffer, and a limit on their sides and their depth") {
+  check_action_refused(While{{{kState, 0}, 3}}, "1, 2, 4 or 8");
+  check_action_refused(While{{{kState, 14}, 4}}, "outside");
+  check_action_refused(While{{{kState}}, false, TripLimit{{kState, 4}}}, "not aligned");
+  check_action_refused(Branch{{{kState}}}, "no side");
+  check_action_refused(Branch{{{kState}}, false, std::vector<Block>(3)}, "sides");
+  Operation nested = make_operation(Guard{{kState, 0}, {8}, noise(8)});
+  for (uint32_t depth = 1; depth <= kMaxNesting + 1; ++depth) {
+    nested.number = 100 + depth;
+    nested.origin.added_by = "test";
+    const While loop{.flag = {{kState}}, .body = {{nested}}};
+    check_action_refused(loop, depth <= kMaxNesting ? "needs the host" : "loops and branches around it");
+    nested = make_operation(loop);
+  }
+}
+
 TEST_CASE("copies and fills stay inside their buffers, without overflow") {
   constexpr uint64_t kHalf = uint64_t{1} << 63;
   check_action_refused(Copy{{kObs, 1}, {kState, 0}, {16}},
@@ -97,7 +113,7 @@ TEST_CASE("operations are checked") {
   check_breaks("does not exist", [](Subject& it) { it.operation.writes.push_back(kNoBuffer); });
   check_breaks("not earlier", [](Subject& it) { it.operation.after = {OperationId{0}}; });
   check_breaks("has its number", [](Subject& it) { it.region.call.operations.add(it.operation); });
-  check_breaks("not those of its copy",
+  check_breaks("not those that its action implies",
                [](Subject& it) { it.operation.action = Copy{{kObs, 0}, {kState, 0}, {4}}; });
 }
 

@@ -47,7 +47,8 @@ Program program_with_everything() {
   program.regions.front().buffers[planned].offset_bytes = kBufferAlignment;
   program.modules.back().vendor = true;
   program.kernels.front().effects = {
-      "", {{{0}, {"a"}}, {{8}, {"b"}}}, {{{16}, {"c"}}, {{0, 8}, {"d"}}}, {{0, 12}}, true, true, "textures"};
+      "",        {{{0}, {"a"}}, {{8}, {"b"}}}, {{{16}, {"c"}}, {{0, 8}, {"d"}}}, {{0, 12}}, {}, true, true,
+      "textures"};
   program.edges = {{{RegionId{0}, PortId{2}}, {RegionId{1}, PortId{0}}}};
   return program;
 }

@@ -26,7 +26,7 @@ class Inventor {
                                      MemoryKind(number(7))});
     events.emplace_back(ModuleSeen{{blob(number(99)), text(), flag()}, {{text(), allocation()}}});
     events.emplace_back(KernelSeen{{}, text(), {{number(8), number(8)}}});
-    events.emplace_back(BufferName{allocation(), text()});
+    events.emplace_back(BufferName{allocation(), text(), TensorType{Dtype::kFloat32, {16}}});
     for (uint32_t left = number(30); left > 0; --left) events.push_back(event());
     if (flag()) events.emplace_back(Failure{{ExitCode::kRefused, text(), text(), text()}});
     if (flag()) events.emplace_back(Complete{});
@@ -102,7 +102,7 @@ std::vector<Event> events_of(const Journal& journal) {
     events.emplace_back(ModuleSeen{journal.modules[id], journal.variables[id]});
   for (const Kernel& kernel : journal.kernels)
     events.emplace_back(KernelSeen{kernel.module, kernel.symbol, kernel.parameters});
-  for (const auto& [id, name] : journal.names) events.emplace_back(BufferName{id, name});
+  for (const auto& [id, name] : journal.names) events.emplace_back(name);
   events.insert(events.end(), journal.events.begin(), journal.events.end());
   if (journal.failure) events.emplace_back(Failure{*journal.failure});
   if (journal.complete) events.emplace_back(Complete{});

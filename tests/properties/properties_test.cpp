@@ -45,10 +45,10 @@ Program with_results(Program program, const Schedule& schedule = {}) {
 }
 
 /// Its cases hold what it gives in the order in which it was written, as a trace's hold what eager gave.
-Program traced(std::mt19937_64& random) {
-  Program program = with_results(random_program(random), kInOrder);
+Program traced(std::mt19937_64& random, bool control_flow) {
+  Program program = with_results(random_program(random, control_flow), kInOrder);
   Region& region = program.regions[kRegion];
-  Observations observations{static_cast<uint32_t>(region.call.operations.size()), {{}}};
+  Observations observations{static_cast<uint32_t>(all_operations(region).size()), {{}}};
   for (const Buffer& buffer : region.buffers)
     observations.cases[0].push_back({0, true, buffer.number, Fingerprint::of(buffer.initial.digest())});
   region.observations = encode_observations(observations);
@@ -98,6 +98,7 @@ size_t count_races(const Region& region, const Block& block) {
       if (conflict && !before.contains(id)) ++races;
     }
     ancestors.add(std::move(before));
+    for_each_operand<Block>(later.action, [&](const Block& nested) { races += count_races(region, nested); });
   }
   return races;
 }
@@ -106,7 +107,7 @@ size_t count_races(const Region& region, const Block& block) {
 /// of one eager operation.
 void check_origins(const Region& region, const Region& trace) {
   std::set<uint32_t> operations;
-  for (const Operation& operation : trace.call.operations) operations.insert(operation.number);
+  for (const Operation* operation : all_operations(trace)) operations.insert(operation->number);
   for (const Buffer& buffer : region.buffers) {
     for (const EagerBuffer& span : buffer.origin.eager) {
       const auto eager = std::ranges::find(trace.buffers, span.number, &Buffer::number);
@@ -139,17 +140,32 @@ void check_after_each_pass(const Program& trace, const std::string& skipped) {
   }
 }
 
+/// Tries `count` programs that are straight lists, and as many that have loops and branches.
 template <typename Check>
 void for_each_seed(uint64_t count, Check check) {
-  for (uint64_t seed = 0; seed < count; ++seed) {
+  for (uint64_t seed = 0; seed < 2 * count; ++seed) {
     CAPTURE(seed);
     std::mt19937_64 random{seed};
-    check(traced(random), random);
+    check(traced(random, seed >= count), random);
   }
 }
 
 TEST_CASE("running by dependencies gives what running in order gives") {
   for_each_seed(100, [](const Program& program, std::mt19937_64&) { check_results(program); });
+}
+
+TEST_CASE("running one operation at a time gives what the graph gives") {
+  for_each_seed(50, [](const Program& program, std::mt19937_64&) {
+    Session session{std::make_shared<const Model>(program)};
+    CaseRunner call{session};
+    for (const Case& each : program.regions[kRegion].cases) {
+      call.begin_stepwise(each);
+      for (const OperationId id : program.regions[kRegion].call.operations.ids())
+        session.issue(id, session.stream());
+      call.end_stepwise();
+      for (const PortId port : session.outputs()) CHECK(Blob{call.value(port)} == each.values[port].after);
+    }
+  });
 }
 
 TEST_CASE("pruning to any ports keeps them in every call, and so does pruning again") {

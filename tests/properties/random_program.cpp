@@ -1,5 +1,6 @@
 #include "properties/random_program.h"
 
+#include <ranges>
 #include "stand_in/fixture.h"
 
 namespace leapp {
@@ -9,7 +10,7 @@ constexpr int kCalls = 6;
 
 class Inventor {
  public:
-  explicit Inventor(std::mt19937_64& random) : random_(random) {
+  Inventor(std::mt19937_64& random, bool control_flow) : random_(random), control_flow_(control_flow) {
     builder_.alias_output("same_as_y", lasting_.front());
     // No call may rely on what an output's buffer held.
     builder_.copy(lasting_.back(), lasting_[0]);
@@ -110,7 +111,42 @@ class Inventor {
     return builder_.region().buffers[target].kind == BufferKind::kScratch ? one_of(lasting_) : target;
   }
 
+  /// Some operations, which are taken out of the call block. They may not run, so whatever they are the first
+  /// to write is filled beforehand.
+  Block make_body() {
+    const size_t first_operation = builder_.region().call.operations.size();
+    const size_t first_buffer = builder_.region().buffers.size();
+    ++depth_;
+    for (size_t left = below(5); left > 0; --left) add_operation();
+    --depth_;
+    Block body = builder_.take_block(builder_.region().call.operations.size() - first_operation);
+    for (const BufferId id : builder_.region().buffers.ids() | std::views::drop(first_buffer)) {
+      const BufferKind kind = builder_.region().buffers[id].kind;
+      if (kind == BufferKind::kScratch || kind == BufferKind::kPort) builder_.fill(id, 0x3F);
+    }
+    return body;
+  }
+
+  /// A flag in memory is the byte with a float's sign and exponent.
+  void add_control() {
+    Flag flag{{one_of(readable_), 3}, 1};
+    if (below(3) == 0) {
+      const BufferId counter = builder_.scratch("counter", sizeof(uint64_t));
+      builder_.add(make_operation(While{flag, below(4) == 0, TripLimit{{counter}, below(4)}, make_body()}));
+      return;
+    }
+    if (below(2) == 0) {
+      flag = {{builder_.buffer("condition", BufferKind::kCondition, sizeof(uint32_t))}};
+      builder_.each("steer",
+                    {.reads = {readable()}, .writes = {flag.address.buffer}, .scalars = {bits(small())}});
+    }
+    Branch branch{flag, below(3) == 0};
+    for (size_t left = 1 + below(2); left > 0; --left) branch.sides.push_back(make_body());
+    builder_.add(make_operation(std::move(branch)));
+  }
+
   void add_operation() {
+    if (control_flow_ && depth_ < 3 && below(5) == 0) return add_control();
     const BufferId source = readable();
     const BufferId other = one_of(readable_);
     const BufferId updated = writable();
@@ -134,7 +170,9 @@ class Inventor {
       case 4: builder_.each("clamp_in_place", {.updates = {updated}, .scalars = {bits(small())}}); break;
       case 5: gather_from(source); break;
       case 6: count_calls(source); break;
-      case 7: builder_.guard(weights_, builder_.region().buffers[weights_].initial); break;
+      case 7:
+        if (depth_ == 0) builder_.guard(weights_, builder_.region().buffers[weights_].initial);
+        break;
       case 8: builder_.each("add", {.reads = {source, other}, .writes = {target_other_than(source)}}); break;
       default: {
         const BufferId target = target_other_than(source);
@@ -144,6 +182,8 @@ class Inventor {
   }
 
   std::mt19937_64& random_;
+  bool control_flow_;
+  int depth_ = 0;
   KernelBuilder builder_;
   std::vector<BufferId> lasting_{builder_.output("y"),
                                  builder_.output("z"),
@@ -162,6 +202,8 @@ class Inventor {
 
 }  // namespace
 
-Program random_program(std::mt19937_64& random) { return Inventor{random}.program(); }
+Program random_program(std::mt19937_64& random, bool control_flow) {
+  return Inventor{random, control_flow}.program();
+}
 
 }  // namespace leapp

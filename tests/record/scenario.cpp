@@ -91,10 +91,13 @@ void step(CUdeviceptr x, const std::function<CUdeviceptr(CUdeviceptr, CUdevicept
 int main(int argc, char** argv) try {
   scenario::Scenarios all = scenario::faithful();
   all.merge(scenario::guarded());
+  all.merge(scenario::conditional_nodes());
+  all.merge(scenario::host_control());
   all.merge(scenario::refused());
   all.merge(scenario::diverging());
   all.merge(scenario::latent());
   all.merge(scenario::lifecycle());
+  all.merge(scenario::order_dependent());
   all.merge(scenario::portable());
   all.merge(scenario::stored_pointers());
   all.merge(scenario::unmarked());

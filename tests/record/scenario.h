@@ -21,10 +21,13 @@ using Scenarios = std::map<std::string, Scenario>;
 
 Scenarios faithful();
 Scenarios guarded();
+Scenarios conditional_nodes();
+Scenarios host_control();
 Scenarios refused();
 Scenarios diverging();
 Scenarios latent();
 Scenarios lifecycle();
+Scenarios order_dependent();
 Scenarios portable();
 Scenarios stored_pointers();
 Scenarios unmarked();

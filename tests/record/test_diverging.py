@@ -22,7 +22,8 @@ def check_names_the_seed(error, scenario):
     operation, source = CHANGING[scenario]
     cause = rf"a parameter changes between calls: bytes 16 to 19 of operation {operation} \(.*perturb.*\) "
     assert re.fullmatch(
-        cause + rf"at \S*scenario\.cpp:\d+ were 0x1, 0x2, 0x5, .*likely {source}", error["cause"]
+        cause + rf"at \S*scenario\.cpp:\d+, in the kernel's argument 3 of 4, were 1, 2, 5, .*likely {source}",
+        error["cause"],
     )
 
 

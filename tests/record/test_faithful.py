@@ -85,9 +85,9 @@ def states(report):
 @pytest.mark.parametrize(
     ("scenario", "names"),
     [
-        ("never_zeroed", ["state0"]),
-        ("rebinding", ["state0"]),
-        ("undeclared_swap", ["state0"]),
+        ("never_zeroed", ["y_state"]),
+        ("rebinding", ["y_state"]),
+        ("undeclared_swap", ["y_state"]),
         ("variables", ["counter"]),
         ("declared_swap", ["h"]),
         ("zeroed_inside", []),

@@ -33,7 +33,7 @@ Journal read_back(const std::vector<Event>& events) {
 
 AllocationId allocation_named(const Journal& journal, const std::string& name) {
   const auto found =
-      std::ranges::find_if(journal.names, [&](const auto& entry) { return entry.second == name; });
+      std::ranges::find_if(journal.names, [&](const auto& entry) { return entry.second.name == name; });
   REQUIRE(found != journal.names.end());
   return found->first;
 }

@@ -78,7 +78,7 @@ TEST_CASE("changing parameter bytes are not judged, but passed on from a few cal
   }
   Program program{journal.start.target, journal.modules, journal.kernels};
   program.regions.add({.name = calls.name});
-  const Capture capture = capture_steady_calls(journal, calls, discover(journal, calls), program);
+  const Capture capture = capture_steady_calls(journal, calls, discover(journal, calls), {}, program);
 
   CHECK_FALSE(capture.watch_refusal);
   std::vector<uint64_t> numbers;

@@ -54,6 +54,27 @@ TEST_CASE("a chain is one box, and an arrow that others imply is left out") {
         Lines{"x", "stem* < x", "side < stem", "deep* relu* skip* < stem", "y < skip", "z < side"});
 }
 
+TEST_CASE("a loop's body is drawn in the loop's box, and pruning reaches into it") {
+  ProgramBuilder builder;
+  const BufferId y = builder.output("y");
+  const BufferId z = builder.output("z");
+  builder.launch("start", {.reads = {builder.input("x")}, .writes = {y, z}});
+  builder.launch("solve", {.updates = {y}});
+  builder.launch("log", {.reads = {y}, .updates = {z}});
+  builder.add(make_operation(While{.flag = {{y}}, .body = builder.take_block(2)}));
+  const auto rows_in_the_body = [](const Program& program) {
+    Lines names;
+    for (const Box& box : picture_of(program, program.regions.front()).boxes) {
+      for (const PictureRow& row : box.rows) {
+        if (row.depth == 1) names.push_back(row.name);
+      }
+    }
+    return names;
+  };
+  CHECK(rows_in_the_body(builder.build()) == Lines{"solve", "log"});
+  CHECK(rows_in_the_body(prune(builder.build(), {.keep = {"y"}}).program) == Lines{"solve"});
+}
+
 TEST_CASE("what each pruning removed hangs where it was") {
   const Program once = prune(two_heads(), {.keep = {"z"}}).program;
   CHECK(boxes_of(once) ==

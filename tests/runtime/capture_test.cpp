@@ -63,6 +63,20 @@ TEST_CASE_FIXTURE(Capturing,
   CHECK(std::vector{y.get(), second.get()} == std::vector{Floats(4, 202), Floats(4, 204)});
 }
 
+TEST_CASE_FIXTURE(Capturing, "a captured loop takes as many trips as each launch needs") {
+  Session session{load_model(shrinking_loop(0.5).build())};
+  begin();
+  run(session, x, y, stream.get());
+  const ExecutableGraph graph = end();
+  for (const auto& [start, result] : {std::pair{12.0F, 0.75F}, {0.25F, 0.25F}, {5.0F, 0.625F}}) {
+    Memory source{Place::kDevice, start};
+    REQUIRE(cuMemcpyAsync(address_of(x.data()), address_of(source.data()), 16, stream.get()) == CUDA_SUCCESS);
+    REQUIRE(cuGraphLaunch(graph.get(), stream.get()) == CUDA_SUCCESS);
+    session.wait();
+    CHECK(y.get() == Floats(4, result));
+  }
+}
+
 TEST_CASE_FIXTURE(Capturing, "state is copied and reset while another stream is being captured") {
   KernelBuilder builder = running_total();
   builder.persistent("large", blob_of(Floats(4096, 1)));  // so that a reset waits for its staging

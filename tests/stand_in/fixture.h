@@ -85,6 +85,22 @@ inline KernelBuilder guarded_total() {
   return builder;
 }
 
+/// Gives `x` as `y`, after multiplying it by `factor` for as long as its first element is above 1.
+inline KernelBuilder shrinking_loop(float factor) {
+  KernelBuilder builder;
+  const BufferId x = builder.input("x");
+  const BufferId y = builder.output("y");
+  const BufferId flag = builder.scratch("flag", sizeof(int));
+  const auto test = [&] { builder.each("exceeds", {.reads = {y}, .writes = {flag}, .scalars = {bits(1)}}); };
+  builder.scale(x, y, 1);
+  test();
+  builder.scale(y, y, factor);
+  test();
+  builder.add(make_operation(While{.flag = {{flag}}, .body = builder.take_block(2)}));
+  builder.add_case({{"x", {.before = blob_of(Floats(4, 8))}}, {"y", {.after = blob_of(Floats(4, 1))}}});
+  return builder;
+}
+
 /// Sets one of the stand-in's switches while it lives.
 class Switch {
  public:

@@ -1,6 +1,7 @@
 #include "graphs.h"
 
 #include <algorithm>
+#include <cstdlib>
 #include <deque>
 #include <map>
 #include <optional>
@@ -14,12 +15,19 @@ struct CUgraphNode_st {
   std::set<size_t> after;
   stand_in::Action action;
   std::optional<CUDA_KERNEL_NODE_PARAMS> launch;
+  std::vector<leapp::Bytes> arguments;
+  std::vector<void*> argument_pointers;
+  std::optional<CUDA_CONDITIONAL_NODE_PARAMS> conditional;
+  std::vector<CUgraph> bodies;
 };
 
 struct CUgraph_st {
   std::deque<CUgraphNode_st> nodes;
   std::vector<CUevent> awaited;
   std::vector<CUevent> recorded;
+  CUgraph parent = nullptr;  ///< of a conditional node's body
+  std::map<CUgraphConditionalHandle, unsigned int>
+      conditions;  ///< in a root graph, each handle's first value
 };
 
 struct CUgraphExec_st {
@@ -28,6 +36,7 @@ struct CUgraphExec_st {
   std::vector<size_t> order;
   std::vector<CUevent> awaited;
   std::vector<CUevent> recorded;
+  std::map<CUgraphConditionalHandle, unsigned int> conditions;
   std::shared_ptr<stand_in::Task> last_launch;
 };
 
@@ -74,7 +83,45 @@ std::vector<size_t> newest_first(const CUgraph_st& graph) {
   return order;
 }
 
+/// The conditions of the graph that is running.
+struct Running {
+  std::map<CUgraphConditionalHandle, unsigned int> conditions;
+};
+
+CUgraph_st& root_of(CUgraph graph) { return graph->parent != nullptr ? root_of(graph->parent) : *graph; }
+
+void destroy(CUgraph graph) {
+  for (const CUgraphNode_st& node : Graphs::at(graph).nodes) std::ranges::for_each(node.bodies, destroy);
+  Graphs::remove(graph);
+}
+
+/// The node's work as it is now, with that of its bodies. `unused` loses the handles that steer a node.
+Action action_of(const CUgraphNode_st& node, std::map<CUgraphConditionalHandle, unsigned int>& unused) {
+  if (!node.conditional) return node.action;
+  require(unused.erase(node.conditional->handle) == 1);
+  std::vector<std::vector<Action>> bodies;
+  for (CUgraph body : node.bodies) {
+    require(body->awaited.empty() && body->recorded.empty());
+    std::vector<Action>& actions = bodies.emplace_back();
+    for (const size_t index : newest_first(*body)) actions.push_back(action_of(body->nodes[index], unused));
+  }
+  return [bodies, handle = node.conditional->handle, type = node.conditional->type] {
+    const auto run = [&](size_t body) {
+      for (size_t i = 0; body < bodies.size() && i < bodies[body].size(); ++i) bodies[body][i]();
+    };
+    const unsigned int& value = lasting<Running>().conditions.at(handle);
+    if (type == CU_GRAPH_COND_TYPE_SWITCH) run(value);
+    if (type == CU_GRAPH_COND_TYPE_IF) run(value != 0 ? 0 : 1);
+    while (type == CU_GRAPH_COND_TYPE_WHILE && value != 0 && context_fault() == CUDA_SUCCESS) run(0);
+  };
+}
+
 }  // namespace
+
+void set_condition(CUgraphConditionalHandle handle, unsigned int value) {
+  if (!lasting<Running>().conditions.contains(handle)) std::abort();
+  lasting<Running>().conditions[handle] = value;
+}
 
 CUgraph new_graph() { return Graphs::add({}); }
 
@@ -100,7 +147,7 @@ CUresult cuGraphCreate(CUgraph* graph, unsigned int flags) {
 }
 
 CUresult cuGraphDestroy(CUgraph graph) {
-  return STAND_IN_ANYWHERE(cuGraphDestroy, graph)([&] { Graphs::remove(graph); });
+  return STAND_IN_ANYWHERE(cuGraphDestroy, graph)([&] { destroy(graph); });
 }
 
 CUresult cuGraphAddEmptyNode(CUgraphNode* node, CUgraph graph, const CUgraphNode* after, size_t count) {
@@ -110,8 +157,64 @@ CUresult cuGraphAddEmptyNode(CUgraphNode* node, CUgraph graph, const CUgraphNode
 
 CUresult cuGraphAddKernelNode(CUgraphNode* node, CUgraph graph, const CUgraphNode* after, size_t count,
                               const CUDA_KERNEL_NODE_PARAMS* launch) {
-  return STAND_IN(cuGraphAddKernelNode, node, graph, after, count, launch)(
-      [&] { *node = add_node(graph, after, count, {.action = launch_action(*launch), .launch = *launch}); });
+  return STAND_IN(cuGraphAddKernelNode, node, graph, after, count, launch)([&] {
+    *node =
+        add_node(graph, after, count,
+                 {.action = launch_action(*launch), .launch = *launch, .arguments = arguments_of(*launch)});
+  });
+}
+
+CUresult cuGraphKernelNodeGetParams(CUgraphNode node, CUDA_KERNEL_NODE_PARAMS* launch) {
+  return STAND_IN_ANYWHERE(cuGraphKernelNodeGetParams, node, launch)([&] {
+    require(node->launch.has_value());
+    node->argument_pointers.clear();
+    for (leapp::Bytes& argument : node->arguments) node->argument_pointers.push_back(argument.data());
+    *launch = *node->launch;
+    launch->kernelParams = node->argument_pointers.data();
+    launch->extra = nullptr;
+  });
+}
+
+CUresult cuGraphConditionalHandleCreate(CUgraphConditionalHandle* handle, CUgraph graph, CUcontext context,
+                                        unsigned int value, unsigned int flags) {
+  return STAND_IN(cuGraphConditionalHandleCreate, handle, graph, context, value, flags)([&] {
+    constexpr unsigned int kUndefined = 0xBAD;
+    require(Graphs::has(graph) && context == current_context());
+    auto& conditions = root_of(graph).conditions;
+    *handle = conditions.size() + 1;
+    conditions[*handle] = flags == CU_GRAPH_COND_ASSIGN_DEFAULT ? value : kUndefined;
+  });
+}
+
+// Only conditional nodes are added this way.
+CUresult cuGraphAddNode(CUgraphNode* node, CUgraph graph, const CUgraphNode* after,
+                        const CUgraphEdgeData* edges, size_t count, CUgraphNodeParams* parameters) {
+  return STAND_IN(cuGraphAddNode, node, graph, after, edges, count, parameters)([&] {
+    require(parameters->type == CU_GRAPH_NODE_TYPE_CONDITIONAL && edges == nullptr, CUDA_ERROR_NOT_SUPPORTED);
+    CUDA_CONDITIONAL_NODE_PARAMS& given = parameters->conditional;
+    const unsigned int most = given.type == CU_GRAPH_COND_TYPE_WHILE ? 1
+                              : given.type == CU_GRAPH_COND_TYPE_IF  ? 2
+                                                                     : UINT32_MAX;
+    require(given.size >= 1 && given.size <= most && given.ctx == current_context());
+    *node = add_node(graph, after, count, {.conditional = given});
+    while ((*node)->bodies.size() < given.size) (*node)->bodies.push_back(Graphs::add({.parent = graph}));
+    given.phGraph_out = (*node)->bodies.data();
+  });
+}
+
+CUresult cuGraphGetEdges(CUgraph graph, CUgraphNode* from, CUgraphNode* to, CUgraphEdgeData* edges,
+                         size_t* count) {
+  return STAND_IN_ANYWHERE(cuGraphGetEdges, graph, from, to, edges, count)([&] {
+    size_t found = 0;
+    for (CUgraphNode_st& node : Graphs::at(graph).nodes) {
+      for (const size_t earlier : node.after) {
+        if (from != nullptr && found < *count)
+          std::tie(from[found], to[found]) = std::pair{&graph->nodes[earlier], &node};
+        ++found;
+      }
+    }
+    *count = found;
+  });
 }
 
 CUresult cuGraphAddDependencies(CUgraph graph, const CUgraphNode* from, const CUgraphNode* to,
@@ -136,8 +239,11 @@ CUresult cuGraphGetNodes(CUgraph graph, CUgraphNode* nodes, size_t* count) {
 }
 
 CUresult cuGraphNodeGetType(CUgraphNode node, CUgraphNodeType* type) {
-  return STAND_IN_ANYWHERE(cuGraphNodeGetType, node, type)(
-      [&] { *type = node->launch ? CU_GRAPH_NODE_TYPE_KERNEL : CU_GRAPH_NODE_TYPE_EMPTY; });
+  return STAND_IN_ANYWHERE(cuGraphNodeGetType, node, type)([&] {
+    *type = node->launch        ? CU_GRAPH_NODE_TYPE_KERNEL
+            : node->conditional ? CU_GRAPH_NODE_TYPE_CONDITIONAL
+                                : CU_GRAPH_NODE_TYPE_EMPTY;
+  });
 }
 
 // No node here allocates.
@@ -155,11 +261,16 @@ CUresult cuGraphKernelNodeSetAttribute(CUgraphNode node, CUkernelNodeAttrID id,
 
 CUresult cuGraphInstantiate(CUgraphExec* executable, CUgraph graph, unsigned long long flags) {
   return STAND_IN(cuGraphInstantiate, executable, graph, flags)([&] {
+    auto unused = Graphs::at(graph).conditions;
+    std::vector<Action> actions;
+    for (const CUgraphNode_st& node : graph->nodes) actions.push_back(action_of(node, unused));
+    require(unused.empty());
     *executable = Executables::add({.graph = graph,
+                                    .actions = std::move(actions),
                                     .order = newest_first(Graphs::at(graph)),
                                     .awaited = graph->awaited,
-                                    .recorded = graph->recorded});
-    for (const CUgraphNode_st& node : graph->nodes) (*executable)->actions.push_back(node.action);
+                                    .recorded = graph->recorded,
+                                    .conditions = graph->conditions});
   });
 }
 
@@ -179,8 +290,10 @@ CUresult cuGraphExecKernelNodeSetParams(CUgraphExec executable, CUgraphNode node
 CUresult cuGraphLaunch(CUgraphExec executable, CUstream stream) {
   return STAND_IN(cuGraphLaunch, executable, stream)([&] {
     CUgraphExec_st& state = Executables::at(executable);
-    const auto run = [actions = state.actions, order = state.order] {
+    const auto run = [actions = state.actions, order = state.order, conditions = state.conditions] {
+      lasting<Running>().conditions = conditions;
       for (const size_t node : order) actions[node]();
+      lasting<Running>().conditions.clear();
     };
     require(!is_captured(stream), CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
     for (CUevent event : state.awaited) wait_for_event(stream, event);

@@ -14,4 +14,7 @@ CUgraphNode add_action_node(CUgraph graph, std::span<const CUgraphNode> after, A
 
 CUgraph new_graph();
 
+/// What `cudaGraphSetConditional` does. It ends the process unless the graph that is running has the handle.
+void set_condition(CUgraphConditionalHandle handle, unsigned int value);
+
 }  // namespace stand_in

@@ -1,12 +1,17 @@
 #include "host_kernels.h"
 
 #include <algorithm>
+#include <cmath>
 #include <cstdlib>
 #include <map>
+#include <numeric>
+#include <random>
 #include <tuple>
 #include <utility>
 
+#include "graphs.h"
 #include "program/guard_layout.h"
+#include "runtime/condition_kernel.h"
 #include "runtime/transfer_kernels.h"
 
 namespace stand_in {
@@ -33,6 +38,13 @@ long long clock64() {
   return ++ticks;
 }
 
+void cudaGraphSetConditional(unsigned long long handle, unsigned int value) { set_condition(handle, value); }
+
+#undef __global__
+#undef __device__
+#undef __constant__
+#undef __forceinline__
+#undef __grid_constant__
 #define __global__
 #define __device__
 #define __constant__
@@ -42,6 +54,7 @@ long long clock64() {
 #define __trap() std::_Exit(1)
 #include "kernels.cu"
 #include "passes/compare.cu"
+#include "runtime/condition_kernel.cu"
 
 void strided_copy(leapp::StridedCopy copy) {  // NOLINT(performance-unnecessary-value-param): it is a kernel
   // A host would forgive what a GPU does not.
@@ -58,20 +71,27 @@ void find_difference(leapp::RangePair pair) {
 }
 
 template <typename... Arguments>
-HostKernel host_kernel(void (*kernel)(Arguments...)) {
+HostKernel host_kernel(void (*kernel)(Arguments...), bool shuffled = false) {
   std::vector<HostKernel::Parameter> layout;
   size_t end = 0;
   for (const auto& [size, alignment] : {std::pair{sizeof(Arguments), alignof(Arguments)}...}) {
     layout.push_back({leapp::round_up(end, alignment), size});
     end = layout.back().offset + size;
   }
-  return {layout, [kernel, layout](leapp::ByteSpan parameters, unsigned int blocks, unsigned int threads) {
+  return {layout,
+          [kernel, layout, shuffled](leapp::ByteSpan parameters, unsigned int blocks, unsigned int threads) {
             auto next = layout.begin();
             const std::tuple<Arguments...> arguments{leapp::load<Arguments>(parameters, next++->offset)...};
             gridDim.x = blocks;
             blockDim.x = threads;
+            std::vector<unsigned int> order(threads);
+            std::iota(order.begin(), order.end(), 0U);
+            if (shuffled) std::shuffle(order.begin(), order.end(), std::random_device{});
             for (blockIdx.x = 0; blockIdx.x < blocks; ++blockIdx.x) {
-              for (threadIdx.x = 0; threadIdx.x < threads; ++threadIdx.x) std::apply(kernel, arguments);
+              for (const unsigned int thread : order) {
+                threadIdx.x = thread;
+                std::apply(kernel, arguments);
+              }
             }
           }};
 }
@@ -85,6 +105,8 @@ const HostKernel* find_host_kernel(const std::string& symbol) {
                                             STAND_IN_KERNEL(add),
                                             STAND_IN_KERNEL(accumulate),
                                             STAND_IN_KERNEL(sum_atomically),
+                                            {"append", host_kernel(append, true)},
+                                            STAND_IN_KERNEL(add_up),
                                             STAND_IN_KERNEL(clamp_in_place),
                                             STAND_IN_KERNEL(gather),
                                             STAND_IN_KERNEL(choose_pointer),
@@ -104,6 +126,11 @@ const HostKernel* find_host_kernel(const std::string& symbol) {
                                             STAND_IN_KERNEL(sign_or_trap),
                                             STAND_IN_KERNEL(look_up),
                                             STAND_IN_KERNEL(excess),
+                                            STAND_IN_KERNEL(exceeds),
+                                            STAND_IN_KERNEL(is_within),
+                                            STAND_IN_KERNEL(steer),
+                                            STAND_IN_KERNEL(steer_by_index),
+                                            STAND_IN_KERNEL(leapp_set_condition),
                                             {leapp::kStridedCopySymbol, host_kernel(strided_copy)},
                                             {leapp::kLinearCopiesSymbol, host_kernel(linear_copies)},
                                             {leapp::kFindDifferenceSymbol, host_kernel(find_difference)}};

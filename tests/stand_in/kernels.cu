@@ -24,6 +24,23 @@ extern "C" __global__ void sum_atomically(const float* x, float* total, unsigned
   if (const unsigned int i = element(); i < count) atomicAdd(total, x[i]);
 }
 
+// The stand-in runs this kernel's threads in a random order, so the list's order varies as on a GPU.
+extern "C" __global__ void append(const float* x, float* list, unsigned long long* length,
+                                  unsigned int count) {
+  if (const unsigned int i = element(); i < count) list[atomicAdd(length, 1ULL)] = x[i];
+}
+
+// The first thread adds the list up in its order. Each term is large, and is taken away again later, so
+// rounding errors are far larger than any fixed tolerance would allow.
+extern "C" __global__ void add_up(const float* list, float* total, float decay, unsigned int count) {
+  if (element() != 0) return;
+  float sum = 0;
+  for (unsigned int i = 0; i < count; ++i) sum += 3001.7F * list[i];
+  for (unsigned int i = 0; i < count; ++i) sum -= 3000.7F * list[count - 1 - i];
+  for (unsigned int i = 0; i < count; ++i)
+    total[i] = decay * total[i] + (i % 2 == 0 ? sum : sum - 36 * floorf(sum / 36 + 0.5F));
+}
+
 // It writes nothing while every value is within the limit.
 extern "C" __global__ void clamp_in_place(float* x, float limit, unsigned int count) {
   if (const unsigned int i = element(); i < count && x[i] > limit) x[i] = limit;
@@ -129,4 +146,22 @@ extern "C" __global__ void add_jitter(const float* x, float* y, unsigned int cou
 extern "C" __global__ void wait_for(const volatile unsigned int* flag) {
   while (*flag == 0) {
   }
+}
+
+extern "C" __global__ void exceeds(const float* x, unsigned int* flag, float limit, unsigned int) {
+  *flag = x[0] > limit ? 1 : 0;
+}
+
+extern "C" __global__ void is_within(const float* x, unsigned int* flag, float limit, unsigned int) {
+  *flag = x[0] > limit ? 0 : 1;
+}
+
+extern "C" __global__ void steer(const float* x, unsigned long long handle, float limit, unsigned int) {
+  if (element() == 0) cudaGraphSetConditional(handle, x[0] > limit ? 1 : 0);
+}
+
+// It leaves the handle at its default value unless the first element is above the limit.
+extern "C" __global__ void steer_by_index(const float* x, unsigned long long handle, float limit,
+                                          unsigned int) {
+  if (element() == 0 && x[0] > limit) cudaGraphSetConditional(handle, static_cast<unsigned int>(x[0]) % 4);
 }

@@ -144,6 +144,16 @@ Action launch_action(const CUDA_KERNEL_NODE_PARAMS& launch) {
       };
 }
 
+std::vector<leapp::Bytes> arguments_of(const CUDA_KERNEL_NODE_PARAMS& launch) {
+  const HostKernel& kernel = host_kernel_of(launched_function(launch.func));
+  const leapp::Bytes block = copy_parameters(kernel, launch.kernelParams, launch.extra);
+  std::vector<leapp::Bytes> arguments;
+  arguments.reserve(kernel.parameters.size());
+  for (const auto& [offset, size_bytes] : kernel.parameters)
+    arguments.emplace_back(block.data() + offset, block.data() + offset + size_bytes);
+  return arguments;
+}
+
 void check_attribute(const CUDA_KERNEL_NODE_PARAMS& launch, CUlaunchAttributeID id,
                      const CUlaunchAttributeValue& value) {
   if (id != CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION) return;

@@ -7,6 +7,9 @@ namespace stand_in {
 /// Checks a launch and copies its arguments at once, and gives the work to do later.
 Action launch_action(const CUDA_KERNEL_NODE_PARAMS& launch);
 
+/// A copy of each of that launch's arguments.
+std::vector<leapp::Bytes> arguments_of(const CUDA_KERNEL_NODE_PARAMS& launch);
+
 /// Checks an attribute of that launch.
 void check_attribute(const CUDA_KERNEL_NODE_PARAMS& launch, CUlaunchAttributeID id,
                      const CUlaunchAttributeValue& value);

@@ -135,6 +135,15 @@ class ProgramBuilder {
     return add(make_operation(Guard{{source, 0}, {expected.size()}, expected, "a download at test.py:7"}));
   }
 
+  /// Takes the latest `count` operations out of the call block, to be the body of a loop or a side of a
+  /// branch.
+  Block take_block(size_t count) {
+    Table<OperationId, Operation>& operations = region().call.operations;
+    Block block{{operations.end() - static_cast<ptrdiff_t>(count), operations.end()}};
+    operations.resize(operations.size() - count);
+    return block;
+  }
+
   OperationId add(Operation operation) {
     editor_->append_eager(std::move(operation));
     return static_cast<OperationId>(region().call.operations.size() - 1);

@@ -85,7 +85,7 @@ TEST_CASE("a vendor's hidden write is found, whether or not any far input opens 
     Kernel& vendor = program.kernels[KernelId{1}];
     vendor.module = program.modules.add(Module{program.modules[vendor.module]});
     program.modules.back().vendor = true;
-    CHECK(find_hidden_writes(program, {}).writes == std::vector<HiddenWrite>{{OperationId{1}, BufferId{2}}});
+    CHECK(find_hidden_writes(program, {}).writes == std::vector<HiddenWrite>{{1, BufferId{2}}});
   }
 }
 

@@ -41,6 +41,24 @@ TEST_CASE("each region is proved alone, outside this process, and the first wron
   CHECK(proofs.back().detail == "in call 2, 'y'[1] is 206 where eager gave 0.5 (2 of 4 elements differ)");
 }
 
+TEST_CASE("a loop that never ends fails the proof") {
+  check_proof(shrinking_loop(0.5).build(), kExact, "");
+  check_proof(shrinking_loop(1).build(), kFailed, "a loop had not ended after 1 s", {.loop_limit_s = 1});
+}
+
+TEST_CASE("atomic additions excuse no port that does not follow from them") {
+  KernelBuilder builder;
+  const BufferId x = builder.input("x");
+  builder.each("sum_atomically", {.reads = {x}, .writes = {builder.output("sum")}});
+  builder.scale(x, builder.output("y"), 2);
+  builder.add_case({{"x", {.before = blob_of(Floats(4, 1))}},
+                    {"sum", {.after = blob_of(Floats{4, 0, 0, 0})}},
+                    {"y", {.after = blob_of(Floats(4, 2.0001))}}});
+  Program program = builder.build();
+  program.kernels.front().effects = {.unknown_because = "", .adds_floats_atomically = true};
+  check_proof(program, kDiffers, "the same in every replay");
+}
+
 TEST_CASE("a small steady error is not tolerated") {
   check_proof(one_launch("apply_gain", {2, 2, 2.0001, 2}), kDiffers, "the same in every replay");
 }
