@@ -27,7 +27,8 @@ REPLAYED = [
     "index_table", "module_variables", "async_allocations", "mapped_memory", "handmade_pool", "gather_rows",
     # Streams, threads and graphs
     "three_streams", "second_thread", "graph_captured", "graph_by_hand", "graph_children",
-    "graph_exec_update", "graph_node_update", "graph_allocations", "capture_while_traced",
+    "graph_exec_update", "graph_node_update", "graph_allocations", "graph_conditional",
+    "capture_while_traced",
     # Views and state
     "strided_views", "overlapping_views", "aliased_ports", "simulator_slice", "held_values", "delay_ring",
     # Life around the region
@@ -88,7 +89,6 @@ REFUSED_OR_REPLAYED = {
     "texture_object": "texture.*not modelled",
     "function_pointer": "not modelled",
     "host_callback": "not modelled|host dependence",
-    "graph_conditional": "conditional.*not modelled",
 }
 
 FOLLOWED = [
