@@ -19,9 +19,9 @@ def export(leapp, name):
     ("name", "loops", "branches"),
     [
         ("warp_host", 1, 1),
-        ("warp_graph", 1, 1),
+        ("warp_graph", 1, 2),  # Warp makes a node for each side
         ("torch_marked", 1, 1),
-        ("jax_while", 1, 0),
+        ("jax_while", 1, 1),  # the branch checks the limit on the trips
         ("jax_scan", 0, 0),
     ],
 )
