@@ -93,6 +93,8 @@ void CallWatcher::kept_call_ended(const std::string& region, const OpenCall& cal
   }
   state.setup.call_ended(recording_.cuda().memory);
   state.has_dropped_call = false;
+  // Calls may take turns between two buffers, so those of the call before count too.
+  lasting.merge(std::exchange(state.kept_lasting, lasting));
   std::erase_if(lasting,
                 [&](journal::AllocationId id) { return recording_.cuda().memory.find(id) == nullptr; });
   state.sampler = {{call.signatures.begin(), call.signatures.end()}, std::move(lasting)};

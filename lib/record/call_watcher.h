@@ -74,6 +74,7 @@ class CallWatcher {
   struct RegionState {
     bool active = false;
     WatchSampler sampler;
+    AllocationSet kept_lasting;  ///< what the latest kept call used, apart from its inputs and state
     size_t most_steps = 0;
     uint64_t calls_since_kept = 0;
 

@@ -21,10 +21,11 @@ struct FrozenGroup {
   std::vector<const Buffer*> buffers;
 };
 
-/// A name from a marker tells a reader more than a symbol that a compiler made up, such as `$str`.
+/// A name from a marker tells a reader more than a symbol that a compiler made up, such as `$str`, or than a
+/// template's member.
 bool has_useful_name(const Buffer& buffer) {
-  return !buffer.name.empty() &&
-         (!buffer.global || (buffer.name.front() != '$' && buffer.name.front() != '_'));
+  return !buffer.name.empty() && (!buffer.global || (buffer.name.front() != '_' &&
+                                                     buffer.name.find_first_of("$<") == std::string::npos));
 }
 
 auto rank_of(const Buffer* buffer) {

@@ -95,6 +95,25 @@ bool BufferHistory::rotates() const {
          *now < aligned_.calls()[previous].first_fresh;
 }
 
+std::optional<AllocationId> BufferHistory::idle_partner(const Usage& usage) const {
+  const size_t last = aligned_.last();
+  if (aligned_.journal.start.pools_on || !tracked_.written || tracked_.holds_port ||
+      !tracked_.first_read_of_old_bytes || last < aligned_.first_steady + 2 || !rotates())
+    return std::nullopt;
+  const AllocationId partner = tracked_.in_call[last - 1].value();
+  const auto size_of = [&](AllocationId id) { return aligned_.journal.allocations.at(id).size_bytes; };
+  if (usage.buffers.contains(partner) || size_of(partner) != size_of(tracked_.id)) return std::nullopt;
+  for (size_t call = 0; call <= last; ++call) {
+    const bool takes_its_turn = tracked_.in_call[call] == ((last - call) % 2 == 0 ? tracked_.id : partner);
+    if (!takes_its_turn || at_start(call) == nullptr || at_end(call) == nullptr ||
+        (call < last && !aligned_.adjoins_next(call)) ||
+        (call >= 2 && !same_bytes(at_end(call - 2), at_start(call))) ||
+        (tracked_.dereferenced && !at_end(call)->targets.empty()))
+      return std::nullopt;
+  }
+  return partner;
+}
+
 std::map<AllocationId, AllocationId> find_rebindings(const AlignedCalls& aligned, const Usage& usage) {
   std::map<AllocationId, AllocationId> rebindings;
   const size_t previous = aligned.last() - 1;

@@ -47,6 +47,11 @@ class BufferHistory {
   /// allocation existed before the previous call. The program then takes turns among buffers that it keeps.
   bool rotates() const;
 
+  /// If the calls update two allocations in turn as this buffer, and may read what they left there two calls
+  /// before, this is the allocation that the captured call leaves idle. A simulator that swaps two states
+  /// does that with each array which it uses in only one of the two.
+  std::optional<AllocationId> idle_partner(const Usage& usage) const;
+
  private:
   const journal::Contents* look_up(const std::map<AllocationId, const journal::Contents*>& contents,
                                    size_t call) const;

@@ -15,13 +15,14 @@ namespace leapp::recover {
 namespace {
 
 enum class Lifetime {
-  kOneCall,     ///< No call sees what the buffer held before the call.
-  kPortSlices,  ///< Each call uses only a port's own slice, as in `for obs in batch`. No slice is kept.
-  kUnchanged,   ///< No steady call changes the buffer.
-  kCarried,     ///< Each call starts with what the previous call left in the buffer.
-  kRebound,     ///< Each call starts with what the previous call left in another buffer.
-  kReset,       ///< Other code puts the same bytes back before every call.
-  kEdited,      ///< The region changes the buffer, and so does other code between calls.
+  kOneCall,      ///< No call sees what the buffer held before the call.
+  kPortSlices,   ///< Each call uses only a port's own slice, as in `for obs in batch`. No slice is kept.
+  kUnchanged,    ///< No steady call changes the buffer.
+  kCarried,      ///< Each call starts with what the previous call left in the buffer.
+  kRebound,      ///< Each call starts with what the previous call left in another buffer.
+  kAlternating,  ///< Each call starts with what the call before the previous one left in the buffer.
+  kReset,        ///< Other code puts the same bytes back before every call.
+  kEdited,       ///< The region changes the buffer, and so does other code between calls.
 };
 
 /// What the calls show of one buffer.
@@ -72,6 +73,8 @@ class Classifier {
     const BufferHistory history{aligned_, tracked};
     const Lifetime lifetime = lifetime_of(id, tracked);
     if (lifetime == Lifetime::kOneCall || lifetime == Lifetime::kPortSlices) return {lifetime};
+    if (lifetime == Lifetime::kAlternating)
+      return {.lifetime = lifetime, .initial = history.before_steady_use(0)->bytes};
     const bool in_place = lifetime == Lifetime::kUnchanged || lifetime == Lifetime::kCarried;
     const size_t call = initial_call(id, tracked, lifetime);
     const bool carried = lifetime == Lifetime::kCarried || lifetime == Lifetime::kRebound;
@@ -113,12 +116,18 @@ class Classifier {
       return Lifetime::kOneCall;
     if (tracked.written && moving_.contains(id) && !fixed_.contains(id)) return Lifetime::kPortSlices;
     if (rebindings_.contains(id)) return Lifetime::kRebound;
+    if (history.idle_partner(capture_.usage) && !holds_an_input(tracked)) return Lifetime::kAlternating;
     if (other_writes_.contains(id) && other_writes_.at(id) == WriteBetweenCalls::kReset && tracked.written &&
         !history.call_with_other_start())
       return Lifetime::kReset;
     if (!history.changed_by_steady_calls() && !tracked.holds_port) return Lifetime::kUnchanged;
     if (!history.call_before_other_change()) return Lifetime::kCarried;
     return history.call_with_other_start() ? Lifetime::kEdited : Lifetime::kReset;
+  }
+
+  /// Whether an alternating buffer's first two values may come from an input, which a model must not freeze.
+  bool holds_an_input(const TrackedBuffer& tracked) const {
+    return input_at_start(tracked, 0) || input_at_start(tracked, 1);
   }
 
   size_t initial_call(AllocationId id, const TrackedBuffer& tracked, Lifetime lifetime) const {
@@ -238,7 +247,9 @@ Error frozen_input_refusal(const Capture& capture, const TrackedBuffer& tracked,
 
 /// Refuses a buffer that a model surely cannot follow, and warns of one that a model may not follow.
 void check_lifetime(Capture& capture, const TrackedBuffer& tracked, const Classification& found) {
-  if (found.lifetime == Lifetime::kOneCall || found.lifetime == Lifetime::kPortSlices) return;
+  if (found.lifetime == Lifetime::kOneCall || found.lifetime == Lifetime::kPortSlices ||
+      found.lifetime == Lifetime::kAlternating)
+    return;
   (found.lifetime == Lifetime::kRebound ? check_rebinding : check_rotation)(capture, tracked);
   if (found.written_without_change) {
     capture.questions.written_between_calls.insert(capture.buffer_ids.at(tracked.id));
@@ -324,6 +335,31 @@ void add_rebinding_copies(Capture& capture, const std::map<AllocationId, Allocat
   for (const Copy& copy : copies) capture.editor.append(make_operation(copy));
 }
 
+/// Gives an alternating buffer a second one for the idle allocation, and ends the call by exchanging the two.
+void add_idle_partner(Capture& capture, const TrackedBuffer& tracked) {
+  const AlignedCalls& aligned = capture.aligned;
+  const BufferHistory history{aligned, tracked};
+  const BufferId used = capture.buffer_ids.at(tracked.id);
+  const uint64_t size = capture.region.buffers[used].size_bytes;
+  Blob waiting = history.before_steady_use(1)->bytes;
+  const BufferId idle = capture.add_buffer(BufferKind::kPersistent, size, waiting);
+  const BufferId saved = capture.add_buffer(BufferKind::kScratch, size);
+  for (const Copy& copy :
+       {linear_copy(used, saved, size), linear_copy(idle, used, size), linear_copy(saved, idle, size)})
+    capture.editor.append(make_operation(copy));
+
+  const std::string& first_use = aligned.captured().steps[tracked.first_step].signature;
+  StateCandidate of_used{.buffer = used, .first_use = first_use};
+  StateCandidate of_idle{.buffer = idle, .first_use = first_use};
+  for (size_t call = 0; call <= aligned.last(); ++call) {
+    const Blob& left = history.at_end(call)->bytes;
+    of_used.values.push_back({history.at_start(call)->bytes, waiting});
+    of_idle.values.push_back({std::exchange(waiting, left), left});
+  }
+  capture.questions.state_candidates.push_back(std::move(of_used));
+  capture.questions.state_candidates.push_back(std::move(of_idle));
+}
+
 }  // namespace
 
 void assign_lifetimes(const Discovery& discovery, Capture& capture) {
@@ -331,16 +367,19 @@ void assign_lifetimes(const Discovery& discovery, Capture& capture) {
   std::vector<StateCandidate>& candidates = capture.questions.state_candidates;
   std::vector<Operation> resets;
   std::map<AllocationId, AllocationId> rebindings;
+  std::vector<const TrackedBuffer*> alternating;
   for (const auto& [id, tracked] : capture.usage.buffers) {
     const Classification found = classifier.classify(id, tracked);
     check_lifetime(capture, tracked, found);
     apply_lifetime(capture, id, found, resets);
     if (found.needs_trial) candidates.push_back(state_candidate(capture, tracked, found));
     if (found.lifetime == Lifetime::kRebound) rebindings.emplace(id, found.successor);
+    if (found.lifetime == Lifetime::kAlternating) alternating.push_back(&tracked);
   }
-  std::ranges::stable_partition(candidates, &StateCandidate::carried);
   capture.region.call.operations.insert(capture.region.call.operations.begin(), resets.begin(), resets.end());
   add_rebinding_copies(capture, rebindings);
+  for (const TrackedBuffer* tracked : alternating) add_idle_partner(capture, *tracked);
+  std::ranges::stable_partition(candidates, &StateCandidate::carried);
 }
 
 }  // namespace leapp::recover

@@ -262,25 +262,29 @@ class WatchJudge {
     return number + 1 == call.number && stand_ins.contains(id) ? stand_ins.at(id) : Allocations{};
   }
 
-  /// The model ends every call by passing each rebound buffer its source.
+  void judge_passed_on(const WatchedCall& call, const StandIns& stand_ins, AllocationId id,
+                       const Allocations& expected) {
+    if (expected.empty() || !stand_ins.contains(id)) return;
+    const Allocations& found = stand_ins.at(id);
+    if (intersect(found, expected) || is_clone(call, *found.begin(), expected)) return;
+    const std::string cause = formatted(
+        "undeclared state is not passed on: in call {}, {} is not the tensor that call {} left for it",
+        call.number, describe(capture_.buffer_of(id)), call.number - 1);
+    const std::string remedy =
+        "declare it with `leapp_state` or `state_tensors` if the host resets it, and choose its next value "
+        "on the GPU with `where` if the host stops updating it";
+    if (const std::optional<size_t> reader = capture_.usage.buffers.at(id).first_read_of_old_bytes)
+      throw refuse(call.number, formatted("{}, and {} reads it", cause, aligned_.describe(*reader)), remedy);
+    if (is_first("rebound")) capture_.risk(cause, remedy);
+  }
+
+  /// The model ends every call by passing each rebound buffer its source, and by exchanging each alternating
+  /// pair.
   void judge_rebindings(const WatchedCall& call, const StandIns& stand_ins) {
-    for (const auto& [id, source] : assumptions_.rebound) {
-      const Allocations expected = previous_stand_ins(call, source);
-      if (expected.empty() || !stand_ins.contains(id)) continue;
-      const Allocations& found = stand_ins.at(id);
-      if (intersect(found, expected) || is_clone(call, *found.begin(), expected)) continue;
-      const std::string cause = formatted(
-          "undeclared state is not passed on: in call {}, {} is not the tensor that call {} left for it",
-          call.number, describe(capture_.buffer_of(id)), call.number - 1);
-      const std::string remedy =
-          "declare it with `leapp_state` or `state_tensors` if the host resets it, and choose its next value "
-          "on "
-          "the GPU with `where` if the host stops updating it";
-      if (const std::optional<size_t> reader = capture_.usage.buffers.at(id).first_read_of_old_bytes)
-        throw refuse(call.number, formatted("{}, and {} reads it", cause, aligned_.describe(*reader)),
-                     remedy);
-      if (is_first("rebound")) capture_.risk(cause, remedy);
-    }
+    for (const auto& [id, source] : assumptions_.rebound)
+      judge_passed_on(call, stand_ins, id, previous_stand_ins(call, source));
+    for (const auto& [id, partner] : assumptions_.alternating)
+      judge_passed_on(call, stand_ins, id, {(call.number - captured_.number) % 2 == 0 ? id : partner});
     latest_ = {call.number, stand_ins};
   }
 

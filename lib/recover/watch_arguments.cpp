@@ -191,7 +191,7 @@ class ArgumentComparer {
     const AllocationId id = reference.pointer.owner;
     const auto is_source = [&](const auto& rebinding) { return rebinding.second == id; };
     if (!assumptions_.frozen.contains(id) && !assumptions_.rebound.contains(id) &&
-        std::ranges::none_of(assumptions_.rebound, is_source))
+        !assumptions_.alternating.contains(id) && std::ranges::none_of(assumptions_.rebound, is_source))
       return;
     if (is_sure(reference)) {
       findings_.stand_ins[id].insert(now.owner);
@@ -332,6 +332,11 @@ Assumptions::Assumptions(const Capture& capture) {
       continue;
     if (rebindings.contains(id)) {
       rebound.emplace(id, rebindings.at(id));
+      continue;
+    }
+    if (const std::optional<AllocationId> partner = history.idle_partner(capture.usage)) {
+      alternating.emplace(id, *partner);
+      outlasting.insert(id);
       continue;
     }
     if (history.changed_by_steady_calls() && !tracked.first_read_of_old_bytes) continue;

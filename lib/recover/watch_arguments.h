@@ -9,11 +9,12 @@ namespace leapp::recover {
 struct Assumptions {
   explicit Assumptions(const Capture& capture);
 
-  /// Buffers that hold no port, and whose bytes from before the call may be read. All three are empty if
+  /// Buffers that hold no port, and whose bytes from before the call may be read. All four are empty if
   /// memory pools were on, since an allocation is then a whole block.
   Allocations fixed;   ///< Those that are one allocation, which each call finds as the previous call left it.
   Allocations frozen;  ///< Those that start each call with the same bytes, even in a new allocation.
   std::map<AllocationId, AllocationId> rebound;  ///< Those that `find_rebindings` gives, with their sources.
+  std::map<AllocationId, AllocationId> alternating;  ///< Those that take turns with an idle partner, with it.
 
   /// Buffers whose final bytes matter without a marker saying so, such as undeclared state.
   Allocations outlasting;
@@ -47,8 +48,8 @@ struct ArgumentFindings {
   /// Pointers into memory that may be a pool, or that may be stale. They matter if they march steadily.
   std::vector<MovedPointer> moves;
 
-  /// For the frozen buffers, the rebound ones and their sources. Words that may be stale count only for a
-  /// buffer that no other pointer names.
+  /// For the frozen buffers, the alternating ones, the rebound ones and their sources. Words that may be
+  /// stale count only for a buffer that no other pointer names.
   StandIns stand_ins;
 };
 

@@ -243,6 +243,9 @@ std::vector<OutsideWrite> find_outside_writes(const Capture& capture, const Assu
     for (const AllocationId id : targets_of(capture.aligned, *step)) {
       if (assumptions.fixed.contains(id) || assumptions.frozen.contains(id))
         writers[id].push_back({step, id});
+      for (const auto& [used, idle] : assumptions.alternating) {
+        if (id == used || id == idle) writers[used].push_back({step, id});
+      }
     }
   }
   std::vector<OutsideWrite> found;

@@ -54,6 +54,15 @@ void swap(int call, bool declared) {
   std::swap(now, next);
 }
 
+/// Each call adds to one of two totals, and leaves the other idle.
+void alternating(int call) {
+  static const std::array<Buffer, 2> kTotals{filled(1), filled(100)};
+  step(next_input(call), [&](Buffer x, Buffer) {
+    launch("accumulate", x, kTotals.at(call % 2));
+    return kTotals.at(call % 2);
+  });
+}
+
 void rebinding(int call) {
   static Buffer h = filled(0);
   step(next_input(call), [](Buffer x, Buffer) {
@@ -334,6 +343,7 @@ Scenarios faithful() {
       {"recurrent", [](int call) { recurrent(call, 2); }},
       {"recurrent_negated", [](int call) { recurrent(call, -2); }},
       {"episode_reset", episode_reset},
+      {"alternating", alternating},
       {"declared_swap", [](int call) { swap(call, true); }},
       {"undeclared_swap", [](int call) { swap(call, false); }},
       {"rebinding", rebinding},

@@ -58,6 +58,13 @@ def test_the_pruned_model_follows_the_program(leapp, trace, replay, scenario, en
     np.testing.assert_array_equal(replay("m.onnx")["y"], EXPECTED[scenario], strict=True)
 
 
+@pytest.mark.parametrize("calls", [4, 5])
+def test_two_buffers_that_take_turns_are_both_carried(leapp, trace, replay, calls):
+    assert trace("alternating", "--calls", calls)["regions"][0]["proof"] == "exact"
+    leapp("export-onnx", "t.leapp", "-o", "m.onnx")
+    np.testing.assert_array_equal(replay("m.onnx")["y"], 1 + X[::2].sum(axis=0))
+
+
 def test_the_unseen_inputs_fire_the_clamp():
     assert (2 * LAST > 1000).any()
 
@@ -88,6 +95,7 @@ def states(report):
         ("never_zeroed", ["y_state"]),
         ("rebinding", ["y_state"]),
         ("undeclared_swap", ["y_state"]),
+        ("alternating", ["state0", "y_state"]),
         ("variables", ["counter"]),
         ("declared_swap", ["h"]),
         ("zeroed_inside", []),

@@ -53,6 +53,12 @@ def test_a_late_change_is_refused_and_its_call_is_named(trace, scenario, env):
     assert re.search(CAUSES[scenario], cause), cause
 
 
+def test_two_buffers_must_go_on_taking_turns(trace):
+    assert "not passed on: in call 20," in trace("missed_turn", calls=FOR_EVER, code=3)["error"]["cause"]
+    cause = trace("cleared_while_idle", "--strict", calls=FOR_EVER, code=3)["error"]["cause"]
+    assert re.search("other code may write .* before call 20,", cause)
+
+
 @pytest.mark.parametrize(
     ("options", "calls", "expected"),
     [

@@ -190,6 +190,18 @@ void rebound(int call) {
   });
 }
 
+/// Each call adds to one of two totals. Call 20 takes the wrong one, or finds its own cleared.
+template <bool kCleared>
+void upset_turns(int call) {
+  static const std::array<Buffer, 2> kTotals{filled(1), filled(100)};
+  if (kCleared && call == 19) must(cuMemsetD8(kTotals[1], 0, sizeof(Values)));
+  step(next_input(call), [&](Buffer x, Buffer) {
+    const Buffer total = kTotals.at(!kCleared && call == 19 ? 0 : call % 2);
+    launch("accumulate", x, total);
+    return total;
+  });
+}
+
 /// Two buffers take turns, except that call 19 does not swap them.
 void missed_swap(int call) {
   static std::array buffers{filled(0), filled(0)};
@@ -402,6 +414,8 @@ Scenarios watched() {
       {"rebound_restarts", rebound<Rebinding::kRestarts>},
       {"rebound_cloned", rebound<Rebinding::kCloned>},
       {"declared_resets", rebound<Rebinding::kResets, true>},
+      {"missed_turn", upset_turns<false>},
+      {"cleared_while_idle", upset_turns<true>},
       {"missed_swap", missed_swap},
       {"host_arrays", host_arrays<false, false>},
       {"host_halves_input", host_arrays<true, false>},
