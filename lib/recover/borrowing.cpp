@@ -135,7 +135,9 @@ class CallRebuilder {
       if (call.start_contents.contains(ours) || !step.call->start_contents.contains(theirs)) continue;
       const journal::Contents* lasting = unused_contents(ours);
       call.start_contents[ours] = lasting != nullptr ? lasting : &own(journal::Contents{ours});
-      if (lasting != nullptr) call.end_contents[ours] = lasting;
+      if (lasting == nullptr) continue;
+      call.end_contents[ours] = lasting;
+      call.unseen.insert(ours);
     }
   }
 

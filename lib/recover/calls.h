@@ -21,6 +21,8 @@ struct HostSteering {
       inverted;  ///< The host takes the first side when the flag is zero. Unset if no value was seen.
   bool inferred = false;  ///< No marker says that this is a loop.
   uint64_t most_trips = 0;
+  /// Some side ran in only one kept or watched call, or the loop never had two trips in a row.
+  bool never_repeated = false;
   std::vector<bool> recorded;  ///< For each side, whether its work is known.
 };
 
@@ -87,6 +89,10 @@ struct Call {
 
   /// What each allocation held when the call ended. Allocations that the call freed are missing.
   std::map<AllocationId, const journal::Contents*> end_contents;
+
+  /// The allocations that only work of other calls reaches, which this call has borrowed. Their entries in
+  /// `start_contents` and `end_contents` were not seen, but taken over from the nearest call that has them.
+  Allocations unseen;
 
   Allocations changed;  ///< The allocations whose bytes were seen to change during the call.
 

@@ -138,6 +138,38 @@ std::optional<std::vector<FlowSteps>> try_rules(Journal& journal, const RegionCa
   return std::nullopt;
 }
 
+/// Sets `never_repeated` in the captured call's tree, for the bodies whose runs could not be compared with
+/// each other.
+void note_single_runs(const Journal& journal, const RegionCalls& region, std::span<const FlowSteps> kept,
+                      const RegionFlow& flow, FlowSteps& captured) {
+  std::map<std::pair<std::string, size_t>, uint64_t> runs;
+  const auto count = [&](FlowSteps steps, AllocationId first_fresh) {
+    try {
+      for_each_step(parse_flow(journal, mark_loops(std::move(steps), flow.rules), first_fresh, nullptr),
+                    [&](const FlowStep& step, journal::Nesting) {
+                      for (size_t side = 0; side < step.sides.size(); ++side) {
+                        uint64_t& total = runs[{step.outline.signature, side}];
+                        const bool loops = step.decision == journal::DecisionKind::kWhile;
+                        total = loops ? std::max(total, step.steering.most_trips)
+                                      : total + (step.sides[side] ? 1 : 0);
+                      }
+                    });
+    } catch (const FlowProblem&) {  // NOLINT(bugprone-empty-catch): `roll_watched_call` refuses that call
+    }
+  };
+  for (size_t call = 0; call < kept.size(); ++call) count(kept[call], region.calls[call].first_fresh);
+  if (const auto watch = journal.watches.find(region.name); watch != journal.watches.end()) {
+    for (const WatchedCall& call : watch->second.calls)
+      count(flow_steps_of(call, flow.signatures), call.first_fresh);
+  }
+  for_each_pair(captured, captured, [&](FlowStep& step, const FlowStep&) {
+    for (size_t side = 0; side < step.sides.size(); ++side) {
+      const std::optional<FlowSteps>& body = step.sides[side];
+      step.steering.never_repeated |= body && !body->empty() && runs[{step.outline.signature, side}] == 1;
+    }
+  });
+}
+
 /// Points each step of the tree at the step that was made of it.
 void point_at(FlowSteps& steps, const RecordedStep*& made) {
   for (FlowStep& step : steps) {
@@ -166,6 +198,7 @@ bool roll_control_flow(Journal& journal, RegionCalls& region) {
     if (std::ranges::none_of(steps | std::views::join, is_control)) return false;
     trees = complete_trees(journal, region, steps, {});
   }
+  note_single_runs(journal, region, steps, *flow, trees->back());
   replace_steps(journal, region, *trees);
   flow->captured = std::move(trees->back());
   flow->captured_steps = region.calls.back().steps;
@@ -200,8 +233,11 @@ std::optional<RolledCall> roll_watched_call(const Journal& journal, const Region
     }
   });
   rolled.call.steps.clear();
-  for_each_step(tree,
-                [&](const FlowStep& step, journal::Nesting) { rolled.call.steps.push_back(step.outline); });
+  for_each_step(tree, [&](const FlowStep& step, journal::Nesting) {
+    for (const Bytes& parameters : step.other_trips)
+      rolled.other_trips.emplace(rolled.call.steps.size(), step.outline)->second.bytes = parameters;
+    rolled.call.steps.push_back(step.outline);
+  });
   return rolled;
 } catch (const FlowProblem& problem) {
   throw refuse(region, call.number, problem);

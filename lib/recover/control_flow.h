@@ -4,6 +4,7 @@
 // branch do not, so they are rewritten first: each then has every body once, whether or not it ran in that
 // call, and a decision in place of each download of a flag.
 
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
@@ -24,6 +25,8 @@ using AbsentWork = std::set<const journal::Work*>;
 struct RolledCall {
   journal::WatchedCall call;
   AbsentWork absent;
+  /// By a launch's position in `call.steps`, copies of it with the parameters that it had in other trips.
+  std::multimap<size_t, journal::WatchedStep> other_trips;
   std::optional<std::string>
       unrecorded;  ///< The signature of a test after which it ran a body that no kept call ran.
 };

@@ -121,6 +121,9 @@ class TripComparer {
   void compare_bytes(FlowStep& ours, const FlowStep& theirs) const {
     const WatchedStep& one = ours.outline;
     const WatchedStep& other = theirs.outline;
+    for (const Bytes& inner : theirs.other_trips) {
+      if (ours.other_trips.size() < kMostOtherTrips) ours.other_trips.push_back(inner);
+    }
     if (one.bytes == other.bytes || one.bytes.size() != other.bytes.size()) return;
     const Kernel* kernel = one.kind == WatchedKind::kLaunch ? &journal_.kernels[one.kernel] : nullptr;
     bool doubtful = false;

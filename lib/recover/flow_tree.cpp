@@ -1,6 +1,7 @@
 #include "recover/flow_tree.h"
 
 #include <algorithm>
+#include <array>
 #include <ranges>
 
 #include "base/text.h"
@@ -31,15 +32,75 @@ void learn_renaming(const Journal& journal, const journal::WatchedStep& own,
   }
 }
 
-void rename_all(FlowSteps& steps, const std::function<AllocationId(AllocationId)>& rename) {
+/// Where one call has the parts of its allocations that another call has elsewhere, as in `for x in batch`.
+class Offsets {
+ public:
+  explicit Offsets(const Journal& journal) : journal_(journal) {}
+
+  void learn(const FlowStep& own, const FlowStep& other) {
+    const journal::PortMarker* marker = other.recorded != nullptr ? other.recorded->marker : nullptr;
+    const Extent extent = marker != nullptr ? marker->gather.source_extent() : Extent{0, 1};
+    for_each_sure(other.outline, [&](auto list, const WatchedPointer& theirs) {
+      const WatchedPointer* ours = pointer_at(own.outline.*list, theirs.at);
+      if (ours == nullptr) return;
+      const int64_t shift = ours->offset_bytes - theirs.offset_bytes;
+      parts_[theirs.owner].insert(
+          {theirs.offset_bytes + extent.begin, theirs.offset_bytes + extent.end, shift});
+      if (shift != 0) moved_.insert(theirs.owner);
+    });
+  }
+
+  /// Moves the pointers of a step of the other call. Throws FlowProblem if one may have moved, but not by a
+  /// known distance.
+  void apply(journal::WatchedStep& step) const {
+    for_each_sure(step, [&](auto, const WatchedPointer& pointer) {
+      if (!moved_.contains(pointer.owner) || shift_of(pointer)) return;
+      throw FlowProblem{
+          formatted("{} runs in only some calls, and uses a buffer whose parts move from call to call",
+                    step.signature),
+          "mark the part that it uses as a port, or copy that part to a tensor of its own first"};
+    });
+    for (auto* pointers : {&step.places, &step.stored}) {
+      for (WatchedPointer& pointer : *pointers) {
+        if (moved_.contains(pointer.owner)) pointer.offset_bytes += shift_of(pointer).value_or(0);
+      }
+    }
+  }
+
+ private:
+  template <typename Visit>
+  void for_each_sure(const journal::WatchedStep& step, Visit visit) const {
+    for (const WatchedPointer& place : step.places) visit(&journal::WatchedStep::places, place);
+    for (const WatchedPointer& word : step.stored) {
+      if (is_sure_pointer(journal_, step, word.at)) visit(&journal::WatchedStep::stored, word);
+    }
+  }
+
+  std::optional<int64_t> shift_of(const WatchedPointer& pointer) const {
+    std::set<int64_t> shifts;
+    for (const auto& [begin, end, shift] : parts_.at(pointer.owner)) {
+      if (begin <= pointer.offset_bytes && pointer.offset_bytes < end) shifts.insert(shift);
+    }
+    return shifts.size() == 1 ? std::optional{*shifts.begin()} : std::nullopt;
+  }
+
+  const Journal& journal_;
+  std::map<AllocationId, std::set<std::array<int64_t, 3>>>
+      parts_;  ///< Each has its begin, its end and its shift.
+  Allocations moved_;
+};
+
+void rename_all(FlowSteps& steps, const Offsets& offsets,
+                const std::function<AllocationId(AllocationId)>& rename) {
   for (FlowStep& step : steps) {
+    offsets.apply(step.outline);
     step.borrowed = true;
     for (AllocationId& id : step.reached) id = rename(id);
     for (auto* pointers : {&step.outline.places, &step.outline.stored}) {
       for (WatchedPointer& pointer : *pointers) pointer.owner = rename(pointer.owner);
     }
     for (std::optional<FlowSteps>& side : step.sides) {
-      if (side) rename_all(*side, rename);
+      if (side) rename_all(*side, offsets, rename);
     }
   }
 }
@@ -88,9 +149,11 @@ bool borrow_sides(const Journal& journal, FlowSteps& own, const FlowSteps& other
                   AllocationId others_first_fresh, const std::function<AllocationId(AllocationId)>& rename) {
   Renaming known;
   Renaming likely;
+  Offsets offsets{journal};
   std::vector<std::pair<std::optional<FlowSteps>*, const FlowSteps*>> gaps;
   for_each_pair(own, other, [&](FlowStep& ours, const FlowStep& theirs) {
     learn_renaming(journal, ours.outline, theirs.outline, others_first_fresh, known, likely);
+    offsets.learn(ours, theirs);
     require_same_rule(ours, theirs);
     ours.steering.most_trips = std::max(ours.steering.most_trips, theirs.steering.most_trips);
     for (size_t side = 0; side < ours.sides.size(); ++side) {
@@ -100,7 +163,7 @@ bool borrow_sides(const Journal& journal, FlowSteps& own, const FlowSteps& other
   });
   known.merge(likely);
   for (const auto& [gap, offered] : gaps)
-    rename_all(gap->emplace(*offered),
+    rename_all(gap->emplace(*offered), offsets,
                [&](AllocationId id) { return known.contains(id) ? known.at(id) : rename(id); });
   return !gaps.empty();
 }

@@ -33,6 +33,7 @@ struct Classification {
   std::vector<Relocation> relocations;  ///< The pointers within `initial`.
   bool needs_trial = false;             ///< Only a trial can show whether the buffer's old bytes matter.
   bool written_without_change = false;  ///< Other code writes the buffer between calls, so far to no effect.
+  bool written_unseen = false;  ///< Other code writes the buffer between calls, of which some do not use it.
   bool needs_comparison = false;        ///< As in StateCandidate.
   bool first_value_unseen = false;      ///< One-off work may set the buffer, which is too large to follow.
   std::optional<size_t> changed_after;  ///< A call after which other code changed the buffer.
@@ -84,6 +85,11 @@ class Classifier {
     if (holds_pointers) result.relocations = relocations_in(contents, call);
     result.written_without_change =
         in_place && tracked.read && !history.call_before_other_change() && other_writes_.contains(id);
+    result.written_unseen =
+        tracked.read && other_writes_.contains(id) &&
+        std::ranges::any_of(aligned_.steady_calls(), [&](size_t each) {
+          return tracked.in_call[each] && aligned_.calls()[each].unseen.contains(*tracked.in_call[each]);
+        });
     result.first_value_unseen = carried && may_be_set_unseen(tracked, call);
     if (lifetime == Lifetime::kUnchanged) result.changed_after = history.call_with_other_start();
     if (lifetime == Lifetime::kEdited) result.changed_after = history.call_before_other_change();
@@ -251,7 +257,15 @@ void check_lifetime(Capture& capture, const TrackedBuffer& tracked, const Classi
       found.lifetime == Lifetime::kAlternating)
     return;
   (found.lifetime == Lifetime::kRebound ? check_rebinding : check_rotation)(capture, tracked);
-  if (found.written_without_change) {
+  if (found.written_unseen && !found.changed_after) {
+    const std::string cause = formatted(
+        "other code writes {} between calls, and {} uses it in only some calls, so leapp cannot see whether "
+        "it changes",
+        describe(capture.buffer_of(tracked.id)), capture.aligned.describe(tracked.first_step));
+    const char* remedy = "mark it as an input, or as state if the region updates it too";
+    if (tracked.first_read_of_old_bytes) throw capture.aligned.refuse("undeclared input: " + cause, remedy);
+    capture.risk(cause, remedy);
+  } else if (found.written_without_change) {
     capture.questions.written_between_calls.insert(capture.buffer_ids.at(tracked.id));
     capture.warn(
         formatted("other code writes {} between calls, so far without changing it, and the model will not; "

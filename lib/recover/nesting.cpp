@@ -198,6 +198,12 @@ void BlockBuilder::close() {
   const RecordedStep& step = steps_[closed.step];
   const bool loops = step.as<DecisionWork>()->kind == DecisionKind::kWhile &&
                      (step.steering == nullptr || step.steering->recorded.front());
+  if (step.steering != nullptr && step.steering->never_repeated) {
+    capture_.risk(formatted("the body after {}{} never ran twice{}, so leapp cannot tell whether the host "
+                            "gives it the same arguments each time, as the model does",
+                            step.signature, short_site(step.submission->site), loops ? " in a row" : ""),
+                  "trace or watch calls that run it more often");
+  }
   Operation operation = make_operation(loops ? finish_loop(closed) : finish_branch(closed));
   operation.number = closed.operation.number;
   operation.label = closed.operation.label;

@@ -100,9 +100,10 @@ class WatchJudge {
       if (call.number <= aligned_.calls()[aligned_.first_steady].number) continue;
       std::optional<RolledCall> rolled = roll_watched_call(aligned_.journal, aligned_.region, call);
       if (!rolled) {
-        judge(call, {});
+        judge(call, RolledCall{});
       } else if (!rolled->unrecorded) {
-        judge(rolled_.emplace_back(std::move(rolled->call)), rolled->absent);
+        const RolledCall& kept = rolled_.emplace_back(std::move(*rolled));
+        judge(kept.call, kept);
       } else if (is_first("unrecorded")) {
         capture_.risk(
             formatted("call {} goes a way that no kept call went after {}, and the model fails such a call",
@@ -163,8 +164,9 @@ class WatchJudge {
     return align_watched_call(expected, call, first_failure);
   }
 
-  void judge(const WatchedCall& call, const AbsentWork& absent) {
-    const ExpectedSteps expected{captured_, capture_.questions.marked, absent};
+  /// `rolled` is empty unless `call` is its call.
+  void judge(const WatchedCall& call, const RolledCall& rolled) {
+    const ExpectedSteps expected{captured_, capture_.questions.marked, rolled.absent};
     const std::optional<WatchedCounterparts> counterparts = align(expected, call);
     const bool is_last = call.number >= std::max(watch_.count.last_call, captured_.number);
     if (!counterparts && is_last && is_cut_short(expected, call)) return;
@@ -195,8 +197,12 @@ class WatchJudge {
           "call the regions in turn, or trace each by itself with --region");
     }
     for (size_t step = 0; step < counterparts->size(); ++step) {
-      if (captured_.steps[step].as<journal::LaunchWork>() != nullptr && (*counterparts)[step] != nullptr)
-        repetitions_[step].push_back({call.number, (*counterparts)[step]});
+      const WatchedStep* counterpart = (*counterparts)[step];
+      if (captured_.steps[step].as<journal::LaunchWork>() == nullptr || counterpart == nullptr) continue;
+      repetitions_[step].push_back({call.number, counterpart});
+      for (auto [trip, end] = rolled.other_trips.equal_range(counterpart - call.steps.data()); trip != end;
+           ++trip)
+        repetitions_[step].push_back({call.number, &trip->second});
     }
   }
 
@@ -339,7 +345,7 @@ class WatchJudge {
   std::pair<uint64_t, StandIns> latest_;  ///< The number and the stand-ins of the call that was judged last.
   std::vector<std::vector<Repetition>> repetitions_;  ///< By step of the captured call.
   std::set<std::string> warned_;
-  std::deque<WatchedCall> rolled_;  ///< Owns the steps in `repetitions_` that the journal does not.
+  std::deque<RolledCall> rolled_;  ///< Owns the steps in `repetitions_` that the journal does not.
 
   /// By step and difference, the call since which every call has shown it.
   std::map<std::pair<size_t, std::string>, uint64_t> doubts_;

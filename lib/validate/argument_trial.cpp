@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <map>
+#include <ranges>
+#include <set>
 
 #include "base/log.h"
 #include "program/actions.h"
@@ -28,6 +30,7 @@ constexpr int kMostAlike = 4;
 struct TrialProgress {
   std::optional<size_t> launch;  ///< set while that launch runs with other values, and kept if they matter
   bool traced_inputs_done = false;
+  bool some_never_ran = false;
 };
 
 /// The launch with each word set to its value at `index` in one of its lists. A shorter list starts again.
@@ -68,16 +71,21 @@ class ArgumentTrial {
       load_state(session_, region_.cases[index]);
       run_stepwise(session_, region_.cases[index], [&](const Operation& each) { return issue(each), true; });
     }
-    const auto try_call = [&](const Case& inputs) {
-      load_state(session_, region_.cases.back());
+    const auto try_call = [&](const Case& inputs, const Case& state) {
+      load_state(session_, state);
       run_stepwise(session_, inputs, [&](const Operation& each) { return !words_matter(each); });
       return progress_.launch.has_value();
     };
-    if (try_call(region_.cases.back())) return;
+    // A launch in a loop or a branch may run in only some of the cases.
+    for (const Case& each : region_.cases | std::views::reverse) {
+      if (try_call(each, each)) return;
+      if (reached_.size() == by_number_.size()) break;
+    }
     progress_.traced_inputs_done = true;
+    progress_.some_never_ran = reached_.size() < by_number_.size();
     for (const InputSet& set : far ? far_inputs(region_) : std::vector<InputSet>{}) {
       alarm.restart();
-      if (try_call(set.calls.back())) return;
+      if (try_call(set.calls.back(), region_.cases.back())) return;
     }
   }
 
@@ -109,6 +117,7 @@ class ArgumentTrial {
   bool words_matter(const Operation& operation) {
     const auto found = by_number_.find(operation.number);
     if (found == by_number_.end()) return issue(operation), false;
+    reached_.insert(operation.number);
     const ChangingLaunch& changing = launches_[found->second];
     const DriverLaunch& own = session_.launch_of(operation);
     before_.take(operation.writes);
@@ -168,6 +177,7 @@ class ArgumentTrial {
   std::span<const ChangingLaunch> launches_;
   TrialProgress& progress_;
   std::map<uint32_t, size_t> by_number_;  ///< the position in `launches_` of each launch to try
+  std::set<uint32_t> reached_;            ///< those that have been tried
   Session session_;
   CurrentContext current_{session_.model().context()};
   Snapshot before_{session_};
@@ -186,6 +196,7 @@ std::optional<size_t> find_launch(const Program& program, std::span<const Changi
     if (failure->out_of_time) progress->launch.reset();
     if (!progress->launch && !progress->traced_inputs_done) undecided = failure->reason;
   }
+  if (!progress->launch && progress->some_never_ran) undecided = "no case runs the launch that has them";
   return progress->launch;
 }
 

@@ -9,13 +9,15 @@
 #include "program/pipeline.h"
 #include "validate/case_runner.h"
 #include "validate/snapshot.h"
+#include "validate/spread.h"
 #include "validate/tolerance.h"
 
 namespace leapp {
 
 /// The values of one port in its region's latest call.
 struct LiveChecker::PortState {
-  Port port;  ///< its spread is that of this call, if that was measured
+  Port port;                           ///< its spread is that of this call, if that was measured
+  std::optional<Spread> usual_spread;  ///< the model's, or else zero once the port has been seen to vary
   Bytes model_before;
   Bytes model_after;  ///< before the first call, this is the initial value of a state
   std::optional<Bytes> program_after;
@@ -33,7 +35,11 @@ struct LiveChecker::RegionState {
       : session(std::make_shared<const Model>(std::move(alone), LoadOptions{.device = device})),
         runner(session) {
     const Region& region = session.model().region();
-    if (std::ranges::any_of(region.ports, [](const Port& port) { return port.spread.has_value(); }))
+    for (const auto& [id, kernel] : order_dependent_ports(session.model().program(), region)) {
+      if (!region.ports[id].spread) steady_so_far.push_back(id);
+    }
+    if (!steady_so_far.empty() ||
+        std::ranges::any_of(region.ports, [](const Port& port) { return port.spread.has_value(); }))
       start.emplace(session);
     for (const BufferId id : region.buffers.ids()) {
       if (region.buffers[id].kind == BufferKind::kPersistent) persistent.push_back(id);
@@ -49,6 +55,8 @@ struct LiveChecker::RegionState {
 
   Session session;
   CaseRunner runner;
+  std::vector<PortId> steady_so_far;  ///< order-dependent ports that have not been seen to vary
+  int probes_left = 8;                ///< how many more inexact calls are repeated to see whether those do
   std::vector<BufferId> persistent;
   std::optional<Snapshot> start;  ///< in an order-dependent region, `persistent` as the latest call found it
   Table<PortId, PortState> ports;
@@ -80,6 +88,7 @@ LiveChecker::LiveChecker(const Program& program, LiveOptions options)
     const Port& port = port_at(program, ref);
     PortState& state = regions_[ref.region]->ports.emplace_back();
     state.port = port;
+    state.usual_spread = port.spread;
     state.totals = {full_name(program, ref), port.role, port.type};
     if (is_carried(program, ref)) state.model_after = initial_value(program, ref).bytes();
   }
@@ -199,6 +208,8 @@ void LiveChecker::run_model(RegionId id) {
 void LiveChecker::measure_spreads(RegionId id) {
   constexpr int kRepeats = 32;
   RegionState& region = *regions_[id];
+  for (const PortId port : region.steady_so_far)
+    region.ports[port].port.spread = {region.ports[port].port.type.dtype};
   const Table<PortId, PortState> first = region.ports;
   for (int repeat = 0; repeat < kRepeats; ++repeat) {
     region.start.value().restore();
@@ -212,6 +223,14 @@ void LiveChecker::measure_spreads(RegionId id) {
         widen_spread(state.port, first[port].model_after, state.model_after);
     }
   }
+  const bool varies = std::ranges::any_of(
+      region.steady_so_far, [&](PortId port) { return region.ports[port].port.spread.value().size > 0; });
+  for (const PortId port : region.steady_so_far) {
+    PortState& state = region.ports[port];
+    if (varies) state.usual_spread = {state.port.type.dtype};
+    if (!varies) state.port.spread.reset();
+  }
+  if (varies) region.steady_so_far.clear();
 }
 
 void LiveChecker::judge(RegionId id, const MarkedPorts& marked, CaseResult& result) const {
@@ -228,12 +247,14 @@ void LiveChecker::judge(RegionId id, const MarkedPorts& marked, CaseResult& resu
 void LiveChecker::run(RegionId id, const MarkedPorts& marked, CaseResult& result) {
   RegionState& region = *regions_[id];
   const CurrentContext current{region.session.model().context()};
-  for (const PortId port : marked.ids())
-    region.ports[port].port.spread = program_.regions[id].ports[port].spread;
+  for (PortState& state : region.ports) state.port.spread = state.usual_spread;
   if (region.start) region.start->take(region.persistent);
   run_model(id);
   judge(id, marked, result);
-  if (result.outcome == Outcome::kFailed && region.start && !options_.tolerance.exact) {
+  const bool probes =
+      result.outcome != Outcome::kExact && !region.steady_so_far.empty() && region.probes_left > 0;
+  if (probes) --region.probes_left;
+  if ((probes || result.outcome == Outcome::kFailed) && region.start && !options_.tolerance.exact) {
     measure_spreads(id);
     judge(id, marked, result);
   }

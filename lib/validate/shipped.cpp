@@ -131,9 +131,10 @@ const Bytes* value_of(const Results& results, size_t call, PortId port) {
   return results[call].contains(port) ? &results[call].at(port) : nullptr;
 }
 
-bool agree(const TensorType& type, const Bytes* expected, const Bytes* actual, const Tolerance& tolerance) {
+bool agree(const Port& port, const Bytes* expected, const Bytes* actual, const Tolerance& tolerance) {
   if (expected == nullptr || actual == nullptr) return expected == actual;
-  return *expected == *actual || compare(type, *expected, *actual, tolerance).verdict != Verdict::kFailed;
+  return *expected == *actual ||
+         compare_values(port, *expected, *actual, tolerance).verdict != Verdict::kFailed;
 }
 
 class ShippedCheck {
@@ -230,8 +231,7 @@ class ShippedCheck {
       for (const PortId id : shipped.region().ports.ids()) {
         const Port& port = shipped.region().ports[id];
         if (port.pruned || port.role == PortRole::kInput) continue;
-        if (agree(port.type, value_of(expected, call, id), value_of(actual, call, id), {.exact = true}))
-          continue;
+        if (agree(port, value_of(expected, call, id), value_of(actual, call, id), {.exact = true})) continue;
         if (plain_again.empty()) {
           plain_again = {expected};
           if (!is_traced(set))
@@ -255,11 +255,13 @@ class ShippedCheck {
     const Port& port = region_.ports[id];
     const auto repeats = [&](const std::vector<Results>& runs, const Tolerance& tolerance) {
       return std::ranges::all_of(runs, [&](const Results& run) {
-        return agree(port.type, value_of(runs.front(), call, id), value_of(run, call, id), tolerance);
+        return agree(port, value_of(runs.front(), call, id), value_of(run, call, id), tolerance);
       });
     };
     const bool order_dependent = port.spread || float_sums_.contains(id);
-    if (!repeats(plain, {}) || (order_dependent && !is_floating(port.type.dtype))) return std::nullopt;
+    if (!repeats(plain, {}) ||
+        (order_dependent && !is_floating(port.spread ? port.spread->dtype : port.type.dtype)))
+      return std::nullopt;
     const Bytes* expected = value_of(plain.front(), call, id);
     const Bytes* actual = value_of(shipped.front(), call, id);
     if (expected == nullptr || actual == nullptr) return "a guard fails in only one of the two";
@@ -271,8 +273,12 @@ class ShippedCheck {
                    .atol = kFraction * largest_magnitude(port, *expected) + Tolerance{}.absolute(),
                    .margin = port.spread ? kSpreadFactor * port.spread->size : 0};
     }
-    const Comparison comparison = compare(port.type, *expected, *actual, tolerance);
-    if (comparison.verdict != Verdict::kFailed) return std::nullopt;
+    const Comparison comparison = compare_values(port, *expected, *actual, tolerance);
+    const auto run_agrees = [&](const Results& run) {
+      return agree(port, expected, value_of(run, call, id), tolerance);
+    };
+    if (comparison.verdict != Verdict::kFailed || (port.spread && std::ranges::any_of(shipped, run_agrees)))
+      return std::nullopt;
     return formatted("'{}' has {} where the recording gives {}, and {} of its {} differ", port.name,
                      comparison.first->actual, comparison.first->expected, comparison.different_count,
                      counted(comparison.element_count, "element"));

@@ -9,6 +9,8 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "program/actions.h"
+#include "program/traversal.h"
 #include "validate/case_runner.h"
 #include "validate/experiment.h"
 #include "validate/spread.h"
@@ -19,7 +21,7 @@ namespace {
 
 constexpr RegionId kRegion{};
 
-/// A longer recording adds little to what its last cases show.
+/// A longer recording adds little to what its last cases show, unless they skip a loop or a branch.
 constexpr size_t kMostCases = 5;
 
 /// How often a case of an order-dependent program is replayed to see how far its results move by themselves.
@@ -47,8 +49,9 @@ class Trial {
   }
 
   bool moves_anything(std::span<const PortId> swapped) {
-    for (size_t index = region_.cases.size() - std::min(region_.cases.size(), kMostCases);
-         index < region_.cases.size(); ++index) {
+    const size_t count = has_control_flow(program_, region_) ? region_.cases.size()
+                                                             : std::min(region_.cases.size(), kMostCases);
+    for (size_t index = region_.cases.size() - count; index < region_.cases.size(); ++index) {
       const auto differs = [&](PortId port) {
         return alternatives_.at(port)[index] != region_.cases[index].values[port].before;
       };

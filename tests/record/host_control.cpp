@@ -15,8 +15,9 @@ int download(Buffer flag) {
 
 /// Whether the first element is above the limit. Each limit has one flag for all calls.
 int exceeds(Buffer values, float limit) {
-  static const std::map<float, Buffer> kFlags{
-      {0.875F, allocate(1)}, {1, allocate(1)}, {3, allocate(1)}, {6, allocate(1)}, {100, allocate(1)}};
+  static const std::map<float, Buffer> kFlags{{0.875F, allocate(1)}, {1, allocate(1)}, {1.5F, allocate(1)},
+                                              {2.5F, allocate(1)},   {3, allocate(1)}, {6, allocate(1)},
+                                              {100, allocate(1)}};
   launch("exceeds", values, kFlags.at(limit), limit);
   return download(kFlags.at(limit));
 }
@@ -182,6 +183,68 @@ void flag_on_the_host(Buffer values, int call) {
   leapp_end_if();
 }
 
+/// Each call's input is the next row of one buffer. Calls 3 and 10 have a large one.
+void slices_of_a_batch(int call) {
+  static const Buffer kBatch = [] {
+    constexpr int kRows = 64;
+    const Buffer batch = allocate(size_t{kRows} * kCount);
+    for (int row = 0; row < kRows; ++row)
+      must(cuMemcpyHtoD(batch + row * sizeof(Values),
+                        values_for(row == 2 || row == 9 ? 200 + row : row).data(), sizeof(Values)));
+    return batch;
+  }();
+  step(kBatch + call * sizeof(Values), [](Buffer x, Buffer y) {
+    launch("scale", x, y, leapp_if("huge", exceeds(x, 100)) ? 2.0F : -1.0F);
+    leapp_end_if();
+    return y;
+  });
+}
+
+/// As `perturb` takes them. Only an experiment can show that a kernel uses bytes of so large a struct.
+struct Settings {
+  unsigned seed = 1;
+  float amount = 0;
+  std::array<unsigned, 14> spare{};
+};
+
+/// Only every fifth call, from the second, runs the launch, and no far input does.
+void argument_in_a_rare_side(int call) {
+  step(next_input(call % 5), [call](Buffer x, Buffer y) {
+    launch("scale", x, y, 1.0F);
+    if (leapp_if("above", exceeds(x, 1.5F))) {
+      if (leapp_if("below", !exceeds(x, 2.5F)))
+        launch("perturb", x, y, Settings{.amount = call < 5 ? 1.0F : 7.0F});
+      leapp_end_if();
+    }
+    leapp_end_if();
+    return y;
+  });
+}
+
+/// Other code rewrites the command before every call, and only the second call reads it.
+void input_of_a_rare_side(int call) {
+  static const Buffer kCommand = allocate();
+  must(cuMemcpyHtoD(kCommand, values_for(call).data(), sizeof(Values)));
+  step(next_input(call == 1 ? 200 : call), [](Buffer x, Buffer y) {
+    launch("scale", x, y, 1.0F);
+    if (leapp_if("huge", exceeds(x, 100))) launch("accumulate", kCommand, y);
+    leapp_end_if();
+    return y;
+  });
+}
+
+/// The kept calls have at most one trip.
+void counter_in_late_trips(Buffer values, int /*call*/) {
+  scale(values, 0.3F);
+  for (Settings settings{.amount = -1}; leapp_while("reduce", exceeds(values, 1)); settings.amount -= 1) {
+    launch("perturb", values, values, settings);
+  }
+}
+
+void never_two_trips(Buffer values, int /*call*/) {
+  for (float divisor = 100; leapp_while("divide", exceeds(values, 3)); ++divisor) scale(values, 1 / divisor);
+}
+
 }  // namespace
 
 Scenarios host_control() {
@@ -205,6 +268,11 @@ Scenarios host_control() {
           {"result_made_in_the_body", in_place<result_made_in_the_body>},
           {"rebound_in_a_loop", in_place<rebound_in_a_loop>},
           {"download_in_the_body", in_place<download_in_the_body>},
+          {"slices_of_a_batch", slices_of_a_batch},
+          {"argument_in_a_rare_side", argument_in_a_rare_side},
+          {"input_of_a_rare_side", input_of_a_rare_side},
+          {"counter_in_late_trips", in_place<counter_in_late_trips>},
+          {"never_two_trips", in_place<never_two_trips>},
           {"flag_on_the_host", in_place<flag_on_the_host>}};
 }
 

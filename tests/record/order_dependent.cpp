@@ -49,12 +49,7 @@ void lands_late(int call) {
   static const Buffer kVelocity = filled(1);
   static const Buffer kInAir = filled(0);
   step(call < 8 ? kInAir : next_input(call), [](Buffer x, Buffer /*y*/) {
-    const Buffer force = allocate();
-    must(cuMemsetD8(force, 0, sizeof(Values)));
-    launch("sum_atomically", x, force);
-    launch("add_up", list_of(force), kVelocity, gain());
     launch("add_up", list_of(x), kVelocity, gain());
-    must(cuMemFree(force));
     return kVelocity;
   });
 }

@@ -131,6 +131,25 @@ def test_an_inferred_loop_fails_beyond_its_limit(leapp, trace, scenario):
     assert "the limit of 4 trips" in replay(leapp, "t.leapp", input_of(17), code=1)["cause"]
 
 
+def test_a_side_that_one_call_ran_reads_each_calls_own_slice(leapp, trace):
+    trace("slices_of_a_batch", "--strict", calls=12)
+    np.testing.assert_array_equal(replay(leapp, "t.leapp", input_of(150)), 2 * input_of(150))
+
+
+@pytest.mark.parametrize(
+    ("scenario", "doubt"), [("never_two_trips", "twice in a row,"), ("slices_of_a_batch", "twice,")]
+)
+def test_a_body_that_never_repeated_is_a_risk(trace, scenario, doubt):
+    assert f"never ran {doubt}" in trace(scenario, "--strict", code=3)["error"]["cause"]
+
+
+def test_state_that_only_early_calls_update_is_found(trace):
+    assert (
+        "undeclared state"
+        in trace("state_in_a_branch", "--strict", "--calls", 12, calls=12, code=3)["error"]["cause"]
+    )
+
+
 def test_strict_refuses_an_inferred_loop(trace):
     assert "seems to repeat its work" in trace("unmarked_while", "--strict", code=3)["error"]["cause"]
 
@@ -141,6 +160,9 @@ REFUSALS = {
     "marked_with_a_cap": "in call 5, .* does not go the way that its flag says",
     "counter_in_a_loop": "trips after the test of the loop 'divide'.* scale.* is given other values",
     "argument_changes_late": "a parameter changes between calls.* in call 7",
+    "argument_in_a_rare_side": "a parameter changes between calls.*perturb",
+    "counter_in_late_trips": "a parameter changes between calls.*perturb",
+    "input_of_a_rare_side": "undeclared input: other code writes .* in only some calls",
     "left_by_break": "without leaving what follows the test of the loop 'halve'",
     "result_made_in_the_body": "allocated in the body after the test of the branch 'large'",
     "rebound_in_a_loop": "uses another of the program's buffers in each",
