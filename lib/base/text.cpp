@@ -96,7 +96,7 @@ std::string kernel_name(const std::string& symbol) {
 
 std::string short_kernel_name(const std::string& symbol) {
   constexpr size_t kLongestWhole = 48;
-  const std::string name = bare_name(symbol);
+  std::string name = bare_name(symbol);
   if (name == symbol || name.size() <= kLongestWhole) return name;
   const size_t arguments = std::min(name.find('<'), name.size());
   const size_t scope = name.rfind("::", arguments);

@@ -1,6 +1,7 @@
 #include "record/subscription.h"
 
 #include <dlfcn.h>
+#include <type_traits>
 
 #include "base/text.h"
 #include "record/recording.h"
@@ -30,7 +31,8 @@ void* find_function(void* cupti, const char* name) {
   throw no_cupti(formatted("the CUPTI library has no {}", name));
 }
 
-#define LEAPP_CUPTI(cupti, function) reinterpret_cast<decltype(function)*>(find_function(cupti, #function))
+#define LEAPP_CUPTI(cupti, function) \
+  reinterpret_cast<std::add_pointer_t<decltype(function)>>(find_function(cupti, #function))
 
 void check_cupti(void* cupti, CUptiResult result) {
   if (result == CUPTI_SUCCESS) return;

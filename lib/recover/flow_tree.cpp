@@ -114,8 +114,10 @@ void BodyAllocations::add(AllocationId begin, AllocationId end, const std::strin
 }
 
 const std::string* BodyAllocations::maker_of(AllocationId id) const {
-  auto range = ranges_.upper_bound(id);
-  return range != ranges_.begin() && id < (--range)->second.first ? &range->second.second : nullptr;
+  const auto next = ranges_.upper_bound(id);
+  if (next == ranges_.begin()) return nullptr;
+  const auto& [end, test] = std::prev(next)->second;
+  return id < end ? &test : nullptr;
 }
 
 void for_each_pair(FlowSteps& own, const FlowSteps& other,

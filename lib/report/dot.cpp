@@ -49,7 +49,7 @@ std::string name_cell(const PictureRow& row, const char* colour) {
   std::string name = text(row.name, 44) + (row.label.empty() ? " " : " [" + text(row.label, 32) + "] ");
   if (row.guard) name = "◆ " + name;
   if (!row.when.empty()) name = "<i>" + row.when + ":</i> " + name;
-  for (uint32_t level = 0; level < row.depth; ++level) name = "│ " + name;
+  for (uint32_t level = 0; level < row.depth; ++level) name.insert(0, "│ ");
   return row.critical ? coloured(kCritical, "<b>" + name + "</b>") : coloured(colour, name);
 }
 

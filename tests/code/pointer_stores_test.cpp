@@ -20,6 +20,7 @@ std::string names_of(const Access& access) {
 std::string stores_of(const AnalysedKernel& kernel) {
   if (!kernel.effects.analysed()) return kernel.effects.unknown_because;
   std::vector<std::string> parts;
+  parts.reserve(kernel.stores.size());
   for (const PointerStore& store : kernel.stores)
     parts.push_back(names_of(store.places) + (store.exact ? " gets " : " may get ") + names_of(store.values));
   return joined(parts, "; ");

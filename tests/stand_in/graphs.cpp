@@ -263,6 +263,7 @@ CUresult cuGraphInstantiate(CUgraphExec* executable, CUgraph graph, unsigned lon
   return STAND_IN(cuGraphInstantiate, executable, graph, flags)([&] {
     auto unused = Graphs::at(graph).conditions;
     std::vector<Action> actions;
+    actions.reserve(graph->nodes.size());
     for (const CUgraphNode_st& node : graph->nodes) actions.push_back(action_of(node, unused));
     require(unused.empty());
     *executable = Executables::add({.graph = graph,
