@@ -18,6 +18,7 @@ PROGRAMS = {
     "policy.py": "actor_critic",
     "unmarked.py": "rows",
     "fabric.py": "from_data",
+    "walk.py": "contacts",
 }
 
 # Commands that build, install or need a real GPU, and what runs them instead.
