@@ -54,7 +54,7 @@ struct CountRange {
 Option count_option(std::string names, uint64_t& target, CountRange range, const std::string& help);
 Option count_option(std::string names, std::optional<uint64_t>& target, CountRange range, std::string help);
 
-/// A finite number that is not negative. The help shows the value of `target` as the default.
+/// A finite number that is not negative. The help shows `usual` as the default.
 Option tolerance_option(std::string names, std::optional<double>& target, const std::string& help,
                         double usual);
 

@@ -73,6 +73,12 @@ FlowSteps flow_steps_of(const WatchedCall& call, const std::set<std::string>& fa
   return steps;
 }
 
+std::span<const WatchedCall> watched_calls(const Journal& journal, const RegionCalls& region) {
+  const auto watch = journal.watches.find(region.name);
+  if (watch == journal.watches.end()) return {};
+  return watch->second.calls;
+}
+
 /// Whether calls have different numbers of tests under these rules. If not, guards serve, and assume less.
 bool trips_vary(const Journal& journal, const RegionCalls& region, std::span<const FlowSteps> kept,
                 const RegionFlow& flow) {
@@ -82,9 +88,7 @@ bool trips_vary(const Journal& journal, const RegionCalls& region, std::span<con
                                         [](const FlowStep& step) { return step.steering.inferred; }));
   };
   for (const FlowSteps& steps : kept.subspan(kept.size() > 2 ? 1 : 0)) count(steps);
-  if (const auto watch = journal.watches.find(region.name); watch != journal.watches.end()) {
-    for (const WatchedCall& call : watch->second.calls) count(flow_steps_of(call, flow.signatures));
-  }
+  for (const WatchedCall& call : watched_calls(journal, region)) count(flow_steps_of(call, flow.signatures));
   return counts.size() > 1;
 }
 
@@ -158,10 +162,8 @@ void note_single_runs(const Journal& journal, const RegionCalls& region, std::sp
     }
   };
   for (size_t call = 0; call < kept.size(); ++call) count(kept[call], region.calls[call].first_fresh);
-  if (const auto watch = journal.watches.find(region.name); watch != journal.watches.end()) {
-    for (const WatchedCall& call : watch->second.calls)
-      count(flow_steps_of(call, flow.signatures), call.first_fresh);
-  }
+  for (const WatchedCall& call : watched_calls(journal, region))
+    count(flow_steps_of(call, flow.signatures), call.first_fresh);
   for_each_pair(captured, captured, [&](FlowStep& step, const FlowStep&) {
     for (size_t side = 0; side < step.sides.size(); ++side) {
       const std::optional<FlowSteps>& body = step.sides[side];

@@ -5,7 +5,6 @@
 #include "base/text.h"
 #include "journal/watch.h"
 #include "program/check.h"
-#include "recover/access.h"
 #include "recover/flow_tree.h"
 #include "recover/refusal.h"
 #include "recover/variation.h"
@@ -34,16 +33,6 @@ std::string describe(const FlowStep& step) {
   return step.outline.signature + at_site(step.recorded != nullptr && step.recorded->submission != nullptr
                                               ? step.recorded->submission->site
                                               : step.outline.site);
-}
-
-std::vector<const WatchedPointer*> sure_pointers(const Journal& journal, const WatchedStep& step) {
-  std::vector<const WatchedPointer*> sure;
-  sure.reserve(step.places.size());
-  for (const WatchedPointer& place : step.places) sure.push_back(&place);
-  for (const WatchedPointer& word : step.stored) {
-    if (is_sure_pointer(journal, step, word.at)) sure.push_back(&word);
-  }
-  return sure;
 }
 
 bool is_loaded(const Kernel& kernel, size_t at) {

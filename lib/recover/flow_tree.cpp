@@ -40,26 +40,27 @@ class Offsets {
   void learn(const FlowStep& own, const FlowStep& other) {
     const journal::PortMarker* marker = other.recorded != nullptr ? other.recorded->marker : nullptr;
     const Extent extent = marker != nullptr ? marker->gather.source_extent() : Extent{0, 1};
-    for_each_sure(other.outline, [&](auto list, const WatchedPointer& theirs) {
-      const WatchedPointer* ours = pointer_at(own.outline.*list, theirs.at);
-      if (ours == nullptr) return;
-      const int64_t shift = ours->offset_bytes - theirs.offset_bytes;
-      parts_[theirs.owner].insert(
-          {theirs.offset_bytes + extent.begin, theirs.offset_bytes + extent.end, shift});
-      if (shift != 0) moved_.insert(theirs.owner);
-    });
+    const std::vector<const WatchedPointer*> own_pointers = sure_pointers(journal_, own.outline);
+    for (const WatchedPointer* theirs : sure_pointers(journal_, other.outline)) {
+      const auto ours = std::ranges::find(own_pointers, theirs->at, &WatchedPointer::at);
+      if (ours == own_pointers.end()) continue;
+      const int64_t shift = (*ours)->offset_bytes - theirs->offset_bytes;
+      parts_[theirs->owner].insert(
+          {theirs->offset_bytes + extent.begin, theirs->offset_bytes + extent.end, shift});
+      if (shift != 0) moved_.insert(theirs->owner);
+    }
   }
 
   /// Moves the pointers of a step of the other call. Throws FlowProblem if one may have moved, but not by a
   /// known distance.
   void apply(journal::WatchedStep& step) const {
-    for_each_sure(step, [&](auto, const WatchedPointer& pointer) {
-      if (!moved_.contains(pointer.owner) || shift_of(pointer)) return;
+    for (const WatchedPointer* pointer : sure_pointers(journal_, step)) {
+      if (!moved_.contains(pointer->owner) || shift_of(*pointer)) continue;
       throw FlowProblem{
           formatted("{} runs in only some calls, and uses a buffer whose parts move from call to call",
                     step.signature),
           "mark the part that it uses as a port, or copy that part to a tensor of its own first"};
-    });
+    }
     for (auto* pointers : {&step.places, &step.stored}) {
       for (WatchedPointer& pointer : *pointers) {
         if (moved_.contains(pointer.owner)) pointer.offset_bytes += shift_of(pointer).value_or(0);
@@ -68,14 +69,6 @@ class Offsets {
   }
 
  private:
-  template <typename Visit>
-  void for_each_sure(const journal::WatchedStep& step, Visit visit) const {
-    for (const WatchedPointer& place : step.places) visit(&journal::WatchedStep::places, place);
-    for (const WatchedPointer& word : step.stored) {
-      if (is_sure_pointer(journal_, step, word.at)) visit(&journal::WatchedStep::stored, word);
-    }
-  }
-
   std::optional<int64_t> shift_of(const WatchedPointer& pointer) const {
     std::set<int64_t> shifts;
     for (const auto& [begin, end, shift] : parts_.at(pointer.owner)) {
@@ -106,6 +99,16 @@ void rename_all(FlowSteps& steps, const Offsets& offsets,
 }
 
 }  // namespace
+
+std::vector<const WatchedPointer*> sure_pointers(const Journal& journal, const journal::WatchedStep& step) {
+  std::vector<const WatchedPointer*> sure;
+  sure.reserve(step.places.size());
+  for (const WatchedPointer& place : step.places) sure.push_back(&place);
+  for (const WatchedPointer& word : step.stored) {
+    if (is_sure_pointer(journal, step, word.at)) sure.push_back(&word);
+  }
+  return sure;
+}
 
 void BodyAllocations::add(AllocationId begin, AllocationId end, const std::string& test) {
   if (begin >= end) return;

@@ -62,6 +62,10 @@ class BodyAllocations {
 FlowSteps parse_flow(const Journal& journal, FlowSteps steps, AllocationId first_fresh,
                      BodyAllocations* earlier);
 
+/// The step's places, and the words of its parameters that it surely uses as pointers.
+std::vector<const journal::WatchedPointer*> sure_pointers(const Journal& journal,
+                                                          const journal::WatchedStep& step);
+
 /// Calls `visit` with each step of `own` and the step of `other` that does the same, also in the sides that
 /// both have. Steps with equal signatures are paired from the end, because one-off work comes first.
 void for_each_pair(FlowSteps& own, const FlowSteps& other,

@@ -14,6 +14,8 @@
 namespace leapp::recover {
 namespace {
 
+constexpr const char* kUndeclaredRemedy = "mark it as an input, or as state if the region updates it too";
+
 enum class Lifetime {
   kOneCall,      ///< No call sees what the buffer held before the call.
   kPortSlices,   ///< Each call uses only a port's own slice, as in `for obs in batch`. No slice is kept.
@@ -236,7 +238,7 @@ void check_other_change(Capture& capture, const TrackedBuffer& tracked, size_t c
   if (tracked.first_read_of_old_bytes && !aligned.journal.start.pools_on) {
     throw aligned.refuse(formatted("undeclared input: {}, and {} reads it", change,
                                    aligned.describe(*tracked.first_read_of_old_bytes)),
-                         "mark it as an input, or as state if the region updates it too");
+                         kUndeclaredRemedy);
   }
   if (tracked.read) capture.questions.caveats.push_back(change + ", so it may be an undeclared input");
 }
@@ -262,9 +264,9 @@ void check_lifetime(Capture& capture, const TrackedBuffer& tracked, const Classi
         "other code writes {} between calls, and {} uses it in only some calls, so leapp cannot see whether "
         "it changes",
         describe(capture.buffer_of(tracked.id)), capture.aligned.describe(tracked.first_step));
-    const char* remedy = "mark it as an input, or as state if the region updates it too";
-    if (tracked.first_read_of_old_bytes) throw capture.aligned.refuse("undeclared input: " + cause, remedy);
-    capture.risk(cause, remedy);
+    if (tracked.first_read_of_old_bytes)
+      throw capture.aligned.refuse("undeclared input: " + cause, kUndeclaredRemedy);
+    capture.risk(cause, kUndeclaredRemedy);
   } else if (found.written_without_change) {
     capture.questions.written_between_calls.insert(capture.buffer_ids.at(tracked.id));
     capture.warn(

@@ -34,9 +34,7 @@ std::vector<int64_t> offsets_of(const AlignedCalls& aligned, const BufferReferen
   return offsets;
 }
 
-bool all_equal(const std::vector<int64_t>& values) {
-  return std::ranges::count(values, values.back()) == std::ssize(values);
-}
+bool all_equal(const auto& values) { return std::ranges::count(values, values.back()) == std::ssize(values); }
 
 std::string listed(const std::vector<int64_t>& offsets) {
   std::vector<std::string> parts;
@@ -144,7 +142,7 @@ bool is_counter(const AlignedCalls& aligned, std::span<const ByteSpan> parameter
     if (fits(pair, sizeof(double), parameters[i].size()))
       doubles.push_back(load<double>(parameters[i], pair));
   }
-  if (std::ranges::count(values, values.back()) == std::ssize(values)) return false;
+  if (all_equal(values)) return false;
   if (const std::optional<double> step = steady_increment(aligned, {values.begin(), values.end()})) {
     if (std::abs(*step) <= kLargestCountStep) return true;
     // An aligned pointer may well look like a float. Only the experiment can tell the two apart.
@@ -180,7 +178,7 @@ Error word_refusal(const std::string& region, uint32_t operation, const Paramete
                    uint32_t offset, const std::vector<uint32_t>& values) {
   const std::span kept = std::span{values}.first(history.kept_calls);
   std::string change = "were " + listed(kept);
-  if (std::ranges::count(kept, kept.back()) == std::ssize(kept)) {
+  if (all_equal(kept)) {
     const auto other = std::ranges::find_if(values, [&](uint32_t value) { return value != kept.back(); });
     const std::vector<std::string> texts = word_texts(std::array{kept.back(), *other});
     change = formatted("were {} in the kept calls, and {} in call {}", texts.front(), texts.back(),
@@ -249,7 +247,7 @@ void check_fill(const AlignedCalls& aligned, size_t step) {
   for (const size_t call : aligned.steady_calls()) {
     values.push_back(aligned.counterparts[call][step]->as<journal::FillWork>()->fill.value);
   }
-  if (std::ranges::count(values, values.back()) == std::ssize(values)) return;
+  if (all_equal(values)) return;
   throw aligned.refuse(formatted("a parameter changes between calls: {} set the values {}",
                                  aligned.describe(step), listed(values)),
                        changing_value_remedy(HostSource::kCounter, values));

@@ -52,13 +52,13 @@ bool may_overlap(const LoweredCall& call, const Block& block, const CallStep& ea
   if (second == nullptr) return true;
   const Operation& operation = block.operations[*second];
   if (reads_changing_variable(region, operation)) return false;
-  if (call.launch_of(block.operations[*second]).waits_first) return true;
+  if (call.launch_of(operation).waits_first) return true;
   if (first == nullptr || index_of(*first) + 1 != index_of(*second)) return false;
-  if (call.launch_of(block.operations[*first]).waits_first) return false;
   const Operation& before = block.operations[*first];
+  if (call.launch_of(before).waits_first) return false;
   const Kernel* kernel = traits_of(program, operation.action).kernel;
-  return call.launch_of(block.operations[*second]).shape.programmatic &&
-         program.modules[kernel->module].vendor && traits_of(program, before.action).kernel != nullptr &&
+  return call.launch_of(operation).shape.programmatic && program.modules[kernel->module].vendor &&
+         traits_of(program, before.action).kernel != nullptr &&
          adjacent_in_eager(before.origin, operation.origin) && !reuse_memory(region, before, operation);
 }
 
