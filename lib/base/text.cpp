@@ -74,6 +74,18 @@ std::string cut(std::string name) {
   return name + "...";
 }
 
+/// Warp adds a hash and "_cuda_kernel_forward" to the name of a Python function.
+std::string without_warp_suffix(std::string name) {
+  constexpr std::string_view kSuffix = "_cuda_kernel_forward";
+  constexpr size_t kHashDigits = 8;
+  if (name.size() <= kSuffix.size() || !name.ends_with(kSuffix)) return name;
+  name.resize(name.size() - kSuffix.size());
+  const size_t end = name.find_last_not_of("0123456789abcdef");
+  if (end != std::string::npos && end != 0 && name[end] == '_' && name.size() - end - 1 == kHashDigits)
+    name.resize(end);
+  return name;
+}
+
 /// The longest identifier that is outside parentheses, which hold the types of parameters.
 std::string_view longest_word(std::string_view text) {
   std::string_view longest;
@@ -97,7 +109,8 @@ std::string kernel_name(const std::string& symbol) {
 std::string short_kernel_name(const std::string& symbol) {
   constexpr size_t kLongestWhole = 48;
   std::string name = bare_name(symbol);
-  if (name == symbol || name.size() <= kLongestWhole) return name;
+  if (name == symbol) return without_warp_suffix(name);
+  if (name.size() <= kLongestWhole) return name;
   const size_t arguments = std::min(name.find('<'), name.size());
   const size_t scope = name.rfind("::", arguments);
   const size_t begin = scope == std::string::npos ? 0 : scope + 2;

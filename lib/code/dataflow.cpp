@@ -32,6 +32,7 @@ void scan(const std::vector<Decoded>& code, uint32_t architecture, const Paramet
                                  instruction.name, instruction.address));
     }
     note_special_registers(decoded, architecture, parameters, findings);
+    if (decoded.role == Role::kAtomic) findings.uses_atomics = true;
     if (decoded.role == Role::kTexture) findings.refuse("texture objects");
     if (decoded.role == Role::kSurface) findings.refuse("surface objects");
     if (decoded.role == Role::kCall && instruction.has("REL") &&

@@ -88,7 +88,9 @@ void Findings::refuse(const std::string& feature) {
 Effects summarise(const Findings& findings, const ProvenanceTable& table, const ModuleLayout& module,
                   const ParameterLayout& parameters) {
   if (!findings.unknown_because.empty()) {
-    return {.unknown_because = findings.unknown_because, .unsupported = findings.unsupported};
+    return {.unknown_because = findings.unknown_because,
+            .unsupported = findings.unsupported,
+            .uses_atomics = findings.uses_atomics};
   }
   Access reads = access_through(with_stored_pointers(findings.read, findings, table), module);
   if (findings.reads_clock) reads.direct.globals.insert(kClockVariable);

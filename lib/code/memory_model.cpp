@@ -183,7 +183,6 @@ void MemoryModel::apply_atomic(const Execution& execution, uint32_t index, bool 
   const Address address = address_of(execution, sources[0], execution.decoded.space);
   const Provenance before = load(execution, address, execution.decoded.size_bytes);
   store_operands(execution, address);
-  findings_.uses_atomics = true;
   findings_.adds_floats_atomically |= adds_floats(instruction);
 
   Provenance seen = observation(execution, address.upper, index);

@@ -306,7 +306,7 @@ struct RegionLead {
 struct OmittedWork {};
 
 /// The bytes behind a Change. They are written at the end of a kept call that may have done one-off work, for
-/// the allocations that outlive the call.
+/// the allocations that outlive the call, and after each launch until a limit is reached.
 struct IntermediateContents {
   Digest digest;  ///< as in the Change
   Contents contents;

@@ -31,7 +31,8 @@ struct Journal {
   /// What allocations held after the submissions that changed them, keyed by Change::digest. This covers each
   /// region's first kept call, and every kept call whose work differs from the previous kept call's. It
   /// leaves out allocations that the call freed, and all but the last version of one for which the recorder
-  /// had no room. Allocations with equal bytes share an entry, whose `allocation` names only one of them.
+  /// had no room. It also has the first results of the launches in the first kept calls. Allocations with
+  /// equal bytes share an entry, whose `allocation` names only one of them.
   std::map<Digest, Contents> intermediate_contents;
 
   std::map<std::string, RegionWatch> watches;  ///< by region

@@ -56,7 +56,7 @@ constexpr const char* kSetConditionalSymbol = "cudaGraphSetConditional";
 /// What a kernel's machine code may do, whatever its arguments are.
 struct Effects {
   /// Why the kernel was not analysed, or empty if it was. A kernel that was not analysed may read and write
-  /// every buffer that it can reach, and the members below, except `unsupported`, mean nothing.
+  /// every buffer that it can reach, and the members below mean nothing, except the last two.
   std::string unknown_because = "it was not analysed";
   Access reads;
   Access writes;                  ///< an atomic operation counts as both a read and a write
@@ -73,7 +73,7 @@ struct Effects {
   bool uses_atomics = false;  ///< of any type, in any memory
 
   /// Whether the result may depend on the order in which the kernel's threads happen to run.
-  bool order_dependent() const { return analysed() && (uses_atomics || adds_floats_atomically); }
+  bool order_dependent() const { return uses_atomics || (analysed() && adds_floats_atomically); }
   bool analysed() const { return unknown_because.empty(); }
   bool reads_clock() const { return analysed() && reads.direct.globals.contains(kClockVariable); }
   bool operator==(const Effects&) const = default;

@@ -119,7 +119,7 @@ ContentTracker::Ids ContentTracker::reach(Ids roots) {
   return {reached.begin(), reached.end()};
 }
 
-std::vector<journal::Change> ContentTracker::changes(const AllocationSet& reached) {
+std::vector<journal::Change> ContentTracker::changes(const AllocationSet& reached, bool results) {
   std::vector<const Memory::Live*> compared;
   for (const AllocationId id : reached) {
     const Memory::Live* live = readable(id);
@@ -138,9 +138,22 @@ std::vector<journal::Change> ContentTracker::changes(const AllocationSet& reache
     if (scans[i].digest == known_[id].digest) continue;
     changes.push_back({id, scans[i].digest, scans[i].targets});
     if (!read_whole.contains(id)) hold_version(*compared[i], scans[i], {});
+    if (results) write_result(*compared[i], scans[i]);
     known_[id] = std::move(scans[i]);
   }
   return changes;
+}
+
+void ContentTracker::write_result(const Memory::Live& live, const Scan& scanned) {
+  constexpr uint64_t kMostInCallBytes = uint64_t{64} << 20;
+  constexpr uint64_t kMostBytes = uint64_t{256} << 20;
+  constexpr uint64_t kLeastCostBytes = 4096;  // which bounds the number of records
+  const uint64_t cost_bytes = std::max(live.allocation.size_bytes, kLeastCostBytes);
+  if (results_in_call_bytes_ + cost_bytes > kMostInCallBytes || results_bytes_ + cost_bytes > kMostBytes)
+    return;
+  results_in_call_bytes_ += cost_bytes;
+  results_bytes_ += cost_bytes;
+  writer_.write(journal::IntermediateContents{scanned.digest, save(live, scanned)});
 }
 
 void ContentTracker::hold_version(const Memory::Live& live, const Scan& scanned, ByteSpan bytes) {

@@ -25,7 +25,10 @@ class ContentTracker {
 
   /// Forgets what every allocation holds. Call this when a kept call begins, because work that was not
   /// recorded may have changed any of them.
-  void forget_contents() { known_.clear(); }
+  void forget_contents() {
+    known_.clear();
+    results_in_call_bytes_ = 0;
+  }
 
   /// Writes a live allocation's description to the journal, unless it is there already. Returns the kind that
   /// the journal gives the allocation.
@@ -41,7 +44,9 @@ class ContentTracker {
 
   /// Reads the allocations again, and returns those whose bytes differ from the last reading. Allocations
   /// larger than journal::kLargestComparedBytes are left out. The new bytes are held in host memory.
-  std::vector<journal::Change> changes(const AllocationSet& reached);
+  /// If they are `results` of a kernel, they also go to the journal while there is room, because the kernel
+  /// may turn out not to repeat itself.
+  std::vector<journal::Change> changes(const AllocationSet& reached, bool results);
 
   /// Writes to the journal the versions that `changes` has held of those allocations that are still live.
   void write_versions(const AllocationSet& ids);
@@ -78,6 +83,8 @@ class ContentTracker {
   /// Reads the device again if `bytes` is empty.
   void hold_version(const Memory::Live& live, const Scan& scanned, ByteSpan bytes);
 
+  void write_result(const Memory::Live& live, const Scan& scanned);
+
   const Memory& memory_;
   Gpu& gpu_;
   journal::Writer& writer_;
@@ -85,6 +92,8 @@ class ContentTracker {
   std::map<journal::AllocationId, journal::MemoryKind> defined_;
   std::map<journal::AllocationId, Scan> known_;  ///< the latest reading of each allocation
   VersionStore versions_;
+  uint64_t results_in_call_bytes_ = 0;
+  uint64_t results_bytes_ = 0;
 };
 
 }  // namespace leapp::record

@@ -286,7 +286,10 @@ void EventWriter::finish(PendingSubmission& pending) {
       pending.synchronous = pending.synchronous || memory_.map().containing(copy->target.address) == nullptr;
     }
   }
-  submission.changes = content_tracker_.changes(exposed);
+  const bool has_launch = std::ranges::any_of(submission.work, [](const journal::Work& work) {
+    return std::holds_alternative<journal::LaunchWork>(work.action);
+  });
+  submission.changes = content_tracker_.changes(exposed, has_launch);
   submission.stream = stream_id(pending.stream);
   unsigned flags = 0;
   driver().cuStreamGetFlags(pending.stream, &flags);

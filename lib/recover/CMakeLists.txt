@@ -1,5 +1,6 @@
 leapp_library(recover
-  SOURCES access.cpp alignment.cpp calls.cpp capture.cpp checks.cpp derivation.cpp discovery.cpp edges.cpp history.cpp
+  SOURCES access.cpp alignment.cpp calls.cpp capture.cpp checks.cpp derivation.cpp discovery.cpp
+          eager_calls.cpp edges.cpp history.cpp
           inferred_buffers.cpp lifetimes.cpp observe.cpp ports.cpp producers.cpp races.cpp recover.cpp refusal.cpp
           borrowing.cpp control_flow.cpp flow_parser.cpp flow_tree.cpp frozen.cpp host_loops.cpp nesting.cpp
           state.cpp stored_pointers.cpp unmarked.cpp usage.cpp value_layout.cpp variation.cpp

@@ -145,4 +145,15 @@ AlignedCalls align_calls(const Journal& journal, const RegionCalls& region, size
   return aligned;
 }
 
+std::multimap<const journal::Submission*, size_t> AlignedCalls::steps_by_submission(size_t call) const {
+  std::multimap<const journal::Submission*, size_t> steps;
+  for (size_t index = 0; index < counterparts[call].size(); ++index) {
+    const RecordedStep* step = counterparts[call][index];
+    if (step == nullptr || step->work == nullptr || step->lent) continue;
+    if (step->runs.empty()) steps.emplace(step->submission, index);
+    for (const journal::Submission* run : step->runs) steps.emplace(run, index);
+  }
+  return steps;
+}
+
 }  // namespace leapp::recover

@@ -48,6 +48,9 @@ struct AlignedCalls {
     return {calls()[call].events.data() + calls()[call].events.size(), calls()[call + 1].events.data()};
   }
 
+  /// The steps that each submission of a call ran. A submission is listed for every trip of a loop.
+  std::multimap<const journal::Submission*, size_t> steps_by_submission(size_t call) const;
+
   /// Describes a step of the captured call for a message.
   std::string describe(size_t step) const;
 

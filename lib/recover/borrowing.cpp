@@ -146,6 +146,9 @@ class CallRebuilder {
     if (made.nesting.depth == 0) made.nesting.side = nesting.side;
     made.nesting.depth += nesting.depth;
     made.other_trips = step.other_trips;
+    made.lent = step.call != &region_.calls[index_];
+    made.runs = step.later_runs;
+    made.runs.push_back(made.submission);
     if (step.borrowed) borrow(step, made);
     if (step.decision) {
       const journal::CopyWork& download = *made.download();

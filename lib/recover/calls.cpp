@@ -48,6 +48,7 @@ void drop_other_threads_work(const Journal& journal, Call& call) {
 }
 
 /// Leaves out logging, unless it changed a buffer that other work uses afterwards, in this call or the next.
+/// A fill or a copy counts even if it changed no byte.
 void drop_logging(const Journal& journal, Call& call) {
   Allocations needed;
   for (const RecordedStep& step : call.steps) {
@@ -60,7 +61,9 @@ void drop_logging(const Journal& journal, Call& call) {
     const auto matters = [&](const journal::Change& change) { return needed.contains(change.allocation); };
     if (step.work != nullptr && step.submission->logging &&
         std::ranges::none_of(step.submission->changes, matters)) {
-      continue;
+      const journal::CopyWork* copy = device_copy(*step.work);
+      const journal::Place* target = copy != nullptr ? &copy->target : set_by_host(*step.work);
+      if (target == nullptr || !needed.contains(*target->allocation)) continue;
     }
     needed.insert(step.reached().begin(), step.reached().end());
     kept.push_back(std::move(step));
@@ -166,6 +169,14 @@ Evidence Call::evidence_of(AllocationId holder, AllocationId target) const {
 const journal::PortMarker* Call::marker(MarkerRole role, const std::string& name) const {
   const auto entry = markers.find({role, name});
   return entry != markers.end() ? entry->second : nullptr;
+}
+
+std::vector<size_t> steps_of_operations(const Call& call) {
+  std::vector<size_t> steps;
+  for (size_t index = 0; index < call.steps.size(); ++index) {
+    if (call.steps[index].work != nullptr) steps.push_back(index);
+  }
+  return steps;
 }
 
 RecordedStep step_of(const journal::PortMarker& marker) {

@@ -39,6 +39,9 @@ struct RecordedStep {
   const HostSteering* steering = nullptr;       ///< Set for a decision, unless it is a node of a graph.
   /// For a launch in a loop that the host steers, its parameters in some of the trips in which they differed.
   std::vector<Bytes> other_trips;
+  /// For work in such a loop or branch, the submissions of all the runs that the step stands for.
+  std::vector<const journal::Submission*> runs;
+  bool lent = false;  ///< The work did not run in this call, and has the arguments of another call.
 
   /// The allocations that the step names, and those that pointers stored in them lead to.
   const std::vector<AllocationId>& reached() const {
@@ -132,6 +135,9 @@ struct RegionCalls {
 
 /// Groups the journal's events into calls. The regions are in the order in which they first began.
 std::vector<RegionCalls> split_calls(const Journal& journal);
+
+/// The position among the call's steps of each operation that the program made, by the operation's number.
+std::vector<size_t> steps_of_operations(const Call& call);
 
 /// Makes the step that stands for a marker. The marker must outlive the step.
 RecordedStep step_of(const journal::PortMarker& marker);

@@ -64,6 +64,13 @@ Capture capture_steady_calls(const Journal& journal, const RegionCalls& calls, c
 /// operation came from, so that a replay that differs can be followed to the first operation that does.
 Observations observe(const Capture& capture);
 
+/// The fingerprint is unknown for contents that hold addresses.
+Fingerprint fingerprint_of(const journal::Contents& contents);
+
+/// Collects what each run of an operation found and left in its buffers, in the first steady cases. The
+/// result is empty unless the region has an order-dependent kernel.
+std::vector<EagerCall> collect_eager_calls(const Capture& capture);
+
 /// Makes a copy of `size_bytes` from the start of one buffer to the start of another.
 Copy linear_copy(BufferId source, BufferId target, uint64_t size_bytes);
 

@@ -58,6 +58,8 @@ class TripComparer {
     for_each_pair(first, trip_.steps, [&](FlowStep& ours, const FlowStep& theirs) {
       compare_pointers(ours, theirs);
       compare_bytes(ours, theirs);
+      if (theirs.recorded != nullptr) ours.later_runs.push_back(theirs.recorded->submission);
+      std::ranges::copy(theirs.later_runs, std::back_inserter(ours.later_runs));
     });
     Allocations temporaries;
     for (const auto& [theirs, ours] : stand_ins_) {

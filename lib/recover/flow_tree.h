@@ -26,6 +26,7 @@ struct FlowStep {
   std::vector<AllocationId> reached;       ///< As in `recorded`, but renamed as the outline's pointers are.
   bool borrowed = false;           ///< It ran in another trip or call, whose allocations were renamed.
   std::vector<Bytes> other_trips;  ///< As in RecordedStep.
+  std::vector<const journal::Submission*> later_runs;  ///< Those of the trips that this step stands for.
 
   std::optional<journal::DecisionKind> decision;
   HostSteering steering;

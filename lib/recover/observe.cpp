@@ -11,21 +11,6 @@ namespace {
 /// limit.
 constexpr size_t kMostEntries = size_t{1} << 22;
 
-/// The index among the captured call's steps of each operation that the program made, by number.
-std::vector<size_t> steps_of_operations(const Call& call) {
-  std::vector<size_t> steps;
-  for (size_t index = 0; index < call.steps.size(); ++index) {
-    if (call.steps[index].work != nullptr) steps.push_back(index);
-  }
-  return steps;
-}
-
-Fingerprint fingerprint_of(const journal::Contents& contents) {
-  if (!contents.targets.empty()) return {};
-  return contents.bytes.empty() ? Fingerprint{Fingerprint::Kind::kZeros}
-                                : Fingerprint::of(contents.bytes.digest());
-}
-
 /// Retells one call's events in terms of the captured call's buffers and operations.
 class CallObserver {
  public:
@@ -133,6 +118,12 @@ std::vector<VaryingWord> varying_words(const Capture& capture, size_t step, size
 }
 
 }  // namespace
+
+Fingerprint fingerprint_of(const journal::Contents& contents) {
+  if (!contents.targets.empty()) return {};
+  return contents.bytes.empty() ? Fingerprint{Fingerprint::Kind::kZeros}
+                                : Fingerprint::of(contents.bytes.digest());
+}
 
 Observations observe(const Capture& capture) {
   const AlignedCalls& aligned = capture.aligned;

@@ -40,6 +40,7 @@ void recover_region(const Journal& journal, const RegionCalls& calls, std::vecto
   note_omissions(capture);
   note_frozen_buffers(capture);
   capture.region.observations = encode_observations(observe(capture));
+  capture.questions.eager_calls = collect_eager_calls(capture);
 
   // Finish the region.
   keep_stored_addresses_valid(capture);

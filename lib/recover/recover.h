@@ -4,6 +4,7 @@
 // needs no GPU. `recover_region` in recover.cpp lists the steps.
 
 #include "journal/reader.h"
+#include "program/eager_calls.h"
 #include "program/experiments.h"
 #include "program/observations.h"
 
@@ -61,6 +62,8 @@ struct OpenQuestions {
   /// Doubts that were let pass because nothing proved them real. They are the likely causes if replay
   /// differs.
   std::vector<std::string> caveats;
+
+  std::vector<EagerCall> eager_calls;  ///< For the proof of an order-dependent region.
 
   bool marked = true;  ///< False if the ports were inferred, in which case more state is no surprise.
 };

@@ -221,6 +221,15 @@ void Session::clear_buffer(BufferId buffer, CUstream stream, uint8_t value) {
   parts_->launcher.end_work(stream);
 }
 
+void Session::write_buffer(BufferId buffer, ByteSpan bytes, CUstream stream) {
+  assert(bytes.size() == model_->region().buffers[buffer].size_bytes);
+  const CurrentContext current{model_->context()};
+  parts_->launcher.begin_work(stream);
+  copy_with_caller(address_of(bytes.data()), parts_->call.address(buffer), bytes.size(), bytes.data(),
+                   stream);
+  parts_->launcher.end_work(stream);
+}
+
 Bytes Session::read_buffer(BufferId buffer, CUstream stream) {
   const CurrentContext current{model_->context()};
   Bytes bytes(model_->region().buffers[buffer].size_bytes);

@@ -79,6 +79,9 @@ class Session {
   /// What a buffer holds once all work so far is done, including what was issued on `stream`.
   Bytes read_buffer(BufferId buffer, CUstream stream);
 
+  /// Gives a buffer that is not a constant other contents, of its own size.
+  void write_buffer(BufferId buffer, ByteSpan bytes, CUstream stream);
+
   /// Sets a buffer that is not a constant to zeros or another byte, between calls.
   void clear_buffer(BufferId buffer, CUstream stream, uint8_t value = 0);
 

@@ -180,16 +180,20 @@ TraceResult run_trace(const TraceOptions& options) {
   for (const RegionId id : proofs.ids()) {
     Region& region = result.program.regions[id];
     if (!proofs[id].holds()) throw unproved(result.program, region, proofs[id], questions[id], pools_on);
-    if (proofs[id].outcome != ProofOutcome::kExact)
+    if (proofs[id].outcome != ProofOutcome::kExact) {
       region.notes.push_back({true, "replay is within tolerance, not exact: " + proofs[id].detail});
-    check_spreads(region, options);
+      check_each_launch(result.program, id, questions[id], options);
+    }
     for (const std::string& caveat : questions[id].caveats)
       region.notes.push_back({false, caveat + "; no output moved for it"});
     result.exact.add(proofs[id].outcome == ProofOutcome::kExact ? 1 : 0);
   }
   warn_of_guards(result.program);
   if (result.program.regions.size() > 1) prove_pipeline(result.program, options);
-  for (const RegionId id : proofs.ids()) check_exported_form(result.program, id, options);
+  for (const RegionId id : proofs.ids()) {
+    check_spreads(result.program.regions[id], options);
+    check_exported_form(result.program, id, options);
+  }
   return result;
 }
 

@@ -9,10 +9,12 @@
 #include "program/join.h"
 #include "program/names.h"
 #include "program/pipeline.h"
+#include "program/traversal.h"
 #include "recover/refusal.h"
 #include "recover/state.h"
 #include "recover/variation.h"
 #include "validate/argument_trial.h"
+#include "validate/launch_proof.h"
 #include "validate/shipped.h"
 #include "validate/spread.h"
 #include "validate/tolerance.h"
@@ -90,6 +92,31 @@ void check_exported_form(Program& program, RegionId id, const TraceOptions& opti
   if (!verdict.incomplete.empty())
     region.notes.push_back(
         {false, "the exported form was not compared with the recording in full: " + verdict.incomplete});
+}
+
+void check_each_launch(Program& program, RegionId id, const recover::OpenQuestions& questions,
+                       const TraceOptions& options) {
+  Region& region = program.regions[id];
+  if (questions.eager_calls.empty()) return;
+  const Progress progress{"checking each launch"};
+  const std::optional<LaunchProof> proof =
+      prove_launches(region_alone(program, id), questions.eager_calls, replay_options(options));
+  if (!proof)
+    return region.notes.push_back(
+        {false, "only the spread checks the launches, because their replay with eager's results failed"});
+  if (!proof->differing) return region.notes.push_back({false, describe(*proof)});
+  const std::vector<Operation*> operations = all_operations(region.call);
+  const std::string cause = formatted(
+      "replay differs from eager: in call {}, {} has no atomic operation and finds eager's bytes in its "
+      "buffers, "
+      "yet steadily gives other results, though they move no port beyond its spread",
+      proof->differing_call,
+      describe(program, **std::ranges::find(operations, *proof->differing, &Operation::number)));
+  if (!options.tolerances.empty()) return region.notes.push_back({true, cause});
+  throw recover::refusal(
+      region.name, cause,
+      "check that kernel for a race or for uninitialised memory, as compute-sanitizer does; if "
+      "the difference is harmless, allow it with --atol");
 }
 
 bool add_spreads(Program& program, RegionId id, bool marked, const TraceOptions& options) {

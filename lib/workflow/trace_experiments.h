@@ -23,6 +23,11 @@ void find_writes_and_state(Program& program, RegionId id, const recover::OpenQue
 /// Refuses a region that has passed the proof, but that pruning and export would change.
 void check_exported_form(Program& program, RegionId id, const TraceOptions& options);
 
+/// For an order-dependent region, checks the launches one at a time and notes how far that went. Refuses the
+/// region if a launch that should repeat eager's bits does not.
+void check_each_launch(Program& program, RegionId id, const recover::OpenQuestions& questions,
+                       const TraceOptions& options);
+
 /// Gives each order-dependent port of the region its spread. Returns whether any port was seen to vary.
 bool add_spreads(Program& program, RegionId id, bool marked, const TraceOptions& options);
 

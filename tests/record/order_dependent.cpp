@@ -54,6 +54,16 @@ void lands_late(int call) {
   });
 }
 
+/// The error of the first launch is far smaller than the spread of the sum.
+void error_below_the_spread(int call) {
+  static const Buffer kVelocity = filled(1);
+  step(next_input(call), [](Buffer x, Buffer y) {
+    launch("add_residue", x, y);
+    launch("add_up", list_of(y), kVelocity, gain());
+    return kVelocity;
+  });
+}
+
 void list_as_output(int call) {
   step(next_input(call), [](Buffer x, Buffer /*y*/) { return list_of(x); });
 }
@@ -65,6 +75,7 @@ Scenarios order_dependent() {
           {"hidden_velocity", hidden_velocity<false>},
           {"registered_velocity", hidden_velocity<true>},
           {"lands_late", lands_late},
+          {"error_below_the_spread", error_below_the_spread},
           {"list_as_output", list_as_output}};
 }
 

@@ -1,5 +1,7 @@
 """A program whose atomic operations run in no fixed order is proved against its own spread."""
 
+import re
+
 import pytest
 
 
@@ -16,6 +18,19 @@ def test_the_report_names_the_first_order_dependent_kernel(trace):
     assert report["regions"][0]["proof"] == "within_tolerance"
     assert "order-dependent, first because the kernel 'append' uses atomic" in warnings_of(report)
     assert 1e-3 < ports_of(report)["y"]["spread"]["size"] < 1
+
+
+def test_every_launch_is_checked_bit_for_bit_or_by_its_inputs(trace):
+    notes = " ".join(note["text"] for note in trace("hidden_velocity")["regions"][0]["notes"])
+    exact, by_inputs = map(int, re.search(r"(\d+) launches gave eager's bits, and (\d+) ", notes).groups())
+    assert (exact + by_inputs, "only the spread" in notes) == (6, False)
+    assert exact >= 4
+
+
+def test_an_error_below_the_spread_is_refused_unless_a_tolerance_is_given(trace):
+    cause = trace("error_below_the_spread", code=3)["error"]["cause"]
+    assert "launch 0 (add_residue) has no atomic operation" in cause
+    assert "launch 0 (add_residue)" in warnings_of(trace("error_below_the_spread", "--atol", 1))
 
 
 @pytest.mark.parametrize(

@@ -118,6 +118,7 @@ const HostKernel* find_host_kernel(const std::string& symbol) {
                                             STAND_IN_KERNEL(count_calls),
                                             STAND_IN_KERNEL(add_noise),
                                             STAND_IN_KERNEL(add_jitter),
+                                            STAND_IN_KERNEL(add_residue),
                                             STAND_IN_KERNEL(leapp_compare),
                                             STAND_IN_KERNEL(perturb),
                                             STAND_IN_KERNEL(wait_for),

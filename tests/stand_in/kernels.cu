@@ -143,6 +143,15 @@ extern "C" __global__ void add_jitter(const float* x, float* y, unsigned int cou
   if (i < count) y[i] = x[i] * (1.0F + static_cast<float>(1 + clock64() % 61) * 0x1p-22F);
 }
 
+// It stands for a kernel that reads uninitialised memory, which holds other bytes in the traced process.
+extern "C" __global__ void add_residue(const float* x, float* y, unsigned int count) {
+  float residue = 0;  // NOLINT(misc-const-correctness): only the stand-in changes it
+#ifndef __CUDACC__
+  if (std::getenv("LEAPP_RECORDING") != nullptr) residue = 1e-5F;
+#endif
+  if (const unsigned int i = element(); i < count) y[i] = x[i] + residue;
+}
+
 extern "C" __global__ void wait_for(const volatile unsigned int* flag) {
   while (*flag == 0) {
   }
