@@ -9,12 +9,14 @@ namespace {
 std::vector<Option> declare(ReplayRequest& request) {
   return {program_file_option(request.path),
           list_option("-i,--input", "[NAME=]FILE", request.inputs,
-                      "An input or a state from a .npy file, or several from a .safetensors file"),
+                      "An input or a state from a .npy file or a number, or several from .safetensors"),
           count_option("--case", request.case_index, {}, "Take the inputs from this case, counted from 0")
               .excluding({"--input"}),
           cases_option(request.cases),
           count_option("--steps", request.options.steps, {.least = 1},
                        "Calls to make, carrying state (default 1, or the inputs' extra leading axis)"),
+          count_option("--seed", request.options.seed, {.most = UINT64_MAX},
+                       "Start the model's random numbers from this seed"),
           path_option("-o,--output", "DIR", request.folder, "The folder for the last outputs and state")
               .mandatory()};
 }

@@ -58,6 +58,8 @@ std::vector<Option> declare(Arguments& arguments) {
                       "Ask Warp for sm_75 PTX, and refuse kernels that have no PTX"),
           flag_option("--strict", options.strict,
                       "Refuse undeclared state, doubtful host ports and doubtful late changes"),
+          flag_option("--expose-scalars", options.expose_scalars,
+                      "Make an input of each argument that changes by no known rule"),
           flag_option("--traced-inputs-only", options.traced_inputs_only, "Replay on no made-up inputs"),
           flag_option("--dry-run", options.dry_run, "Only list the regions and their ports")
               .excluding({"--output"}),

@@ -22,11 +22,12 @@ bool has_memory_plan(const Program& /*program*/, const Region& region) {
 }
 
 /// docs/formats.md describes each of these. A name is never reused for another meaning.
-constexpr std::array<Feature, 4> kFeatures{{
+constexpr std::array<Feature, 5> kFeatures{{
     {"control-flow", "0.2.0", has_control_flow},
     {"guards", "0.2.0", has_guards},
     {"load-block", "0.2.0", has_load_block},
     {"memory-plan", "0.2.0", has_memory_plan},
+    {"scalars", "0.2.0", has_scalars},
 }};
 
 }  // namespace

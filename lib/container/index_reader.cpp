@@ -101,10 +101,32 @@ Dim3 read_dim3(const JsonValue& json) {
   return {items[0].integer<uint32_t>(), items[1].integer<uint32_t>(), items[2].integer<uint32_t>()};
 }
 
+Dtype read_dtype(const JsonValue& json) {
+  const auto dtype = parse_dtype(json.text());
+  if (!dtype) throw json.error("has a value that this build does not know");
+  return *dtype;
+}
+
+Scalar read_scalar(const JsonValue& json) {
+  Scalar scalar{read_address(json["source"]),
+                {.stored = read_dtype(json["stored"]),
+                 .result = read_dtype(json["result"]),
+                 .step = json["step"].integer<uint64_t>(),
+                 .steps = json["steps"].integer<uint32_t>(),
+                 .modulus = json["modulus"].integer<uint64_t>()}};
+  if (const auto value = json.find("step_source")) scalar.step_source = read_address(*value);
+  return scalar;
+}
+
+Binding read_binding(const JsonValue& json) {
+  return {json["at"].integer<uint32_t>(), read_scalar(json["value"])};
+}
+
 /// The parameters are in a blob of their own, and are filled in later.
 Launch read_launch(const JsonValue& json) {
   Launch launch{.kernel = read_id<KernelId>(json["kernel"])};
   read_all(json["relocations"], launch.relocations, read_relocation);
+  if (const auto list = json.find("bindings")) read_all(*list, launch.bindings, read_binding);
   LaunchShape& shape = launch.shape;
   shape.grid = read_dim3(json["grid"]);
   shape.block = read_dim3(json["block"]);
@@ -166,12 +188,6 @@ PortMeaning read_meaning(const JsonValue& port) {
   return meaning;
 }
 
-Dtype read_dtype(const JsonValue& json) {
-  const auto dtype = parse_dtype(json.text());
-  if (!dtype) throw json.error("has a value that this build does not know");
-  return *dtype;
-}
-
 Port read_port(const JsonValue& json, uint64_t version) {
   Port port;
   port.name = json["name"].text();
@@ -188,6 +204,11 @@ Port read_port(const JsonValue& json, uint64_t version) {
   if (const auto value = json.find("spread"))
     port.spread = {read_dtype((*value)["dtype"]), (*value)["size"].magnitude()};
   if (const auto value = json.find("shown_by")) port.shown_by = read_id<PortId>(*value);
+  if (const auto value = json.find("generator")) {
+    Generator& generator =
+        port.generator.emplace(Generator{(*value)["name"].text(), (*value)["default"].boolean()});
+    if (const auto lead = value->find("lead")) generator.lead = lead->integer<uint64_t>();
+  }
   return port;
 }
 
@@ -293,6 +314,10 @@ class IndexReader {
   }
 
   static Fill read_kind(const JsonValue& json, std::type_identity<Fill>) { return read_fill(json); }
+
+  static Assign read_kind(const JsonValue& json, std::type_identity<Assign>) {
+    return {read_scalar(json["value"]), read_address(json["target"])};
+  }
 
   Guard read_kind(const JsonValue& json, std::type_identity<Guard>) const {
     return {.source = read_address(json["source"]),

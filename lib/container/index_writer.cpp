@@ -54,6 +54,22 @@ Json encode_relocation(const Relocation& relocation) {
   return Json::array({relocation.at, relocation.target.buffer, relocation.target.offset_bytes});
 }
 
+Json encode_scalar(const Scalar& scalar) {
+  const ScalarRule& rule = scalar.rule;
+  Json json{{"source", encode_address(scalar.source)},
+            {"stored", name_of(rule.stored)},
+            {"result", name_of(rule.result)},
+            {"step", rule.step},
+            {"steps", rule.steps},
+            {"modulus", rule.modulus}};
+  if (scalar.step_source) json["step_source"] = encode_address(*scalar.step_source);
+  return json;
+}
+
+Json encode_assign(const Assign& assign) {
+  return {{"value", encode_scalar(assign.value)}, {"target", encode_address(assign.target)}};
+}
+
 /// Rare attributes are left out at their defaults, since launches make up most of an index.
 Json encode_launch(const Launch& launch) {
   const LaunchShape& shape = launch.shape;
@@ -70,6 +86,8 @@ Json encode_launch(const Launch& launch) {
   if (shape.shared_carveout != usual.shared_carveout) json["shared_carveout"] = shape.shared_carveout;
   if (shape.cooperative) json["cooperative"] = true;
   if (shape.programmatic) json["programmatic"] = true;
+  for (const Binding& binding : launch.bindings)
+    json["bindings"].push_back({{"at", binding.at}, {"value", encode_scalar(binding.value)}});
   return json;
 }
 
@@ -121,6 +139,10 @@ Json encode_port(const Port& port) {
   if (port.atol) json["atol"] = *port.atol;
   if (port.spread) json["spread"] = {{"dtype", name_of(port.spread->dtype)}, {"size", port.spread->size}};
   if (port.shown_by) json["shown_by"] = *port.shown_by;
+  if (port.generator) {
+    json["generator"] = {{"name", port.generator->name}, {"default", port.generator->is_default}};
+    if (port.generator->lead) json["generator"]["lead"] = *port.generator->lead;
+  }
   return json;
 }
 
@@ -257,6 +279,7 @@ class IndexWriter {
         std::visit(Overloaded{[](const Launch& launch) { return encode_launch(launch); },
                               [](const Copy& copy) { return encode_copy(copy); },
                               [](const Fill& fill) { return encode_fill(fill); },
+                              [](const Assign& assign) { return encode_assign(assign); },
                               [&](const Guard& guard) { return encode_guard(guard); },
                               [&](const While& loop) { return encode_while(loop); },
                               [&](const Branch& branch) { return encode_branch(branch); }},

@@ -27,7 +27,7 @@
   X(cuFuncGetAttribute) X(cuFuncSetAttribute) \
   X(cuGraphCreate) X(cuGraphDestroy) X(cuGraphAddEmptyNode) X(cuGraphAddKernelNode) X(cuGraphAddDependencies) \
   X(cuGraphKernelNodeSetAttribute) X(cuGraphInstantiate) X(cuGraphExecDestroy) \
-  X(cuGraphExecKernelNodeSetParams) X(cuGraphLaunch) \
+  X(cuGraphExecKernelNodeSetParams) X(cuGraphLaunch) X(cuGraphUpload) X(cuGraphKernelNodeGetAttribute) \
   X(cuStreamGetCaptureInfo) X(cuStreamUpdateCaptureDependencies) X(cuEventRecordWithFlags) \
   X(cuGraphGetNodes) X(cuGraphNodeGetType) X(cuGraphMemAllocNodeGetParams) \
   X(cuGraphAddNode) X(cuGraphConditionalHandleCreate) \

@@ -323,6 +323,27 @@ struct ControlMarker {
   AllocationId next_allocation{};  ///< allocations with this id or a higher one were made after the marker
 };
 
+/// A random generator that a call has used, with its words before and after the call; see Generator. It is
+/// written at the end of a kept call.
+struct GeneratorMarker {
+  std::string region;
+  std::string name;
+  bool is_default = false;
+  std::vector<uint64_t> before;
+  std::vector<uint64_t> after;
+};
+
+/// The names that the program's source gives a kernel's arguments.
+struct ArgumentNames {
+  std::string symbol;
+  std::vector<std::string> names;
+};
+
+/// Whether the marker is of one number in host memory, which the host may pass to kernels by value.
+inline bool is_scalar(const PortMarker& marker) {
+  return !marker.place.allocation && marker.type.shape.empty() && marker.role != MarkerRole::kOutput;
+}
+
 /// An address that a step of a watched call uses. Its allocation need not be described in the journal.
 struct WatchedPointer {
   uint64_t at = 0;  ///< see WatchedStep
@@ -365,6 +386,7 @@ struct WatchedStep {
   uint64_t host_address = 0;
   std::optional<uint64_t> downloaded;    ///< the value of a download that may be a flag, if it could be read
   std::optional<ControlMarker> control;  ///< set for kControl
+  uint32_t position = 0;  ///< among the steps of its call; the reader sets it, and no file has it
 };
 
 /// Whether the step is a port's marker.
@@ -400,6 +422,34 @@ struct WatchedCall {
   bool kept = false;
 };
 
+/// The bits of a scalar port in a watched call.
+struct WatchedScalar {
+  std::string name;
+  MarkerRole role = MarkerRole::kInput;
+  uint64_t bits = 0;
+};
+
+/// Four of the `bytes` of a watched step, or as many as are left at that offset.
+struct WatchedWord {
+  uint32_t step = 0;  ///< the step's position
+  uint32_t offset = 0;
+  uint32_t value = 0;
+};
+
+/// The numbers that the host gave a watched call. This is far smaller than a WatchedCall, so it is written
+/// for every call in which they may have changed, up to a limit that record/value_log.h states.
+struct WatchedValues {
+  std::string region;
+  uint64_t number = 0;
+  std::vector<WatchedScalar> scalars;
+  std::vector<GeneratorMarker> generators;
+
+  /// The call had the steps of this earlier WatchedCall, and their bytes except for `words` and for pointers.
+  /// It is 0 if no such call is known.
+  uint64_t like = 0;
+  std::vector<WatchedWord> words;  ///< sorted
+};
+
 /// How many of a region's calls have been watched. The record is updated in place after each of them, so it
 /// is right however the program ends.
 struct WatchCount {
@@ -414,9 +464,10 @@ struct WatchFailure {
 };
 
 /// A record's tag in the file is its type's position in this list, so new types must go at the end.
-using Event = std::variant<Start, Allocation, ModuleSeen, KernelSeen, Contents, Submission, Ordering,
-                           Unmodelled, CallBegin, PortMarker, BufferName, CallEnd, CallDrop, Retired, Failure,
-                           Complete, Readback, RegionLead, OmittedWork, IntermediateContents, WatchedCall,
-                           WatchCount, WatchFailure, ControlMarker>;
+using Event =
+    std::variant<Start, Allocation, ModuleSeen, KernelSeen, Contents, Submission, Ordering, Unmodelled,
+                 CallBegin, PortMarker, BufferName, CallEnd, CallDrop, Retired, Failure, Complete, Readback,
+                 RegionLead, OmittedWork, IntermediateContents, WatchedCall, WatchCount, WatchFailure,
+                 ControlMarker, GeneratorMarker, ArgumentNames, WatchedValues>;
 
 }  // namespace leapp::journal

@@ -114,25 +114,28 @@ class Collector {
   Journal journal;
 
   void add(Event event) {
-    std::visit(Overloaded{
-                   [&](Start& start) { journal.start = std::move(start); },
-                   [&](Allocation& allocation) { define(allocation); },
-                   [&](ModuleSeen& seen) { define(seen); },
-                   [&](KernelSeen& seen) { define(seen); },
-                   [&](BufferName& name) { journal.names[name.allocation] = name; },
-                   [&](IntermediateContents& version) { define(version); },
-                   [&](WatchedCall& call) { define(call); },
-                   [&](WatchCount& count) { watch_of(count.region).count = count; },
-                   [&](WatchFailure& failure) { journal.watch_failure = std::move(failure.cause); },
-                   [](Retired&) {},
-                   [&](Failure& failure) { define(failure); },
-                   [&](Complete&) { journal.complete = true; },
-                   [&](auto& other) {
-                     check(other);
-                     journal.events.emplace_back(std::move(other));
-                   },
-               },
-               event);
+    std::visit(
+        Overloaded{
+            [&](Start& start) { journal.start = std::move(start); },
+            [&](Allocation& allocation) { define(allocation); },
+            [&](ModuleSeen& seen) { define(seen); },
+            [&](KernelSeen& seen) { define(seen); },
+            [&](BufferName& name) { journal.names[name.allocation] = name; },
+            [&](IntermediateContents& version) { define(version); },
+            [&](WatchedCall& call) { define(call); },
+            [&](WatchedValues& values) { define(values); },
+            [&](ArgumentNames& named) { journal.argument_names[named.symbol] = std::move(named.names); },
+            [&](WatchCount& count) { watch_of(count.region).count = count; },
+            [&](WatchFailure& failure) { journal.watch_failure = std::move(failure.cause); },
+            [](Retired&) {},
+            [&](Failure& failure) { define(failure); },
+            [&](Complete&) { journal.complete = true; },
+            [&](auto& other) {
+              check(other);
+              journal.events.emplace_back(std::move(other));
+            },
+        },
+        event);
   }
 
  private:
@@ -175,7 +178,20 @@ class Collector {
     RegionWatch& watch = watch_of(call.region);
     std::vector<WatchedCall>& calls = call.kept ? watch.around_kept_calls : watch.calls;
     require(calls.empty() || calls.back().number < call.number, "its watched calls are out of order");
+    for (uint32_t position = 0; position < call.steps.size(); ++position)
+      call.steps[position].position = position;
     calls.push_back(std::move(call));
+  }
+
+  void define(WatchedValues& values) {
+    for (const GeneratorMarker& generator : values.generators) check(generator);
+    watch_of(values.region).values[values.number] = std::move(values);
+  }
+
+  void check(const GeneratorMarker& generator) {
+    const size_t words = generator.before.size();
+    require((words == 1 || words == 2) && generator.after.size() == words, "a generator has an unknown form");
+    journal.has_generators = true;
   }
 
   RegionWatch& watch_of(const std::string& region) {

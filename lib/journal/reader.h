@@ -16,6 +16,7 @@ struct RegionWatch {
   WatchCount count;
   std::vector<WatchedCall> calls;              ///< those that were written, in order
   std::vector<WatchedCall> around_kept_calls;  ///< the records with WatchedCall::kept, in order
+  std::map<uint64_t, WatchedValues> values;    ///< by the call's number
 };
 
 /// A journal that has been read. Events that define something, or give the recording's outcome, are gathered
@@ -27,6 +28,8 @@ struct Journal {
   Table<KernelId, Kernel> kernels;  ///< their code has not yet been analysed
   std::map<AllocationId, Allocation> allocations;
   std::map<AllocationId, BufferName> names;
+  std::map<std::string, std::vector<std::string>> argument_names;  ///< by the kernel's symbol
+  bool has_generators = false;                                     ///< some event is a GeneratorMarker
 
   /// What allocations held after the submissions that changed them, keyed by Change::digest. This covers each
   /// region's first kept call, and every kept call whose work differs from the previous kept call's. It

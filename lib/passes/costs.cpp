@@ -16,10 +16,11 @@ struct Spelling {
 };
 
 /// In the order of Cost.
-constexpr std::array<Spelling, 6> kSpellings{{{"operations", "operations in a call"},
+constexpr std::array<Spelling, 7> kSpellings{{{"operations", "operations in a call"},
                                               {"load_operations", "operations at load"},
                                               {"critical_path", "critical path"},
                                               {"early_launches", "launches that may start early"},
+                                              {"bindings", "bound arguments"},
                                               {"scratch_bytes", "scratch memory"},
                                               {"code_bytes", "code"}}};
 
@@ -49,11 +50,14 @@ Costs costs_of(const Program& program, const Region& region) {
               {Cost::kLoadOperations, region.load.operations.size()},
               {Cost::kCriticalPath, critical_path(region.call).size()},
               {Cost::kEarlyLaunches, 0},
+              {Cost::kBindings, 0},
               {Cost::kScratchBytes, scratch_bytes(region)},
               {Cost::kCodeBytes, 0}};
   for (const Operation* operation : all_operations(region.call)) {
     const Kernel* kernel = traits_of(program, operation->action).kernel;
     if (kernel != nullptr && kernel->waits_first) ++costs[Cost::kEarlyLaunches];
+    if (const auto* launch = std::get_if<Launch>(&operation->action))
+      costs[Cost::kBindings] += launch->bindings.size();
   }
   for (const ModuleId id : modules_launched(program, region))
     costs[Cost::kCodeBytes] += program.modules[id].cubin.size() + program.modules[id].ptx.size();

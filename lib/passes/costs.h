@@ -16,6 +16,7 @@ enum class Cost : uint8_t {
   kLoadOperations,  ///< once, at load
   kCriticalPath,    ///< the operations in a call's longest chain
   kEarlyLaunches,   ///< those whose kernel may be started before the one ahead of it has ended
+  kBindings,        ///< the arguments that a kernel of the runtime must update in each call
   kScratchBytes,    ///< in each session, with padding
   kCodeBytes,       ///< of the modules that it launches from
 };

@@ -47,6 +47,7 @@ PassReport run_and_measure(const Pass& pass, bool enabled, Program& program) {
 std::vector<Pass> export_passes(const Compiler& compile) {
   return {
       {"forget-removed", forget_removed, false},
+      {"generators", point_at_generators},
       {"rename", split_scratch},
       {"copies", simplify_copies},
       {"repeats", drop_repeats},

@@ -9,6 +9,10 @@
 
 namespace leapp {
 
+/// Makes PyTorch's kernels load their seed and offset from a generator's port, as they do in PyTorch's own
+/// CUDA graphs. Those launches then have no bindings, and the runtime need not update them.
+Program point_at_generators(Program program);
+
 /// Splits a scratch buffer wherever a fill or a copy covers it, so that later operations need not wait for
 /// those that used it before. The first part keeps the buffer's number.
 Program split_scratch(Program program);

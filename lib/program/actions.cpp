@@ -15,6 +15,12 @@ constexpr Traits kTransferTraits{.is_transfer = true,
                                  .reads_clock = false,
                                  .loads_addresses = false};
 
+constexpr Traits kAssignTraits = [] {
+  Traits traits = kTransferTraits;
+  traits.has_scalars = true;
+  return traits;
+}();
+
 constexpr Traits kGuardTraits{
     .needs_host = true, .may_hide_a_barrier = false, .reads_clock = false, .loads_addresses = false};
 
@@ -26,9 +32,10 @@ Traits launch_traits(const Program& program, const Launch& launch) {
   const bool alone = launch.shape.cooperative || effects.polls;
   const bool steady = effects.analysed() ? !effects.adds_floats_atomically && !effects.reads_clock() : vendor;
   return {.kernel = &kernel,
+          .has_scalars = !launch.bindings.empty(),
           .runs_alone = alone,
           .may_hide_a_barrier = !effects.analysed() && !vendor && launch.shape.grid != Dim3{1, 1, 1},
-          .repeatable = steady && !alone,
+          .repeatable = steady && !alone && launch.bindings.empty(),
           .reads_clock = effects.reads_clock(),
           .loads_addresses =
               !effects.analysed() || effects.reads.indirect != Roots{} || effects.writes.indirect != Roots{}};
@@ -44,6 +51,7 @@ Traits nesting_traits(const Program& program, const Action& action, bool loops) 
   for_each_operand<Block>(action, [&](const Block& block) {
     for (const Operation& operation : block.operations) {
       const Traits nested = traits_of(program, operation.action);
+      traits.has_scalars |= nested.has_scalars;
       traits.runs_alone |= nested.runs_alone;
       traits.may_hide_a_barrier |= nested.may_hide_a_barrier;
       traits.reads_clock |= nested.reads_clock;
@@ -71,7 +79,7 @@ Traits traits_of(const Program& program, const Action& action) {
   return std::visit(
       Overloaded{[&](const Launch& launch) { return launch_traits(program, launch); },
                  [](const Copy&) { return kTransferTraits; }, [](const Fill&) { return kTransferTraits; },
-                 [](const Guard&) { return kGuardTraits; },
+                 [](const Assign&) { return kAssignTraits; }, [](const Guard&) { return kGuardTraits; },
                  [&](const While&) { return nesting_traits(program, action, true); },
                  [&](const Branch&) { return nesting_traits(program, action, false); }},
       action);
@@ -84,6 +92,7 @@ std::string describe(const Program& program, const Operation& operation) {
                           },
                           [](const Copy&) { return std::string{}; },
                           [](const Fill&) { return std::string{}; },
+                          [](const Assign&) { return std::string{}; },
                           [](const Guard& guard) { return formatted(" ({})", guard.description); },
                           [](const While&) { return std::string{}; },
                           [](const Branch&) { return std::string{}; }};
@@ -98,6 +107,9 @@ Operation implied_effects(const Action& action) {
         return Operation{.reads = {copy.source.buffer}, .writes = {copy.target.buffer}};
       },
       [](const Fill& fill) { return Operation{.writes = {fill.target.buffer}}; },
+      [](const Assign& assign) {
+        return Operation{.reads = sources_of(assign.value), .writes = {assign.target.buffer}};
+      },
       [](const Guard& guard) { return Operation{.reads = {guard.source.buffer}}; },
       [](const While& loop) {
         Operation own{.reads = {loop.flag.address.buffer}};
@@ -132,6 +144,11 @@ std::optional<BufferId> covered_buffer(const Region& region, const Action& actio
                               : buffer_filled(region, copy.target, copy.pattern);
                  },
                  [&](const Fill& fill) { return buffer_filled(region, fill.target, pattern_of(fill)); },
+                 [&](const Assign& assign) {
+                   return std::ranges::count(sources_of(assign.value), assign.target.buffer) != 0
+                              ? std::nullopt
+                              : buffer_filled(region, assign.target, {size_of(assign.value.rule.result)});
+                 },
                  [](const Guard&) { return std::optional<BufferId>{}; },
                  [](const While&) { return std::optional<BufferId>{}; },
                  [](const Branch&) { return std::optional<BufferId>{}; }},
@@ -143,6 +160,7 @@ uint64_t bytes_moved(const Action& action) {
       Overloaded{[](const Launch&) { return uint64_t{0}; },
                  [](const Copy& copy) { return copy.pattern.size_bytes(); },
                  [](const Fill& fill) { return pattern_of(fill).size_bytes(); },
+                 [](const Assign& assign) { return size_of(assign.value.rule.result); },
                  [](const Guard& guard) { return guard.pattern.size_bytes(); },
                  [](const While&) { return uint64_t{0}; }, [](const Branch&) { return uint64_t{0}; }},
       action);
@@ -154,6 +172,7 @@ std::vector<std::string> block_captions(const Action& action) {
       [](const Launch&) { return Captions{}; },
       [](const Copy&) { return Captions{}; },
       [](const Fill&) { return Captions{}; },
+      [](const Assign&) { return Captions{}; },
       [](const Guard&) { return Captions{}; },
       [](const While& loop) { return Captions{loop.until ? "while zero" : "while set"}; },
       [](const Branch& branch) {
@@ -163,6 +182,12 @@ std::vector<std::string> block_captions(const Action& action) {
         return sides;
       }};
   return std::visit(captions, action);
+}
+
+std::vector<BufferId> sources_of(const Scalar& scalar) {
+  std::vector<BufferId> sources{scalar.source.buffer, scalar.step_source.value_or(scalar.source).buffer};
+  sort_unique(sources);
+  return sources;
 }
 
 }  // namespace leapp

@@ -23,6 +23,8 @@ struct Traits {
   bool has_blocks = false;
   /// It may run a block more than once.
   bool loops = false;
+  /// The operation computes a Scalar, so the runtime's kernels for those must be loaded.
+  bool has_scalars = false;
   /// The call stops after the operation until the host has checked its result, and may fail there.
   bool needs_host = false;
 
@@ -46,7 +48,7 @@ struct Traits {
 /// A member that a kind of operation does not set keeps its default, which permits no optimisation.
 Traits traits_of(const Program& program, const Action& action);
 
-/// Returns "launch", "copy", "fill", "guard", "while" or "branch".
+/// Returns "launch", "copy", "fill", "assign", "guard", "while" or "branch".
 inline std::string kind_name(const Action& action) {
   return std::visit([](const auto& kind) { return kind.kName; }, action);
 }
@@ -72,6 +74,9 @@ uint64_t bytes_moved(const Action& action);
 /// Returns when each of the action's blocks runs, as in "while set", "if zero" or "if 2".
 std::vector<std::string> block_captions(const Action& action);
 
+/// Returns the buffers from which the scalar is computed, sorted.
+std::vector<BufferId> sources_of(const Scalar& scalar);
+
 template <typename Given, typename Kind>
 concept MaybeConst = std::same_as<std::remove_const_t<Given>, Kind>;
 
@@ -89,12 +94,21 @@ void for_each_operand(MaybeConst<Action> auto& action, auto&& visit) {
     if constexpr (MaybeConst<std::remove_reference_t<decltype(operand)>, Operand>) visit(operand);
   };
   const auto operands = [&](auto&... each) { (offer(each), ...); };
+  const auto scalar = [&](auto& value) {
+    operands(value.source);
+    if (value.step_source) operands(*value.step_source);
+  };
   std::visit(Overloaded{[&](MaybeConst<Launch> auto& launch) {
                           operands(launch.kernel, launch.parameters);
                           for (auto& relocation : launch.relocations) operands(relocation.target);
+                          for (auto& binding : launch.bindings) scalar(binding.value);
                         },
                         [&](MaybeConst<Copy> auto& copy) { operands(copy.source, copy.target); },
                         [&](MaybeConst<Fill> auto& fill) { operands(fill.target); },
+                        [&](MaybeConst<Assign> auto& assign) {
+                          scalar(assign.value);
+                          operands(assign.target);
+                        },
                         [&](MaybeConst<Guard> auto& guard) { operands(guard.source, guard.expected); },
                         [&](MaybeConst<While> auto& loop) {
                           operands(loop.flag.address, loop.body);

@@ -147,6 +147,9 @@ void check_ports(const Region& region) {
     require(!port.shown_by || (region.ports.contains(*port.shown_by) &&
                                region.ports[*port.shown_by].type.size_bytes() == port.type.size_bytes()),
             "the output that shows it is missing or has another size");
+    require(!port.generator || port.role != PortRole::kState || port.type.size_bytes() == 8 ||
+                port.type.size_bytes() == 16,
+            "it is a generator, but does not have one or two words");
     if (port.pruned) return;
     check_buffer(port, port.buffer);
     if (port.role == PortRole::kOutput) return;
@@ -210,6 +213,40 @@ void check_inside(const Region& region, const Address& address, const Extent& ex
           "it reaches outside its buffer");
 }
 
+void check_number(const Region& region, const Address& address, Dtype dtype) {
+  check_inside(region, address, Pattern{size_of(dtype)}.source_extent());
+  require(!is_condition(region, address), "it takes a condition for a number");
+}
+
+void check_scalar(const Region& region, const Scalar& scalar) {
+  check_number(region, scalar.source, scalar.rule.stored);
+  if (scalar.step_source) check_number(region, *scalar.step_source, scalar.rule.stored);
+  require(!is_floating(scalar.rule.stored) || is_floating(scalar.rule.result),
+          "it turns a float into an integer");
+  require_at_most(scalar.rule.steps, kMaxScalarSteps, "steps in a sum");
+}
+
+void check_bindings(const Region& region, const Launch& launch, const std::vector<BufferId>& reads) {
+  uint64_t end = 0;
+  for (const Binding& binding : launch.bindings) {
+    check_scalar(region, binding.value);
+    require(binding.at >= end, "its bindings are out of order or overlap");
+    end = binding.at + size_of(binding.value.rule.result);
+    require(end <= launch.parameters.size(), "a binding lies outside its parameters");
+    require(std::ranges::none_of(
+                launch.relocations,
+                [&](const Relocation& pointer) { return pointer.at < end && binding.at < pointer.at + 8; }),
+            "a binding overlaps a pointer");
+    require(std::ranges::includes(reads, sources_of(binding.value)),
+            "it does not read the source of a binding");
+  }
+}
+
+void check_assign(const Region& region, const Assign& assign) {
+  check_scalar(region, assign.value);
+  check_number(region, assign.target, assign.value.rule.result);
+}
+
 void check_copy(const Region& region, const Copy& copy) {
   check_pattern(copy.pattern);
   check_inside(region, copy.source, copy.pattern.source_extent());
@@ -265,7 +302,11 @@ void check_branch(const Region& region, const Branch& branch) {
 
 void check_operation(const Program& program, const Region& region, OperationId id,
                      const Operation& operation) {
-  std::visit(Overloaded{[&](const Launch& launch) { check_launch(program, region, launch); },
+  std::visit(Overloaded{[&](const Launch& launch) {
+                          check_launch(program, region, launch);
+                          check_bindings(region, launch, operation.reads);
+                        },
+                        [&](const Assign& assign) { check_assign(region, assign); },
                         [&](const Copy& copy) { check_copy(region, copy); },
                         [&](const Fill& fill) { check_fill(region, fill); },
                         [&](const Guard& guard) { check_guard(region, guard); },

@@ -21,6 +21,7 @@ constexpr size_t kMaxCases = 100'000;
 constexpr uint64_t kMaxBufferBytes = uint64_t{1} << 40;
 constexpr size_t kMaxParameterBytes = 32'768;  ///< of one launch
 constexpr size_t kMaxCopyLoops = 32;
+constexpr uint32_t kMaxScalarSteps = 65'536;
 constexpr size_t kMaxNesting = 8;       ///< of loops and branches in one another
 constexpr size_t kMaxSides = 1024;      ///< of a branch
 constexpr size_t kMaxNameBytes = 1024;  ///< of a region or a port

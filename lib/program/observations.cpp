@@ -104,7 +104,7 @@ std::string_view describe(HostSource source) {
     case HostSource::kDownload: return "a value that the host downloaded";
     case HostSource::kCounter: break;
   }
-  return "a counter, a clock or a random seed";
+  return "a random seed, or computed from a counter or a clock";
 }
 
 uint32_t parameter_word(ByteSpan parameters, uint32_t offset) {
@@ -172,12 +172,12 @@ void trim_observations(Region& region) {
 std::string_view remedy_for(HostSource source) {
   switch (source) {
     case HostSource::kRandomOffset:
-      return "draw random numbers outside the region and mark them as an input; if they come from dropout, "
-             "put the model in eval mode";
+      return "draw from a generator of PyTorch or CuPy that exists before the first call, or draw outside "
+             "the region and mark the numbers as an input";
     case HostSource::kDownload: return "keep that value on the GPU";
     case HostSource::kCounter: break;
   }
-  return "put the value in a device tensor and mark it as an input or as state";
+  return "mark the number that the host passes as an input, or compute it on the GPU";
 }
 
 std::vector<std::string> word_texts(std::span<const uint32_t> values) {

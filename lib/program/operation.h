@@ -12,6 +12,7 @@
 #include "base/blob.h"
 #include "base/bytes.h"
 #include "program/origin.h"
+#include "program/scalar_rule.h"
 #include "tensor/strides.h"
 
 namespace leapp {
@@ -32,6 +33,24 @@ struct Relocation {
   Address target;
 
   bool operator==(const Relocation&) const = default;
+};
+
+/// A number that the GPU computes from one in device memory, when the operation that has it runs.
+struct Scalar {
+  Address source;
+  ScalarRule rule;
+  std::optional<Address> step_source;  ///< if set, the number there takes the place of `rule.step`
+
+  bool operator==(const Scalar&) const = default;
+};
+
+/// Bytes among a launch's parameters that come from device memory. They lie at offset `at`, and are as many
+/// as the result of `value` has.
+struct Binding {
+  uint32_t at = 0;
+  Scalar value;
+
+  bool operator==(const Binding&) const = default;
 };
 
 using Dim3 = std::array<uint32_t, 3>;
@@ -60,6 +79,7 @@ struct Launch {
   LaunchShape shape;
   Bytes parameters;                     ///< laid out as Kernel::parameters says, with zeros for the pointers
   std::vector<Relocation> relocations;  ///< the pointers, sorted by offset
+  std::vector<Binding> bindings;        ///< sorted by offset; their bytes are zeros in `parameters` too
 
   bool operator==(const Launch&) const = default;
 };
@@ -94,6 +114,16 @@ struct Fill {
 inline Pattern pattern_of(const Fill& fill) {
   return {fill.columns * fill.element_bytes, {{fill.rows, 0, static_cast<int64_t>(fill.pitch_bytes)}}};
 }
+
+/// Stores a number in device memory, as when a counter advances.
+struct Assign {
+  static constexpr const char* kName = "assign";
+
+  Scalar value;
+  Address target;
+
+  bool operator==(const Assign&) const = default;
+};
 
 /// Checks bytes that the traced program downloaded, and that were the same in every traced call. The program
 /// may have chosen its later work by those bytes. So if they differ, the call fails at the guard, and changes
@@ -164,7 +194,7 @@ struct Branch {
 };
 
 /// What an operation does. Each alternative has a `kName`, which files and reports call it by.
-using Action = std::variant<Launch, Copy, Fill, Guard, While, Branch>;
+using Action = std::variant<Launch, Copy, Fill, Assign, Guard, While, Branch>;
 
 struct Operation {
   uint32_t number = 0;  ///< identifies the operation within its region, in reports too; no pass changes it

@@ -96,6 +96,19 @@ struct Spread {
   bool operator==(const Spread&) const = default;
 };
 
+/// Says that a state port is a random generator that can be seeded. The port is either an int64[2] with a
+/// seed and an offset, or an int64[1] with a seed that grows with each draw.
+struct Generator {
+  std::string name;  ///< as its marker gives it; the regions of a pipeline may have one generator in common
+  bool is_default = false;  ///< it is the generator that its framework's own seeding function sets
+
+  /// Set if other regions draw from it too: how far the regions before this one advance it in a step. The
+  /// port then skips the others' draws.
+  std::optional<uint64_t> lead;
+
+  bool operator==(const Generator&) const = default;
+};
+
 /// An input, an output, or a piece of state. Its value is the whole of one buffer of kind kPort. Where the
 /// traced program used a view, a Copy moves the value between that buffer and the view.
 ///
@@ -128,6 +141,8 @@ struct Port {
 
   /// For found state, an output that has the same value after each call.
   std::optional<PortId> shown_by;
+
+  std::optional<Generator> generator;
 
   bool operator==(const Port&) const = default;
 };

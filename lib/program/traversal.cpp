@@ -52,4 +52,10 @@ std::set<BufferId> covered_first(const Region& region, std::span<const Operation
   return covered;
 }
 
+bool has_scalars(const Program& program, const Region& region) {
+  return std::ranges::any_of(all_operations(region), [&](const Operation* operation) {
+    return traits_of(program, operation->action).has_scalars;
+  });
+}
+
 }  // namespace leapp

@@ -72,6 +72,9 @@ void replace_buffers(Operation& operation, const Table<BufferId, BufferId>& repl
 /// Returns whether the region has a loop, a branch or a condition.
 bool has_control_flow(const Program& program, const Region& region);
 
+/// Returns whether the region binds an argument or assigns a number.
+bool has_scalars(const Program& program, const Region& region);
+
 /// Returns the modules from which the region launches kernels.
 std::set<ModuleId> modules_launched(const Program& program, const Region& region);
 

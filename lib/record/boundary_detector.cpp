@@ -8,11 +8,14 @@ using Kind = Selector::Kind;
 
 void BoundaryDetector::mark(const leapp_marker& marker) noexcept {
   // Frameworks' own loops are marked too, in any process, so such a marker must not claim the journal.
-  if (CallRecorder::is_control(marker) && recording_.level() == RecordLevel::kNone) return;
+  const bool is_frameworks = CallRecorder::is_control(marker) || marker.kind == LEAPP_MARKER_ARGUMENT_NAMES;
+  if (is_frameworks && recording_.level() == RecordLevel::kNone) return;
   if (marker.region != nullptr && !selectors_.empty()) {
     const Selector region{.name = marker.region};
     if (marker.kind == LEAPP_MARKER_BEGIN) survey(region);
-    if (marker.kind < LEAPP_MARKER_LOGGING_BEGIN && !is_selected(region)) return;
+    const bool is_of_region =
+        marker.kind < LEAPP_MARKER_LOGGING_BEGIN || marker.kind == LEAPP_MARKER_GENERATOR;
+    if (is_of_region && !is_selected(region)) return;
   }
   calls_.at_boundary([&] { calls_.handle(marker); });
 }

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cstdio>
 #include <cstdlib>
+#include <sstream>
 #include <thread>
 
 #include "base/text.h"
@@ -29,6 +30,15 @@ std::string name_in(const char* text, std::string_view what) {
   if (!name.empty() && name.size() <= kLongestName && is_utf8(name)) return name;
   throw misuse(formatted("the name of a {} is empty, too long or not UTF-8", what),
                formatted("give it a UTF-8 name of 1 to {} bytes", kLongestName));
+}
+
+journal::ArgumentNames argument_names_of(const leapp_marker& marker) {
+  if (marker.name == nullptr || marker.data == nullptr)
+    throw misuse("the names of a kernel's arguments are missing", "give the kernel's symbol and the names");
+  journal::ArgumentNames named{marker.name};
+  std::istringstream list{static_cast<const char*>(marker.data)};
+  for (std::string name; std::getline(list, name, ',');) named.names.push_back(name);
+  return named;
 }
 
 /// Applies a logging or label marker to this thread. Returns false for any other kind of marker.
@@ -121,6 +131,7 @@ void CallRecorder::at_exit(int status) noexcept {
 void CallRecorder::handle(const leapp_marker& marker) {
   if (handle_scope(marker)) return;
   if (is_control(marker)) return mark_control(marker);
+  if (marker.kind == LEAPP_MARKER_ARGUMENT_NAMES) return recording_.write(argument_names_of(marker));
   const std::string region = name_in(marker.region, "region");
   if (counter_.starts_too_late(region)) return;
   switch (marker.kind) {
@@ -131,6 +142,7 @@ void CallRecorder::handle(const leapp_marker& marker) {
     case LEAPP_MARKER_OUTPUT:
     case LEAPP_MARKER_STATE:
     case LEAPP_MARKER_UPDATE_STATE: return mark_port(marker);
+    case LEAPP_MARKER_GENERATOR: return mark_generator(marker);
     case LEAPP_MARKER_BUFFER:
       // Naming each watched call's temporaries would make the journal grow without end.
       if (counter_.complete() && counter_.has_kept_enough(region)) return;
@@ -235,6 +247,22 @@ void CallRecorder::mark_port(const leapp_marker& marker) {
   if (enters(port) && port.place.allocation) call->inputs_and_state.insert(*port.place.allocation);
   if (port.role == journal::MarkerRole::kState) call->in_place_state[name] = std::move(port);
   if (marker.kind == LEAPP_MARKER_UPDATE_STATE) call->in_place_state.erase(name);
+}
+
+void CallRecorder::mark_generator(const leapp_marker& marker) {
+  journal::GeneratorMarker generator{marker.region, name_in(marker.name, "generator"), marker.taken != 0};
+  const OpenCall* call = counter_.find(marker.region);
+  if (call == nullptr || marker.data == nullptr || marker.rank != 2 || marker.shape == nullptr ||
+      marker.shape[0] != 2 || marker.shape[1] < 1 || marker.shape[1] > 2) {
+    throw misuse(
+        formatted("generator '{}' is marked outside a call, or with the wrong shape", generator.name),
+        "mark it before the call ends, as <leapp/marker.h> describes");
+  }
+  const auto* words = static_cast<const uint64_t*>(marker.data);
+  generator.before.assign(words, words + marker.shape[1]);
+  generator.after.assign(words + marker.shape[1], words + 2 * marker.shape[1]);
+  if (call->level == RecordLevel::kWatch) watcher_.mark_generator(generator);
+  if (call->level == RecordLevel::kFull) recording_.write(generator);
 }
 
 void CallRecorder::mark_control(const leapp_marker& marker) {

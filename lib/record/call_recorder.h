@@ -59,6 +59,7 @@ class CallRecorder {
 
   void drop_call(const std::string& region);
   void mark_port(const leapp_marker& marker);
+  void mark_generator(const leapp_marker& marker);
   void mark_control(const leapp_marker& marker);
 
   /// Saves the intermediate contents of a kept call that has just ended, if it may have done one-off work.

@@ -119,6 +119,7 @@ void CallWatcher::call_began(const std::string& region, const OpenCall& call,
                                     .out_of_turn_with = std::move(out_of_turn_with),
                                     .follows_drop = std::exchange(state.has_dropped_call, false)};
   state.thread = call.thread;
+  state.values.begin(region, call.number);
   state.next_states.clear();
 }
 
@@ -136,6 +137,7 @@ void CallWatcher::mark_port(const leapp_marker& marker) {
     step.host_address = port.place.address;
   }
   steps.push_back(step);
+  state.values.mark_port(port);
   if (port.role == journal::MarkerRole::kNextState) state.next_states.erase(port.name);
   if (port.role != journal::MarkerRole::kState) return;
   // As in a kept call, state that gets no update marker is marked again when the call ends.
@@ -182,6 +184,7 @@ void CallWatcher::call_ended(const std::string& region) {
   if (write || verdict != WatchSampler::Verdict::kUnexamined) ++state.count.calls;
   // Only the previous call shows which buffers a call should have taken over.
   if (verdict == WatchSampler::Verdict::kNew) write_latest(state);
+  if (const auto values = state.values.end(call, write)) recording_.write(*values);
   state.latest = std::move(call);
   if (write) write_latest(state);
   state.count_position = recording_.events().writer().write_or_update(state.count, state.count_position);

@@ -2,6 +2,7 @@
 
 #include "record/recording.h"
 #include "record/setup_log.h"
+#include "record/value_log.h"
 #include "record/watch_sampler.h"
 
 namespace leapp::record {
@@ -25,9 +26,12 @@ class CallWatcher {
   /// Opens a watched call, or stops watching the region if `call` is at another level.
   void call_began(const std::string& region, const OpenCall& call, std::vector<std::string> out_of_turn_with);
 
-  /// These three need an open watched call of the region. `mark_port` throws Error if the marker is
+  /// These four need an open watched call of the region. `mark_port` throws Error if the marker is
   /// malformed.
   void mark_port(const leapp_marker& marker);
+  void mark_generator(const journal::GeneratorMarker& generator) {
+    regions_.at(generator.region).values.mark_generator(generator);
+  }
   void call_ended(const std::string& region);
   void call_dropped(const std::string& region);
 
@@ -83,6 +87,7 @@ class CallWatcher {
     std::map<std::string, std::pair<uint64_t, journal::WatchedStep>> before;
     std::vector<journal::WatchedStep> before_kept_call;
     SetupLog setup;
+    ValueLog values;
     bool has_dropped_call = false;  ///< since the previous call
 
     std::optional<journal::WatchedCall> open;

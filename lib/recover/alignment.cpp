@@ -156,4 +156,10 @@ std::multimap<const journal::Submission*, size_t> AlignedCalls::steps_by_submiss
   return steps;
 }
 
+const std::map<uint64_t, journal::WatchedValues>& watched_values(const AlignedCalls& aligned) {
+  static const std::map<uint64_t, journal::WatchedValues> kNone;
+  const auto watch = aligned.journal.watches.find(aligned.region.name);
+  return watch != aligned.journal.watches.end() ? watch->second.values : kNone;
+}
+
 }  // namespace leapp::recover

@@ -58,6 +58,9 @@ struct AlignedCalls {
   Error refuse(std::string cause, std::string remedy) const;
 };
 
+/// What the journal has of the values in the region's watched calls, by the call's number.
+const std::map<uint64_t, journal::WatchedValues>& watched_values(const AlignedCalls& aligned);
+
 /// Aligns every call with the last one. Throws a refusal if the calls from `first_steady` on do not repeat
 /// each other, or if one of them other than the region's first kept call uses a feature that is not modelled.
 AlignedCalls align_calls(const Journal& journal, const RegionCalls& region, size_t first_steady);

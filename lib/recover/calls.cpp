@@ -104,11 +104,6 @@ void drop_superseded(Call& call) {
 }
 
 /// In an unmarked program, a port's marker may have taken the download's place.
-bool is_download(const RecordedStep& step) {
-  if (const auto* copy = step.download()) return !copy->payload.empty();
-  return step.marker != nullptr && step.submission != nullptr && !enters(*step.marker);
-}
-
 Call read_call(const Journal& journal, std::span<const journal::Event> events) {
   const auto& begin = std::get<journal::CallBegin>(events.front());
   Call call{begin.number, begin.is_case, begin.thread, begin.first_fresh, events};
@@ -181,6 +176,11 @@ std::vector<size_t> steps_of_operations(const Call& call) {
 
 RecordedStep step_of(const journal::PortMarker& marker) {
   return {.marker = &marker, .signature = signature_of(marker)};
+}
+
+bool is_download(const RecordedStep& step) {
+  if (const auto* copy = step.download()) return !copy->payload.empty();
+  return step.marker != nullptr && step.submission != nullptr && !enters(*step.marker);
 }
 
 void summarise(Call& call) {

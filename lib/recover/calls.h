@@ -142,6 +142,9 @@ std::vector<size_t> steps_of_operations(const Call& call);
 /// Makes the step that stands for a marker. The marker must outlive the step.
 RecordedStep step_of(const journal::PortMarker& marker);
 
+/// Whether the step brings bytes to the host, as work or as an inferred output.
+bool is_download(const RecordedStep& step);
+
 /// Sets the call's `first_download`, and adds to its `changed`, `targets` and `markers`, from its steps and
 /// contents. Call this again after editing the steps.
 void summarise(Call& call);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "program/traversal.h"
 #include "recover/checks.h"
 #include "recover/nesting.h"
 #include "recover/ports.h"
@@ -34,6 +35,7 @@ struct HostImage {
   HostRange range;
   BufferId buffer{};
   bool filled = false;
+  bool downloaded = false;
 };
 
 /// Adds the ports, and turns the captured call's steps into operations. Each marker becomes a copy between
@@ -68,6 +70,7 @@ class OperationBuilder {
       if (step.download() == nullptr && !step.submission->logging) warn_of_work_after_outputs(index);
     }
     blocks_.finish();
+    finish_scalars();
   }
 
  private:
@@ -113,8 +116,30 @@ class OperationBuilder {
     return {image.buffer, static_cast<int64_t>(place.address - image.range.begin)};
   }
 
+  /// A scalar needs its copy in the host's image only if an upload takes it from there.
+  void finish_scalars() {
+    std::set<BufferId> read;
+    for (const Operation* operation : all_operations(capture_.region.call))
+      read.insert(operation->reads.begin(), operation->reads.end());
+    for (const auto& [marker, port] : ports_.of_marker) {
+      if (!is_scalar(*marker) || !enters(*marker) || image_of(*marker).downloaded) continue;
+      const PortMarker* next = call_.marker(MarkerRole::kNextState, marker->name);
+      if (marker->role == MarkerRole::kState && !computed_by_host_.contains(next)) continue;
+      capture_.scalars[port] = marker;
+      if (read.contains(image_of(*marker).buffer)) continue;
+      const std::vector<BufferId> own{capture_.region.ports[port].buffer};
+      std::erase_if(capture_.region.call.operations,
+                    [&](const Operation& each) { return each.reads == own; });
+    }
+  }
+
   void add_marker(const PortMarker& marker) {
     if (marker.value.empty()) return;
+    if (is_scalar(marker) && !enters(marker) && !image_of(marker).downloaded &&
+        is_scalar(*call_.marker(MarkerRole::kState, marker.name))) {
+      computed_by_host_.insert(&marker);
+      return;
+    }
     const Port& port = capture_.region.ports[ports_.of_marker.at(&marker)];
     const Address dense{marker.role == MarkerRole::kNextState ? port.next : port.buffer};
     if (!marker.place.allocation && !enters(marker) && !image_of(marker).filled) {
@@ -195,9 +220,15 @@ class OperationBuilder {
       return make_operation(Copy{address_in(*image, work.source), target, work.pattern});
 
     const Pattern unpack = reversed(packed(reversed(work.pattern)));
-    if (const std::optional<size_t> call =
-            payload_varies(aligned_, index, capture_.usage.steps[index].stored)) {
-      if (const PortMarker* marker = port_with_same_bytes(index, true)) {
+    const std::optional<size_t> call = payload_varies(aligned_, index, capture_.usage.steps[index].stored);
+    const PortMarker* marker = call ? port_with_same_bytes(index, true) : nullptr;
+    // One number may be a scalar's, or be exposed. `bind_arguments` refuses it otherwise.
+    StepUsage& usage = capture_.usage.steps[index];
+    usage.uploads_number = call && (marker == nullptr || is_scalar(*marker)) && work.pattern.loops.empty() &&
+                           usage.stored.empty() && std::has_single_bit(work.payload.size()) &&
+                           work.payload.size() <= sizeof(uint64_t);
+    if (call && !usage.uploads_number) {
+      if (marker != nullptr) {
         capture_.warn(formatted(
             "{} has the bytes of the input '{}', but takes them from other memory; if the host "
             "ever changes them on the way, the model will not; to rule that out, mark the device tensor",
@@ -252,13 +283,13 @@ class OperationBuilder {
     const HostRange range = range_of(work.target, work.pattern.target_extent());
     HostImage* image = image_holding(range);
     if (const PortMarker* marker = image != nullptr ? marker_reached(index, range) : nullptr) {
-      image->filled = true;
+      image->filled = image->downloaded = true;
       downloaded_outputs_.emplace(marker->name, index);
       return make_operation(Copy{source, address_in(*image, work.target), work.pattern});
     }
     if (const PortMarker* marker = port_with_same_bytes(index, false);
         marker != nullptr && !image_of(*marker).filled) {
-      image_of(*marker).filled = true;
+      image_of(*marker).filled = image_of(*marker).downloaded = true;
       downloaded_outputs_.emplace(marker->name, index);
       capture_.risk(
           formatted("the output '{}' has the bytes of {}, but is in other memory; if the host ever "
@@ -286,6 +317,7 @@ class OperationBuilder {
   const Ports& ports_;
   BlockBuilder blocks_{capture_};
   std::vector<HostImage> images_;
+  std::set<const PortMarker*> computed_by_host_;  ///< The next values of the states that are scalars.
 
   /// For each output, the step of its download, until other work has followed that step.
   std::map<std::string, size_t> downloaded_outputs_;

@@ -23,9 +23,12 @@ struct Capture {
   Region& region;
   RegionEditor editor;  ///< Of `region`. The last step of recovery finishes it.
   OpenQuestions questions;
-  std::optional<uint64_t> max_trips;  ///< As for `recover_program`.
+  std::optional<uint64_t> max_trips;  ///< As in RecoverOptions.
 
   std::map<AllocationId, BufferId> buffer_ids;  ///< The buffer for each key of `usage.buffers`.
+
+  /// The ports that are single numbers of the host, which no download sets, with their markers at the start.
+  std::map<PortId, const journal::PortMarker*> scalars;
 
   std::optional<Problem> watch_refusal;  ///< From `compare_watched_calls`, for `recover_region` to throw.
 

@@ -148,7 +148,7 @@ void check_inputs_vary(Capture& capture) {
       return one.values[id].before != region.cases.front().values[id].before;
     });
     any = any || varies;
-    if (port.role == PortRole::kInput && !varies) {
+    if (port.role == PortRole::kInput && !varies && !capture.scalars.contains(id)) {
       capture.warn(
           formatted("input '{}' was the same in every call, so the proof did not exercise it", port.name));
     }
@@ -165,8 +165,11 @@ void warn_of_unread_inputs(Capture& capture) {
   for (const Port& port : capture.region.ports) {
     if (port.role != PortRole::kInput) read.insert(port.role == PortRole::kState ? port.next : port.buffer);
   }
-  for (const Port& port : capture.region.ports) {
-    if (port.role != PortRole::kInput || port.type.size_bytes() == 0 || read.contains(port.buffer)) continue;
+  for (const PortId id : capture.region.ports.ids()) {
+    const Port& port = capture.region.ports[id];
+    if (port.role != PortRole::kInput || port.type.size_bytes() == 0 || read.contains(port.buffer) ||
+        capture.scalars.contains(id))
+      continue;
     capture.warn(formatted("no GPU work reads input '{}'; whatever the host does with it is not in the model",
                            port.name));
   }

@@ -123,7 +123,9 @@ class TripComparer {
       if (one.bytes[at] == other.bytes[at] || (kernel != nullptr && !is_loaded(*kernel, at)) ||
           (pointer_at(one.stored, word) != nullptr && pointer_at(other.stored, word) != nullptr))
         continue;
-      if (kernel == nullptr || (!journal_.modules[kernel->module].vendor && change_is_certain(*kernel, at)))
+      // A generator's offset differs in each trip, and `bind_generators` can follow it.
+      if (kernel == nullptr || (!journal_.has_generators && !journal_.modules[kernel->module].vendor &&
+                                change_is_certain(*kernel, at)))
         throw differs(formatted("{} is given other values in each", describe(ours)));
       doubtful = true;
     }

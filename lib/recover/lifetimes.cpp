@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "program/names.h"
 #include "program/traversal.h"
+#include "recover/bindings.h"
 #include "recover/checks.h"
 #include "recover/history.h"
 #include "recover/variation.h"
@@ -37,6 +38,7 @@ struct Classification {
   bool written_without_change = false;  ///< Other code writes the buffer between calls, so far to no effect.
   bool written_unseen = false;  ///< Other code writes the buffer between calls, of which some do not use it.
   bool needs_comparison = false;        ///< As in StateCandidate.
+  bool is_generator = false;            ///< As in StateCandidate.
   bool first_value_unseen = false;      ///< One-off work may set the buffer, which is too large to follow.
   std::optional<size_t> changed_after;  ///< A call after which other code changed the buffer.
   std::optional<size_t> input_call;     ///< The call from whose input `initial` was made.
@@ -56,6 +58,7 @@ class Classifier {
         aligned_(capture.aligned),
         other_writes_(find_writes_between_calls(aligned_, capture.usage)),
         rebindings_(find_rebindings(aligned_, capture.usage)),
+        generator_states_(find_generator_states(aligned_, capture.usage)),
         covered_first_(covered_first(capture.region, capture.region.call.operations)),
         buffers_in_call_(aligned_.calls().size()) {
     for (const auto& [id, tracked] : capture.usage.buffers) {
@@ -84,6 +87,7 @@ class Classifier {
     const journal::Contents& contents = *(carried ? history.before_steady_use(call) : history.at_start(call));
     const bool holds_pointers = tracked.dereferenced && !contents.targets.empty();
     Classification result{lifetime, lifetime == Lifetime::kRebound ? rebindings_.at(id) : id, contents.bytes};
+    result.is_generator = lifetime == Lifetime::kCarried && generator_states_.contains(id);
     if (holds_pointers) result.relocations = relocations_in(contents, call);
     result.written_without_change =
         in_place && tracked.read && !history.call_before_other_change() && other_writes_.contains(id);
@@ -130,7 +134,9 @@ class Classifier {
       return Lifetime::kReset;
     if (!history.changed_by_steady_calls() && !tracked.holds_port) return Lifetime::kUnchanged;
     if (!history.call_before_other_change()) return Lifetime::kCarried;
-    return history.call_with_other_start() ? Lifetime::kEdited : Lifetime::kReset;
+    if (!history.call_with_other_start()) return Lifetime::kReset;
+    // Draws between calls are not the model's.
+    return generator_states_.contains(id) ? Lifetime::kCarried : Lifetime::kEdited;
   }
 
   /// Whether an alternating buffer's first two values may come from an input, which a model must not freeze.
@@ -197,6 +203,7 @@ class Classifier {
   const AlignedCalls& aligned_;
   std::map<AllocationId, WriteBetweenCalls> other_writes_;  ///< By code that runs between calls.
   std::map<AllocationId, AllocationId> rebindings_;
+  Allocations generator_states_;
   std::set<BufferId> covered_first_;
   Allocations moving_;  ///< Some address in these allocations follows a port that moves from call to call.
   Allocations fixed_;   ///< Some address in these allocations does not.
@@ -293,7 +300,8 @@ StateCandidate state_candidate(const Capture& capture, const TrackedBuffer& trac
   StateCandidate candidate{.buffer = capture.buffer_ids.at(tracked.id),
                            .carried = found.lifetime != Lifetime::kUnchanged,
                            .needs_comparison = found.needs_comparison,
-                           .first_use = aligned.captured().steps[tracked.first_step].signature};
+                           .first_use = aligned.captured().steps[tracked.first_step].signature,
+                           .is_generator = found.is_generator};
   if (aligned.journal.names.contains(tracked.id)) candidate.type = aligned.journal.names.at(tracked.id).type;
   if (found.input_call)
     candidate.refusal = frozen_input_refusal(capture, tracked, *found.input_call).problem();

@@ -102,6 +102,14 @@ Ports find_ports(const RegionCalls& region) {
   return found;
 }
 
+bool is_free_name(const Region& region, std::string_view name) {
+  return std::ranges::none_of(region.ports, [&](const Port& port) {
+    const auto [shorter, longer] = std::minmax<std::string_view>({name, port.name});
+    const std::string_view rest = longer.substr(std::min(shorter.size(), longer.size()));
+    return longer.starts_with(shorter) && (rest.empty() || rest == "_in" || rest == "_out");
+  });
+}
+
 void elide_port_copies(RegionEditor& editor) {
   Region& region = editor.region();
   // Where each buffer is first used and last written.

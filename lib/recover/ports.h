@@ -18,6 +18,10 @@ struct Ports {
 /// clash, a state has no next value, there is no output or state, or the calls disagree about the ports.
 Ports find_ports(const RegionCalls& region);
 
+/// Whether a new port may have the name. A state port also occupies its name with the suffixes "_in" and
+/// "_out".
+bool is_free_name(const Region& region, std::string_view name);
+
 /// Removes the copy between a port's buffer and the program's buffer where the two would always hold the same
 /// bytes. The port then uses the program's buffer.
 void elide_port_copies(RegionEditor& editor);

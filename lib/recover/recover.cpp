@@ -1,6 +1,7 @@
 #include "recover/recover.h"
 
 #include "base/text.h"
+#include "recover/bindings.h"
 #include "recover/capture.h"
 #include "recover/checks.h"
 #include "recover/control_flow.h"
@@ -23,28 +24,29 @@ void normalise_calls(Journal& journal, RegionCalls& calls, std::vector<Note>& no
 }
 
 void recover_region(const Journal& journal, const RegionCalls& calls, std::vector<Note> notes,
-                    std::optional<uint64_t> max_trips, Recovered& result) {
+                    const RecoverOptions& options, Recovered& result) {
   // The two passes: what only the first calls did, and then what every later call repeats.
   const Discovery discovery = discover(journal, calls);
   result.program.regions.add({.name = calls.name, .notes = std::move(notes)});
-  Capture capture = capture_steady_calls(journal, calls, discovery, max_trips, result.program);
+  Capture capture = capture_steady_calls(journal, calls, discovery, options.max_trips, result.program);
 
   // Together they show what lasts from one call to the next, and how it starts.
   check_declared_state(capture);
   assign_lifetimes(discovery, capture);
   check_one_off_downloads(discovery, capture.aligned, capture.region.notes);
-  if (capture.watch_refusal) throw Error{*capture.watch_refusal};
-
-  // Record what the user, and a replay that differs, will need to know.
-  check_inputs_vary(capture);
   note_omissions(capture);
   note_frozen_buffers(capture);
-  capture.region.observations = encode_observations(observe(capture));
-  capture.questions.eager_calls = collect_eager_calls(capture);
 
-  // Finish the region.
+  // Tie the operations to the ports.
   keep_stored_addresses_valid(capture);
   elide_port_copies(capture.editor);
+  bind_arguments(capture, options.expose_scalars);
+  if (capture.watch_refusal) throw Error{*capture.watch_refusal};
+  check_inputs_vary(capture);
+
+  // Record what a replay that differs will need to know, and finish the region.
+  capture.region.observations = encode_observations(observe(capture));
+  capture.questions.eager_calls = collect_eager_calls(capture);
   capture.editor.finish();
   warn_of_unread_inputs(capture);
   result.questions.add(std::move(capture.questions));
@@ -62,7 +64,7 @@ std::vector<RegionCalls> require_regions(const Journal& journal) {
 
 }  // namespace
 
-Recovered recover_program(Journal journal, std::optional<uint64_t> max_trips) {
+Recovered recover_program(Journal journal, const RecoverOptions& options) {
   std::vector<RegionCalls> regions = require_regions(journal);
   std::vector<std::vector<Note>> notes;
   notes.reserve(regions.size());
@@ -71,8 +73,9 @@ Recovered recover_program(Journal journal, std::optional<uint64_t> max_trips) {
   if (regions.size() > 1) warn_of_overlaps(regions, notes);
   Recovered result{{journal.start.target, journal.modules, journal.kernels}};
   for (size_t i = 0; i < regions.size(); ++i)
-    recover_region(journal, regions[i], std::move(notes[i]), max_trips, result);
+    recover_region(journal, regions[i], std::move(notes[i]), options, result);
   if (regions.size() > 1) add_edges(journal, regions, result.program);
+  share_generators(result.program);
   return result;
 }
 

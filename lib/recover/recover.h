@@ -7,6 +7,7 @@
 #include "program/eager_calls.h"
 #include "program/experiments.h"
 #include "program/observations.h"
+#include "recover/argument_history.h"
 
 namespace leapp::recover {
 
@@ -26,6 +27,7 @@ struct StateCandidate {
   std::vector<PortValues> values;  ///< One for each kept call. Empty bytes stand for zeros.
   std::string first_use;           ///< The signature of the first step that uses the buffer, for messages.
 
+  bool is_generator = false;       ///< It is the state of a random generator, and so no surprise.
   std::optional<TensorType> type;  ///< That of an array which the program registered over the whole buffer.
 
   /// Set if the buffer's initial bytes come from an input. If a trial shows that those bytes are read, the
@@ -33,25 +35,17 @@ struct StateCandidate {
   std::optional<Problem> refusal;
 };
 
-/// What a refusal would say about a launch whose parameters changed between calls.
-struct ParameterHistory {
-  std::string signature;
-  journal::Site site;
-  std::vector<ByteRange> arguments;  ///< Where each of the kernel's arguments lies among the parameter bytes.
-  HostSource source = HostSource::kCounter;
-  std::vector<uint64_t> calls;  ///< The numbers of the calls whose parameters are known.
-  size_t kept_calls = 0;        ///< How many of those were kept. The others were only watched.
-  std::vector<std::vector<uint32_t>>
-      words;  ///< For each changing word, its changing bytes in each of the calls.
-};
-
 /// What the journal alone cannot decide about a region, and only replay can.
 struct OpenQuestions {
   std::vector<StateCandidate> state_candidates;  ///< The carried buffers come first.
 
-  /// The launches with parameter bytes that change, and that may be either arguments or stale bytes.
-  std::vector<ChangingLaunch> changing_launches;
-  std::vector<ParameterHistory> parameter_histories;  ///< One for each of those launches.
+  /// The operations with bytes that change. The words that recovery leaves in them may be either arguments or
+  /// stale bytes.
+  std::vector<ArgumentHistory> histories;
+
+  /// The counters that were found, and what each series of values was bound to, for further words to share.
+  std::vector<std::pair<PortId, Counter>> counters;
+  std::map<std::pair<Dtype, Series>, Scalar> bound_series;
 
   std::set<BufferId> written_between_calls;  ///< Lasting buffers that other code writes, so far to no effect.
 
@@ -73,10 +67,14 @@ struct Recovered {
   Table<RegionId, OpenQuestions> questions;
 };
 
+struct RecoverOptions {
+  std::optional<uint64_t> max_trips;  ///< Limits each loop that is inferred from the host's downloads.
+  bool expose_scalars = false;        ///< Arguments that change by no known rule become inputs.
+};
+
 /// Builds the program that the journal's regions ran. The journal's kernels should have been analysed. Throws
-/// Error with ExitCode::kRefused, naming the cause, if a region cannot be replayed faithfully. `max_trips`
-/// limits each loop that is inferred from the host's downloads.
-Recovered recover_program(journal::Journal journal, std::optional<uint64_t> max_trips = {});
+/// Error with ExitCode::kRefused, naming the cause, if a region cannot be replayed faithfully.
+Recovered recover_program(journal::Journal journal, const RecoverOptions& options = {});
 
 /// Builds only the regions and their ports, even for a program that `recover_program` would refuse. Ports can
 /// be inferred for an unmarked region only if the kernels have been analysed.

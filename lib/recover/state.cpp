@@ -9,26 +9,20 @@
 #include "program/traversal.h"
 #include "recover/capture.h"
 #include "recover/history.h"
+#include "recover/ports.h"
 #include "recover/refusal.h"
 
 namespace leapp::recover {
 namespace {
 
-/// Returns `wanted` if a new state port can have that name, and otherwise "stateN". A state port also
-/// occupies its name with the suffixes "_in" and "_out".
+/// Returns `wanted` if a new state port can have that name, and otherwise "stateN".
 std::string free_name(const Region& region, const std::string& wanted) {
-  const auto is_free = [&](std::string_view name) {
-    return std::ranges::none_of(region.ports, [&](const Port& port) {
-      const auto [shorter, longer] = std::minmax<std::string_view>({name, port.name});
-      const std::string_view rest = longer.substr(std::min(shorter.size(), longer.size()));
-      return longer.starts_with(shorter) && (rest.empty() || rest == "_in" || rest == "_out");
-    });
-  };
   const auto is_added = [](const Port& port) { return port.origin != PortOrigin::kDeclared; };
   constexpr size_t kLongest = 256;
-  if (!wanted.empty() && wanted.size() <= kLongest && is_utf8(wanted) && is_free(wanted)) return wanted;
+  if (!wanted.empty() && wanted.size() <= kLongest && is_utf8(wanted) && is_free_name(region, wanted))
+    return wanted;
   for (auto number = std::ranges::count_if(region.ports, is_added);; ++number) {
-    if (std::string name = formatted("state{}", number); is_free(name)) return name;
+    if (std::string name = formatted("state{}", number); is_free_name(region, name)) return name;
   }
 }
 
@@ -122,6 +116,14 @@ std::optional<PortId> output_showing(const Region& region, const StateCandidate&
 void accept_state(RegionEditor& editor, const StateCandidate& candidate, bool marked, bool strict) {
   Region& region = editor.region();
   if (candidate.refusal) throw Error{*candidate.refusal};
+  if (candidate.is_generator) {
+    std::string name = "rng_state";
+    for (int suffix = 2; !is_free_name(region, name); ++suffix) name = formatted("rng_state_{}", suffix);
+    add_state_port(editor, candidate, name);
+    return region.notes.push_back(
+        {false, formatted("the state port '{}' is of a random generator; {} uses it first", name,
+                          candidate.first_use)});
+  }
   const std::string what =
       formatted("undeclared state: {} carries values from call to call; {} uses it first",
                 describe(region.buffers[candidate.buffer]), candidate.first_use);

@@ -27,14 +27,18 @@ struct StepUsage {
   /// stale bytes rather than arguments.
   std::vector<uint32_t> varying_words;
 
-  /// A launch's raw parameter block in one watched call. Its pointers are that call's own addresses.
+  bool uploads_number = false;  ///< The step is an upload of one number, which changes between calls.
+
+  /// A launch's raw parameter block in one watched call, or a transfer's value. Its pointers are that call's
+  /// own addresses.
   struct WatchedParameters {
     uint64_t call = 0;  ///< The call's number, as in Call::number.
     Bytes parameters;
+    uint32_t position = 0;  ///< As in WatchedStep.
   };
 
-  /// For a launch, its parameters in some watched calls, with the call numbers ascending. Only calls in which
-  /// a loaded byte other than a pointer's differs from the captured call are listed.
+  /// Those of every watched call that the journal has in full, with the call numbers ascending and a loop's
+  /// first trip first. It is empty if no call differs from the captured one in a byte that matters.
   std::vector<WatchedParameters> watched;
 };
 

@@ -47,13 +47,6 @@ std::string listed(std::span<const uint32_t> words) {
   return joined(word_texts(words.first(std::min(words.size(), kMostListed))));
 }
 
-/// Skipping calls helps only if the value has settled, as the last two kept calls then show.
-std::string changing_value_remedy(HostSource source, std::span<const uint32_t> kept) {
-  const bool settles = kept.size() > 2 && kept.back() == kept[kept.size() - 2] && kept.front() != kept.back();
-  return formatted("{}{}", remedy_for(source),
-                   settles ? "; if only the first calls differ, raise --skip" : "");
-}
-
 void check_address(const AlignedCalls& aligned, Usage& usage, size_t step, const BufferReference& reference) {
   const std::vector<int64_t> offsets = offsets_of(aligned, reference);
   if (all_equal(offsets) || follows_moving_port(aligned, usage, reference)) return;
@@ -64,19 +57,6 @@ void check_address(const AlignedCalls& aligned, Usage& usage, size_t step, const
       formatted("a parameter changes between calls: {} uses its buffer at offsets {}", aligned.describe(step),
                 listed(offsets)),
       "mark that slice as a port, or index the buffer on the GPU with a counter that is state");
-}
-
-/// Which bytes of the parameters matter: those that the code may load, and that are not relocated.
-std::vector<bool> plain_loaded_bytes(const Kernel& kernel, size_t size,
-                                     const std::vector<BufferReference>& relocated) {
-  std::vector<bool> matters(size);
-  for (const ByteRange& range : kernel.effects.analysed() ? kernel.effects.loaded : kernel.parameters) {
-    for (size_t at = range.offset; at < std::min<size_t>(size, range.offset + range.size_bytes); ++at)
-      matters[at] = true;
-  }
-  for (const BufferReference& word : relocated)
-    std::fill_n(matters.begin() + static_cast<ptrdiff_t>(word.pointer.at), sizeof(uint64_t), false);
-  return matters;
 }
 
 /// Code that indexes a struct at run time counts as loading the whole of every parameter that is wide enough,
@@ -107,8 +87,8 @@ struct WordHistory {
   bool certain = false;          ///< Some changing byte surely reaches the code.
 };
 
-/// `captured` is the position of the captured call among `parameters`.
-WordHistory follow_word(const Kernel& kernel, const std::vector<ByteSpan>& parameters, size_t captured,
+/// `captured` is the position of the captured call among `parameters`. A transfer has no kernel.
+WordHistory follow_word(const Kernel* kernel, const std::vector<ByteSpan>& parameters, size_t captured,
                         const std::vector<bool>& loaded, uint32_t offset) {
   WordHistory word{offset};
   for (size_t at = offset; at < std::min<size_t>(offset + sizeof(uint32_t), loaded.size()); ++at) {
@@ -118,7 +98,7 @@ WordHistory follow_word(const Kernel& kernel, const std::vector<ByteSpan>& param
     if (std::ranges::all_of(parameters, [&](ByteSpan each) { return each[at] == parameters[captured][at]; }))
       continue;
     word.changing_bits |= bits;
-    word.certain = word.certain || change_is_certain(kernel, at);
+    word.certain = word.certain || kernel == nullptr || change_is_certain(*kernel, at);
   }
   if (word.changing_bits == 0) return word;
   for (const ByteSpan each : parameters)
@@ -174,83 +154,136 @@ ChangingWord values_to_try(const AlignedCalls& aligned, const WordHistory& word,
   return result;
 }
 
-Error word_refusal(const std::string& region, uint32_t operation, const ParameterHistory& history,
-                   uint32_t offset, const std::vector<uint32_t>& values) {
-  const std::span kept = std::span{values}.first(history.kept_calls);
-  std::string change = "were " + listed(kept);
-  if (all_equal(kept)) {
-    const auto other = std::ranges::find_if(values, [&](uint32_t value) { return value != kept.back(); });
-    const std::vector<std::string> texts = word_texts(std::array{kept.back(), *other});
-    change = formatted("were {} in the kept calls, and {} in call {}", texts.front(), texts.back(),
-                       history.calls.at(other - values.begin()));
+/// Chooses the watched calls whose values an experiment tries, among those that differ from the captured
+/// call: each one in which some byte first differs, the last one, and as many evenly spread others as there
+/// is room for.
+std::map<uint64_t, ByteSpan> choose_watched(ByteSpan captured, const std::vector<bool>& plain,
+                                            const StepUsage& usage) {
+  constexpr size_t kMostChosen = 16;
+  std::vector<bool> varied(plain.size());
+  std::map<uint64_t, ByteSpan> chosen;
+  std::vector<const StepUsage::WatchedParameters*> others;
+  for (const StepUsage::WatchedParameters& watched : usage.watched) {
+    bool differs = false;
+    for (size_t at = 0; at < plain.size(); ++at) {
+      if (!plain[at] || watched.parameters[at] == captured[at]) continue;
+      differs = true;
+      if (!varied[at]) chosen.emplace(watched.call, watched.parameters);
+      varied[at] = true;
+    }
+    if (differs && !chosen.contains(watched.call)) others.push_back(&watched);
   }
-  const auto argument = std::ranges::count_if(
-      history.arguments, [&](const ByteRange& range) { return range.offset < offset + sizeof(uint32_t); });
-  return refusal(region,
-                 formatted("a parameter changes between calls: bytes {} to {} of operation {} ({}){}, in the "
-                           "kernel's argument {} of {}, {}; it is likely {}",
-                           offset, offset + 3, operation, history.signature, at_site(history.site), argument,
-                           history.arguments.size(), change, describe(history.source)),
-                 changing_value_remedy(history.source, kept));
+  const size_t room = kMostChosen - std::min(chosen.size(), kMostChosen - 1);
+  for (size_t i = 0; i < room && !others.empty(); ++i) {
+    const StepUsage::WatchedParameters& other = *others[others.size() - 1 - i * others.size() / room];
+    chosen.emplace(other.call, other.parameters);
+  }
+  return chosen;
 }
 
-void check_parameters(Capture& capture, size_t step, uint32_t operation, const journal::LaunchWork& launch) {
+/// By the call that they are like, the watched calls of which the journal has only the differences.
+using Differences = std::multimap<uint64_t, const journal::WatchedValues*>;
+
+/// Fills in the history's windows from every call in which its step ran.
+void add_windows(const Capture& capture, const Differences& differences, ArgumentHistory& history) {
   const AlignedCalls& aligned = capture.aligned;
-  const Kernel& kernel = aligned.journal.kernels[launch.kernel];
-  StepUsage& usage = capture.usage.steps[step];
-  ParameterHistory history;
-  std::vector<ByteSpan> parameters;
+  for (const ChangingBytes& word : history.words) history.windows[word.trial.offset - word.trial.offset % 8];
+  const auto add = [&](uint64_t call, ByteSpan bytes, std::span<const journal::WatchedWord> changes = {}) {
+    for (auto& [at, series] : history.windows) {
+      std::array halves{parameter_word(bytes, at), parameter_word(bytes, at + 4)};
+      for (const journal::WatchedWord& change : changes) {
+        if (change.offset - at < 8) halves.at((change.offset - at) / 4) = change.value;
+      }
+      series.push_back({call, std::bit_cast<uint64_t>(halves)});
+    }
+  };
+  for (size_t call = 0; call <= aligned.last(); ++call) {
+    const RecordedStep* step = aligned.counterparts[call][history.step];
+    if (step == nullptr || step->lent) continue;
+    add(aligned.calls()[call].number, value_bytes(*step));
+    for (const Bytes& trip : step->other_trips) add(aligned.calls()[call].number, trip);
+  }
+  uint64_t latest = 0;
+  for (const StepUsage::WatchedParameters& watched : capture.usage.steps[history.step].watched) {
+    add(watched.call, watched.parameters);
+    if (std::exchange(latest, watched.call) == watched.call) continue;
+    for (auto [like, end] = differences.equal_range(watched.call); like != end; ++like) {
+      add(like->second->number, watched.parameters,
+          std::ranges::equal_range(like->second->words, watched.position, {}, &journal::WatchedWord::step));
+    }
+  }
+  for (auto& [at, series] : history.windows) std::ranges::stable_sort(series, {}, &Sample::call);
+}
+
+/// Says what the history is of.
+void describe_step_in(const Capture& capture, ArgumentHistory& history) {
+  const AlignedCalls& aligned = capture.aligned;
+  const RecordedStep& step = aligned.captured().steps[history.step];
+  history.signature = step.signature;
+  history.site = step.submission->site;
+  history.first_steady_call = aligned.calls()[aligned.first_steady].number;
+  history.taken.resize(history.captured.size());
+  for (const BufferReference& word : capture.usage.steps[history.step].stored)
+    std::fill_n(history.taken.begin() + static_cast<ptrdiff_t>(word.pointer.at), sizeof(uint64_t), true);
+  const auto* launch = step.as<journal::LaunchWork>();
+  if (launch == nullptr) {
+    history.kind = step.upload() != nullptr ? ArgumentHistory::Kind::kUpload : ArgumentHistory::Kind::kFill;
+    history.arguments = {{0, static_cast<uint32_t>(history.captured.size())}};
+    return;
+  }
+  const Kernel& kernel = aligned.journal.kernels[launch->kernel];
+  history.symbol = kernel.symbol;
+  history.arguments = kernel.parameters;
+  history.source = likely_source(aligned, history.step);
+  const auto names = aligned.journal.argument_names.find(kernel.symbol);
+  if (names != aligned.journal.argument_names.end() && names->second.size() == kernel.parameters.size())
+    history.names = names->second;
+}
+
+/// Gives the step a history if any of its values change.
+void follow_values(Capture& capture, const Differences& differences, size_t step, uint32_t operation) {
+  const AlignedCalls& aligned = capture.aligned;
+  const RecordedStep& captured = aligned.captured().steps[step];
+  const StepUsage& usage = capture.usage.steps[step];
+  ArgumentHistory history{.operation = operation,
+                          .step = step,
+                          .captured = value_bytes(captured),
+                          .loaded = plain_bytes(aligned.journal, captured, usage)};
+  std::vector<Bytes> kept;
   for (const size_t call : aligned.steady_calls()) {
-    parameters.emplace_back(aligned.counterparts[call][step]->as<journal::LaunchWork>()->parameters);
+    kept.push_back(value_bytes(*aligned.counterparts[call][step]));
     history.calls.push_back(aligned.calls()[call].number);
   }
+  std::vector<ByteSpan> parameters{kept.begin(), kept.end()};
   history.kept_calls = parameters.size();
-  for (const StepUsage::WatchedParameters& watched : usage.watched) {
-    parameters.emplace_back(watched.parameters);
-    history.calls.push_back(watched.call);
+  for (const auto& [call, bytes] : choose_watched(history.captured, history.loaded, usage)) {
+    parameters.push_back(bytes);
+    history.calls.push_back(call);
   }
   for (const size_t call : aligned.steady_calls()) {
     for (const Bytes& trip : aligned.counterparts[call][step]->other_trips) {
-      if (trip.size() != launch.parameters.size()) continue;
+      if (trip.size() != history.captured.size()) continue;
       parameters.emplace_back(trip);
       history.calls.push_back(aligned.calls()[call].number);
     }
   }
   const std::span steady = std::span{parameters}.first(history.kept_calls);
-  const std::vector<bool> loaded = plain_loaded_bytes(kernel, launch.parameters.size(), usage.stored);
-  ChangingLaunch changing{operation};
-  for (uint32_t offset = 0; offset < loaded.size(); offset += sizeof(uint32_t)) {
-    const WordHistory word = follow_word(kernel, parameters, steady.size() - 1, loaded, offset);
+  const auto* launch = captured.as<journal::LaunchWork>();
+  const Kernel* kernel = launch != nullptr ? &aligned.journal.kernels[launch->kernel] : nullptr;
+  // Vendor kernels get unused host pointers and stale bytes even as whole parameters.
+  const bool vendor = kernel != nullptr && aligned.journal.modules[kernel->module].vendor;
+  for (uint32_t offset = 0; offset < history.loaded.size(); offset += sizeof(uint32_t)) {
+    const WordHistory word = follow_word(kernel, parameters, steady.size() - 1, history.loaded, offset);
     if (word.changing_bits == 0) continue;
-    if (changing.words.empty()) {
-      history.signature = aligned.captured().steps[step].signature;
-      history.site = aligned.captured().steps[step].submission->site;
-      history.arguments = kernel.parameters;
-      history.source = likely_source(aligned, step);
-    }
-    // Vendor kernels get unused host pointers and stale bytes even as whole parameters.
     const bool counts = is_counter(aligned, steady, word);
-    if (aligned.journal.modules[kernel.module].vendor ? word.certain && counts : word.certain || counts)
-      throw word_refusal(aligned.region.name, operation, history, offset, word.values);
-    usage.varying_words.push_back(offset);
-    changing.words.push_back(
-        values_to_try(aligned, word, parameter_word(launch.parameters, offset), steady.size()));
-    history.words.push_back(word.values);
+    history.words.push_back(
+        {values_to_try(aligned, word, parameter_word(history.captured, offset), steady.size()),
+         word.changing_bits, vendor ? word.certain && counts : word.certain || counts, word.values});
   }
-  if (changing.words.empty()) return;
-  capture.questions.changing_launches.push_back(std::move(changing));
-  capture.questions.parameter_histories.push_back(std::move(history));
-}
-
-void check_fill(const AlignedCalls& aligned, size_t step) {
-  std::vector<uint32_t> values;
-  for (const size_t call : aligned.steady_calls()) {
-    values.push_back(aligned.counterparts[call][step]->as<journal::FillWork>()->fill.value);
-  }
-  if (all_equal(values)) return;
-  throw aligned.refuse(formatted("a parameter changes between calls: {} set the values {}",
-                                 aligned.describe(step), listed(values)),
-                       changing_value_remedy(HostSource::kCounter, values));
+  if (history.words.empty()) return;
+  describe_step_in(capture, history);
+  add_windows(capture, differences, history);
+  capture.questions.histories.push_back(std::move(history));
 }
 
 }  // namespace
@@ -270,7 +303,17 @@ HostSource likely_source(const AlignedCalls& aligned, size_t step) {
   for (const char* mark : {"Philox", "philox", "curand", "dropout", "distribution", "rand"}) {
     if (name.find(mark) != std::string::npos) return HostSource::kRandomOffset;
   }
-  return aligned.captured().first_download < step ? HostSource::kDownload : HostSource::kCounter;
+  for (size_t earlier = aligned.captured().first_download; earlier < step; ++earlier) {
+    const RecordedStep& download = aligned.captured().steps[earlier];
+    // A download that is no longer work has become an output.
+    const auto differs = [&](size_t call) {
+      return download.work == nullptr ||
+             aligned.counterparts[call][earlier]->download()->payload != download.download()->payload;
+    };
+    if (is_download(download) && std::ranges::any_of(aligned.steady_calls(), differs))
+      return HostSource::kDownload;
+  }
+  return HostSource::kCounter;
 }
 
 bool follows_moving_port(const AlignedCalls& aligned, const Usage& usage, const BufferReference& reference) {
@@ -299,25 +342,85 @@ std::optional<size_t> payload_varies(const AlignedCalls& aligned, size_t step,
   return std::nullopt;
 }
 
+bool takes_values(const RecordedStep& step, const StepUsage& usage) {
+  return step.as<journal::LaunchWork>() != nullptr || step.as<journal::FillWork>() != nullptr ||
+         usage.uploads_number;
+}
+
+Bytes value_bytes(const RecordedStep& step) {
+  if (const auto* launch = step.as<journal::LaunchWork>()) return launch->parameters;
+  const auto* work = step.as<journal::FillWork>();
+  if (work == nullptr) return step.upload()->payload.bytes();
+  const ByteSpan value = std::as_bytes(std::span{&work->fill.value, 1}).first(work->fill.element_bytes);
+  return {value.begin(), value.end()};
+}
+
+std::vector<bool> plain_bytes(const Journal& journal, const RecordedStep& step, const StepUsage& usage) {
+  const auto* launch = step.as<journal::LaunchWork>();
+  std::vector<bool> matters(launch != nullptr ? launch->parameters.size() : value_bytes(step).size(),
+                            launch == nullptr);
+  if (launch == nullptr) return matters;
+  const Kernel& kernel = journal.kernels[launch->kernel];
+  for (const ByteRange& range : kernel.effects.analysed() ? kernel.effects.loaded : kernel.parameters) {
+    for (size_t at = range.offset; at < std::min<size_t>(matters.size(), range.offset + range.size_bytes);
+         ++at)
+      matters[at] = true;
+  }
+  for (const BufferReference& word : usage.stored)
+    std::fill_n(matters.begin() + static_cast<ptrdiff_t>(word.pointer.at), sizeof(uint64_t), false);
+  return matters;
+}
+
 void check_variation(Capture& capture) {
   const AlignedCalls& aligned = capture.aligned;
+  Differences differences;
+  for (const auto& [call, values] : watched_values(aligned)) differences.emplace(values.like, &values);
   uint32_t operation = 0;
   for (size_t index = 0; index < capture.usage.steps.size(); ++index) {
     const RecordedStep& step = aligned.captured().steps[index];
     for (const BufferReference* reference : capture.usage.steps[index].references())
       check_address(aligned, capture.usage, index, *reference);
-    if (const auto* launch = step.as<journal::LaunchWork>())
-      check_parameters(capture, index, operation, *launch);
-    if (step.as<journal::FillWork>() != nullptr) check_fill(aligned, index);
+    if (takes_values(step, capture.usage.steps[index])) follow_values(capture, differences, index, operation);
     if (step.work != nullptr) ++operation;
   }
 }
 
-Error changing_argument_refusal(const std::string& region, const OpenQuestions& questions, UsedWord used) {
-  const ChangingLaunch& launch = questions.changing_launches.at(used.launch);
-  const ParameterHistory& history = questions.parameter_histories.at(used.launch);
-  return word_refusal(region, launch.operation, history, launch.words.at(used.word).offset,
-                      history.words.at(used.word));
+Error changing_argument_refusal(const std::string& region, const ArgumentHistory& history, uint32_t at,
+                                bool can_expose) {
+  const uint32_t offset = at - at % 4;
+  const std::vector<uint32_t>& values =
+      std::ranges::find(history.words, offset, [](const ChangingBytes& word) {
+        return word.trial.offset;
+      })->values;
+  const std::span kept = std::span{values}.first(history.kept_calls);
+  std::string change = listed(kept);
+  if (all_equal(kept)) {
+    const auto other = std::ranges::find_if(values, [&](uint32_t value) { return value != kept.back(); });
+    const std::vector<std::string> texts = word_texts(std::array{kept.back(), *other});
+    change = formatted("{} in the kept calls, and {} in call {}", texts.front(), texts.back(),
+                       history.calls.at(other - values.begin()));
+  }
+  // Skipping calls helps only if the value has settled, as the last two kept calls then show.
+  const bool settles = kept.size() > 2 && kept.back() == kept[kept.size() - 2] && kept.front() != kept.back();
+  const std::string remedy = formatted("{}{}{}", remedy_for(history.source),
+                                       can_expose ? "; or add --expose-scalars, which makes it an input" : "",
+                                       settles ? "; if only the first calls differ, raise --skip" : "");
+  const std::string what =
+      formatted("operation {} ({}){}", history.operation, history.signature, at_site(history.site));
+  if (history.kind == ArgumentHistory::Kind::kUpload)
+    return refusal(
+        region,
+        formatted("host dependence: {} sends other bytes in each call, and they are not an input: {}", what,
+                  change),
+        remedy);
+  if (history.kind == ArgumentHistory::Kind::kFill)
+    return refusal(region, formatted("a parameter changes between calls: {} set the values {}", what, change),
+                   remedy);
+  return refusal(
+      region,
+      formatted("a parameter changes between calls: bytes {} to {} of {}, in {}, were {}; it is likely {}",
+                offset, offset + 3, what, history.describe_argument(at), change, describe(history.source)),
+      remedy);
 }
 
 }  // namespace leapp::recover

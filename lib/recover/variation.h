@@ -4,13 +4,20 @@
 
 namespace leapp::recover {
 
-/// Compares what the host gave each step across the steady calls: parameters, offsets into buffers and fill
-/// values. A model would freeze these, so this throws a refusal if one surely changes. Parameter words that
-/// change but may be only stale bytes go to `capture.questions`, for an experiment to decide.
+/// Compares what the host gave each step across the steady calls. Throws a refusal if an offset into a buffer
+/// surely changes. Parameters and values that change go to `capture.questions.histories`, to be bound.
 void check_variation(Capture& capture);
 
-/// Makes the refusal for a word of `questions.changing_launches` that is an argument.
-Error changing_argument_refusal(const std::string& region, const OpenQuestions& questions, UsedWord used);
+/// Whether the host gives the step bytes by value: it is a launch, a fill, or an upload of a changing number.
+bool takes_values(const RecordedStep& step, const StepUsage& usage);
+
+/// Those bytes, and which of them matter: the ones that the code may load, and that are not relocated.
+Bytes value_bytes(const RecordedStep& step);
+std::vector<bool> plain_bytes(const Journal& journal, const RecordedStep& step, const StepUsage& usage);
+
+/// Makes the refusal for the changing argument that has the byte at `at`.
+Error changing_argument_refusal(const std::string& region, const ArgumentHistory& history, uint32_t at,
+                                bool can_expose);
 
 /// Whether a change at this offset in a launch's parameters, if the code loads it, surely reaches the code,
 /// rather than being stale bytes beside the arguments.

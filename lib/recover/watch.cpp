@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "journal/watch.h"
 #include "program/names.h"
+#include "recover/variation.h"
 #include "recover/watch_host_ports.h"
 #include "recover/watch_outside.h"
 #include "recover/watch_writes.h"
@@ -20,54 +21,11 @@ constexpr const char* kBranchRemedy =
 constexpr const char* kUndeclaredRemedy = "mark it as an input, or as state if the region updates it too";
 constexpr const char* kLoggingRemedy = "if that work is only logging, put it under `annotate.logging()`";
 
-/// A launch's parameters are taken from about this many watched calls.
-constexpr size_t kMostWatchedParameters = 16;
-
-/// One launch of the captured call, and its counterpart in a watched call.
+/// The counterpart in a watched call of a step that is given values.
 struct Repetition {
   uint64_t call = 0;
   const WatchedStep* step = nullptr;
 };
-
-/// Which of a launch's parameter bytes the code may load, apart from the pointers that replay sets.
-std::vector<bool> plain_bytes(const Kernel& kernel, size_t size_bytes, const StepUsage& usage) {
-  std::vector<bool> plain(size_bytes, !kernel.effects.analysed());
-  for (const ByteRange& range : kernel.effects.loaded) {
-    for (size_t at = range.offset; at < std::min<size_t>(size_bytes, range.offset + range.size_bytes); ++at)
-      plain[at] = true;
-  }
-  for (const BufferReference& word : usage.stored)
-    std::fill_n(plain.begin() + static_cast<ptrdiff_t>(word.pointer.at), sizeof(uint64_t), false);
-  return plain;
-}
-
-/// Chooses among the calls whose plain bytes differ from the captured call's: each one in which some byte
-/// first differs, the last one, and as many evenly spread others as there is room for.
-std::vector<StepUsage::WatchedParameters> choose_parameters(ByteSpan captured, const std::vector<bool>& plain,
-                                                            std::span<const Repetition> repetitions) {
-  std::vector<bool> varied(plain.size());
-  std::map<uint64_t, const WatchedStep*> chosen;
-  std::vector<Repetition> others;
-  for (const Repetition& repetition : repetitions) {
-    bool differs = false;
-    for (size_t at = 0; at < plain.size(); ++at) {
-      if (!plain[at] || repetition.step->bytes[at] == captured[at]) continue;
-      differs = true;
-      if (!varied[at]) chosen.emplace(repetition.call, repetition.step);
-      varied[at] = true;
-    }
-    if (differs && !chosen.contains(repetition.call)) others.push_back(repetition);
-  }
-  const size_t room = kMostWatchedParameters - std::min(chosen.size(), kMostWatchedParameters - 1);
-  for (size_t i = 0; i < room && !others.empty(); ++i) {
-    const Repetition& other = others[others.size() - 1 - i * others.size() / room];
-    chosen.emplace(other.call, other.step);
-  }
-  std::vector<StepUsage::WatchedParameters> parameters;
-  parameters.reserve(chosen.size());
-  for (const auto& [call, step] : chosen) parameters.push_back({call, step->bytes});
-  return parameters;
-}
 
 /// Whether all that set up an allocation is a copy of the whole of one of `sources`.
 bool is_clone(const WatchedCall& call, AllocationId id, const Allocations& sources) {
@@ -123,12 +81,27 @@ class WatchJudge {
 
   void add_parameters() {
     for (size_t step = 0; step < repetitions_.size(); ++step) {
-      const auto* launch = captured_.steps[step].as<journal::LaunchWork>();
-      if (launch == nullptr) continue;
+      if (repetitions_[step].empty()) continue;
       StepUsage& usage = capture_.usage.steps[step];
-      const std::vector<bool> plain =
-          plain_bytes(aligned_.journal.kernels[launch->kernel], launch->parameters.size(), usage);
-      usage.watched = choose_parameters(launch->parameters, plain, repetitions_[step]);
+      const Bytes captured = value_bytes(captured_.steps[step]);
+      const std::vector<bool> plain = plain_bytes(aligned_.journal, captured_.steps[step], usage);
+      const auto differs = [&](const Bytes& other) {
+        for (size_t at = 0; at < std::min(plain.size(), other.size()); ++at) {
+          if (plain[at] && other[at] != captured[at]) return true;
+        }
+        return false;
+      };
+      const auto differs_in_kept = [&](size_t call) {
+        return differs(value_bytes(*aligned_.counterparts[call][step]));
+      };
+      if (std::ranges::none_of(repetitions_[step],
+                               [&](const Repetition& each) { return differs(each.step->bytes); }) &&
+          std::ranges::none_of(aligned_.steady_calls(), differs_in_kept))
+        continue;
+      for (const auto& [call, watched] : repetitions_[step]) {
+        if (watched->bytes.size() == captured.size())
+          usage.watched.push_back({call, watched->bytes, watched->position});
+      }
     }
   }
 
@@ -198,7 +171,8 @@ class WatchJudge {
     }
     for (size_t step = 0; step < counterparts->size(); ++step) {
       const WatchedStep* counterpart = (*counterparts)[step];
-      if (captured_.steps[step].as<journal::LaunchWork>() == nullptr || counterpart == nullptr) continue;
+      if (counterpart == nullptr || !takes_values(captured_.steps[step], capture_.usage.steps[step]))
+        continue;
       repetitions_[step].push_back({call.number, counterpart});
       for (auto [trip, end] = rolled.other_trips.equal_range(counterpart - call.steps.data()); trip != end;
            ++trip)

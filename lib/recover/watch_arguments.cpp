@@ -17,8 +17,6 @@ namespace {
 
 constexpr const char* kOtherBufferRemedy =
     "mark the tensor that the host chooses as an input, or choose on the GPU with `where`";
-constexpr const char* kOtherValueRemedy =
-    "put the value in a device tensor, and mark it as an input or as state";
 
 bool overwrites(const StepUsage& step, AllocationId id) {
   return step.access.writes.contains(id) && !step.access.reads.contains(id);
@@ -82,10 +80,6 @@ class ArgumentComparer {
 
   void compare_values() {
     const Bytes& now = counterparts_[step_]->bytes;
-    if (const auto* work = captured().as<journal::FillWork>()) {
-      const ByteSpan value = std::as_bytes(std::span{&work->fill.value, 1}).first(work->fill.element_bytes);
-      if (!std::ranges::equal(value, now)) differs("sets another value", kOtherValueRemedy);
-    }
     if (!assumptions_.constant_uploads.contains(step_) || now.size() != captured().upload()->payload.size())
       return;
     Bytes expected = captured().upload()->payload.bytes();

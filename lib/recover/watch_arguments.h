@@ -56,8 +56,8 @@ struct ArgumentFindings {
 /// The remedy for a pointer that moves through its buffer.
 extern const char* const kMovingPointerRemedy;
 
-/// Compares pointers, fill values and constant uploads. Plain parameter bytes are not compared, because
-/// frameworks leave stack garbage in them that changes in every call.
+/// Compares pointers and constant uploads. Plain parameter bytes and the values of fills are left to
+/// `check_variation`, because a model may be able to follow them.
 ArgumentFindings compare_arguments(const Capture& capture, const Assumptions& assumptions,
                                    const WatchedCall& call, const WatchedCounterparts& counterparts);
 

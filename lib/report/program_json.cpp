@@ -3,6 +3,7 @@
 #include "program/dependencies.h"
 #include "program/names.h"
 #include "program/pipeline.h"
+#include "report/bindings.h"
 #include "report/json_parts.h"
 #include "runtime/portability.h"
 
@@ -13,6 +14,7 @@ Json totals_json(const Totals& totals) {
   return {{"launches", totals.launches},
           {"copies", totals.copies},
           {"fills", totals.fills},
+          {"assignments", totals.assignments},
           {"guards", totals.guards},
           {"loops", totals.loops},
           {"branches", totals.branches},
@@ -58,6 +60,7 @@ Json operation_json(const Program& program, const Region& region, const Block& b
   json.update(std::visit(Overloaded{[&](const Launch& launch) { return launch_json(program, launch); },
                                     [](const Copy& copy) { return size_json(copy); },
                                     [](const Fill& fill) { return size_json(fill); },
+                                    [](const Assign& assign) { return size_json(assign); },
                                     [](const Guard& guard) { return guard_json(guard); },
                                     [&](const While& loop) { return flag_json(region, loop.flag); },
                                     [&](const Branch& branch) { return flag_json(region, branch.flag); }},
@@ -90,6 +93,15 @@ Json whole_region_json(const Program& program, const Region& region) {
     for (const Operation& operation : block->operations)
       operations.push_back(operation_json(program, region, *block, operation));
   }
+  json["bindings"] = json_array(list_bindings(program, region), [](const ListedBinding& binding) {
+    Json listed{{"operation", binding.operation->number},
+                {"dtype", name_of(binding.dtype)},
+                {"port", binding.port},
+                {"value", binding.value}};
+    if (!binding.argument) listed["target"] = binding.target;
+    if (binding.argument) listed.update({{"argument", *binding.argument}, {"offset_bytes", binding.at}});
+    return listed;
+  });
   json["scratch_bytes"] = scratch_bytes(region);
   json["critical_path"] = numbers_of(region.call, critical_path(region.call));
   return json;
@@ -147,6 +159,7 @@ Json region_json(const Region& region) {
     json["declared"] = port.origin == PortOrigin::kDeclared;
     if (!port.meaning.kind.empty()) json["kind"] = port.meaning.kind;
     if (!port.meaning.element_names.empty()) json["element_names"] = port.meaning.element_names;
+    if (port.generator) json["generator"] = true;
     if (port.rtol) json["rtol"] = *port.rtol;
     if (port.atol) json["atol"] = *port.atol;
     if (port.spread) json["spread"] = {{"dtype", name_of(port.spread->dtype)}, {"size", port.spread->size}};

@@ -8,6 +8,7 @@
 #include "program/names.h"
 #include "program/pipeline.h"
 #include "program/traversal.h"
+#include "report/bindings.h"
 #include "report/columns.h"
 #include "report/escape.h"
 #include "report/picture.h"
@@ -58,7 +59,7 @@ std::pair<std::string, std::string> action_cells(const Program& program, const R
                    return Cells{kernel_cell(program, launch.kernel), shape_text(launch.shape)};
                  },
                  [&](const Copy&) { return moves(); }, [&](const Fill&) { return moves(); },
-                 [&](const Guard&) { return moves(); },
+                 [&](const Assign&) { return moves(); }, [&](const Guard&) { return moves(); },
                  [&](const While& loop) { return Cells{kind_name(action), on(loop.flag)}; },
                  [&](const Branch& branch) { return Cells{kind_name(action), on(branch.flag)}; }},
       action);
@@ -119,6 +120,17 @@ std::string guards_text(const Region& region) {
   return section("guards", columns.text());
 }
 
+std::string bindings_text(const Program& program, const Region& region) {
+  Columns columns;
+  for (const ListedBinding& binding : list_bindings(program, region)) {
+    columns.add({describe(program, *binding.operation),
+                 binding.argument ? formatted("argument {}, at byte {}", *binding.argument, binding.at)
+                                  : binding.target,
+                 std::string{name_of(binding.dtype)}, "= " + binding.value});
+  }
+  return section("bindings", columns.text());
+}
+
 /// A line for each kind, then one for each buffer that has a name or keeps what a call left in it.
 std::string buffers_text(const Region& region) {
   Columns kinds;
@@ -155,7 +167,8 @@ std::string region_text(const Program& program, const Region& region) {
   return formatted("\nregion '{}': {}, {} of buffers{}\n", printable(region.name), operations_phrase(totals),
                    size_text(totals.buffer_bytes), cases) +
          section("ports", ports_text(region, true)) + section("notes", notes_text(region)) +
-         buffers_text(region) + guards_text(region) + operations_text(program, region);
+         buffers_text(region) + guards_text(region) + bindings_text(program, region) +
+         operations_text(program, region);
 }
 
 std::string effects_phrase(const Effects& effects) {
@@ -208,7 +221,8 @@ std::string port_remark(const Region& region, const Port& port, bool with_buffer
   if (with_buffers && port.role == PortRole::kState && port.next != port.buffer) {
     parts.push_back(formatted("next value in buffer {}", region.buffers[port.next].number));
   }
-  if (port.origin != PortOrigin::kDeclared) parts.emplace_back("undeclared");
+  if (port.origin != PortOrigin::kDeclared)
+    parts.emplace_back(port.generator ? "a random generator" : "undeclared");
   if (!port.meaning.kind.empty()) parts.push_back(port.meaning.kind);
   if (port.spread) parts.push_back(formatted("spread {:.2g}", port.spread->size));
   if (port.rtol) parts.push_back(formatted("rtol {}", *port.rtol));
@@ -222,6 +236,7 @@ std::string operations_phrase(const Totals& totals) {
   std::vector<std::string> parts{counted(totals.launches, "launch", "launches")};
   if (totals.copies != 0) parts.push_back(counted(totals.copies, "copy", "copies"));
   if (totals.fills != 0) parts.push_back(counted(totals.fills, "fill"));
+  if (totals.assignments != 0) parts.push_back(counted(totals.assignments, "assignment"));
   if (totals.loops != 0) parts.push_back(counted(totals.loops, "loop"));
   if (totals.branches != 0) parts.push_back(counted(totals.branches, "branch", "branches"));
   if (totals.guards != 0) parts.push_back(counted(totals.guards, "guard"));

@@ -17,8 +17,9 @@ std::string architecture_text(uint32_t architecture) { return formatted("sm_{}",
 void Totals::add(const Region& region) {
   for (const Operation* operation : all_operations(region)) {
     std::visit(Overloaded{[&](const Launch&) { ++launches; }, [&](const Copy&) { ++copies; },
-                          [&](const Fill&) { ++fills; }, [&](const Guard&) { ++guards; },
-                          [&](const While&) { ++loops; }, [&](const Branch&) { ++branches; }},
+                          [&](const Fill&) { ++fills; }, [&](const Assign&) { ++assignments; },
+                          [&](const Guard&) { ++guards; }, [&](const While&) { ++loops; },
+                          [&](const Branch&) { ++branches; }},
                operation->action);
   }
   for (const Buffer& buffer : region.buffers) {

@@ -25,6 +25,7 @@ struct Totals {
   uint64_t launches = 0;
   uint64_t copies = 0;
   uint64_t fills = 0;
+  uint64_t assignments = 0;
   uint64_t guards = 0;
   uint64_t loops = 0;
   uint64_t branches = 0;

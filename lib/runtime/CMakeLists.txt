@@ -1,13 +1,14 @@
 # Machine code for each family of GPUs, and PTX for those to come. From sm_90 on the kernels wait first, so that
 # must hold for the newest PTX too.
-foreach(name transfer_kernels condition_kernel)
+foreach(name transfer_kernels condition_kernel scalar_kernels)
   set(fatbin "${CMAKE_CURRENT_BINARY_DIR}/${name}.fatbin")
   add_custom_command(OUTPUT "${fatbin}"
-    COMMAND "${CUDAToolkit_NVCC_EXECUTABLE}" -fatbin "-I${PROJECT_SOURCE_DIR}/lib"
+    COMMAND "${CUDAToolkit_NVCC_EXECUTABLE}" -fatbin -std=c++20 "-I${PROJECT_SOURCE_DIR}/lib"
             "-gencode=arch=compute_75,code=[compute_75,sm_75,sm_80]"
             "-gencode=arch=compute_90,code=[compute_90,sm_90,sm_100,sm_110,sm_120]"
             "${CMAKE_CURRENT_SOURCE_DIR}/${name}.cu" -o "${fatbin}"
-    DEPENDS ${name}.cu condition_kernel.h transfer_kernels.h
+    DEPENDS ${name}.cu condition_kernel.h scalar_kernels.h transfer_kernels.h
+            "${PROJECT_SOURCE_DIR}/lib/program/scalar_rule.h"
     VERBATIM)
   list(APPEND fatbins "${fatbin}")
 endforeach()
@@ -15,7 +16,8 @@ set_source_files_properties(kernel_images.cpp PROPERTIES
   OBJECT_DEPENDS "${fatbins}" COMPILE_DEFINITIONS "LEAPP_FATBINS=\"${CMAKE_CURRENT_BINARY_DIR}\"")
 
 leapp_library(replay
-  SOURCES arena.cpp binder.cpp call_graph.cpp call_nodes.cpp call_plan.cpp compile_ptx.cpp conditional_nodes.cpp
+  SOURCES arena.cpp argument_nodes.cpp binder.cpp call_graph.cpp call_nodes.cpp call_plan.cpp compile_ptx.cpp
+          conditional_nodes.cpp seeding.cpp
           driver_launch.cpp early_starts.cpp graph_allocations.cpp guards.cpp host_memory.cpp kernel_images.cpp
           launcher.cpp lowered_call.cpp lowering.cpp model.cpp modules.cpp portability.cpp schedule.cpp session.cpp
           sharing.cpp stepwise_control.cpp storage.cpp tuning.cpp uploader.cpp

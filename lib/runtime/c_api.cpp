@@ -12,10 +12,12 @@
 #include "container/program_file.h"
 #include "runtime/c_errors.h"
 #include "runtime/host_memory.h"
+#include "runtime/seeding.h"
 #include "runtime/session.h"
 
 struct leapp_model {
   std::shared_ptr<const leapp::Model> model;
+  std::string prefix;  ///< what callers see in front of the ports' own names
   std::deque<std::string> names;
   std::array<std::vector<leapp_port>, 3> ports;  ///< by role
   leapp::OwningProcess process;
@@ -23,6 +25,7 @@ struct leapp_model {
 
 struct leapp_session {
   leapp::Session session;
+  std::string prefix;  ///< as in its model
   leapp::OwningProcess process;
   std::optional<leapp::Problem> failed_reset;  ///< set while the buffers are only partly restored
 };
@@ -43,6 +46,7 @@ std::span<T> array_of(T* items, size_t count, const char* name) {
 leapp_model* load(Program source, const LoadOptions& options, bool described = false) {
   const std::string prefix = described && source.regions.size() == 1 ? source.regions.front().name + "/" : "";
   auto opened = std::make_unique<leapp_model>();
+  opened->prefix = prefix;
   opened->model = std::make_shared<const Model>(std::move(source), options);
   for (const Port& port : opened->model->region().ports) {
     const std::string name = (port.origin == PortOrigin::kRemovedRegion ? "" : prefix) + port.name;
@@ -155,7 +159,7 @@ leapp_status leapp_model_memory(const leapp_model* model, uint64_t* current_byte
 leapp_status leapp_session_create(const leapp_model* model, leapp_session** session) {
   return guarded([&] {
     *required(session, "session") = nullptr;
-    *session = new leapp_session{Session{owned(model, "model")->model}};
+    *session = new leapp_session{Session{owned(model, "model")->model}, model->prefix};
   });
 }
 
@@ -217,6 +221,16 @@ leapp_status leapp_session_set_state(leapp_session* session, size_t index, const
   return guarded([&] {
     session_of(session).set_state(index, {static_cast<const std::byte*>(value), size_bytes},
                                   static_cast<CUstream>(stream));
+  });
+}
+
+leapp_status leapp_session_seed(leapp_session* session, const char* generator, uint64_t seed, void* stream) {
+  return guarded([&] {
+    std::optional<std::string_view> name;
+    if (generator != nullptr) name = generator;
+    if (name && name->starts_with(required(session, "session")->prefix))
+      name->remove_prefix(session->prefix.size());
+    seed_generators(session_of(session), name, seed, static_cast<CUstream>(stream));
   });
 }
 

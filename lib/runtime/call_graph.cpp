@@ -8,6 +8,7 @@ namespace leapp {
 CallGraph::CallGraph(const LoweredCall& call, const Schedule& schedule, Placement placement,
                      std::span<const CUdeviceptr> addresses)
     : placement_(std::move(placement)),
+      needs_upload_(call.has_bindings),
       nodes_(call, schedule, placement_),
       cuts_(find_cuts(call.program(), nodes_.steps())) {
   nodes_.bind(addresses);
@@ -22,6 +23,13 @@ void CallGraph::add_segment(size_t end, const Schedule& schedule) {
   const unsigned int flags = schedule.priorities ? CUDA_GRAPH_INSTANTIATE_FLAG_USE_NODE_PRIORITY : 0;
   check_launched(driver().cuGraphInstantiate(&executable, graph.get(), flags), "the model as a graph");
   segments_.push_back({end, std::move(graph), ExecutableGraph{executable}});
+}
+
+void CallGraph::upload(CUstream stream) {
+  if (!needs_upload_) return;
+  for (const Segment& each : segments_)
+    check(driver().cuGraphUpload(each.executable.get(), stream), "upload the model's graph");
+  needs_upload_ = false;
 }
 
 std::span<const CallStep> CallGraph::guards(size_t cut) const {

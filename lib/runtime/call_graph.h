@@ -21,6 +21,9 @@ class CallGraph {
   /// result is false and the graph is of no more use.
   bool rebind(std::span<const CUdeviceptr> addresses);
 
+  /// Call this before each launch. CUDA requires one upload of a graph whose kernels update its nodes.
+  void upload(CUstream stream);
+
   size_t cut_count() const { return cuts_.size(); }
   std::span<const CallStep> guards(size_t cut) const;
   CUgraphExec segment(size_t index) const { return segments_[index].executable.get(); }
@@ -35,6 +38,7 @@ class CallGraph {
   void add_segment(size_t end, const Schedule& schedule);
 
   Placement placement_;
+  bool needs_upload_;
   CallNodes nodes_;
   std::vector<Cut> cuts_;
   std::vector<Segment> segments_;

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "program/actions.h"
-#include "runtime/conditional_nodes.h"
+#include "runtime/argument_nodes.h"
 #include "runtime/early_starts.h"
 
 namespace leapp {
@@ -87,6 +87,26 @@ std::span<const size_t> CallNodes::bind(std::span<const CUdeviceptr> addresses) 
 std::vector<CUgraphNode> CallNodes::add_to(CUgraph graph, size_t begin, size_t end,
                                            std::span<const CUgraphNode> after) {
   ConditionalNodes conditionals{call_, schedule_, graph};
+  std::vector<CUgraphNode> last = add_range(conditionals, graph, begin, end, after);
+  std::ranges::copy(conditionals.finish(), std::back_inserter(last));
+  return last;
+}
+
+// A graph whose kernels update its nodes must be uploaded before its first launch, or the driver, which
+// uploads a long graph while it runs, overwrites the updates. Callers do not upload. The driver has to upload
+// the body of a conditional node whole before the node runs, though, so the call goes into one.
+std::vector<CUgraphNode> CallNodes::add_to_callers(CUgraph graph, std::span<const CUgraphNode> after) {
+  if (!call_.has_bindings) return add_to(graph, 0, steps_.size(), after);
+  ConditionalNodes conditionals{call_, schedule_, graph};
+  const ConditionalNodes::Conditional enclosure = conditionals.add_enclosure(after);
+  add_range(conditionals, enclosure.bodies.front(), 0, steps_.size(), {});
+  std::vector<CUgraphNode> last = conditionals.finish();
+  last.push_back(enclosure.node);
+  return last;
+}
+
+std::vector<CUgraphNode> CallNodes::add_range(ConditionalNodes& conditionals, CUgraph graph, size_t begin,
+                                              size_t end, std::span<const CUgraphNode> after) {
   const auto add = [&](size_t position, std::span<const Dependency> edges) {
     const CallStep& step = steps_[position];
     const auto own = own_.find(position);
@@ -100,7 +120,8 @@ std::vector<CUgraphNode> CallNodes::add_to(CUgraph graph, size_t begin, size_t e
     return nodes_[position];
   };
   std::vector<CUgraphNode> last = add_steps(std::span{steps_}.first(end), begin, after, add);
-  std::ranges::copy(conditionals.finish(), std::back_inserter(last));
+  add_argument_nodes(call_, call_.model.region().call, std::span{steps_}.first(end), begin,
+                     std::span{nodes_}.subspan(begin), graph, after);
   return last;
 }
 

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "runtime/binder.h"
+#include "runtime/conditional_nodes.h"
 
 namespace leapp {
 
@@ -22,6 +23,9 @@ class CallNodes {
   /// Adds the steps from `begin` to `end` behind `after`, and gives the nodes that none of them follows.
   std::vector<CUgraphNode> add_to(CUgraph graph, size_t begin, size_t end,
                                   std::span<const CUgraphNode> after);
+
+  /// Adds every step to a graph that the caller will instantiate and launch, and gives the same.
+  std::vector<CUgraphNode> add_to_callers(CUgraph graph, std::span<const CUgraphNode> after);
 
   /// Gives an added step's launch to an executable of that graph.
   CUresult update(size_t step, CUgraphExec executable);
@@ -44,6 +48,8 @@ class CallNodes {
 
   using BoundBuffers = std::map<BufferId, size_t>;  ///< to a position among the ports
 
+  std::vector<CUgraphNode> add_range(ConditionalNodes& conditionals, CUgraph graph, size_t begin, size_t end,
+                                     std::span<const CUgraphNode> after);
   void adopt_operation(size_t step, const BoundBuffers& bound);
   void adopt_copies(size_t step, const BoundBuffers& bound, const std::map<PortId, size_t>& positions);
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "program/traversal.h"
+#include "runtime/argument_nodes.h"
 #include "runtime/early_starts.h"
 
 namespace leapp {
@@ -54,9 +55,9 @@ std::vector<CUgraphNode> add_steps(std::span<const CallStep> steps, size_t begin
 }
 
 // A handle may steer a node of its own graph or of any body in that, so all handles belong to the root.
-CUgraphConditionalHandle ConditionalNodes::new_handle() {
+CUgraphConditionalHandle ConditionalNodes::new_handle(unsigned int initial) {
   CUgraphConditionalHandle handle = 0;
-  check(driver().cuGraphConditionalHandleCreate(&handle, root_, call_.model.context().get(), 0,
+  check(driver().cuGraphConditionalHandleCreate(&handle, root_, call_.model.context().get(), initial,
                                                 CU_GRAPH_COND_ASSIGN_DEFAULT),
         kAction);
   without_node_.insert(handle);
@@ -144,10 +145,14 @@ std::vector<CUgraphNode> ConditionalNodes::add_block(const Block& block, CUgraph
   }
   steps =
       arrange(std::move(steps), schedule_, std::bind_front(may_overlap, std::cref(call_), std::cref(block)));
-  return add_steps(steps, 0, {}, [&](size_t position, std::span<const Dependency> edges) {
-    return add(block.operations[std::get<OperationId>(steps[position].task)], steps[position].urgent, body,
-               edges);
-  });
+  std::vector<CUgraphNode> nodes;
+  std::vector<CUgraphNode> last =
+      add_steps(steps, 0, {}, [&](size_t position, std::span<const Dependency> edges) {
+        return nodes.emplace_back(add(block.operations[std::get<OperationId>(steps[position].task)],
+                                      steps[position].urgent, body, edges));
+      });
+  add_argument_nodes(call_, block, steps, 0, nodes, body, {});
+  return last;
 }
 
 CUgraphNode ConditionalNodes::add(const Operation& operation, bool urgent, CUgraph graph,
@@ -164,6 +169,10 @@ CUgraphNode ConditionalNodes::add(const Operation& operation, bool urgent, CUgra
                                    {urgent, schedule_.most_shared_memory}, node);
   if (result != CUDA_SUCCESS) check_launched(result, describe(call_.program(), operation));
   return node;
+}
+
+ConditionalNodes::Conditional ConditionalNodes::add_enclosure(std::span<const CUgraphNode> after) {
+  return add_conditional(new_handle(1), CU_GRAPH_COND_TYPE_IF, 1, root_, after);
 }
 
 std::vector<CUgraphNode> ConditionalNodes::finish() {

@@ -27,12 +27,20 @@ std::vector<CUgraphNode> add_steps(std::span<const CallStep> steps, size_t begin
 /// Adds operations to one graph and to the bodies in it, and keeps that graph's conditional handles.
 class ConditionalNodes {
  public:
+  struct Conditional {
+    CUgraphNode node = nullptr;
+    std::vector<CUgraph> bodies;
+  };
+
   /// `call` must outlive this.
   ConditionalNodes(const LoweredCall& call, const Schedule& schedule, CUgraph root)
       : call_(call), schedule_(schedule), root_(root) {}
 
   /// Adds an operation on the session's own buffers, with all that is nested in it. Returns its last node.
   CUgraphNode add(const Operation& operation, bool urgent, CUgraph graph, std::span<const Dependency> after);
+
+  /// Adds a node to the root whose one body always runs.
+  Conditional add_enclosure(std::span<const CUgraphNode> after);
 
   /// Writes the handles of its conditions into the launch's parameters.
   void put_handles(DriverLaunch& launch);
@@ -47,12 +55,7 @@ class ConditionalNodes {
   void add_through_memory(DriverLaunch launch);
 
  private:
-  struct Conditional {
-    CUgraphNode node = nullptr;
-    std::vector<CUgraph> bodies;
-  };
-
-  CUgraphConditionalHandle new_handle();
+  CUgraphConditionalHandle new_handle(unsigned int initial = 0);
   CUgraphConditionalHandle handle_of(BufferId condition);
   Conditional add_conditional(CUgraphConditionalHandle handle, CUgraphConditionalNodeType type,
                               size_t body_count, CUgraph graph, std::span<const CUgraphNode> after);

@@ -6,6 +6,7 @@
 #include "cuda/driver.h"
 #include "program/kernel.h"
 #include "program/operation.h"
+#include "runtime/scalar_kernels.h"
 
 namespace leapp {
 
@@ -20,6 +21,7 @@ struct DriverLaunch {
   std::vector<ByteRange> layout;
   std::vector<Relocation> port_pointers;  ///< the words of `parameters` that point into a port's buffer
   std::vector<Relocation> conditions;     ///< the words that must be given the handle of a kCondition buffer
+  std::vector<ArgumentUpdate> bindings;   ///< the bytes that come from device memory; they have no node yet
   bool waits_first = false;               ///< as Kernel::waits_first, for the code that was loaded
 };
 

@@ -72,8 +72,8 @@ Guards::Guards(const Model& model, const RegionStorage& storage) : program_(mode
                             checks_[id] = {total_bytes, guard.expected.bytes(), guard.lowered};
                             total_bytes += round_up(guard.expected.size(), kLandingAlignment);
                           },
-                          [](const Launch&) {}, [](const Copy&) {}, [](const Fill&) {}, [](const While&) {},
-                          [](const Branch&) {}},
+                          [](const Launch&) {}, [](const Copy&) {}, [](const Fill&) {}, [](const Assign&) {},
+                          [](const While&) {}, [](const Branch&) {}},
                operations[id].action);
   }
   if (checks_.empty()) return;

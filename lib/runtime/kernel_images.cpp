@@ -8,10 +8,12 @@
 
 LEAPP_EMBED(transfer_kernels)
 LEAPP_EMBED(condition_kernel)
+LEAPP_EMBED(scalar_kernels)
 
 namespace leapp {
 
 const void* transfer_image() { return leapp_transfer_kernels; }
 const void* condition_image() { return leapp_condition_kernel; }
+const void* scalar_image() { return leapp_scalar_kernels; }
 
 }  // namespace leapp

@@ -104,7 +104,8 @@ void Launcher::pass_guards(const CallGraph& graph, CUstream stream) {
 void Launcher::launch(const Tensors& tensors, CUstream stream) {
   binder_.bind(tensors, schedule_);
   if (is_capturing(stream)) return join_capture(tensors, stream);
-  const CallGraph& graph = bound_graph();
+  CallGraph& graph = bound_graph();
+  graph.upload(stream);
   if (binder_.staged(true) != nullptr) {
     if (staging_is_read_) wait();
     staging_is_read_ = true;
@@ -151,7 +152,7 @@ void Launcher::join_capture(const Tensors& tensors, CUstream stream) {
   }
   check(driver().cuStreamWaitEvent(stream, done_.get(), CU_EVENT_WAIT_EXTERNAL), kJoining);
   const CaptureEnd start = capture_end(stream);
-  move_capture_end(stream, nodes.add_to(start.graph, 0, nodes.steps().size(), start.nodes),
+  move_capture_end(stream, nodes.add_to_callers(start.graph, start.nodes),
                    CU_STREAM_SET_CAPTURE_DEPENDENCIES);
   check(driver().cuEventRecordWithFlags(done_.get(), stream, CU_EVENT_RECORD_EXTERNAL), kJoining);
   last_capture_ = start.id;

@@ -24,7 +24,7 @@ std::set<PortId> bindable_ports(const Program& program) {
     for (const Relocation& pointer : buffer.relocations) taken.insert(pointer.target.buffer);
   }
   for (const Operation& operation : region.call.operations) {
-    if (traits_of(program, operation.action).has_blocks)
+    if (const Traits traits = traits_of(program, operation.action); traits.has_blocks || traits.has_scalars)
       for_each_buffer(operation, [&](BufferId id) { taken.insert(id); });
   }
   std::set<PortId> bindable;
@@ -52,6 +52,7 @@ LoweredCall::LoweredCall(const Model& source, const RegionStorage& buffers, cons
   for (const OperationId id : operations.ids()) {
     for_each_nested(operations[id], [&](const Operation& operation) {
       launches.emplace(&operation, model.lowering().lower(program(), operation, storage, guards.landing(id)));
+      has_bindings = has_bindings || !launch_of(operation).bindings.empty();
     });
   }
   const std::set<PortId> bindable = bindable_ports(program());

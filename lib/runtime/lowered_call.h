@@ -36,13 +36,15 @@ struct LoweredCall {
   std::vector<PortId> states;
   std::vector<CallPort> ports;                                  ///< the inputs, then the outputs
   std::unordered_map<const Operation*, DriverLaunch> launches;  ///< of all in the call block, at any depth
+  bool has_bindings = false;                                    ///< some of those have
 };
 
 /// The ports of the program's one region whose buffers the caller's memory can stand in for.
 ///
 /// An input's buffer must not be written. An output's must be written, only after every guard, and must be no
 /// earlier port's: nothing then relies on what it held. No buffer may hold the address of either at load,
-/// and no loop or branch may use either, so that the nodes of their bodies never need an update.
+/// and no loop or branch may use either, so that the nodes of their bodies never need an update. Nor may an
+/// operation with scalars, because an update of its node from the host would need another upload.
 std::set<PortId> bindable_ports(const Program& program);
 
 }  // namespace leapp

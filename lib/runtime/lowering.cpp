@@ -5,6 +5,7 @@
 
 #include "base/overloaded.h"
 #include "program/check.h"
+#include "program/traversal.h"
 #include "runtime/modules.h"
 
 namespace leapp {
@@ -44,6 +45,11 @@ void note_pointer(DriverLaunch& lowered, const Relocation& pointer, const Region
   if (lowered.function != nullptr && into_port) lowered.port_pointers.push_back(pointer);
 }
 
+ScalarSource resolve(const Scalar& scalar, const RegionStorage& storage) {
+  return {storage.address(scalar.source), scalar.step_source ? storage.address(*scalar.step_source) : 0,
+          scalar.rule};
+}
+
 DriverLaunch lower_launch(const Kernel& kernel, const Launch& launch, const RegionStorage& storage) {
   DriverLaunch lowered{.function = storage.function(launch.kernel),
                        .shape = launch.shape,
@@ -58,23 +64,43 @@ DriverLaunch lower_launch(const Kernel& kernel, const Launch& launch, const Regi
     store(lowered.parameters, pointer.at, storage.address(pointer.target));
     note_pointer(lowered, pointer, storage);
   }
+  for (const Binding& binding : launch.bindings)
+    lowered.bindings.push_back({.source = resolve(binding.value, storage), .at = binding.at});
   return lowered;
 }
 
 }  // namespace
 
-Lowering::Lowering(const Device& device, bool control_flow)
+Lowering::Lowering(const Device& device, const Program& program, const Region& region)
     : module_(load_own_kernels(transfer_image())),
       strided_copy_(find_function(module_.get(), kStridedCopySymbol)),
       linear_copies_(find_function(module_.get(), kLinearCopiesSymbol)),
       waits_first_(device.architecture >= kFirstArchitectureWithEarlyStarts) {
-  if (!control_flow) return;
+  if (has_scalars(program, region)) scalar_module_ = load_own_kernels(scalar_image());
+  if (!has_control_flow(program, region)) return;
   condition_module_ = load_own_kernels(condition_image());
   set_condition_ = find_function(condition_module_.get(), kSetConditionSymbol);
 }
 
 DriverLaunch Lowering::set_condition(const ConditionUpdate& update) const {
   DriverLaunch lowered = transfer(set_condition_, 1, update, false);
+  lowered.shape.block = {1, 1, 1};
+  return lowered;
+}
+
+DriverLaunch Lowering::set_arguments(std::span<const ArgumentUpdate> updates) const {
+  assert(updates.size() <= ArgumentUpdates::kMost);
+  ArgumentUpdates all{};
+  std::ranges::copy(updates, all.updates);
+  DriverLaunch lowered = transfer(find_function(scalar_module_.get(), kSetArgumentsSymbol), 1, all, false);
+  lowered.shape.block = {static_cast<uint32_t>(updates.size()), 1, 1};
+  return lowered;
+}
+
+DriverLaunch Lowering::lower_assign(const Assign& assign, const RegionStorage& storage) const {
+  const Assignment assignment{resolve(assign.value, storage), storage.address(assign.target)};
+  DriverLaunch lowered =
+      transfer(find_function(scalar_module_.get(), kAssignSymbol), 1, assignment, waits_first_);
   lowered.shape.block = {1, 1, 1};
   return lowered;
 }
@@ -157,6 +183,7 @@ DriverLaunch Lowering::lower(const Program& program, const Operation& operation,
             return lowered;
           },
           [&](const Fill& fill) { return lower_fill(fill, storage); },
+          [&](const Assign& assign) { return lower_assign(assign, storage); },
           [&](const Guard& guard) {
             return lower_copy({.source = guard.source, .pattern = packed(guard.pattern)}, address_of(landing),
                               storage);

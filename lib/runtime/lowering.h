@@ -9,15 +9,16 @@
 
 namespace leapp {
 
-/// The fat binaries that the build makes of transfer_kernels.cu and condition_kernel.cu.
+/// The fat binaries that the build makes of transfer_kernels.cu, condition_kernel.cu and scalar_kernels.cu.
 const void* transfer_image();
 const void* condition_image();
+const void* scalar_image();
 
 /// Turns operations into launches. Its context must be current when it is made and destroyed.
 class Lowering {
  public:
-  /// Loads the kernels for copies and fills, and the one for conditions if the model has `control_flow`.
-  Lowering(const Device& device, bool control_flow);
+  /// Loads the kernels for copies and fills, and those for conditions and scalars if the region needs them.
+  Lowering(const Device& device, const Program& program, const Region& region);
 
   /// The launch that does an operation on the buffers of `storage`. A guard only copies the bytes that it
   /// watches to `landing`, which is pinned memory. A loop or a branch is no launch, and gives an empty one.
@@ -30,6 +31,9 @@ class Lowering {
   /// One launch that sets a conditional handle. It can only be a node of the handle's graph.
   DriverLaunch set_condition(const ConditionUpdate& update) const;
 
+  /// One launch for at most ArgumentUpdates::kMost updates. It can only be a node of their nodes' graph.
+  DriverLaunch set_arguments(std::span<const ArgumentUpdate> updates) const;
+
   /// One launch that stores 4 bytes at an aligned address.
   DriverLaunch store_word(CUdeviceptr target, uint32_t value) const {
     return strided_copy(0, value, target, {sizeof value});
@@ -40,6 +44,7 @@ class Lowering {
 
  private:
   DriverLaunch lower_copy(Copy copy, CUdeviceptr target, const RegionStorage& storage) const;
+  DriverLaunch lower_assign(const Assign& assign, const RegionStorage& storage) const;
   DriverLaunch lower_fill(const Fill& fill, const RegionStorage& storage) const;
   DriverLaunch strided_copy(CUdeviceptr source, uint32_t value, CUdeviceptr target,
                             const Pattern& pattern) const;
@@ -50,6 +55,7 @@ class Lowering {
   bool waits_first_;
   LoadedModule condition_module_;
   CUfunction set_condition_ = nullptr;
+  LoadedModule scalar_module_;
 };
 
 /// Where a piece's two addresses are among the parameters of `linear_copies`.

@@ -64,7 +64,7 @@ void Model::load_shared_parts() {
         uploader.emplace(upload_bytes);
         shared_->upload_plain(*uploader, stream.get());
       });
-  lowering_ = std::make_unique<Lowering>(context_.device(), has_control_flow(program_, region()));
+  lowering_ = std::make_unique<Lowering>(context_.device(), program_, region());
   shared_->load_code(program_, context_.device());
   streaming.get();
   shared_->upload_linked(*uploader, stream.get());

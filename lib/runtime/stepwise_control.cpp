@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "runtime/argument_nodes.h"
 #include "runtime/conditional_nodes.h"
 
 namespace leapp {
@@ -51,6 +52,7 @@ bool follow_control(const LoweredCall& call, const Operation& operation, CUstrea
 
 // The driver lets a graph that is running be destroyed.
 CUresult issue_alone(const LoweredCall& call, const DriverLaunch& launch, CUstream stream) {
+  if (!launch.bindings.empty()) return issue_alone(call, with_present_arguments(launch, stream), stream);
   if (launch.conditions.empty()) return issue_launch(launch, stream);
   const Graph graph = make_graph();
   ConditionalNodes{call, kInOrder, graph.get()}.add_through_memory(launch);

@@ -69,6 +69,7 @@ MarkedPort decode_port(Decoder& decoder) {
   require_sound(port.type.is_valid());
   port.before = decoder.bytes();
   port.after = decoder.bytes();
+  port.is_generator = decoder.number() != 0;
   require_sound(port.before.size() == (port.role == PortRole::kOutput ? 0 : port.type.size_bytes()));
   require_sound(port.after.size() == (port.role == PortRole::kInput ? 0 : port.type.size_bytes()));
   return port;
@@ -94,6 +95,7 @@ Bytes encode(const Message& message) {
     for (const int64_t extent : port.type.shape) encoder.add_number(static_cast<uint64_t>(extent));
     encoder.add_bytes(port.before);
     encoder.add_bytes(port.after);
+    encoder.add_number(port.is_generator ? 1 : 0);
   }
   return encoder.take();
 }

@@ -15,8 +15,9 @@ struct MarkedPort {
   std::string name;
   PortRole role = PortRole::kInput;
   TensorType type;
-  Bytes before;  ///< for an input or a state
-  Bytes after;   ///< for an output or a state
+  Bytes before;               ///< for an input or a state
+  Bytes after;                ///< for an output or a state
+  bool is_generator = false;  ///< it is state that a model has only if its kernels draw from it
 };
 
 struct Message {

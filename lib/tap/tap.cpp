@@ -102,6 +102,12 @@ class Tap {
     } else if (marker.kind == LEAPP_MARKER_STATE) {
       call.in_place_state[call.ports.size()] = view;
       call.ports.push_back({marker.name, PortRole::kState, view.type, read(view, call)});
+    } else if (marker.kind == LEAPP_MARKER_GENERATOR) {
+      const Bytes words = read(view, call);
+      const auto middle = words.begin() + std::ssize(words) / 2;
+      const TensorType type{Dtype::kInt64, {static_cast<int64_t>(words.size() / 2 / sizeof(uint64_t))}};
+      call.ports.push_back(
+          {marker.name, PortRole::kState, type, {words.begin(), middle}, {middle, words.end()}, true});
     } else {
       const auto state = std::ranges::find_if(call.ports, [&](const MarkedPort& port) {
         return port.role == PortRole::kState && port.name == marker.name && port.type == view.type;
@@ -161,7 +167,8 @@ Tap* open_tap() {
 extern "C" __attribute__((visibility("default"))) void leapp_record_marker(const leapp_marker* marker) {
   if (marker == nullptr || marker->size < offsetof(leapp_marker, meaning)) return;
   // Labels, logging, loops, branches and the names of buffers matter only to tracing.
-  if (marker->kind < LEAPP_MARKER_BEGIN || marker->kind > LEAPP_MARKER_UPDATE_STATE) return;
+  const bool is_of_call = marker->kind >= LEAPP_MARKER_BEGIN && marker->kind <= LEAPP_MARKER_UPDATE_STATE;
+  if (!is_of_call && marker->kind != LEAPP_MARKER_GENERATOR) return;
   const int programs_errno = errno;
   try {
     static Tap* const kTap = open_tap();

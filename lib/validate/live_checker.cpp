@@ -72,8 +72,9 @@ constexpr const char* kTraceAgain =
     "arguments in this call, move that choice to the GPU or mark it as an input";
 
 bool has_undeclared_state(const Region& region) {
-  return std::ranges::any_of(
-      region.ports, [](const Port& port) { return !port.pruned && port.origin == PortOrigin::kFoundState; });
+  return std::ranges::any_of(region.ports, [](const Port& port) {
+    return !port.pruned && port.origin == PortOrigin::kFoundState && !port.generator;
+  });
 }
 
 }  // namespace
@@ -166,7 +167,7 @@ void LiveChecker::choose_start(PortRef port, const tap::MarkedPort* marked) {
   RegionState& region = *regions_[port.region];
   const Edge* edge = edge_into(program_, port);
   const PortRef source = edge != nullptr ? edge->from : port;
-  bool takes_programs_value = options_.resync || state_of(source).port.spread;
+  bool takes_programs_value = options_.resync || state_of(source).port.spread || state.port.generator;
   if (marked == nullptr) {
     const std::optional<PortId> output =
         takes_programs_value && region.has_results ? state.port.shown_by : std::nullopt;
@@ -239,6 +240,8 @@ void LiveChecker::judge(RegionId id, const MarkedPorts& marked, CaseResult& resu
   for (const PortId port : marked.ids()) {
     const PortState& state = state_of({id, port});
     if (state.port.pruned || state.port.role == PortRole::kInput || marked[port] == nullptr) continue;
+    // The model's port has skipped the draws of other regions, which the program has yet to make.
+    if (state.port.generator && state.port.generator->lead) continue;
     result.ports.push_back(compare_result({id, port}, marked[port]->after, state.model_after));
     result.outcome = std::max(result.outcome, result.ports.back().outcome);
   }

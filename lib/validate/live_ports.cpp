@@ -25,7 +25,8 @@ Error mismatch(const Region& region, const tap::Message& call, const std::string
       {.summary = formatted("the ports of call {} of '{}' do not match the model", call.call, region.name),
        .cause = formatted("{}; the model has {}", cause, joined(ports)),
        .remedy = "trace and export this program again; if the model was made with --port or --skip, "
-                 "give the same options here"}};
+                 "give the same options here; the inputs that --expose-scalars adds have no marker, so only "
+                 "the cases can check such a model"}};
 }
 
 /// Tracing adds a suffix to an input and an output that are marked with one name.
@@ -65,6 +66,15 @@ MarkedPorts match_ports(const Region& region, const tap::Message& call,
                         const std::vector<PortChange>& changes) {
   MarkedPorts matched(region.ports.size());
   for (const MarkedPort& marked : call.ports) {
+    if (marked.is_generator) {
+      for (const PortId id : region.ports.ids()) {
+        const Port& port = region.ports[id];
+        if (!port.pruned && port.generator && port.generator->name == marked.name &&
+            port.type.size_bytes() == marked.before.size())
+          matched[id] = &marked;
+      }
+      continue;
+    }
     const auto [name, may_differ_in_type] = apply_changes(region, traced_name(call, marked), changes);
     const auto port = std::ranges::find(region.ports, name, &Port::name);
     const auto mismatch_as = [&](std::string_view what) {

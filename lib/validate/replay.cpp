@@ -6,6 +6,7 @@
 #include "base/progress.h"
 #include "base/text.h"
 #include "program/names.h"
+#include "runtime/seeding.h"
 #include "validate/case_runner.h"
 
 namespace leapp {
@@ -143,6 +144,7 @@ Replay replay(const Program& program, const NamedTensors& values, const ReplayOp
   for (const auto& [id, feed] : feeds) {
     if (region.ports[id].role == PortRole::kState) call.set_state(id, feed.tensor->data);
   }
+  if (options.seed) seed_generators(session, std::nullopt, *options.seed, session.stream());
   run_steps(region, session, feeds, result.steps, call);
   for (const std::vector<PortId>* ports : {&session.outputs(), &session.states()}) {
     for (const PortId id : *ports) {

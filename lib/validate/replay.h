@@ -21,6 +21,8 @@ struct ReplayOptions {
 
   /// The number of calls, at least 1. If it is unset, inputs that have an extra leading axis decide it.
   std::optional<uint64_t> steps;
+
+  std::optional<uint64_t> seed;  ///< as for `seed_generators`; it is applied after any values for the state
 };
 
 struct ReplayedPort {

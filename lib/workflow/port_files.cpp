@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <charconv>
 #include <list>
 
 #include "base/error.h"
@@ -52,10 +53,46 @@ size_t find_separator(const std::string& word, const Spellings& spellings) {
   return found != std::string::npos || fs::exists(word, unknown) ? found : word.find('=');
 }
 
-NamedTensors read_word(const std::string& word, const Spellings& spellings) {
+template <typename Number>
+std::optional<Number> parse_number(std::string_view text) {
+  Number number{};
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
+  return error == std::errc{} && end == text.end() ? std::optional{number} : std::nullopt;
+}
+
+/// The value of a port with one element, given as text that is a number.
+Tensor number_for(const std::string& name, const TensorType& type, const std::string& text) {
+  const auto refuse = [&](const char* remedy) {
+    return Error{{.summary = formatted("cannot give '{}' the value {}", name, text),
+                  .cause = formatted("it is a {}", to_string(type)),
+                  .remedy = remedy}};
+  };
+  if (type.size_bytes() != size_of(type.dtype)) throw refuse("give its values in a .npy file");
+  std::optional<uint64_t> bits;
+  if (is_floating(type.dtype)) {
+    bits = real_bits(type.dtype, parse_number<double>(text).value());
+  } else if (type.dtype == Dtype::kUint64) {
+    bits = parse_number<uint64_t>(text);
+  } else if (const std::optional<int64_t> whole = parse_number<int64_t>(text)) {
+    bits = evaluate({Dtype::kInt64, type.dtype}, *whole);
+    if (integer_of(type.dtype, *bits) != *whole) bits.reset();
+  }
+  if (!bits) throw refuse("give a whole number that the type can hold");
+  return {type, Blob::copy_of(std::as_bytes(std::span{&*bits, 1}).first(type.size_bytes()))};
+}
+
+NamedTensors read_word(const Program& program, const std::string& word, const Spellings& spellings) {
   const size_t separator = find_separator(word, spellings);
   const bool named = separator != std::string::npos;
   const fs::path path = named ? word.substr(separator + 1) : word;
+  if (std::error_code unknown; named && parse_number<double>(path.string()) && !fs::exists(path, unknown)) {
+    const std::string name = word.substr(0, separator);
+    for (const PortRef ref : all_ports(program)) {
+      if (spellings.contains(name) && full_name(program, ref) == spellings.at(name))
+        return {{name, number_for(name, port_at(program, ref).type, path)}};
+    }
+    return {{name, {}}};  // the replay lists the names that there are
+  }
   const std::string quoted = formatted("'{}'", path.string());
   const SharedBytes file = map_file(path);
   // By content first, as a pipe has no extension.
@@ -88,7 +125,7 @@ NamedTensors read_port_values(const Program& program, const std::vector<std::str
   const Spellings spellings = spellings_of(program);
   NamedTensors values;
   for (const std::string& word : words) {
-    for (auto& [name, tensor] : read_word(word, spellings)) {
+    for (auto& [name, tensor] : read_word(program, word, spellings)) {
       const std::string& full = spellings.contains(name) ? spellings.at(name) : name;
       if (values.emplace(full, std::move(tensor)).second) continue;
       throw Error{{.summary = formatted("cannot use '{}'", word),

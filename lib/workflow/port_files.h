@@ -12,9 +12,9 @@
 namespace leapp {
 
 /// Each word is NAME=FILE, for a .npy file or a safetensors file with that one tensor, or a safetensors FILE
-/// whose keys are names. A name is `port` or `region/port`; state `h` is also `h_in`, and the input `x_in`
-/// also `x`. The result has full names, and unknown ones as they were given. Throws Error for a bad file and
-/// for a port with two values.
+/// whose keys are names, or NAME=NUMBER for a port with one element. A name is `port` or `region/port`; state
+/// `h` is also `h_in`, and the input `x_in` also `x`. The result has full names, and unknown ones as they
+/// were given. Throws Error for a bad file and for a port with two values.
 NamedTensors read_port_values(const Program& program, const std::vector<std::string>& words);
 
 /// Throws Error unless `folder` can be written, or made. It changes nothing.

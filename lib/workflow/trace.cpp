@@ -88,6 +88,10 @@ Error unproved(const Program& program, const Region& region, const RegionProof& 
   return recover::refusal(region.name, joined(causes, "; "), joined(remedies, "; "));
 }
 
+void refuse_risks(const recover::OpenQuestions& questions, const TraceOptions& options) {
+  if (options.strict && !questions.risks.empty()) throw Error{questions.risks.front()};
+}
+
 /// Proves each region alone. What a proof shows may change the program, which is then proved again.
 Table<RegionId, RegionProof> prove_regions(Program& program,
                                            const Table<RegionId, recover::OpenQuestions>& questions,
@@ -156,14 +160,16 @@ TraceResult run_trace(const TraceOptions& options) {
   if (options.dry_run) return {name_ports(recover::list_regions(std::move(journal)), options.ports)};
   const bool pools_on = journal.start.pools_on;
   std::map<std::string, uint64_t> calls_seen = journal::count_calls_seen(journal);
-  auto [program, questions] = recover::recover_program(std::move(journal), options.max_trips);
+  auto [program, questions] =
+      recover::recover_program(std::move(journal), {options.max_trips, options.expose_scalars});
   malloc_trim(0);  // or each child that replays would copy the pages that the journal has left
   check_program(program, "the recovered program");
   // Trials and the proof can allow for rounding only in a port whose type they know.
   program = type_known_ports(std::move(program), options.ports);
   for (const RegionId id : program.regions.ids()) {
-    if (options.strict && !questions[id].risks.empty()) throw Error{questions[id].risks.front()};
+    refuse_risks(questions[id], options);
     check_changing_parameters(program, id, questions[id], options);
+    refuse_risks(questions[id], options);
     find_writes_and_state(program, id, questions[id], options);
   }
   program = set_tolerances(name_ports(std::move(program), options.ports), options.tolerances);

@@ -25,6 +25,7 @@ struct TraceOptions {
   bool portable = false;            ///< ask Warp for PTX, and refuse a program that has kernels without any
   bool blank_kernels = false;       ///< zero the code of unused kernels, rather than remove them
   bool strict = false;              ///< undeclared state, and work that the host may do unseen, are refusals
+  bool expose_scalars = false;      ///< arguments that change by no known rule become inputs
   bool traced_inputs_only = false;  ///< do not replay on made-up inputs, far from the traced ones
   bool dry_run = false;  ///< only find regions and ports: the program has no operations and no cases
   int device = 0;        ///< the GPU for the proof

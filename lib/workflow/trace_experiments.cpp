@@ -10,9 +10,9 @@
 #include "program/names.h"
 #include "program/pipeline.h"
 #include "program/traversal.h"
+#include "recover/bindings.h"
 #include "recover/refusal.h"
 #include "recover/state.h"
-#include "recover/variation.h"
 #include "validate/argument_trial.h"
 #include "validate/launch_proof.h"
 #include "validate/shipped.h"
@@ -46,14 +46,17 @@ ProofOptions replay_options(const TraceOptions& options) {
           .loop_limit_s = static_cast<unsigned>(options.gpu_timeout_s)};
 }
 
-void check_changing_parameters(Program& program, RegionId id, const recover::OpenQuestions& questions,
+void check_changing_parameters(Program& program, RegionId id, recover::OpenQuestions& questions,
                                const TraceOptions& options) {
-  if (questions.changing_launches.empty()) return;
-  const Progress progress{"trying parameters that change"};
   Region& region = program.regions[id];
-  const ArgumentVerdict verdict =
-      try_changing_words(extract_region(program, id), questions.changing_launches, replay_options(options));
-  if (verdict.used) throw recover::changing_argument_refusal(region.name, questions, *verdict.used);
+  ArgumentVerdict verdict;
+  for (auto launches = doubtful_launches(questions); !launches.empty();
+       launches = doubtful_launches(questions)) {
+    const Progress progress{"trying parameters that change"};
+    verdict = try_changing_words(extract_region(program, id), launches, replay_options(options));
+    if (!verdict.used) break;
+    recover::bind_used_word(program, id, questions, *verdict.used, options.expose_scalars);
+  }
   if (verdict.undecided.empty()) return;
   region.notes.push_back({true,
                           "some parameter bytes change between calls, and the model freezes them; the replay "

@@ -12,8 +12,9 @@ namespace leapp {
 /// The options for the proof and for every experiment.
 ProofOptions replay_options(const TraceOptions& options);
 
-/// Refuses a region in which parameter bytes that change between calls affect what their launch writes.
-void check_changing_parameters(Program& program, RegionId id, const recover::OpenQuestions& questions,
+/// Binds the parameter bytes that change between calls and affect what their launch writes, or refuses the
+/// region.
+void check_changing_parameters(Program& program, RegionId id, recover::OpenQuestions& questions,
                                const TraceOptions& options);
 
 /// Finds the buffers that vendor kernels write only on other inputs, and then the undeclared state.

@@ -1,6 +1,7 @@
 #include "properties/random_program.h"
 
 #include <ranges>
+#include "program/traversal.h"
 #include "stand_in/fixture.h"
 
 namespace leapp {
@@ -145,12 +146,26 @@ class Inventor {
     builder_.add(make_operation(std::move(branch)));
   }
 
+  /// The factor is bound to the second element of `factors`.
+  void scale_by_element(BufferId source, BufferId factors) {
+    const OperationId id = builder_.scale(source, target_other_than(source), 0);
+    Operation& operation = builder_.region().call.operations[id];
+    std::get<Launch>(operation.action).bindings = {{16, {{factors, 4}, {Dtype::kFloat32, Dtype::kFloat32}}}};
+    operation.reads.push_back(factors);
+    sort_unique(operation.reads);
+  }
+
   void add_operation() {
     if (control_flow_ && depth_ < 3 && below(5) == 0) return add_control();
     const BufferId source = readable();
     const BufferId other = one_of(readable_);
     const BufferId updated = writable();
-    switch (below(16)) {
+    switch (below(18)) {
+      case 14: scale_by_element(source, other); break;
+      case 15:
+        builder_.add(make_operation(
+            Assign{{{source, 4}, {Dtype::kFloat32, Dtype::kFloat32, bits(small()), 2}}, {updated, 8}}));
+        break;
       case 13: scale_twice(source); break;
       case 9: transfer_in_halves(source, updated); break;
       case 10: derive_from_weights(); break;

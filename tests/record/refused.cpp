@@ -19,13 +19,15 @@ void doubling(int call, const std::function<void(Buffer x, Buffer y)>& trouble) 
   });
 }
 
+/// The seed moves by no steady step, so it cannot become a counter.
 void seeded(int call) {
-  doubling(call, [&](Buffer x, Buffer y) { launch("add_noise", x, y, static_cast<unsigned>(call)); });
+  doubling(call, [&](Buffer x, Buffer y) { launch("add_noise", x, y, static_cast<unsigned>(call * call)); });
 }
 
 /// The limit is never reached, so the proof alone would pass.
 void idle_counter(int call) {
-  doubling(call, [&](Buffer, Buffer y) { launch("clamp_in_place", y, 5000.0F - static_cast<float>(call)); });
+  const auto limit = static_cast<float>(9000 - call * call);
+  doubling(call, [&](Buffer, Buffer y) { launch("clamp_in_place", y, limit); });
 }
 
 void host_scale(int call) {

@@ -99,6 +99,7 @@ int main(int argc, char** argv) try {
   all.merge(scenario::lifecycle());
   all.merge(scenario::order_dependent());
   all.merge(scenario::portable());
+  all.merge(scenario::scalars());
   all.merge(scenario::stored_pointers());
   all.merge(scenario::unmarked());
   all.merge(scenario::pipelines());

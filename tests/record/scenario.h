@@ -29,6 +29,7 @@ Scenarios latent();
 Scenarios lifecycle();
 Scenarios order_dependent();
 Scenarios portable();
+Scenarios scalars();
 Scenarios stored_pointers();
 Scenarios unmarked();
 Scenarios pipelines();

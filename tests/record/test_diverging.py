@@ -7,14 +7,16 @@ import pytest
 
 FORMAT_1 = Path(__file__).parents[1] / "cli" / "formats" / "1"
 
+FROM_THE_HOST = "a random seed, or computed from a counter or a clock"
+
 #: The launch whose seed changes, and where the message says that the seed comes from.
 CHANGING = {
-    "perturbed": (0, "a counter, a clock or a random seed"),
-    "slightly_perturbed": (0, "a counter, a clock or a random seed"),
+    "perturbed": (0, FROM_THE_HOST),
+    "slightly_perturbed": (0, FROM_THE_HOST),
     "perturbed_by_download": (1, "a value that the host downloaded"),
-    "perturbed_view": (3, "a counter, a clock or a random seed"),
-    "summed": (0, "a counter, a clock or a random seed"),
-    "slightly_summed": (0, "a counter, a clock or a random seed"),
+    "perturbed_view": (3, FROM_THE_HOST),
+    "summed": (0, FROM_THE_HOST),
+    "slightly_summed": (0, FROM_THE_HOST),
 }
 
 

@@ -4,13 +4,7 @@ import re
 
 import pytest
 
-
-def ports_of(report):
-    return {port["name"]: port for port in report["regions"][0]["ports"]}
-
-
-def warnings_of(report):
-    return " ".join(note["text"] for note in report["regions"][0]["notes"] if note["warning"])
+from support.reports import ports_of, warnings_of
 
 
 def test_the_report_names_the_first_order_dependent_kernel(trace):

@@ -16,7 +16,7 @@ CAUSES = {
     "host_flag_at_call_20": r"call 20 has a launch of accumulate.* at .*\.cpp:\d+, where .*apply_gain",
     "other_grid": r"call 20 has a launch of accumulate.* grid 2",
     "other_order": r"call 20 does the work of call 5 in another order",
-    "other_fill": r"in call 20, operation 1 \(a fill.* sets another value",
+    "other_fill": r"operation 1 \(a fill.* 0 in the kept calls, and 1 in call 20",
     "other_upload": r"in call 20, operation 1 \(an upload.* sends other bytes",
     "sliding_cache": r"in call 20, .*accumulate.* at offset 32 rather than 0",
     "sliding_state": r"in call 20, operation 2 .* at offset 32 rather than 0",
@@ -201,7 +201,7 @@ def test_watching_changes_nothing_for_a_steady_program(trace, tmp_path, scenario
 
 def test_the_journal_stays_bounded_among_garbage(trace, tmp_path):
     sizes = []
-    for calls in (200, 20_000):
+    for calls in (5000, 20_000):  # the values of the first 4,096 calls are all kept
         assert seen(trace("garbage", "--wait", "--save-journal", "j", calls=calls)) == [calls]
         sizes.append((tmp_path / "j").stat().st_size)
     assert sizes[1] - sizes[0] < 10_000
@@ -220,7 +220,7 @@ def test_garbage_does_not_hide_a_change_in_one_late_call(trace):
     assert "in call 4321," in trace("garbage_and_late_change", "--wait", calls=5000, code=3)["error"]["cause"]
 
 
-def test_intermediate_bytes_are_saved_only_where_one_off_work_may_be(leapp, stand_in_program, tmp_path):
+def test_the_bytes_between_two_launches_are_saved(leapp, stand_in_program, tmp_path):
     leapp("trace", "--dry-run", "--save-journal", "j", "--", stand_in_program, "made_by_first_call")
     journal = (tmp_path / "j").read_bytes()
 
@@ -229,9 +229,8 @@ def test_intermediate_bytes_are_saved_only_where_one_off_work_may_be(leapp, stan
 
     assert is_saved(7, 0)
     assert is_saved(7, 1)
-    assert is_saved(7, 4), "call 2 differs from call 1"
-    assert not is_saved(7, 9), "call 3 repeats call 2"
-    assert not is_saved(9, 0), "the temporary was freed"
+    assert is_saved(7, 4)
+    assert is_saved(7, 9), "the launch might have been order-dependent"
 
 
 def test_a_saved_journal_is_judged_alike(leapp, trace):

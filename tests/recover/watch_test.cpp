@@ -48,6 +48,10 @@ WatchedCall repetition_of(const Journal& journal, const Call& call) {
 
 /// The sample's kernels take only pointers, so this gives each launch four more bytes.
 void add_scalar_parameters(Journal& journal) {
+  for (Kernel& kernel : journal.kernels) {
+    const ByteRange last = kernel.parameters.back();
+    kernel.parameters.push_back({last.offset + last.size_bytes, sizeof(uint32_t)});
+  }
   for (journal::Event& event : journal.events) {
     auto* submission = std::get_if<journal::Submission>(&event);
     if (submission == nullptr) continue;
@@ -81,11 +85,11 @@ TEST_CASE("changing parameter bytes are not judged, but passed on from a few cal
   const Capture capture = capture_steady_calls(journal, calls, discover(journal, calls), {}, program);
 
   CHECK_FALSE(capture.watch_refusal);
-  std::vector<uint64_t> numbers;
-  for (const auto& [number, parameters] : capture.usage.steps[step].watched) {
-    numbers.push_back(number);
+  for (const auto& [number, parameters, position] : capture.usage.steps[step].watched)
     CHECK((parameters == journal.watches[calls.name].calls[number - 10].steps[step].bytes));
-  }
+  REQUIRE(capture.questions.histories.size() == 1);
+  const ArgumentHistory& history = capture.questions.histories.front();
+  const auto numbers = std::span{history.calls}.subspan(history.kept_calls);
   REQUIRE(numbers.size() == 16);
   CHECK(std::ranges::is_sorted(numbers));
   CHECK(numbers.front() == 20);

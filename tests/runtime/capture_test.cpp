@@ -27,6 +27,25 @@ struct Capturing {
   Memory y{Place::kPinned};
 };
 
+TEST_CASE_FIXTURE(Capturing, "a bound argument is right in each launch of a graph that nobody uploads") {
+  KernelBuilder builder;
+  const BufferId input = builder.input("x");
+  const BufferId count = builder.state("count", {Dtype::kInt64, {1}}, blob_of(std::vector<int64_t>{3}));
+  Operation& scaling = builder.region().call.operations[builder.scale(input, builder.output("y"), 0)];
+  std::get<Launch>(scaling.action).bindings = {{16, {{count}, {.result = Dtype::kFloat32}}}};
+  scaling.reads.push_back(count);
+  builder.add(make_operation(Assign{{{count}, {.step = 2, .steps = 1}}, {count}}));
+  Session session{load_model(builder.build())};
+  begin();
+  run(session, x, y, stream.get());
+  const ExecutableGraph graph = end();
+  for (const float expected : {3.0F, 5.0F, 7.0F}) {
+    REQUIRE(cuGraphLaunch(graph.get(), stream.get()) == CUDA_SUCCESS);
+    session.wait();
+    CHECK(y.get() == Floats(4, expected));
+  }
+}
+
 TEST_CASE_FIXTURE(Capturing, "captured calls run with each launch, in order with the session's other work") {
   Memory source{Place::kDevice, 10};
   begin();

@@ -10,6 +10,17 @@
 #include "modules.h"
 #include "stand_in.h"
 
+namespace stand_in {
+
+/// A launch whose arguments a kernel may change.
+struct UpdatableLaunch {
+  CUDA_KERNEL_NODE_PARAMS launch{};
+  std::vector<leapp::Bytes> arguments;
+  bool in_body = false;
+};
+
+}  // namespace stand_in
+
 struct CUgraphNode_st {
   size_t index = 0;
   std::set<size_t> after;
@@ -19,6 +30,8 @@ struct CUgraphNode_st {
   std::vector<void*> argument_pointers;
   std::optional<CUDA_CONDITIONAL_NODE_PARAMS> conditional;
   std::vector<CUgraph> bodies;
+  CUgraph graph = nullptr;
+  std::shared_ptr<stand_in::UpdatableLaunch> updatable;
 };
 
 struct CUgraph_st {
@@ -38,6 +51,7 @@ struct CUgraphExec_st {
   std::vector<CUevent> recorded;
   std::map<CUgraphConditionalHandle, unsigned int> conditions;
   std::shared_ptr<stand_in::Task> last_launch;
+  bool uploaded = false;
 };
 
 namespace stand_in {
@@ -60,6 +74,7 @@ CUgraphNode add_node(CUgraph handle, const CUgraphNode* after, size_t count, CUg
     require(holds(graph, earlier) && node.after.insert(earlier->index).second);
   }
   node.index = graph.nodes.size();
+  node.graph = handle;
   return &graph.nodes.emplace_back(std::move(node));
 }
 
@@ -80,12 +95,14 @@ std::vector<size_t> newest_first(const CUgraph_st& graph) {
       if (--waiting[follower] == 0) ready.insert(follower);
     }
   }
+  require(order.size() == graph.nodes.size());
   return order;
 }
 
 /// The conditions of the graph that is running.
 struct Running {
   std::map<CUgraphConditionalHandle, unsigned int> conditions;
+  bool uploaded = false;
 };
 
 CUgraph_st& root_of(CUgraph graph) { return graph->parent != nullptr ? root_of(graph->parent) : *graph; }
@@ -121,6 +138,18 @@ Action action_of(const CUgraphNode_st& node, std::map<CUgraphConditionalHandle, 
 void set_condition(CUgraphConditionalHandle handle, unsigned int value) {
   if (!lasting<Running>().conditions.contains(handle)) std::abort();
   lasting<Running>().conditions[handle] = value;
+}
+
+void set_parameter(void* node, size_t offset, const void* value, size_t size_bytes) {
+  UpdatableLaunch& target = *static_cast<UpdatableLaunch*>(node);
+  if (!lasting<Running>().uploaded && !target.in_body) return;
+  for (size_t index = 0; index < target.arguments.size(); ++index) {
+    const size_t within = offset - offset_of_argument(target.launch, index);
+    if (within >= target.arguments[index].size()) continue;
+    std::memcpy(&target.arguments[index][within], value, size_bytes);
+    return;
+  }
+  std::abort();
 }
 
 CUgraph new_graph() { return Graphs::add({}); }
@@ -221,7 +250,7 @@ CUresult cuGraphAddDependencies(CUgraph graph, const CUgraphNode* from, const CU
                                 const CUgraphEdgeData* edges, size_t count) {
   return STAND_IN(cuGraphAddDependencies, graph, from, to, edges, count)([&] {
     for (size_t i = 0; i < count; ++i) {
-      require(holds(Graphs::at(graph), from[i]) && holds(*graph, to[i]) && from[i]->index < to[i]->index);
+      require(holds(Graphs::at(graph), from[i]) && holds(*graph, to[i]) && from[i] != to[i]);
       require(to[i]->after.insert(from[i]->index).second);
       if (edges == nullptr || edges[i].type == CU_GRAPH_DEPENDENCY_TYPE_DEFAULT) continue;
       require(from[i]->launch && to[i]->launch);
@@ -255,8 +284,25 @@ CUresult cuGraphKernelNodeSetAttribute(CUgraphNode node, CUkernelNodeAttrID id,
                                        const CUkernelNodeAttrValue* value) {
   return STAND_IN(cuGraphKernelNodeSetAttribute, node, id, value)([&] {
     require(node->launch.has_value());
-    check_attribute(*node->launch, id, *value);
+    if (id != CU_LAUNCH_ATTRIBUTE_DEVICE_UPDATABLE_KERNEL_NODE)
+      return check_attribute(*node->launch, id, *value);
+    node->updatable = std::make_shared<UpdatableLaunch>(
+        UpdatableLaunch{*node->launch, node->arguments, node->graph->parent != nullptr});
+    node->action = [updatable = node->updatable] { run_now(updatable->launch, updatable->arguments); };
   });
+}
+
+CUresult cuGraphKernelNodeGetAttribute(CUgraphNode node, CUkernelNodeAttrID id,
+                                       CUkernelNodeAttrValue* value) {
+  return STAND_IN(cuGraphKernelNodeGetAttribute, node, id, value)([&] {
+    require(id == CU_LAUNCH_ATTRIBUTE_DEVICE_UPDATABLE_KERNEL_NODE, CUDA_ERROR_NOT_SUPPORTED);
+    value->deviceUpdatableKernelNode = {node->updatable ? 1 : 0,
+                                        reinterpret_cast<CUgraphDeviceNode>(node->updatable.get())};
+  });
+}
+
+CUresult cuGraphUpload(CUgraphExec executable, CUstream stream) {
+  return STAND_IN(cuGraphUpload, executable, stream)([&] { Executables::at(executable).uploaded = true; });
 }
 
 CUresult cuGraphInstantiate(CUgraphExec* executable, CUgraph graph, unsigned long long flags) {
@@ -282,7 +328,7 @@ CUresult cuGraphExecDestroy(CUgraphExec executable) {
 CUresult cuGraphExecKernelNodeSetParams(CUgraphExec executable, CUgraphNode node,
                                         const CUDA_KERNEL_NODE_PARAMS* launch) {
   return STAND_IN(cuGraphExecKernelNodeSetParams, executable, node, launch)([&] {
-    require(holds(Graphs::at(Executables::at(executable).graph), node) && node->launch);
+    require(holds(Graphs::at(Executables::at(executable).graph), node) && node->launch && !node->updatable);
     require(!is_set("LEAPP_STAND_IN_NO_UPDATES"));
     executable->actions[node->index] = launch_action(*launch);
   });
@@ -291,14 +337,16 @@ CUresult cuGraphExecKernelNodeSetParams(CUgraphExec executable, CUgraphNode node
 CUresult cuGraphLaunch(CUgraphExec executable, CUstream stream) {
   return STAND_IN(cuGraphLaunch, executable, stream)([&] {
     CUgraphExec_st& state = Executables::at(executable);
-    const auto run = [actions = state.actions, order = state.order, conditions = state.conditions] {
-      lasting<Running>().conditions = conditions;
+    const auto run = [actions = state.actions, order = state.order,
+                      running = Running{state.conditions, state.uploaded}] {
+      lasting<Running>() = running;
       for (const size_t node : order) actions[node]();
       lasting<Running>().conditions.clear();
     };
     require(!is_captured(stream), CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
     for (CUevent event : state.awaited) wait_for_event(stream, event);
     state.last_launch = enqueue(stream, run, state.last_launch);
+    state.uploaded = true;
     for (CUevent event : state.recorded) record_event(event, stream);
   });
 }

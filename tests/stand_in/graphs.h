@@ -17,4 +17,8 @@ CUgraph new_graph();
 /// What `cudaGraphSetConditional` does. It ends the process unless the graph that is running has the handle.
 void set_condition(CUgraphConditionalHandle handle, unsigned int value);
 
+/// What `cudaGraphKernelNodeSetParam` does. As on a GPU at its worst, the update is lost in the first launch
+/// of a graph that was not uploaded, unless the node is in the body of a conditional node.
+void set_parameter(void* node, size_t offset, const void* value, size_t size_bytes);
+
 }  // namespace stand_in

@@ -12,6 +12,7 @@
 #include "graphs.h"
 #include "program/guard_layout.h"
 #include "runtime/condition_kernel.h"
+#include "runtime/scalar_kernels.h"
 #include "runtime/transfer_kernels.h"
 
 namespace stand_in {
@@ -40,6 +41,13 @@ long long clock64() {
 
 void cudaGraphSetConditional(unsigned long long handle, unsigned int value) { set_condition(handle, value); }
 
+using cudaGraphDeviceNode_t = void*;
+
+int cudaGraphKernelNodeSetParam(void* node, size_t offset, const void* value, size_t size_bytes) {
+  set_parameter(node, offset, value, size_bytes);
+  return 0;
+}
+
 #undef __global__
 #undef __device__
 #undef __constant__
@@ -55,6 +63,7 @@ void cudaGraphSetConditional(unsigned long long handle, unsigned int value) { se
 #include "kernels.cu"
 #include "passes/compare.cu"
 #include "runtime/condition_kernel.cu"
+#include "runtime/scalar_kernels.cu"
 
 void strided_copy(leapp::StridedCopy copy) {  // NOLINT(performance-unnecessary-value-param): it is a kernel
   // A host would forgive what a GPU does not.
@@ -132,6 +141,10 @@ const HostKernel* find_host_kernel(const std::string& symbol) {
                                             STAND_IN_KERNEL(steer),
                                             STAND_IN_KERNEL(steer_by_index),
                                             STAND_IN_KERNEL(leapp_set_condition),
+                                            STAND_IN_KERNEL(leapp_assign),
+                                            STAND_IN_KERNEL(leapp_set_arguments),
+                                            STAND_IN_KERNEL(add_numbers),
+                                            STAND_IN_KERNEL(draw_with_PhiloxCudaState),
                                             {leapp::kStridedCopySymbol, host_kernel(strided_copy)},
                                             {leapp::kLinearCopiesSymbol, host_kernel(linear_copies)},
                                             {leapp::kFindDifferenceSymbol, host_kernel(find_difference)}};

@@ -93,6 +93,32 @@ extern "C" __global__ void add_noise(const float* x, float* y, unsigned int seed
   if (i < count) y[i] = x[i] + static_cast<float>(((seed + i) * 2654435761U) >> 24) / 256.0F;
 }
 
+extern "C" __global__ void add_numbers(const float* x, float* y, double wide, long long whole,
+                                       unsigned int count) {
+  if (const unsigned int i = element(); i < count)
+    y[i] = x[i] + static_cast<float>(wide + static_cast<double>(whole));
+}
+
+// It has the layout of PyTorch's state, whose words are pointers if `captured` is set.
+struct DrawState {
+  unsigned long long seed;
+  unsigned long long offset;
+  unsigned long long addend;
+  bool captured;
+};
+
+extern "C" __global__ void draw_with_PhiloxCudaState(const float* x, float* y, DrawState state,
+                                                     unsigned int count) {
+  if (state.captured) {
+    state.seed = *reinterpret_cast<const unsigned long long*>(state.seed);
+    state.offset = *reinterpret_cast<const unsigned long long*>(state.offset) + state.addend;
+  }
+  const unsigned int i = element();
+  const unsigned long long mixed =
+      ((state.seed + 1) * 0x9E3779B97F4A7C15ULL + state.offset + i) * 0xD1B54A32D192ED03ULL;
+  if (i < count) y[i] = x[i] + static_cast<float>(mixed >> 48) / 65536.0F;
+}
+
 // Too large for a word that changes in it to be told from a leftover.
 struct Settings {
   unsigned int seed;

@@ -144,6 +144,19 @@ Action launch_action(const CUDA_KERNEL_NODE_PARAMS& launch) {
       };
 }
 
+size_t offset_of_argument(const CUDA_KERNEL_NODE_PARAMS& launch, size_t index) {
+  return host_kernel_of(launched_function(launch.func)).parameters.at(index).offset;
+}
+
+void run_now(CUDA_KERNEL_NODE_PARAMS launch, std::vector<leapp::Bytes> arguments) {
+  std::vector<void*> pointers;
+  pointers.reserve(arguments.size());
+  for (leapp::Bytes& argument : arguments) pointers.push_back(argument.data());
+  launch.kernelParams = pointers.data();
+  launch.extra = nullptr;
+  launch_action(launch)();
+}
+
 std::vector<leapp::Bytes> arguments_of(const CUDA_KERNEL_NODE_PARAMS& launch) {
   const HostKernel& kernel = host_kernel_of(launched_function(launch.func));
   const leapp::Bytes block = copy_parameters(kernel, launch.kernelParams, launch.extra);

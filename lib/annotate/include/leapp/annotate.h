@@ -151,6 +151,19 @@ static inline void leapp_update_state(const char* region, const char* name, cons
   leapp_detail_mark_tensor(LEAPP_MARKER_UPDATE_STATE, region, name, data, dtype, rank, shape, strides, NULL);
 }
 
+/** Marks a number in host memory that the host passes to kernels by value, as it is or converted to another
+ * type. A model then takes those arguments from the port. */
+static inline void leapp_input_scalar(const char* region, const char* name, const void* value,
+                                      leapp_dtype dtype) {
+  leapp_input(region, name, value, dtype, 0, NULL, NULL);
+}
+
+/** The same for a number that each call advances, in place before leapp_end. */
+static inline void leapp_state_scalar(const char* region, const char* name, const void* value,
+                                      leapp_dtype dtype) {
+  leapp_state(region, name, value, dtype, 0, NULL, NULL);
+}
+
 /** Names a buffer that outlives the calls, for reports. It is no port, and needs no open call. */
 static inline void leapp_register_buffer(const char* region, const char* name, const void* data,
                                          leapp_dtype dtype, int rank, const int64_t* shape,

@@ -34,7 +34,16 @@ typedef enum leapp_marker_kind {
    * ignored. */
   LEAPP_MARKER_WHILE = 13,
   LEAPP_MARKER_IF = 14,
-  LEAPP_MARKER_END_IF = 15
+  LEAPP_MARKER_END_IF = 15,
+
+  /* This takes `region` and `name`, and directly precedes the end of a call that has used a random generator.
+   * `data` is a dense uint64[2][N] in host memory, with the generator's words before and after the call. They
+   * are a seed and an offset if N is 2, or a seed that grows with each draw if N is 1. `taken` is not zero
+   * for the framework's default generator. */
+  LEAPP_MARKER_GENERATOR = 16,
+
+  /* `name` is a kernel's symbol, and `data` is text with the names of its arguments, separated by commas. */
+  LEAPP_MARKER_ARGUMENT_NAMES = 17
 } leapp_marker_kind;
 
 /* What a port's values stand for. leapp only carries it along. Either member may be NULL. */

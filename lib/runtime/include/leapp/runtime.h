@@ -140,6 +140,14 @@ LEAPP_API leapp_status leapp_session_get_state(leapp_session* session, size_t in
 LEAPP_API leapp_status leapp_session_set_state(leapp_session* session, size_t index, const void* value,
                                                size_t size_bytes, void* stream);
 
+/* Starts the model's random numbers from `seed`. With a NULL `generator`, the model then draws what the
+ * traced program would have drawn after `torch.manual_seed(seed)`. A model that uses only other generators
+ * has those seeded with `seed`, `seed + 1` and so on. Otherwise `generator` is the name of the state port to
+ * seed. It is an error if there is no such generator. A new session, and a reset, start with the traced
+ * stream. */
+LEAPP_API leapp_status leapp_session_seed(leapp_session* session, const char* generator, uint64_t seed,
+                                          void* stream);
+
 /* Makes the session as it was when new: its state, and every other buffer that calls change. Initial
  * values beyond 64 MiB are read from the model's file again. If the file no longer has them, this function
  * fails, and so does every other use of the session until a reset succeeds. */
