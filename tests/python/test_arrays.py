@@ -72,7 +72,7 @@ def test_framework_stand_ins(marked, array, expected):
         (np.zeros(2, np.complex64), "elements are complex64"),
         (np.zeros(2, ">f4"), "byte order"),
         (np.zeros(2, [("a", "f4"), ("b", "u1")])["a"], "not multiples"),
-        (np.float32(1), "of type float32"),
+        ("1.5", "of type str"),
         (MODULES["torch"].Tensor(GRID, negated=True), "resolve_neg"),
         (MODULES["torch"].Tensor(GRID, device="meta"), "CUDA or CPU"),
         (MODULES["jax"].Array(GRID, devices=2), "several devices"),

@@ -106,7 +106,7 @@ def test_names_stay_text(annotate, fakes):
 @pytest.mark.parametrize(
     ("region", "tensors", "error", "message"),
     [
-        ("r", {"a": A, "x": 1.5}, TypeError, "cannot mark 'x' of region 'r': it is of type float"),
+        ("r", {"a": A, "x": "1.5"}, TypeError, "cannot mark 'x' of region 'r': it is of type str"),
         ("r", {"x": [A, None]}, TypeError, "'x_1'"),
         ("r", {"x": [A], "x_0": B}, ValueError, "both named 'x_0'"),
         ("r", A, TypeError, "needs a dict"),

@@ -7,6 +7,7 @@ its export may record events or copy, and it refuses tensors that require gradie
 
 from __future__ import annotations
 
+import ctypes
 import sys
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
@@ -56,6 +57,27 @@ def view_of(value: object) -> View:
     if view.address == 0 and 0 not in view.shape:
         raise UnsupportedError("it has no memory of its own; pass the array that holds its values")
     return view
+
+
+def is_number(value: object) -> bool:
+    return isinstance(value, (int, float)) or is_instance(value, "numpy", "generic")
+
+
+def hold_number(value: Any) -> tuple[View, object]:
+    """Puts a number in host memory. Returns its view, and the object that owns the memory."""
+    if is_instance(value, "numpy", "generic"):
+        array = value.__array__()
+        return view_of(array), array
+    if isinstance(value, int) and not -(2**63) <= value < 2**63:
+        raise UnsupportedError("it does not fit in an int64; pass a numpy.uint64, or a smaller number")
+    held: Any
+    if isinstance(value, float):
+        name, held = "float64", ctypes.c_double(value)
+    elif isinstance(value, bool):
+        name, held = "bool", ctypes.c_bool(value)
+    else:
+        name, held = "int64", ctypes.c_int64(value)
+    return View(ctypes.addressof(held), DTYPES[name][0], (), ()), held
 
 
 def is_instance(value: object, module_name: str, class_name: str) -> bool:
@@ -138,6 +160,8 @@ def _read_cupy(array: Any) -> View:
 
 
 def _read_jax(array: Any) -> View:
+    if array.dtype.name.startswith("key<"):
+        array = sys.modules["jax"].random.key_data(array)  # the key's own memory, and no copy
     dtype, _ = dtype_named(array.dtype.name)
     if not hasattr(array, "block_until_ready"):
         raise UnsupportedError("it is a JAX tracer; keep markers outside jax.jit and other transformations")

@@ -10,7 +10,9 @@ import dataclasses
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from . import _generators
 from ._alignment import AlignedCopy, copies_for
+from ._argument_names import send_argument_names
 from ._capture import is_being_captured
 from ._meaning import ElementNames, Kinds
 from ._ports import Port, find_ports, with_meanings
@@ -24,6 +26,9 @@ class _Call:
     ports: list[Port] = dataclasses.field(default_factory=list)
     entering: list[Port] = dataclasses.field(default_factory=list)  #: its inputs and state
     copies: list[AlignedCopy] = dataclasses.field(default_factory=list)
+    generators: dict[str, _generators.Words] = dataclasses.field(
+        default_factory=dict
+    )  #: as the call found them
     #: Under `leapp validate`, reading a port would invalidate a graph's capture, so such a call is dropped.
     captured: bool = False
 
@@ -35,8 +40,9 @@ _open: dict[str, _Call] = {}
 def begin(region: str) -> None:
     """Opens a call, dropping one that was cut short."""
     drop(region)
+    generators = _generators.read_at_start(region)
     send(Kind.BEGIN, region)
-    _open[region] = _Call()
+    _open[region] = _Call(generators=generators)
 
 
 def enter(kind: Kind, region: str, ports: Sequence[Port]) -> None:
@@ -54,14 +60,14 @@ def enter_inputs(
     region: str, values: Mapping[str, Any], kind: Kinds, element_names: ElementNames
 ) -> Mapping[str, Any]:
     """Marks inputs, and gives the values for the call to use."""
-    ports = find_ports(region, values)
+    ports = find_ports(region, values, numbers=True)
     if _opens(Kind.INPUT, region, ports):
         drop(region)
     # While any call is open, the work of copying would become part of it.
     copies = [] if _open or VALIDATED else copies_for(region, values, ports)
     if copies:
         values = {**values, **{copy.name: copy.tensor for copy in copies}}
-        ports = find_ports(region, values)
+        ports = find_ports(region, values, numbers=True)
     enter(Kind.INPUT, region, with_meanings(ports, kind, element_names))
     _open[region].copies += copies
     return values
@@ -81,6 +87,9 @@ def mark(kind: Kind, region: str, ports: Sequence[Port]) -> None:
 
 def end(region: str, outputs: Sequence[Port]) -> None:
     mark(Kind.OUTPUT, region, outputs)
+    if region in _open and not _open[region].captured:
+        _generators.mark_at_end(region, _open[region].generators)
+    send_argument_names()
     flush_output()  # the recorder ends the process after the last call that it needs
     send(Kind.DROP if region in _open and _open[region].captured else Kind.END, region)
     _forget(region)

@@ -13,23 +13,28 @@ Action = Callable[[ModuleType], None]
 
 def when_imported(name: str, action: Action) -> None:
     module = sys.modules.get(name)
-    if module is None:
-        sys.meta_path.insert(0, _Finder(name, action))
-    else:
+    if module is not None:
         action(module)
+        return
+    # A finder asks all those after it, so each further one for a missing module would double the time.
+    for finder in sys.meta_path:
+        if isinstance(finder, _Finder) and finder.name == name:
+            finder.actions.append(action)
+            return
+    sys.meta_path.insert(0, _Finder(name, action))
 
 
 class _Finder:
     """Finds the module wherever the finders after it do, and wraps its loader."""
 
     def __init__(self, name: str, action: Action) -> None:
-        self._name = name
-        self._action = action
+        self.name = name
+        self.actions = [action]
 
     def find_spec(
         self, name: str, path: Sequence[str] | None = None, target: ModuleType | None = None
     ) -> ModuleSpec | None:
-        if name != self._name:
+        if name != self.name:
             return None
         for finder in sys.meta_path[sys.meta_path.index(self) + 1 :]:
             if not hasattr(finder, "find_spec"):
@@ -37,15 +42,15 @@ class _Finder:
             spec: Any = finder.find_spec(name, path, target)
             if spec is not None:
                 if spec.loader is not None:
-                    spec.loader = _Loader(spec.loader, self._action)
+                    spec.loader = _Loader(spec.loader, self.actions)
                 return spec  # type: ignore[no-any-return]
         return None
 
 
 class _Loader:
-    def __init__(self, loader: Any, action: Action) -> None:
+    def __init__(self, loader: Any, actions: list[Action]) -> None:
         self._loader = loader
-        self._action = action
+        self._actions = actions
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._loader, name)
@@ -53,4 +58,5 @@ class _Loader:
     def exec_module(self, module: Any) -> None:
         module.__loader__ = module.__spec__.loader = self._loader
         self._loader.exec_module(module)
-        self._action(module)
+        for action in self._actions:
+            action(module)

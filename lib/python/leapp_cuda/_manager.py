@@ -98,7 +98,8 @@ class InferenceManager:
 
         The outputs are new arrays of the inputs' framework, on the GPU if any input is, but for those that
         `out` supplies. With PyTorch, Warp or CuPy arrays on the GPU alone, the call joins their current
-        stream and is not waited for. Otherwise it is complete on return. Pruned inputs are ignored.
+        stream and is not waited for. Otherwise it is complete on return. Pruned inputs are ignored. An input
+        with one element may be given as a plain number.
         """
         with self._lock:
             shortcut = self._shortcut
@@ -133,11 +134,21 @@ class InferenceManager:
                 for port in (port for port in session.states if port.name in operands):
                     session.set_state(port, operands[port.name].address, stream)
 
-    def reset(self) -> None:
-        """Restores the initial state, and every other buffer that calls change."""
+    def seed(self, seed: int, generator: str | None = None) -> None:
+        """Makes the model draw what the traced program would have drawn after `torch.manual_seed(seed)`.
+
+        `generator` names the state port of another generator to seed. A model that does not use the default
+        generator has its own seeded with `seed`, `seed + 1` and so on.
+        """
+        if not hasattr(seed, "__index__") or not -(2**63) <= operator.index(seed) < 2**64:
+            raise BadInputError(f"leapp: the seed must be an integer of at most 64 bits, but is {seed!r}")
         with self._lock:
-            last = self._last_framework
-            self._open_session().reset(_driver.PER_THREAD_STREAM if last is None else last.stream())
+            self._open_session().seed(generator, operator.index(seed), self._latest_stream())
+
+    def reset(self) -> None:
+        """Restores the initial state and the traced random stream, and every other buffer that calls change."""
+        with self._lock:
+            self._open_session().reset(self._latest_stream())
 
     def close(self) -> None:
         """Waits for its work and frees the model. Results stay valid. Dropping the manager does the same."""
@@ -159,6 +170,9 @@ class InferenceManager:
         self._inherited = True
         self._captured.append(self._shortcut)  # which has arrays that must not be freed here
         self._shortcut = None
+
+    def _latest_stream(self) -> int:
+        return _driver.PER_THREAD_STREAM if self._last_framework is None else self._last_framework.stream()
 
     def _open_session(self) -> Session:
         if self._inherited:

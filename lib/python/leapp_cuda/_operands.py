@@ -8,9 +8,9 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from . import _driver
-from ._arrays import DTYPES, UnsupportedError, View, dense_strides
+from ._arrays import DTYPES, UnsupportedError, View, dense_strides, is_number
 from ._errors import BadInputError
-from ._frameworks import Framework, Warp
+from ._frameworks import Framework, Warp, numpy_dtype
 from ._recognition import Frameworks
 from ._runtime import DTYPE_NAMES, Port, Session
 
@@ -48,6 +48,8 @@ def take(
 
 
 def _operand(frameworks: Frameworks, port: Port, value: Any, written: bool) -> Operand:
+    if is_number(value) and not written:
+        value = _array_of_number(port, value)
     framework, array = frameworks.of(value)
     dense = framework.dense(array)
     view = framework.view(dense)
@@ -60,6 +62,19 @@ def _operand(frameworks: Frameworks, port: Port, value: Any, written: bool) -> O
         return Operand(framework, dense, view.address)
     gathered = _gathered(framework, view)
     return Operand(framework, gathered, gathered.ctypes.data)
+
+
+def _array_of_number(port: Port, value: Any) -> Any:
+    import numpy
+
+    if math.prod(port.shape) != 1:
+        raise UnsupportedError("it is a single number")
+    dtype = numpy_dtype(port.dtype)
+    if "float" not in port.dtype:
+        least, most = (0, 1) if port.dtype == "bool" else (numpy.iinfo(dtype).min, numpy.iinfo(dtype).max)
+        if not (least <= value <= most and value == int(value)):
+            raise UnsupportedError(f"that type cannot hold {value!r}")
+    return numpy.full(port.shape, value, dtype)
 
 
 def _is_dense(view: View) -> bool:

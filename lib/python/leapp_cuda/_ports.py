@@ -8,7 +8,7 @@ import inspect
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
-from ._arrays import UnsupportedError, View, is_array, is_instance, view_of
+from ._arrays import UnsupportedError, View, hold_number, is_array, is_instance, is_number, view_of
 from ._exchange import can_borrow, view_without_waiting
 from ._meaning import ElementNames, Kinds, Meaning, check_ports_exist, meaning_of
 from ._recorder import check_name
@@ -24,10 +24,13 @@ class Port(NamedTuple):
     meaning: Meaning | None = None
 
 
-def find_ports(region: str, values: Mapping[str, Any], *, skip_others: bool = False) -> list[Port]:
+def find_ports(
+    region: str, values: Mapping[str, Any], *, skip_others: bool = False, numbers: bool = False
+) -> list[Port]:
     """The arrays in `values`. One inside a container is named by its path, as in `obs_joints_0`.
 
-    Any other value raises TypeError, unless `skip_others` is set.
+    With `numbers`, Python's and NumPy's numbers are ports too. Any other value raises TypeError, unless
+    `skip_others` is set.
     """
     check_name(region)
     if not isinstance(values, Mapping):
@@ -45,7 +48,10 @@ def find_ports(region: str, values: Mapping[str, Any], *, skip_others: bool = Fa
                     f"leapp: two arrays of region {region!r} are both named {name!r}; rename one"
                 )
             try:
-                ports[name] = Port(name, _view_of_any(leaf), leaf)
+                is_scalar = numbers and is_number(leaf)
+                ports[name] = (
+                    Port(name, *hold_number(leaf)) if is_scalar else Port(name, _view_of_any(leaf), leaf)
+                )
             except UnsupportedError as error:
                 raise TypeError(f"leapp: cannot mark {name!r} of region {region!r}: {error}") from None
     return list(ports.values())

@@ -39,6 +39,8 @@ class Kind(enum.IntEnum):
     WHILE = 13
     IF = 14
     END_IF = 15
+    GENERATOR = 16
+    ARGUMENT_NAMES = 17
 
 
 _Names = ctypes.POINTER(ctypes.c_char_p)
@@ -71,8 +73,11 @@ def send(
     name: str | None = None,
     view: View | None = None,
     meaning: Meaning | None = None,
+    taken: bool = False,
 ) -> None:
-    marker = _Marker(size=ctypes.sizeof(_Marker), kind=kind, region=_encode(region), name=_encode(name))
+    marker = _Marker(
+        size=ctypes.sizeof(_Marker), kind=kind, region=_encode(region), name=_encode(name), taken=taken
+    )
     if view is not None:
         rank = len(view.shape)
         marker.data, marker.dtype, marker.rank = view.address, view.dtype, rank

@@ -118,6 +118,10 @@ class Session:
     def reset(self, stream: int) -> None:
         check(self._api.leapp_session_reset(self.handle, c_void_p(stream)))
 
+    def seed(self, generator: str | None, seed: int, stream: int) -> None:
+        name = c_char_p(None if generator is None else generator.encode())
+        check(self._api.leapp_session_seed(self.handle, name, c_uint64(seed), c_void_p(stream)))
+
     def get_state(self, port: Port, address: int, stream: int) -> None:
         self._copy_state(self._api.leapp_session_get_state, port, address, stream)
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from types import ModuleType
 
+from ._argument_names import follow_warp_kernels
 from ._control import RECORDED, follow_warp
 from ._imports import when_imported
 
@@ -19,6 +20,7 @@ def apply_if_asked() -> None:
         when_imported("warp", _ask_for_ptx)
     if RECORDED:
         when_imported("warp", follow_warp)
+        when_imported("warp", follow_warp_kernels)
 
 
 def _turn_pool_off(cupy: ModuleType) -> None:

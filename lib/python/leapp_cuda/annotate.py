@@ -2,8 +2,8 @@
 
 Outside `leapp trace` and `leapp validate MODEL -- PROGRAM` they only hand back their values, so they can stay
 in production code. Under those commands they take PyTorch, Warp, CuPy, JAX and NumPy arrays, and any
-array with the CUDA array interface or DLPack, alone or in tuples, lists, dicts and dataclasses. They raise
-TypeError for anything else.
+array with the CUDA array interface or DLPack, alone or in tuples, lists, dicts and dataclasses. Inputs and
+state may also be Python's or NumPy's numbers. The markers raise TypeError for anything else.
 
 A marker that takes a dict returns the objects in it: the value if there is one, else a tuple in order.
 
@@ -60,14 +60,16 @@ def state_tensors(
 ) -> Any:
     """Marks values that each call leaves for the next, before their first use. It too can open the call."""
     if TRACED:
-        _calls.enter(Kind.STATE, region, with_meanings(find_ports(region, tensors), kind, element_names))
+        _calls.enter(
+            Kind.STATE, region, with_meanings(find_ports(region, tensors, numbers=True), kind, element_names)
+        )
     return _values(tensors)
 
 
 def update_state(region: str, tensors: Mapping[str, Any]) -> Any:
-    """Names the arrays that hold the state's next values. State that is updated in place does not need it."""
+    """Names the state's next values. An array that is updated in place does not need it, but a number does."""
     if TRACED:
-        _calls.mark(Kind.UPDATE_STATE, region, find_ports(region, tensors))
+        _calls.mark(Kind.UPDATE_STATE, region, find_ports(region, tensors, numbers=True))
     return _values(tensors)
 
 
