@@ -24,6 +24,6 @@ endfunction()
 leapp_sample(nbody nbody.cu)
 # CUDA::nvrtc would also link the driver, and the program could then not even start without one.
 leapp_sample(nvrtc_cublas nvrtc_cublas.cpp "${CUDA_nvrtc_LIBRARY}" CUDA::cublas)
-install(FILES actor_critic.py controller.py fabric.py history.py humanoid.py
+install(FILES actor_critic.py controller.py diffusion_policy.py fabric.py history.py humanoid.py
         DESTINATION libexec/leapp/samples COMPONENT samples)
 install(DIRECTORY run_model DESTINATION share/leapp/samples)

@@ -48,7 +48,14 @@ PRUNED = {
 }
 
 POOLED = ["pooled_tensors", "torch_graph"]
-UNDECLARED_STATE = ["accumulator_never_zeroed", "swapped_buffers", "rebound_state"]
+UNDECLARED_STATE = [
+    "accumulator_never_zeroed",
+    "swapped_buffers",
+    "rebound_state",
+    "step_argument",
+    "late_counter",
+    "late_counter_in_struct",
+]
 SHARED_SCRATCH = ["gemm_workspace", "constant_per_call"]
 #: The passes of export that must find something to do in each program.
 OPTIMISED = {
@@ -67,12 +74,7 @@ REFUSED = {
     "item_as_argument": r"host dependence.*operation \d+",
     "both_branches": DIFFERING,
     "varying_mask": DIFFERING,
-    "dropout": CHANGING,
-    "random_noise": CHANGING,
-    "step_argument": CHANGING,
     "clock_argument": CHANGING,
-    "late_counter": CHANGING,
-    "late_counter_in_struct": CHANGING,
     "first_observation": r"one-off work carries an input.*operation \d+",
     "moving_slice_ignored": f"{DIFFERING}|{CHANGING}",
     "periodic_replan": DIFFERING,

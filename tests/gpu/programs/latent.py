@@ -26,7 +26,7 @@ def state_made_by_first_call():
 
 
 def generator_made_by_first_call():
-    """cuRAND draws 8,192 normal numbers in a round. Part of a round makes its offset a changing argument."""
+    """cuRAND sets up its state on the GPU when the first call draws."""
     import cupy
 
     cupy.random.seed(1)

@@ -27,18 +27,24 @@ def _driven(step, target, outputs, noise):
     return call, lambda: wp.array(centre + noise * np.random.randn(*centre.shape), dtype=dtype)
 
 
-def humanoid(worlds=64, conditional=True, graph=False, lift=0.0):
-    """MuJoCo Warp in contact. Its solver loops on the host, or in a conditional node once it is captured."""
+def _squatting_humanoid(worlds, lift=0.0):
     import mujoco
     import mujoco_warp as mjw
-    import warp as wp
 
     model = mujoco.MjModel.from_xml_path(str(Path(mjw.__file__).parent / "test_data/humanoid/humanoid.xml"))
     data = mujoco.MjData(model)
     mujoco.mj_resetDataKeyframe(model, data, model.key("squat").id)
     data.qpos[2] += lift
     mujoco.mj_step(model, data, 10)
-    m, d = mjw.put_model(model), mjw.put_data(model, data, nworld=worlds, nconmax=24, njmax=64)
+    return mjw.put_model(model), mjw.put_data(model, data, nworld=worlds, nconmax=24, njmax=64)
+
+
+def humanoid(worlds=64, conditional=True, graph=False, lift=0.0):
+    """MuJoCo Warp in contact. Its solver loops on the host, or in a conditional node once it is captured."""
+    import mujoco_warp as mjw
+    import warp as wp
+
+    m, d = _squatting_humanoid(worlds, lift)
     m.opt.graph_conditional = conditional
     mjw.step(m, d)
     if graph:
@@ -99,18 +105,62 @@ def pendulums():
     return _driven(step, lambda: control.joint_f, lambda: [states[0].body_q, states[0].body_qd], 2.0)
 
 
+def mppi(rollouts=64, horizon=2):
+    """Rolls the humanoid out from a given velocity with noisy controls, and weights those by the height."""
+    import mujoco_warp as mjw
+    import torch
+    import warp as wp
+
+    torch.cuda.set_stream(torch.cuda.Stream())
+    wp.init()
+    wp.set_stream(wp.stream_from_torch(torch.cuda.current_stream()))
+    torch.manual_seed(np.random.randint(100))
+    m, d = _squatting_humanoid(rollouts)
+    mjw.step(m, d)
+    qpos, qvel, ctrl, warm_start = map(wp.to_torch, (d.qpos, d.qvel, d.ctrl, d.qacc_warmstart))
+    pose, plan = qpos[0].clone(), torch.zeros(horizon, ctrl.shape[1], device="cuda")
+
+    def improve(velocity):
+        qpos.copy_(pose)
+        qvel.copy_(velocity)
+        warm_start.zero_()
+        controls = plan + 0.3 * torch.randn(rollouts, *plan.shape, device="cuda")
+        for step in range(horizon):
+            ctrl.copy_(controls[:, step])
+            mjw.step(m, d)
+        plan.copy_((qvel[:, 2].mul(10).softmax(0)[:, None, None] * controls).sum(0).clamp(-1, 1))
+        return [plan]
+
+    return improve, lambda: 0.1 * torch.randn(qvel.shape[1], device="cuda")
+
+
+def warp_clock():
+    """Warp's mesh example adds its time step to a Python float, and passes the sum to a kernel."""
+    from warp.examples.core.example_mesh import Example
+
+    e = Example(stage_path=None)
+    return _driven(e.step, lambda: e.velocities, lambda: [e.positions], 30.0)
+
+
+def warp_derived_scalar():
+    """Warp's fluid example passes a vector that the host computes from the sine of its clock."""
+    from warp.examples.core.example_fluid import Example
+
+    e = Example()
+    return _driven(e.step, lambda: e.rho0, lambda: [e.rho0], 0.01)
+
+
 PROGRAMS = {
     "humanoid": humanoid,
     "humanoid_graph": lambda: humanoid(graph=True),
     "humanoid_unrolled": lambda: humanoid(conditional=False),
     "humanoid_4096": lambda: humanoid(worlds=4096),
     "humanoid_in_the_air": lambda: humanoid(lift=0.5),
-    "quadruped": quadruped,
-    "pendulums": pendulums,
+    **{each.__name__: each for each in (quadruped, pendulums, mppi, warp_clock, warp_derived_scalar)},
 }
 
 
-def main(name, steps=12, seed=0):
+def main(name, steps=40, seed=0):
     np.random.seed(int(seed))
     function, make = PROGRAMS[name]()
     for _ in range(int(steps)):

@@ -8,6 +8,6 @@ HAZARD(clock_argument) {
   const auto start = std::chrono::steady_clock::now();
   while (run.next()) {
     const std::chrono::duration<float> seconds = std::chrono::steady_clock::now() - start;
-    run.call(x, y, [&] { scale<<<1, kCount>>>(x, seconds.count(), y); });
+    run.call(x, y, [&] { scale<<<1, kCount>>>(x, seconds.count(), y); });  // refused here
   }
 }

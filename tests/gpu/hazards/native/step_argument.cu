@@ -3,5 +3,5 @@
 
 HAZARD(step_argument) {
   float *x = zeros(), *y = zeros();
-  while (run.next()) run.call(x, y, [&] { scale<<<1, kCount>>>(x, run.step + 1, y); });  // refused here
+  while (run.next()) run.call(x, y, [&] { scale<<<1, kCount>>>(x, run.step + 1, y); });
 }
