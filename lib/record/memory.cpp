@@ -241,8 +241,9 @@ void Memory::add_graph_memory(uint64_t address, uint64_t size_bytes, CUcontext c
   add(begin, end - begin, MemoryKind::kGraph, context);
 }
 
-void Memory::make_readable(uint64_t address) {
-  if (const journal::Allocation* allocation = map_.containing(address))
+void Memory::make_readable(uint64_t address, uint64_t size_bytes) {
+  const journal::Allocation* allocation = map_.containing(address);
+  if (allocation != nullptr && allocation->address == address && allocation->size_bytes == size_bytes)
     live_.at(allocation->id).readable = true;
 }
 

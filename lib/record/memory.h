@@ -43,8 +43,9 @@ class Memory {
   /// observed one by one, so graph allocations that overlap are merged into one.
   void add_graph_memory(uint64_t address, uint64_t size_bytes, CUcontext context);
 
-  /// Allows reading the graph memory at `address`, which has stayed allocated after its graph ran.
-  void make_readable(uint64_t address);
+  /// Allows reading graph memory that has stayed allocated after its graph ran. That is not possible if it
+  /// shares its allocation with memory that the graph has freed, because the driver refuses to copy that.
+  void make_readable(uint64_t address, uint64_t size_bytes);
 
   const journal::AllocationMap& map() const { return map_; }
 

@@ -138,7 +138,7 @@ void Recorder::leave_watched_submission(const ApiCall& call, bool succeeded) {
 
 void Recorder::allow_reading(const std::vector<GraphMemory>& graph_memory) {
   for (const GraphMemory& memory : graph_memory) {
-    if (memory.outlives_launch) cuda_.memory.make_readable(memory.address);
+    if (memory.outlives_launch) cuda_.memory.make_readable(memory.address, memory.size_bytes);
   }
 }
 

@@ -131,7 +131,8 @@ Error program_failure(const TraceOptions& options, const journal::Settings& sett
        .cause = formatted("'{}' {} before its last kept call", options.command.front(), result.ending()),
        .remedy =
            may_need_pools
-               ? "it captures a CUDA graph, for which PyTorch needs its memory pool: add --keep-allocator"
+               ? "see its own messages above; if PyTorch failed to capture a CUDA graph, that needs its "
+                 "memory pool: add --keep-allocator"
                : "see its own messages above, and check that it runs without leapp"}};
 }
 

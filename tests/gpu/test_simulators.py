@@ -61,6 +61,11 @@ def test_the_sine_of_a_clock_is_exposed(leapp):
     assert port_names(leapp, "input")[:3] == ["x", "init_dir_0", "init_dir_1"]
 
 
+def test_a_graph_that_allocates_follows_the_live_program(leapp):
+    require_modules("warp")
+    follow(leapp, export(leapp, "shallow_water"), 50)
+
+
 def test_the_sample_has_state_with_the_simulators_names(leapp):
     require_modules("torch", "warp", "mujoco_warp")
     program = [PYTHON, leapp.samples / "humanoid.py"]

@@ -150,13 +150,24 @@ def warp_derived_scalar():
     return _driven(e.step, lambda: e.rho0, lambda: [e.rho0], 0.01)
 
 
+def shallow_water():
+    """Warp's finite-element example. Its graph allocates, and reuses freed memory for a smaller array."""
+    from warp.examples.fem.example_shallow_water import Example
+
+    e = Example(quiet=True)
+    return _driven(e.step, lambda: e.state_field.dof_values, lambda: [e.height_field.dof_values], 0.001)
+
+
 PROGRAMS = {
     "humanoid": humanoid,
     "humanoid_graph": lambda: humanoid(graph=True),
     "humanoid_unrolled": lambda: humanoid(conditional=False),
     "humanoid_4096": lambda: humanoid(worlds=4096),
     "humanoid_in_the_air": lambda: humanoid(lift=0.5),
-    **{each.__name__: each for each in (quadruped, pendulums, mppi, warp_clock, warp_derived_scalar)},
+    **{
+        each.__name__: each
+        for each in (quadruped, pendulums, mppi, warp_clock, warp_derived_scalar, shallow_water)
+    },
 }
 
 
