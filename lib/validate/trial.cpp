@@ -12,6 +12,7 @@
 #include "program/actions.h"
 #include "program/traversal.h"
 #include "validate/case_runner.h"
+#include "validate/device_blobs.h"
 #include "validate/experiment.h"
 #include "validate/spread.h"
 #include "validate/tolerance.h"
@@ -96,7 +97,7 @@ class Trial {
     const Case& current = region_.cases[index];
     for (const PortId state : session_.states()) {
       const bool is_swapped = std::ranges::binary_search(swapped, state);
-      call_.set_state(state, is_swapped ? alternatives_.at(state)[index] : current.values[state].before);
+      blobs_.set_state(state, is_swapped ? alternatives_.at(state)[index] : current.values[state].before);
     }
     limit_loops(program_, options_);
     call_.run(current);
@@ -110,6 +111,8 @@ class Trial {
   const Region& region_;
   const AlternativeStates& alternatives_;
   Session session_;
+  CurrentContext current_{session_.model().context()};
+  DeviceBlobs blobs_{session_};
   CaseRunner call_;
   std::map<PortId, const Kernel*> float_sums_;
   std::map<PortId, const Kernel*> order_dependent_;
