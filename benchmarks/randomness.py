@@ -1,8 +1,8 @@
-"""What drawing random numbers adds to a call: `python -m benchmarks.randomness LEAPP`, with leapp_cuda importable.
+"""What random numbers add to a call: `python -m benchmarks.randomness LEAPP`, with leapp_cuda importable.
 
-Each policy is timed in three models that launch the same kernels. One is traced with a fixed seed in every call,
-so its arguments are constants. One has PyTorch's generator as state. One has it too, but is exported without the
-pass `generators`, so the runtime updates its launches as it does for any other scalar.
+Each policy is timed in three models that launch the same kernels. One is traced with a fixed seed in every
+call, so its arguments are constants. One has PyTorch's generator as state. One has it too, but is exported
+without the pass `generators`, so the runtime updates its launches as it does for any other scalar.
 """
 
 from __future__ import annotations
@@ -44,7 +44,7 @@ def export(leapp: str, policy: str, column: str, folder: str) -> tuple[Path, sub
     frozen, disabled = COLUMNS[column]
     model = Path(folder, f"{policy}-{column}.onnx")
     line = '"$0" -q trace -- "$1" -m benchmarks.randomness $2 $3 | "$0" -q export-onnx --disable $4 -o "$5"'
-    words = [leapp, sys.executable, policy, str(frozen), disabled, model]
+    words = [leapp, sys.executable, policy, str(frozen), disabled, str(model)]
     return model, subprocess.Popen(["bash", "-o", "pipefail", "-c", line, *words])
 
 
@@ -67,7 +67,8 @@ def main(leapp: str) -> None:
         exports = {
             policy: {column: export(leapp, policy, column, folder) for column in COLUMNS} for policy in DRAWS
         }
-        if any([process.wait() for each in exports.values() for _, process in each.values()]):
+        codes = [process.wait() for each in exports.values() for _, process in each.values()]
+        if any(codes):
             sys.exit("a model could not be exported")
         print(f"Median microseconds from launch to synchronisation, on {torch.cuda.get_device_name()}")
         for policy, each in exports.items():

@@ -16,7 +16,7 @@ from leapp_cuda import annotate
 ROBOTS, OBSERVATIONS, HORIZON, ACTIONS, LEVELS = 4, 48, 8, 12, 10
 
 
-class DiffusionPolicy(nn.Module):
+class DiffusionPolicy(nn.Module):  # type: ignore[misc]
     def __init__(self) -> None:
         super().__init__()
         plan = HORIZON * ACTIONS

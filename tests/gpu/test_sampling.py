@@ -9,7 +9,7 @@ from programs.sampling import FRAMEWORKS
 pytestmark = pytest.mark.slow
 
 CALLS = 1000
-#: The programs that also run in each host, with and without the pass that spares PyTorch's kernels the updates.
+#: The programs that also run in each host, with and without the pass `generators`.
 HOSTED = {"denoiser": ["", "generators"], "rejection": [""], "attention": [""]}
 
 

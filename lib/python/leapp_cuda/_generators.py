@@ -88,7 +88,7 @@ def _generators() -> list[_Generator]:
 
 
 def _search() -> None:
-    """Finds the generators that variables, attributes and containers hold. No framework keeps a list of them."""
+    """Finds the generators that variables, attributes and containers hold. No framework lists them."""
     torch, cupy_random = _torch(), sys.modules.get("cupy.random")
     kinds = {getattr(torch, "Generator", None), getattr(cupy_random, "RandomState", None)} - {None}
     if not kinds:

@@ -146,7 +146,7 @@ class InferenceManager:
             self._open_session().seed(generator, operator.index(seed), self._latest_stream())
 
     def reset(self) -> None:
-        """Restores the initial state and the traced random stream, and every other buffer that calls change."""
+        """Restores the initial state, the traced random stream, and every other buffer that calls change."""
         with self._lock:
             self._open_session().reset(self._latest_stream())
 

@@ -67,7 +67,7 @@ def state_tensors(
 
 
 def update_state(region: str, tensors: Mapping[str, Any]) -> Any:
-    """Names the state's next values. An array that is updated in place does not need it, but a number does."""
+    """Names the state's next values. A number needs that, but an array that is updated in place does not."""
     if TRACED:
         _calls.mark(Kind.UPDATE_STATE, region, find_ports(region, tensors, numbers=True))
     return _values(tensors)

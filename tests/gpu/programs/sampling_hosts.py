@@ -1,4 +1,4 @@
-"""Holds a model of a PyTorch program in sampling.py against eager, in each host: `sampling_hosts.py NAME MODEL`."""
+"""Compares a model of sampling.py with eager PyTorch, in each host: `sampling_hosts.py NAME MODEL`."""
 
 import sys
 
