@@ -69,6 +69,7 @@ void add_argument_nodes(const LoweredCall& call, const Block& block, std::span<c
   }
   for (const Group& group : groups) {
     std::vector<Dependency> edges;
+    edges.reserve(std::max(group.writers.size(), after.size()));
     for (const size_t writer : group.writers) edges.push_back({nodes[writer - begin]});
     for (CUgraphNode earlier : group.writers.empty() ? after : std::span<const CUgraphNode>{})
       edges.push_back({earlier});
