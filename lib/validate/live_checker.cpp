@@ -191,13 +191,22 @@ void LiveChecker::choose_start(PortRef port, const tap::MarkedPort* marked) {
     region.runner.set_state(port.port, Blob::copy_of(state.model_before));
 }
 
-void LiveChecker::run_model(RegionId id) {
+void LiveChecker::run_model(RegionId id, bool stepwise) {
   RegionState& region = *regions_[id];
   std::vector<const void*> inputs;
   inputs.reserve(region.session.inputs().size());
   for (const PortId input : region.session.inputs())
     inputs.push_back(region.ports[input].model_before.data());
-  region.runner.run(inputs);
+  if (stepwise) {
+    region.session.begin_call(inputs, region.session.stream());
+    for (const OperationId operation : region.session.model().region().call.operations.ids()) {
+      region.session.issue(operation, region.session.stream());
+      leapp::check(driver().cuStreamSynchronize(region.session.stream()), "repeat a call");
+    }
+    region.runner.end_stepwise();
+  } else {
+    region.runner.run(inputs);
+  }
   for (const PortId port : region.ports.ids()) {
     PortState& state = region.ports[port];
     if (state.port.pruned || state.port.role == PortRole::kInput) continue;
@@ -206,24 +215,31 @@ void LiveChecker::run_model(RegionId id) {
 }
 
 /// Repeats the latest call. Its spread may be far beyond that of the traced calls, as when a body has landed.
-void LiveChecker::measure_spreads(RegionId id) {
-  constexpr int kRepeats = 32;
+///
+/// One graph that is launched again and again tends to keep its order of threads, and a solver on the edge of
+/// another iteration then always falls to one side. A `disturbed` measurement takes turns among new graphs of
+/// each schedule, and launches one at a time as eager makes them.
+void LiveChecker::measure_spreads(RegionId id, bool disturbed) {
+  const size_t repeats = disturbed ? 128 : 32;
   RegionState& region = *regions_[id];
   for (const PortId port : region.steady_so_far)
     region.ports[port].port.spread = {region.ports[port].port.type.dtype};
   const Table<PortId, PortState> first = region.ports;
-  for (int repeat = 0; repeat < kRepeats; ++repeat) {
+  for (size_t repeat = 0; repeat < repeats; ++repeat) {
+    const size_t turn = repeat % (kVariedSchedules.size() + 1);
+    if (disturbed) region.session.set_schedule(kVariedSchedules.at(turn % kVariedSchedules.size()));
     region.start.value().restore();
     for (const PortId state : region.session.states()) {
       if (!first[state].port.pruned) region.runner.set_state(state, Blob::copy_of(first[state].model_before));
     }
-    run_model(id);
+    run_model(id, disturbed && turn == kVariedSchedules.size());
     for (const PortId port : first.ids()) {
       PortState& state = region.ports[port];
       if (state.port.spread && !state.port.pruned)
         widen_spread(state.port, first[port].model_after, state.model_after);
     }
   }
+  if (disturbed) region.session.set_schedule({});
   const bool varies = std::ranges::any_of(
       region.steady_so_far, [&](PortId port) { return region.ports[port].port.spread.value().size > 0; });
   for (const PortId port : region.steady_so_far) {
@@ -258,8 +274,12 @@ void LiveChecker::run(RegionId id, const MarkedPorts& marked, CaseResult& result
       result.outcome != Outcome::kExact && !region.steady_so_far.empty() && region.probes_left > 0;
   if (probes) --region.probes_left;
   if ((probes || result.outcome == Outcome::kFailed) && region.start && !options_.tolerance.exact) {
-    measure_spreads(id);
+    measure_spreads(id, false);
     judge(id, marked, result);
+    if (result.outcome == Outcome::kFailed) {
+      measure_spreads(id, true);
+      judge(id, marked, result);
+    }
   }
   auto next = result.ports.begin();
   for (PortState& state : region.ports) {

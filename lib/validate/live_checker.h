@@ -58,8 +58,8 @@ class LiveChecker {
   void choose_start(PortRef port, const tap::MarkedPort* marked);
   bool was_changed_by_program(PortRef port, PortRef source, const Bytes& value) const;
   void run(RegionId id, const MarkedPorts& marked, CaseResult& result);
-  void run_model(RegionId id);
-  void measure_spreads(RegionId id);
+  void run_model(RegionId id, bool stepwise = false);
+  void measure_spreads(RegionId id, bool disturbed);
   void judge(RegionId id, const MarkedPorts& marked, CaseResult& result) const;
   bool agrees_from_programs_values(RegionId id, const MarkedPorts& marked);
   PortResult compare_result(PortRef port, const Bytes& expected, const Bytes& actual) const;

@@ -40,8 +40,7 @@ void repeat_cases(const Program& program, std::map<PortId, Port> ports, const Pr
   const std::span cases = std::span{all}.first(std::min(all.size(), kMostCases));
   const auto model = std::make_shared<const Model>(program, LoadOptions{.device = options.device});
   std::map<std::pair<const Case*, PortId>, Bytes> first_values;
-  for (const Schedule& schedule :
-       {Schedule{}, kInOrder, Schedule{.lanes = Schedule::kAnyLanes, .early_starts = false}}) {
+  for (const Schedule& schedule : kVariedSchedules) {
     Session session{model, schedule};
     CaseRunner runner{session};
     for (int run = 0; run < kRunsOfEachSchedule; ++run) {

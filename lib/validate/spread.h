@@ -4,12 +4,18 @@
 // in each run. No fixed tolerance suits what follows from such a kernel, so `trace` measures how far each
 // port moves between runs of the same call.
 
+#include <array>
 #include <functional>
 #include <map>
 
+#include "runtime/schedule.h"
 #include "validate/proof.h"
 
 namespace leapp {
+
+/// Schedules under which the threads of a call meet in different orders.
+constexpr std::array kVariedSchedules{Schedule{}, kInOrder,
+                                      Schedule{.lanes = Schedule::kAnyLanes, .early_starts = false}};
 
 /// The outputs and states whose values may follow, in this call or a later one, from a kernel that
 /// `is_source` picks. Each comes with the first such kernel that it follows from.
