@@ -198,6 +198,8 @@ void MemoryModel::apply_atomic(const Execution& execution, uint32_t index, bool 
     if (seen == Provenance::kNone || depends_on(sources[1], own)) findings_.retries.insert(index);
     findings_.adds_floats_atomically |= depends_on(sources[2], summed);
     seen = execution.table.of(own);
+  } else if (instruction.has("ADD") && sources.size() == 2 && !execution.read(sources[1]).is(0)) {
+    seen = Provenance::kNone;  // it draws a ticket, as for a place in a list; a wait would add nothing
   }
   execution.write_results(Value{execution.table.unite(before, seen)});
 }

@@ -132,6 +132,8 @@ TEST_CASE("an atomic reads and writes, and a sum of floats is flagged in every f
 
 TEST_CASE("only a loop that waits on global memory polls") {
   check_effects({{"waits", "writes 0; reads 8; polls"},
+                 {"waits_atomically", "writes 0 8; reads 8; polls"},
+                 {"draws_tickets", "writes 0 8; reads 8"},
                  {"locks", "writes 0 8; reads 0 8; polls"},
                  {"waits_through_shared", "writes 0 8; reads 8; polls"},
                  {"waits_by_vote", "writes 0; reads 8; polls"},

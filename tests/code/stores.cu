@@ -154,6 +154,20 @@ KERNEL waits(float* out, const volatile int* flag) {
   *out = 1;
 }
 
+KERNEL waits_atomically(float* out, int* flag) {
+  while (atomicAdd(flag, 0) == 0) {
+  }
+  *out = 1;
+}
+
+KERNEL draws_tickets(float* list, int* length, int count, int room) {
+  for (int i = static_cast<int>(threadIdx.x); i < count; i += static_cast<int>(blockDim.x)) {
+    const int place = atomicAdd(length, 1);
+    if (place >= room) break;
+    list[place] = 1;
+  }
+}
+
 KERNEL locks(float* out, int* lock) {
   while (atomicCAS(lock, 0, 1) != 0) {
   }
