@@ -29,6 +29,23 @@ TEST_CASE_FIXTURE(Transfers, "a fill goes if nothing reads it, but a kernel's wr
   CHECK(left() == Numbers{2, 3, 4});
 }
 
+TEST_CASE_FIXTURE(Transfers, "a fill of a part goes if a later one sets that part, in a loop too") {
+  fill_half(0, 1);
+  fill_half(8, 2);
+  fill_half(0, 3);
+  map(t, y);
+  fill_half(0, 4);
+  map(t, y);
+  SUBCASE("in the call") { CHECK(left() == Numbers{1, 2, 3, 4, 5}); }
+  SUBCASE("in a loop") {
+    add(make_operation(While{.flag = {{x}}, .body = take_block(6)}));
+    const Region result = checked(simplify_copies(program()));
+    const Block& body = std::get<While>(result.call.operations.back().action).body;
+    CHECK(body.operations.size() == 5);
+    CHECK(body.operations.front().number == 1);
+  }
+}
+
 TEST_CASE_FIXTURE(Transfers, "a fill stays for the next call") {
   const BufferId total = persistent("total", Blob{Bytes(16)});
   map(total, y);
