@@ -29,8 +29,12 @@ uint64_t make_updatable(CUgraphNode node) {
 }
 
 std::vector<BufferId> written_by(const LoweredCall& call, const Block& block, const CallStep& step) {
-  if (const auto* id = std::get_if<OperationId>(&step.task)) return block.operations[*id].writes;
   std::vector<BufferId> written;
+  if (const auto* id = std::get_if<OperationId>(&step.task)) {
+    written = block.operations[*id].writes;
+    for (const OperationId other : step.with) written.push_back(block.operations[other].writes.front());
+    return written;
+  }
   for (const PortId id : std::get<PortStep>(step.task).ports) {
     if (call.port(id).role != PortRole::kOutput) written.push_back(call.port(id).buffer);
   }

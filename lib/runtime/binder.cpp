@@ -90,8 +90,10 @@ void Binder::bind(const Tensors& tensors, const Schedule& schedule, std::span<co
   require_pointers(call_, false, tensors.outputs);
   for (size_t index = 0; index < addresses_.size(); ++index) {
     const CallPort& port = call_.ports[index];
-    locate(index, tensors.of(port), port.is_input ? schedule.inputs_in_place : schedule.outputs_in_place,
-           future);
+    const bool in_place = port.is_input
+                              ? schedule.inputs_in_place && (!port.busy || schedule.busy_inputs_in_place)
+                              : schedule.outputs_in_place;
+    locate(index, tensors.of(port), in_place, future);
   }
   separate_overlaps();
 }

@@ -5,6 +5,7 @@
 #include "program/actions.h"
 #include "runtime/argument_nodes.h"
 #include "runtime/early_starts.h"
+#include "runtime/merged_transfers.h"
 
 namespace leapp {
 CallNodes::CallNodes(const LoweredCall& call, const Schedule& schedule, const Placement& placement)
@@ -19,8 +20,11 @@ CallNodes::CallNodes(const LoweredCall& call, const Schedule& schedule, const Pl
     in_place.insert(id);
     bound[call.port(id).buffer] = index;
   }
-  steps_ = arrange(plan_call(call.program(), in_place), schedule,
-                   std::bind_front(may_overlap, std::cref(call), std::cref(call.model.region().call)));
+  const Block& block = call.model.region().call;
+  steps_ = plan_call(call.program(), in_place);
+  if (schedule.merged_transfers) steps_ = merge_transfers(call, block, std::move(steps_));
+  steps_ =
+      arrange(std::move(steps_), schedule, std::bind_front(may_overlap, std::cref(call), std::cref(block)));
   nodes_.resize(steps_.size());
   for (size_t step = 0; step < steps_.size(); ++step) {
     if (std::holds_alternative<PortStep>(steps_[step].task)) {
@@ -34,7 +38,11 @@ CallNodes::CallNodes(const LoweredCall& call, const Schedule& schedule, const Pl
 }
 
 void CallNodes::adopt_operation(size_t step, const BoundBuffers& bound) {
-  const DriverLaunch& launch = call_.launch_of(*operation_of(call_.program(), steps_[step]));
+  if (!steps_[step].with.empty())
+    own_[step] = {merged_launch(call_, call_.model.region().call, steps_[step])};
+  const DriverLaunch& launch = own_.contains(step)
+                                   ? own_.at(step).launch
+                                   : call_.launch_of(*operation_of(call_.program(), steps_[step]));
   if (!launch.conditions.empty()) own_.try_emplace(step, OwnLaunch{launch});
   for (const Relocation& pointer : launch.port_pointers) {
     const auto port = bound.find(pointer.target.buffer);

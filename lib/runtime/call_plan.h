@@ -25,6 +25,7 @@ struct CallStep {
   /// A schedule sets these.
   std::optional<size_t> starts_during;  ///< the one of `after` that need not have ended when this starts
   bool urgent = false;
+  std::vector<OperationId> with;  ///< further copies and fills, which the launch of `task` does too
 
   bool operator==(const CallStep&) const = default;
 };

@@ -5,6 +5,7 @@
 #include "program/traversal.h"
 #include "runtime/argument_nodes.h"
 #include "runtime/early_starts.h"
+#include "runtime/merged_transfers.h"
 
 namespace leapp {
 namespace {
@@ -143,13 +144,19 @@ std::vector<CUgraphNode> ConditionalNodes::add_block(const Block& block, CUgraph
     CallStep& step = steps.emplace_back(CallStep{id});
     for (const OperationId earlier : block.operations[id].after) step.after.push_back(index_of(earlier));
   }
+  if (schedule_.merged_transfers) steps = merge_transfers(call_, block, std::move(steps));
   steps =
       arrange(std::move(steps), schedule_, std::bind_front(may_overlap, std::cref(call_), std::cref(block)));
   std::vector<CUgraphNode> nodes;
   std::vector<CUgraphNode> last =
       add_steps(steps, 0, {}, [&](size_t position, std::span<const Dependency> edges) {
-        return nodes.emplace_back(add(block.operations[std::get<OperationId>(steps[position].task)],
-                                      steps[position].urgent, body, edges));
+        const CallStep& step = steps[position];
+        if (step.with.empty())
+          return nodes.emplace_back(
+              add(block.operations[std::get<OperationId>(step.task)], step.urgent, body, edges));
+        check(add_node(merged_launch(call_, block, step), body, edges, {step.urgent}, nodes.emplace_back()),
+              kAction);
+        return nodes.back();
       });
   add_argument_nodes(call_, block, steps, 0, nodes, body, {});
   return last;

@@ -8,6 +8,25 @@
 #include "program/traversal.h"
 
 namespace leapp {
+namespace {
+
+void mark_busy_inputs(const Region& region, std::vector<CallPort>& ports) {
+  constexpr uint64_t kMostBytes = uint64_t{256} << 10;
+  constexpr int kMostUpdates = 2;
+  const auto is_small = [](const CallPort& port) {
+    return port.is_input && port.bindable && port.size_bytes <= kMostBytes;
+  };
+  std::set<BufferId> small;
+  for (const CallPort& port : ports) {
+    if (is_small(port)) small.insert(region.ports[port.id].buffer);
+  }
+  const auto users = std::ranges::count_if(region.call.operations, [&](const Operation& operation) {
+    return std::ranges::any_of(buffers_named(operation), [&](BufferId id) { return small.contains(id); });
+  });
+  for (CallPort& port : ports) port.busy = users > kMostUpdates && is_small(port);
+}
+
+}  // namespace
 
 std::set<PortId> bindable_ports(const Program& program) {
   const Region& region = program.regions.front();
@@ -67,6 +86,7 @@ LoweredCall::LoweredCall(const Model& source, const RegionStorage& buffers, cons
                        .bindable = bindable.contains(id)});
     }
   }
+  mark_busy_inputs(model.region(), ports);
 }
 
 }  // namespace leapp

@@ -17,6 +17,10 @@ struct CallPort {
 
   /// The operations may use the caller's memory in place of its buffer.
   bool bindable = false;
+
+  /// It is one of the small inputs, and so many launches use those that one launch to copy them all costs
+  /// less than giving each launch the caller's new pointers.
+  bool busy = false;
 };
 
 /// The call block as launches on a session's own buffers, whatever the schedule and the caller's pointers.

@@ -112,9 +112,22 @@ DriverLaunch Lowering::linear_copies(std::span<const LinearCopies::Piece> pieces
   for (size_t index = 0; index < pieces.size(); ++index) {
     blocks += blocks_for(round_up(pieces[index].size_bytes, kMaxUnitBytes) / kMaxUnitBytes);
     copies.pieces[index] = pieces[index];
-    copies.pieces[index].end_block = blocks;
+    copies.pieces[index].end_block = static_cast<uint32_t>(blocks);
   }
   return transfer(linear_copies_, blocks, copies, waits_first_);
+}
+
+DriverLaunch Lowering::together(std::span<const DriverLaunch* const> transfers) const {
+  std::vector<LinearCopies::Piece> pieces;
+  std::vector<Relocation> port_pointers;
+  for (const DriverLaunch* each : transfers) {
+    for (const Relocation& pointer : each->port_pointers)
+      port_pointers.push_back({source_word(pieces.size()) + pointer.at, pointer.target});
+    pieces.push_back(load<LinearCopies::Piece>(each->parameters, 0));
+  }
+  DriverLaunch lowered = linear_copies(pieces);
+  lowered.port_pointers = std::move(port_pointers);
+  return lowered;
 }
 
 DriverLaunch Lowering::compare_ranges(const RangePair& pair) const {
@@ -167,7 +180,9 @@ DriverLaunch Lowering::lower_fill(const Fill& fill, const RegionStorage& storage
   if (fill.rows == 1 || fill.pitch_bytes == pattern.run_bytes) pattern = {pattern.size_bytes()};
   const uint32_t element_mask = UINT32_MAX >> (32 - 8 * fill.element_bytes);
   const uint32_t repeated = (fill.value & element_mask) * (UINT32_MAX / element_mask);
-  DriverLaunch lowered = strided_copy(0, repeated, storage.address(fill.target), pattern);
+  const LinearCopies::Piece whole{0, storage.address(fill.target), pattern.run_bytes, repeated};
+  DriverLaunch lowered =
+      pattern.loops.empty() ? linear_copies({&whole, 1}) : strided_copy(0, repeated, whole.target, pattern);
   note_pointer(lowered, {target_word(0), fill.target}, storage);
   return lowered;
 }

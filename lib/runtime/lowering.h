@@ -28,6 +28,12 @@ class Lowering {
   /// One launch for at most LinearCopies::kMaxPieces copies, none empty. It sets their `end_block`.
   DriverLaunch linear_copies(std::span<const LinearCopies::Piece> pieces) const;
 
+  /// Whether a lowered operation copies or fills one range of bytes.
+  bool is_linear(const DriverLaunch& launch) const { return launch.function == linear_copies_; }
+
+  /// One launch for at most LinearCopies::kMaxPieces such operations, which must be independent.
+  DriverLaunch together(std::span<const DriverLaunch* const> transfers) const;
+
   /// One launch that sets a conditional handle. It can only be a node of the handle's graph.
   DriverLaunch set_condition(const ConditionUpdate& update) const;
 

@@ -22,6 +22,8 @@ struct Schedule {
   bool priorities = false;       ///< let the critical path go first when the GPU is full
   bool inputs_in_place = true;   ///< where they can be; one launch that copies them all may cost less
   bool outputs_in_place = true;
+  bool busy_inputs_in_place = false;  ///< also those that are `CallPort::busy`
+  bool merged_transfers = true;       ///< copies and fills that are ready together share a launch
 
   /// Kernels with no preference ask for all the shared memory. Those that divide a multiprocessor's memory in
   /// the same way can share it, at the price of their cache.
@@ -31,8 +33,11 @@ struct Schedule {
 };
 
 /// What the traced program did, with nothing rearranged.
-constexpr Schedule kInOrder{
-    .in_order = true, .early_starts = false, .inputs_in_place = false, .outputs_in_place = false};
+constexpr Schedule kInOrder{.in_order = true,
+                            .early_starts = false,
+                            .inputs_in_place = false,
+                            .outputs_in_place = false,
+                            .merged_transfers = false};
 
 /// Whether `later` may start before `earlier` has ended, which it depends on.
 using MayOverlap = std::function<bool(const CallStep& earlier, const CallStep& later)>;

@@ -40,15 +40,16 @@ struct StridedCopy {
   Loop loops[kMaxLoops];  ///< innermost first
 };
 
-/// Independent copies, whose addresses may have any alignment.
+/// Independent copies and fills, whose addresses may have any alignment.
 struct LinearCopies {
   static constexpr uint32_t kMaxPieces = 16;
 
   struct Piece {
-    uint64_t source;
+    uint64_t source;  ///< 0 to take `value`, repeated without end, as the source
     uint64_t target;
     uint64_t size_bytes;
-    uint64_t end_block;  ///< it has the blocks from the previous piece's end up to here
+    uint32_t value;
+    uint32_t end_block;  ///< it has the blocks from the previous piece's end up to here
   };
 
   Piece pieces[kMaxPieces];
@@ -113,7 +114,8 @@ LEAPP_ON_DEVICE uint64_t copy_part(const LinearCopies::Piece& piece, uint64_t do
   if ((piece.source | piece.target) % kBytes != 0) return done_bytes;
   const uint64_t end = piece.size_bytes / kBytes * kBytes;
   for (uint64_t at = done_bytes + thread * kBytes; at < end; at += thread_count * kBytes) {
-    move_unit<Word, kWords>(piece.source + at, piece.target + at);
+    move_unit<Word, kWords>(piece.source + at, piece.target + at, piece.source == 0,
+                            piece.value >> (8 * (at % 4)));
   }
   return end;
 }

@@ -36,9 +36,11 @@ class Tuner {
 
   /// Tries one change at a time, and builds on each that gains.
   Schedule search() {
+    consider(&Schedule::busy_inputs_in_place, {true});
     consider(&Schedule::inputs_in_place, {false});
     consider(&Schedule::lanes, {Schedule::kAnyLanes, 1U, 2U, 3U, 4U, 6U, 8U});
     consider(&Schedule::early_starts, {false});
+    consider(&Schedule::merged_transfers, {false});
     consider(&Schedule::priorities, {true});
     consider(&Schedule::most_shared_memory, {true});
     consider(&Schedule::outputs_in_place, {false});

@@ -55,6 +55,39 @@ TEST_CASE_FIXTURE(Pool, "aligned device memory needs no copy, and only the nodes
   CHECK(values(y) == Floats(4, 22));
 }
 
+TEST_CASE_FIXTURE(Pool, "a small input that many launches use is copied, so that one node is updated") {
+  KernelBuilder builder;
+  const BufferId x = builder.input("x");
+  const BufferId y = builder.output("y");
+  builder.scale(x, y, 2);
+  for (int i = 0; i < 3; ++i) builder.each("accumulate", {.reads = {x}, .updates = {y}});
+  for (const bool in_place : {false, true}) {
+    Session session{load_model(builder.build()), {.busy_inputs_in_place = in_place}};
+    float* result = at(2, -1);
+    CHECK(nodes_built(session, {at(0, 1)}, {result}) == (in_place ? 4 : 5));
+    const uint64_t updates = stand_in_call_count("cuGraphExecKernelNodeSetParams_v2");
+    nodes_built(session, {at(1, 3)}, {result});
+    CHECK(stand_in_call_count("cuGraphExecKernelNodeSetParams_v2") == updates + (in_place ? 4 : 1));
+    CHECK(values(result) == Floats(4, 15));
+  }
+}
+
+TEST_CASE_FIXTURE(Pool,
+                  "copies and fills that are ready together share a launch, on the caller's memory too") {
+  KernelBuilder builder;
+  builder.copy(builder.input("x"), builder.output("copied"));
+  builder.add(make_operation(Fill{{builder.output("filled")}, bits(2.5F), sizeof(float), kCount}));
+  for (const bool merged : {false, true}) {
+    Session session{load_model(builder.build()), {.merged_transfers = merged}};
+    CHECK(nodes_built(session, {at(0, 1)}, {at(1, -1), at(2, -1)}) == (merged ? 1 : 2));
+    float* copied = at(4, -1);
+    float* filled = at(5, -1);
+    nodes_built(session, {at(3, 7)}, {copied, filled});
+    CHECK(values(copied) == Floats(4, 7));
+    CHECK(Floats(filled, filled + 5) == Floats{2.5, 2.5, 2.5, 2.5, -1});
+  }
+}
+
 TEST_CASE_FIXTURE(Pool, "misaligned tensors are copied, all inputs by one launch") {
   Session session{load_model(weighted_sum())};
   float* y = at(2, -1);
