@@ -61,6 +61,8 @@ std::vector<Option> declare(Arguments& arguments) {
           flag_option("--expose-scalars", options.expose_scalars,
                       "Make an input of each argument that changes by no known rule"),
           flag_option("--traced-inputs-only", options.traced_inputs_only, "Replay on no made-up inputs"),
+          flag_option("--no-specialise", options.no_specialising,
+                      "Compile no copies of kernels for their constant arguments"),
           flag_option("--dry-run", options.dry_run, "Only list the regions and their ports")
               .excluding({"--output"}),
           count_option("--gpu-timeout", options.gpu_timeout_s, {1, 86'400},

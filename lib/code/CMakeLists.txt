@@ -4,7 +4,7 @@ leapp_library(cubin
           remove_kernels.cpp
   DEPENDS base)
 
-leapp_library(ptx SOURCES ptx_functions.cpp ptx_needs.cpp ptx_tokens.cpp DEPENDS base)
+leapp_library(ptx SOURCES ptx_functions.cpp ptx_needs.cpp ptx_outline.cpp ptx_rewrite.cpp ptx_tokens.cpp DEPENDS base)
 
 leapp_library(fatbin SOURCES fatbin.cpp DEPENDS cubin PRIVATE "${LEAPP_LZ4_ARCHIVE}" "${LEAPP_ZSTD_ARCHIVE}")
 

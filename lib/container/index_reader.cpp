@@ -70,7 +70,7 @@ Access read_access(const JsonValue& json) {
   return {read_roots(json["direct"]), read_roots(json["indirect"])};
 }
 
-Kernel read_kernel(const JsonValue& json) {
+Kernel read_description(const JsonValue& json) {
   const JsonValue effects = json["effects"];
   Kernel kernel{.module = read_id<ModuleId>(json["module"]), .symbol = json["symbol"].text()};
   read_all(json["parameters"], kernel.parameters, read_range);
@@ -83,6 +83,7 @@ Kernel read_kernel(const JsonValue& json) {
   kernel.effects.unsupported = effects["unsupported"].text();
   if (const auto value = effects.find("uses_atomics")) kernel.effects.uses_atomics = value->boolean();
   if (const auto value = json.find("waits_first")) kernel.waits_first = value->boolean();
+  if (const auto value = json.find("waits_if_compiled")) kernel.waits_if_compiled = value->boolean();
   return kernel;
 }
 
@@ -99,6 +100,11 @@ Relocation read_relocation(const JsonValue& json) {
 Dim3 read_dim3(const JsonValue& json) {
   const std::vector<JsonValue> items = json.items(3);
   return {items[0].integer<uint32_t>(), items[1].integer<uint32_t>(), items[2].integer<uint32_t>()};
+}
+
+ConstantArgument read_constant_argument(const JsonValue& json) {
+  const std::vector<JsonValue> items = json.items(3);
+  return {{items[0].integer<uint32_t>(), items[1].integer<uint32_t>()}, items[2].integer<uint64_t>()};
 }
 
 Dtype read_dtype(const JsonValue& json) {
@@ -245,7 +251,7 @@ class IndexReader {
     program.target = {target["architecture"].integer<uint32_t>(),
                       target["driver_version"].integer<uint32_t>(), target["device_name"].text()};
     read_all(json["modules"], program.modules, [&](const JsonValue& module) { return read_module(module); });
-    read_all(json["kernels"], program.kernels, read_kernel);
+    read_all(json["kernels"], program.kernels, [&](const JsonValue& kernel) { return read_kernel(kernel); });
     if (kind == FrameKind::kBundle) {
       archive.model = {read_digest(json["model"]["hash"]), json["model"]["region_count"].integer<uint32_t>()};
       if (const auto edges = json["model"].find("edges")) read_all(*edges, archive.model->edges, read_edge);
@@ -278,6 +284,21 @@ class IndexReader {
 
   Module read_module(const JsonValue& json) const {
     return {blob_at(json, "cubin"), json["origin"].text(), json["vendor"].boolean(), blob_at(json, "ptx")};
+  }
+
+  Kernel read_kernel(const JsonValue& json) const {
+    Kernel kernel = read_description(json);
+    if (const auto list = json.find("specialisations")) {
+      read_all(*list, kernel.specialisations, [&](const JsonValue& each) {
+        Specialisation copy{.grid = read_dim3(each["grid"]),
+                            .block = read_dim3(each["block"]),
+                            .cubin = blob_at(each, "cubin"),
+                            .waits_first = each["waits_first"].boolean()};
+        read_all(each["arguments"], copy.arguments, read_constant_argument);
+        return copy;
+      });
+    }
+    return kernel;
   }
 
   Buffer read_buffer(const JsonValue& json) const {

@@ -30,7 +30,7 @@ Json encode_access(const Access& access) {
   return {{"direct", roots(access.direct)}, {"indirect", roots(access.indirect)}};
 }
 
-Json encode_kernel(const Kernel& kernel) {
+Json encode_description(const Kernel& kernel) {
   const Effects& effects = kernel.effects;
   Json json{{"module", kernel.module},
             {"symbol", kernel.symbol},
@@ -45,6 +45,7 @@ Json encode_kernel(const Kernel& kernel) {
               {"unsupported", effects.unsupported}}}};
   if (effects.uses_atomics) json["effects"]["uses_atomics"] = true;
   if (kernel.waits_first) json["waits_first"] = true;
+  if (kernel.waits_if_compiled) json["waits_if_compiled"] = true;
   return json;
 }
 
@@ -173,12 +174,13 @@ Blob joined_parameters(const Region& region) {
 class IndexWriter {
  public:
   EncodedIndex encode(const Program& program, const std::optional<ModelIdentity>& model) {
-    Json json{{"target",
-               {{"architecture", program.target.architecture},
-                {"driver_version", program.target.driver_version},
-                {"device_name", program.target.device_name}}},
-              {"modules", array_of(program.modules, [&](const Module& each) { return encode_module(each); })},
-              {"kernels", array_of(program.kernels, encode_kernel)}};
+    Json json{
+        {"target",
+         {{"architecture", program.target.architecture},
+          {"driver_version", program.target.driver_version},
+          {"device_name", program.target.device_name}}},
+        {"modules", array_of(program.modules, [&](const Module& each) { return encode_module(each); })},
+        {"kernels", array_of(program.kernels, [&](const Kernel& each) { return encode_kernel(each); })}};
     json["requires"] = array_of(required_features(program), [](const Feature& feature) {
       return Json{{"feature", feature.name}, {"release", feature.release}};
     });
@@ -217,6 +219,22 @@ class IndexWriter {
     Json json{{"origin", module.library}, {"vendor", module.vendor}};
     put_blob(json, "cubin", module.cubin);
     put_blob(json, "ptx", module.ptx);
+    return json;
+  }
+
+  Json encode_kernel(const Kernel& kernel) {
+    Json json = encode_description(kernel);
+    for (const Specialisation& copy : kernel.specialisations) {
+      const auto argument = [](const ConstantArgument& each) {
+        return Json::array({each.range.offset, each.range.size_bytes, each.bits});
+      };
+      Json encoded{{"grid", copy.grid},
+                   {"block", copy.block},
+                   {"arguments", array_of(copy.arguments, argument)},
+                   {"waits_first", copy.waits_first}};
+      put_blob(encoded, "cubin", copy.cubin);
+      json["specialisations"].push_back(std::move(encoded));
+    }
     return json;
   }
 

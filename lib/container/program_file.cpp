@@ -45,6 +45,9 @@ void for_each_blob(const Program& program, Visit visit) {
     once(module.cubin, &FileSizes::code_bytes);
     once(module.ptx, &FileSizes::code_bytes);
   }
+  for (const Kernel& kernel : program.kernels) {
+    for (const Specialisation& copy : kernel.specialisations) once(copy.cubin, &FileSizes::code_bytes);
+  }
   for (const Region& region : program.regions) {
     for (const Buffer& buffer : region.buffers) once(buffer.initial, &FileSizes::initial_bytes);
     for_each_operand<Blob>(region, [&](const Blob& blob) { once(blob, &FileSizes::initial_bytes); });

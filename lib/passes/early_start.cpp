@@ -5,7 +5,11 @@ namespace leapp {
 
 Program allow_early_starts(Program program) {
   Table<ModuleId, std::set<std::string>> symbols(program.modules.size());
-  for (const Kernel& kernel : program.kernels) symbols[kernel.module].insert(kernel.symbol);
+  for (Kernel& kernel : program.kernels) {
+    const Module& module = program.modules[kernel.module];
+    kernel.waits_if_compiled = !module.vendor && !module.ptx.empty();
+    if (!kernel.waits_first) symbols[kernel.module].insert(kernel.symbol);
+  }
   for (const ModuleId id : program.modules.ids()) {
     Module& module = program.modules[id];
     if (module.vendor || module.cubin.empty() || symbols[id].empty()) {

@@ -9,6 +9,7 @@
 #include "passes/optimisations.h"
 #include "passes/removed.h"
 #include "passes/slim.h"
+#include "passes/specialise.h"
 #include "passes/unused.h"
 #include "program/check.h"
 
@@ -53,6 +54,8 @@ std::vector<Pass> export_passes(const Compiler& compile) {
       {"repeats", drop_repeats},
       {"fold", fold},
       {"guards", fold_guards},
+      {"specialise", specialise},
+      {"forget-specialisations", forget_specialisations, false},
       {"remove-unused", remove_unused, false},
       {"slim", slim},
       {"lower-guards", [compile](Program program) { return lower_guards(std::move(program), compile); },

@@ -73,6 +73,13 @@ void check_kernel(const Program& program, const Kernel& kernel) {
   require(program.modules.contains(kernel.module), "its module does not exist");
   require(is_text(kernel.symbol), "its symbol is empty or is not text");
   check_ranges(kernel.parameters);
+  for (const Specialisation& copy : kernel.specialisations) {
+    require(!copy.cubin.empty(), "a specialised copy of it has no code");
+    require_at_most(copy.cubin.size(), kMaxCubinBytes, "bytes in a specialised copy");
+    for (const ConstantArgument& argument : copy.arguments)
+      require(argument.range.size_bytes <= sizeof argument.bits,
+              "a specialised copy of it has too wide a constant");
+  }
   const Effects& effects = kernel.effects;
   if (!effects.analysed()) return;
   check_ranges(effects.loaded);

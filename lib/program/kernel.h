@@ -2,6 +2,7 @@
 
 // GPU code, and what the analysis in lib/code has found out about it.
 
+#include <array>
 #include <set>
 #include <string>
 #include <vector>
@@ -79,6 +80,28 @@ struct Effects {
   bool operator==(const Effects&) const = default;
 };
 
+using Dim3 = std::array<uint32_t, 3>;
+
+/// An integer of at most 8 bytes among a launch's parameters, and its value.
+struct ConstantArgument {
+  ByteRange range;
+  uint64_t bits = 0;
+
+  auto operator<=>(const ConstantArgument&) const = default;
+};
+
+/// A copy of a kernel that was compiled for one shape and for the values of some arguments. It is a module of
+/// its own, in which the kernel has the same symbol and parameters.
+struct Specialisation {
+  Dim3 grid{};
+  Dim3 block{};
+  std::vector<ConstantArgument> arguments;
+  Blob cubin;
+  bool waits_first = false;  ///< as for a Kernel
+
+  bool operator==(const Specialisation&) const = default;
+};
+
 struct Kernel {
   ModuleId module{};
   std::string symbol;                 ///< unique only within the module
@@ -88,6 +111,12 @@ struct Kernel {
   /// The kernel's first instruction waits for the launches that it depends on. The runtime may therefore
   /// start the kernel before those have ended.
   bool waits_first = false;
+
+  /// If the runtime compiles the kernel's PTX for a GPU that has early starts, it adds that wait.
+  bool waits_if_compiled = false;
+
+  /// The copies that gave this kernel's bits on the GPU, and were no slower. Only a trace has these.
+  std::vector<Specialisation> specialisations;
 
   bool operator==(const Kernel&) const = default;
 };

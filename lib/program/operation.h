@@ -3,7 +3,6 @@
 // The operations that a region is made of. Code that works on every kind of operation does not test the kind:
 // it asks the functions of program/actions.h. docs/architecture.md says how to add a kind.
 
-#include <array>
 #include <optional>
 #include <string>
 #include <variant>
@@ -11,6 +10,7 @@
 
 #include "base/blob.h"
 #include "base/bytes.h"
+#include "program/kernel.h"
 #include "program/origin.h"
 #include "program/scalar_rule.h"
 #include "tensor/strides.h"
@@ -52,8 +52,6 @@ struct Binding {
 
   bool operator==(const Binding&) const = default;
 };
-
-using Dim3 = std::array<uint32_t, 3>;
 
 /// The configuration of a launch, apart from its kernel and arguments. Launch attributes that only advise the
 /// scheduler or the cache are left out, because they cannot change a result.

@@ -8,8 +8,10 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "code/compile_cache.h"
+#include "code/ptx_rewrite.h"
 #include "cuda/driver.h"
 #include "program/traversal.h"
+#include "runtime/driver_launch.h"
 #include "runtime/modules.h"
 #include "runtime/portability.h"
 
@@ -76,7 +78,6 @@ void* as_option(uintptr_t number) {
 
 // Only the linker hands back the code that it made; cuModuleLoadData would keep it.
 Bytes link(const Module& module, std::string_view ptx, uint32_t registers, const Device& device) {
-  log(LogLevel::kInfo, formatted("compiling PTX from '{}' for sm_{}", module.library, device.architecture));
   std::array<char, 8192> messages{};
   std::array options{CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES, CU_JIT_MAX_REGISTERS};
   std::array<void*, 3> values{messages.data(), as_option(messages.size() - 1), as_option(registers)};
@@ -100,20 +101,30 @@ Bytes link(const Module& module, std::string_view ptx, uint32_t registers, const
 
 }  // namespace
 
+Bytes compile_ptx(const Module& module, const Device& device) {
+  return link(module, text_of(module.ptx.bytes()), kMostRegisters, device);
+}
+
 void compile_for(const Device& device, Program& program) {
+  Table<ModuleId, std::set<std::string>> waiting(program.modules.size());
   for (Kernel& kernel : program.kernels) {
-    if (!uses_cubin(program.modules[kernel.module], program.target, device.architecture))
-      kernel.waits_first = false;
+    if (uses_cubin(program.modules[kernel.module], program.target, device.architecture)) continue;
+    kernel.waits_first = kernel.waits_if_compiled && device.architecture >= kFirstArchitectureWithEarlyStarts;
+    if (kernel.waits_first) waiting[kernel.module].insert(kernel.symbol);
   }
   const Table<ModuleId, uint32_t> registers = register_limits(program);
   for (const ModuleId id : program.modules.ids()) {
     Module& module = program.modules[id];
     if (!uses_cubin(module, program.target, device.architecture)) {
-      const Bytes ptx = module.ptx.bytes();
-      const CompileKey key{ptx, device.architecture,
+      std::string ptx{text_of(module.ptx.bytes())};
+      if (!waiting[id].empty()) ptx = add_ptx_waits(ptx, waiting[id]);
+      const CompileKey key{bytes_of(ptx), device.architecture,
                            formatted("{} {}", compiler_version(device), registers[id])};
-      module.cubin = Blob{
-          cached(cache_folder(), key, [&] { return link(module, text_of(ptx), registers[id], device); })};
+      module.cubin = Blob{cached(cache_folder(), key, [&] {
+        log(LogLevel::kInfo,
+            formatted("compiling PTX from '{}' for sm_{}", module.library, device.architecture));
+        return link(module, ptx, registers[id], device);
+      })};
     }
     module.ptx = {};
   }

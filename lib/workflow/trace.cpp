@@ -196,6 +196,7 @@ TraceResult run_trace(const TraceOptions& options) {
   }
   warn_of_guards(result.program);
   if (result.program.regions.size() > 1) prove_pipeline(result.program, options);
+  if (!options.no_specialising) specialise_kernels(result.program, options);
   for (const RegionId id : proofs.ids()) {
     check_spreads(result.program.regions[id], options);
     check_exported_form(result.program, id, options);

@@ -27,6 +27,7 @@ struct TraceOptions {
   bool strict = false;              ///< undeclared state, and work that the host may do unseen, are refusals
   bool expose_scalars = false;      ///< arguments that change by no known rule become inputs
   bool traced_inputs_only = false;  ///< do not replay on made-up inputs, far from the traced ones
+  bool no_specialising = false;     ///< compile no copies of kernels for their constant arguments
   bool dry_run = false;  ///< only find regions and ports: the program has no operations and no cases
   int device = 0;        ///< the GPU for the proof
 

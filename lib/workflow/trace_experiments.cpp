@@ -5,6 +5,7 @@
 
 #include "base/progress.h"
 #include "base/text.h"
+#include "passes/specialise.h"
 #include "passes/unused.h"
 #include "program/join.h"
 #include "program/names.h"
@@ -16,6 +17,7 @@
 #include "validate/argument_trial.h"
 #include "validate/launch_proof.h"
 #include "validate/shipped.h"
+#include "validate/specialisation_trial.h"
 #include "validate/spread.h"
 #include "validate/tolerance.h"
 #include "validate/trial.h"
@@ -81,10 +83,29 @@ void find_writes_and_state(Program& program, RegionId id, const recover::OpenQue
                       std::bind_front(run_trials, replay_options(options)));
 }
 
+void specialise_kernels(Program& program, const TraceOptions& options) {
+  const Progress progress{"specialising kernels"};
+  const auto [kept, differing, slower, untried] = add_specialisations(program, replay_options(options));
+  if (kept + differing + slower + untried == 0) return;
+  program.regions.front().notes.push_back(
+      {false,
+       formatted("of the specialised copies of kernels, {} kept: {} gave other bits, {} slower, and {} "
+                 "not tried",
+                 counted(kept, "is", "are"), differing, counted(slower, "was", "were"),
+                 counted(untried, "was", "were"))});
+}
+
 void check_exported_form(Program& program, RegionId id, const TraceOptions& options) {
   const Progress progress{"checking the exported form"};
+  ShippedVerdict verdict = check_shipped(extract_region(program, id), replay_options(options));
+  const auto has_copies = [](const Kernel& kernel) { return !kernel.specialisations.empty(); };
+  if (verdict.difference && std::ranges::any_of(program.kernels, has_copies)) {
+    program = forget_specialisations(std::move(program));
+    program.regions[id].notes.push_back(
+        {false, "no specialised copy is used after all, since with them " + *verdict.difference});
+    verdict = check_shipped(extract_region(program, id), replay_options(options));
+  }
   Region& region = program.regions[id];
-  const ShippedVerdict verdict = check_shipped(extract_region(program, id), replay_options(options));
   if (verdict.difference) {
     throw recover::refusal(region.name,
                            "its exported form differs from the recording: " + *verdict.difference,

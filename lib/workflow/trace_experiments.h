@@ -21,6 +21,9 @@ void check_changing_parameters(Program& program, RegionId id, recover::OpenQuest
 void find_writes_and_state(Program& program, RegionId id, const recover::OpenQuestions& questions,
                            const TraceOptions& options);
 
+/// Gives the kernels the specialised copies that pass their trial, and notes how many did.
+void specialise_kernels(Program& program, const TraceOptions& options);
+
 /// Refuses a region that has passed the proof, but that pruning and export would change.
 void check_exported_form(Program& program, RegionId id, const TraceOptions& options);
 

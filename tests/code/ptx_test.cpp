@@ -56,6 +56,8 @@ TEST_CASE("PTX loses the functions that nothing kept names") {
 
   const std::string debug = kept + unused + "\n.section .debug_info { .b64 $L__func_begin0 }";
   CHECK(remove_other_entries(debug, {"wanted"}) == debug);
+  const std::string unit_only = kept + unused + "\n.section .debug_info { .b32 117 .b32 .debug_line }";
+  CHECK(remove_other_entries(unit_only, {"wanted"}).find("only_for_other") == std::string::npos);
 }
 
 TEST_CASE("the compiler's own PTX loses its other kernels") {

@@ -95,6 +95,27 @@ void counts(int call) {
   });
 }
 
+/// One kernel has launches with two counts, of which the second is repeated.
+void scales(int call) {
+  static CUfunction kernel = [] {
+    CUmodule module = nullptr;
+    CUfunction function = nullptr;
+    must(cuModuleLoad(&module, paths().at(0).c_str()));
+    must(cuModuleGetFunction(&function, module, "scale"));
+    return function;
+  }();
+  step(next_input(call), [](CUdeviceptr x, CUdeviceptr y) {
+    float factor = 2;
+    for (unsigned count : {kCount, kCount - 1, kCount - 1}) {
+      std::array<void*, 4> arguments{&x, &y, &factor, &count};
+      must(cuLaunchKernel(kernel, 1, 1, 1, kCount, 1, 1, 0, nullptr, arguments.data(), nullptr));
+      x = y;
+      factor += 1;
+    }
+    return y;
+  });
+}
+
 }  // namespace
 
 Scenarios portable() {
@@ -102,7 +123,7 @@ Scenarios portable() {
       {"from_data", counts<from_data>},           {"from_file", counts<from_file>},
       {"from_libraries", counts<from_libraries>}, {"from_preserved_library", counts<from_preserved_library>},
       {"from_linker", counts<from_linker>},       {"guarded_from_data", counts<from_data, kCount, true>},
-      {"large_blocks", counts<from_data, 1024>}};
+      {"large_blocks", counts<from_data, 1024>},  {"scales", scales}};
 }
 
 }  // namespace scenario

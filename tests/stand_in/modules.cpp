@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <thread>
 #include <utility>
 
 #include "base/error.h"
@@ -138,6 +139,11 @@ Action launch_action(const CUDA_KERNEL_NODE_PARAMS& launch) {
         }
         if (!may_run_kernel()) return;
         write_log("launch " + function.symbol);
+        const char* chosen = std::getenv("LEAPP_STAND_IN_COPIES");
+        const std::string_view copies = chosen != nullptr ? chosen : "";
+        const bool is_copy = function.module->functions.size() == 1;
+        if (copies == (is_copy ? "slow" : "fast")) std::this_thread::sleep_for(std::chrono::milliseconds{5});
+        if (copies == "wrong" && is_copy) return;
         swap_variables(Modules::at(Functions::at(&function).module));
         kernel.run(parameters, launch.gridDimX, launch.blockDimX);
         swap_variables(*function.module);
