@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import argparse
 import asyncio
+import itertools
 import json
 import os
 import runpy
@@ -19,7 +20,7 @@ import time
 from pathlib import Path
 
 from . import chart, costs, processes, tables
-from .columns import COLUMNS, LEAPP
+from .columns import BEHIND_COMPILE, COLUMNS, LEAPP
 from .processes import StepError
 from .targets import Results
 from .workload import ROOT, Workload
@@ -45,7 +46,12 @@ def _parser() -> argparse.ArgumentParser:
         metavar="DIR",
         help="(default: build/benchmark)",
     )
-    add("--workloads", type=names, metavar="A,B", help="(default: all)")
+    add(
+        "--workloads",
+        type=names,
+        metavar="A,B",
+        help="also groups, as reference, ordinary or simulators (default: all)",
+    )
     add("--columns", type=names, default=list(COLUMNS), metavar="A,B", help=f"of {', '.join(COLUMNS)}")
     add("--no-costs", action="store_true", help="leave out start to first result, and the time of tracing")
     add("--work", type=path, metavar="DIR", help="keep traces, models, compilers' caches and logs here")
@@ -73,8 +79,10 @@ def _parse() -> argparse.Namespace:
         parser.error("--export-options needs new models: use --reuse traces")
     if not options.source.is_file():
         parser.error(f"there is no file {options.source}")
-    workloads = list(runpy.run_path(str(options.source))["WORKLOADS"])
-    options.workloads = options.workloads or workloads
+    source = runpy.run_path(str(options.source))
+    workloads = list(source["WORKLOADS"])
+    members = (source["GROUPS"].get(word, [word]) for word in options.workloads or workloads)
+    options.workloads = list(dict.fromkeys(itertools.chain(*members)))
     for noun, chosen, known in (
         ("workload", options.workloads, workloads),
         ("column", options.columns, COLUMNS),
@@ -145,13 +153,21 @@ async def _measure(options: argparse.Namespace, results: Results) -> None:
             _say(f"{workload.name} is timed")
         if "policy" in workloads and not options.no_costs:
             results["first_result"] = await costs.first_result(workloads["policy"], options.work / "first")
+        if "humanoid64" in workloads and not options.no_costs:
+            results["simulator_start"] = await costs.native_start(
+                workloads["humanoid64"], options.work / "first"
+            )
     finally:
         await asyncio.gather(*(workload.close() for workload in workloads.values()))
         _report(results, options.output)
 
 
 def _leapp_failed(results: Results) -> bool:
-    cells = [record["columns"].get(column) for record in results["workloads"].values() for column in LEAPP]
+    cells = [
+        record["columns"].get(column)
+        for record in results["workloads"].values()
+        for column in (*LEAPP, BEHIND_COMPILE)
+    ]
     return any(cell is not None and cell.get("applies", True) and "median_us" not in cell for cell in cells)
 
 

@@ -12,9 +12,9 @@ from .targets import Results, speed_up
 _COLOURS = {
     "compile": "#e69f00",
     "capture_load": "#cc79a7",
-    "in_order": "#a6cee3",
+    "compiled_graph": "#d55e00",
     "default": "#56a0d3",
-    "tuned": "#08519c",
+    "behind_compile": "#08519c",
 }
 _WIDTH, _LEFT, _RIGHT, _TOP = 760, 170, 50, 84
 _BAR, _GAP = 11, 9
@@ -62,7 +62,7 @@ def svg(results: Results) -> str:
     parts.append(_label(10, 24, title, size=15))
     shown = [column for column in _COLOURS if any(column in row for row in ratios.values())]
     for index, column in enumerate(shown):
-        x = 10 + 150 * index
+        x = 10 + sum(30 + 6 * len(COLUMNS[earlier]) for earlier in shown[:index])
         parts += [_box(x, 41, 12, _COLOURS[column]), _label(x + 16, 50, COLUMNS[column])]
     for power in range(low, high + 1):
         parts.append(f'<path d="M{place(power):.1f} {_TOP}V{y}" stroke="{"#ddd" if power else "#333"}"/>')

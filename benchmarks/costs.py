@@ -21,9 +21,17 @@ async def first_result(workload: Workload, native_program: Path) -> dict[str, An
     """It needs the machine to itself. Files are in the page cache by now, for both sides."""
     python = [sys.executable, "-m", "benchmarks.first_result"]
     try:
-        starts = [await _start(workload, native_program, "m.onnx") for _ in range(_NATIVE_STARTS)]
         from_python = await _start(workload, *python, "m.onnx")
         framework = await _start(workload, *python, *workload.program[1:])
+    except StepError as error:
+        return {"reason": str(error)}
+    times = {"python_ms": round(from_python["result"], 1), "framework_ms": round(framework["result"], 1)}
+    return await native_start(workload, native_program) | times
+
+
+async def native_start(workload: Workload, native_program: Path) -> dict[str, Any]:
+    try:
+        starts = [await _start(workload, native_program, "m.onnx") for _ in range(_NATIVE_STARTS)]
     except StepError as error:
         return {"reason": str(error)}
 
@@ -37,8 +45,6 @@ async def first_result(workload: Workload, native_program: Path) -> dict[str, An
         "model_ms": median_ms("model", "context"),
         "session_ms": median_ms("session", "model"),
         "call_ms": median_ms("result", "session"),
-        "python_ms": round(from_python["result"], 1),
-        "framework_ms": round(framework["result"], 1),
     }
 
 

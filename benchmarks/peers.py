@@ -5,10 +5,11 @@ from __future__ import annotations
 import ctypes
 import functools
 import importlib
+import inspect
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from .columns import LEAPP
+from .columns import BEHIND_COMPILE, LEAPP
 
 Arrays = Sequence[Any]
 Call = Callable[[Arrays], Arrays]
@@ -71,12 +72,88 @@ class Torch(Streamed):
         self.wait(self.function(*example))
         return int(self.module.cuda.max_memory_allocated())
 
+    def has(self, column: str) -> bool:
+        return column == BEHIND_COMPILE or super().has(column)
+
+    @functools.cached_property
+    def compiled(self) -> Callable[..., Arrays]:
+        """Inductor's kernels, with no graph."""
+        compiled: Callable[..., Arrays] = self.module.compile(self.function)
+        return compiled
+
     def graph(self, example: Arrays) -> Call:
+        return self._captured(self.function, example)
+
+    def compiled_graph(self, example: Arrays) -> Call:
+        return self._captured(self.compiled, example)
+
+    def aot_inductor(self, example: Arrays) -> Call:
+        """Its runner can be captured only if it is told that it has one thread."""
+        inductor = importlib.import_module("torch._inductor")
+        exported = self.module.export.export(self._as_module(), tuple(example))
+        package = inductor.aoti_compile_and_package(exported, package_path="aot.pt2")
+        return self._captured(inductor.aoti_load_package(package, run_single_threaded=True), example)
+
+    def onnxruntime(self, example: Arrays) -> Call:
+        torch, runtime = self.module, importlib.import_module("onnxruntime")
+        if "CUDAExecutionProvider" not in runtime.get_available_providers():
+            raise RuntimeError("this ONNX Runtime has no CUDA provider")
+        static = [tensor.clone() for tensor in example]
+        results = [
+            torch.empty_like(tensor, memory_format=torch.contiguous_format)
+            for tensor in self.function(*static)
+        ]
+        inputs, outputs = [f"x{i}" for i in range(len(static))], [f"y{i}" for i in range(len(results))]
+        torch.onnx.export(
+            self._as_module(),
+            tuple(static),
+            "peer.onnx",
+            input_names=inputs,
+            output_names=outputs,
+            dynamo=False,
+        )
+        settings = {"enable_cuda_graph": "1", "user_compute_stream": str(self.stream.value)}
+        session = runtime.InferenceSession("peer.onnx", providers=[("CUDAExecutionProvider", settings)])
+        binding, options = session.io_binding(), runtime.RunOptions()
+        options.add_run_config_entry("disable_synchronize_execution_providers", "1")
+        for bind, names, tensors in (
+            (binding.bind_input, inputs, static),
+            (binding.bind_output, outputs, results),
+        ):
+            for name, tensor in zip(names, tensors):
+                bind(
+                    name,
+                    "cuda",
+                    0,
+                    tensor.new_empty(0).cpu().numpy().dtype,
+                    tuple(tensor.shape),
+                    tensor.data_ptr(),
+                )
+
+        def call(values: Arrays) -> Arrays:
+            torch._foreach_copy_(static, values)
+            session.run_with_iobinding(binding, options)
+            return results
+
+        return call
+
+    def _as_module(self) -> Any:
+        """Exporters take a module, and look for weights among its children."""
+        nn, function = self.module.nn, self.function
+        module = type("Workload", (nn.Module,), {"forward": lambda _, *inputs: tuple(function(*inputs))})()
+        for name, value in inspect.getclosurevars(function).nonlocals.items():
+            if isinstance(value, nn.Module):
+                module.add_module(name, value)
+        return module.eval()
+
+    def _captured(self, function: Callable[..., Arrays], example: Arrays) -> Call:
         torch = self.module
         static = [tensor.clone() for tensor in example]
+        for _ in range(WARM_UP_CALLS):
+            function(*static)
         graph = torch.cuda.CUDAGraph()
         with torch.cuda.graph(graph, stream=torch.cuda.current_stream()):
-            results: Arrays = self.function(*static)
+            results = function(*static)
         copy, replay = torch._foreach_copy_, graph.replay
 
         def call(inputs: Arrays) -> Arrays:

@@ -47,7 +47,7 @@ def _calls(results: Results) -> str:
     for name, record in results["workloads"].items():
         cells = [_cell(record["columns"][column], notes) for column in columns]
         rows.append([f"`{name}`", *cells, _ratio(results, name)])
-    table = _table(["Workload", *(COLUMNS[column] for column in columns), "Tuned against the graph"], rows)
+    table = _table(["Workload", *(COLUMNS[column] for column in columns), "leapp against the graph"], rows)
     listed = "".join(f"{number}. {_text(note)}\n" for number, note in enumerate(notes, 1))
     legend = (
         "Median µs from launch to synchronisation. A dash does not apply; ~ marks other bits than eager's."
@@ -68,7 +68,7 @@ def _cell(cell: dict[str, Any], notes: list[str]) -> str:
 
 def _ratio(results: Results, name: str) -> str:
     try:
-        ratio = speed_up(results, name, "tuned")
+        ratio = speed_up(results, name, "default")
     except KeyError:
         return "-"
     return f"{ratio:.2f}x" if ratio >= 1 else f"**{ratio:.2f}x**"
@@ -100,6 +100,11 @@ def _costs(results: Results) -> str:
         ("first_result", "model_ms", "opening the model"),
         ("first_result", "session_ms", "making a session"),
         ("first_result", "call_ms", "the first call"),
+        (
+            "simulator_start",
+            "beyond_context_ms",
+            "`humanoid64` in a C program, from its context to its first result",
+        ),
         ("tracing", "untraced_s", "The `resnet50_half` program"),
         ("tracing", "traced_s", "The same under `leapp trace`, with the proof"),
     ]

@@ -1,7 +1,7 @@
 """Holds one workload in a process of its own, and answers requests: `worker.py SOURCE NAME TIMER_LIBRARY`.
 
 A request is a line of JSON on standard input: a method's name and its arguments. The answer is a line with
-its `value`, or else an `error`. The model is m.onnx, in the current folder.
+its `value`, or else an `error`. The models are m.onnx and compiled.onnx, in the current folder.
 """
 
 from __future__ import annotations
@@ -9,6 +9,7 @@ from __future__ import annotations
 import functools
 import importlib
 import json
+import math
 import os
 import signal
 import sys
@@ -22,13 +23,15 @@ import numpy as np
 from leapp_cuda import InferenceManager
 
 from . import timing
-from .columns import LEAPP, UNTUNED
-from .peers import WARM_UP_CALLS, Arrays, framework_of
+from .columns import BEHIND_COMPILE, LEAPP, UNTUNED
+from .peers import WARM_UP_CALLS, Arrays, Torch, framework_of
 
 SEED = 7  # not that of the traced run
 INPUT_SETS, CHECKED_SETS = 32, 3
 #: A peer may choose other kernels than eager, but one that is further off than this has not done the work.
 PEER_RELATIVE_ERROR = 0.05
+#: What leapp may differ by where two eager runs differ too.
+ORDER_RELATIVE_ERROR = 1e-3
 
 
 class OutOfTime(BaseException):
@@ -46,9 +49,11 @@ class Worker:
         self._peak_bytes = self._framework.peak_bytes(example)
         self._inputs = [[make() for make in makers] for _ in range(INPUT_SETS)]
         self._named = [{f"x{i}": array for i, array in enumerate(arrays)} for arrays in self._inputs]
-        self._expected = [self._download(function(*arrays)) for arrays in self._inputs[:CHECKED_SETS]]
         self._timers: dict[str, timing.Timer] = {}
         self._managers: dict[str, InferenceManager] = {}
+        self._samples = name in self._workloads.SAMPLING
+        self._own_error = ORDER_RELATIVE_ERROR if name in self._workloads.ORDER_DEPENDENT else 0.0
+        self._expected = self._results(lambda index: function(*self._inputs[index]))
 
     def describe(self) -> dict[str, Any]:
         module = self._framework.module
@@ -59,7 +64,8 @@ class Worker:
         """Gives the most device memory that the model has held."""
         if column not in self._managers:
             schedule = "in_order" if column == "in_order" else "default"
-            self._managers[column] = InferenceManager("m.onnx", schedule=schedule)
+            model = "compiled.onnx" if column == BEHIND_COMPILE else "m.onnx"
+            self._managers[column] = InferenceManager(model, schedule=schedule)
         self._managers[column].run_policy(self._named[0])
         return self._managers[column].peak_memory_bytes
 
@@ -67,11 +73,15 @@ class Worker:
         """Makes a column ready for timing, and checks its results against eager's."""
         if not self._framework.has(column):
             return {"reason": f"it does not apply to {self._framework.module.__name__}", "applies": False}
-        timer, results_for = self._leapp(column) if column in LEAPP else self._peer(column)
-        exact = True
-        for index, expected in enumerate(self._expected):
-            for actual, wanted in zip(self._download(results_for(index)), expected):
-                exact &= _compare(actual, wanted, must_be_exact=column in LEAPP)
+        is_leapp = column in (*LEAPP, BEHIND_COMPILE)
+        timer, results_for = self._leapp(column) if is_leapp else self._peer(column)
+        results = self._results(results_for)
+        if column == BEHIND_COMPILE and isinstance(self._framework, Torch):
+            compiled = self._framework.compiled
+            _compare(results, self._results(lambda index: compiled(*self._inputs[index])), 0.0)
+        # A compiler draws other random numbers than eager does.
+        peer_error = math.inf if self._samples else PEER_RELATIVE_ERROR
+        exact = _compare(results, self._expected, self._own_error if column in LEAPP else peer_error)
         self._timers[column] = timer
         return {"exact": exact}
 
@@ -85,7 +95,7 @@ class Worker:
         return timer, lambda index: call(self._inputs[index])
 
     def _leapp(self, column: str) -> tuple[timing.Timer, Callable[[int], Arrays]]:
-        manager = self._managers[column] if column in UNTUNED else self._tuned
+        manager = self._managers[column] if column in (*UNTUNED, BEHIND_COMPILE) else self._tuned
         run: Callable[..., dict[str, Any]] = manager.run_policy
         if column in ("tuned_out", "c_api"):
             out = run(self._named[-1])
@@ -109,18 +119,32 @@ class Worker:
         self._managers["tuned"].tune(self._named[0])
         return self._managers["tuned"]
 
+    def _results(self, results_for: Callable[[int], Arrays]) -> list[Any]:
+        """The outputs for the first sets of inputs, from the same seed if the workload draws."""
+        if self._samples:
+            self._framework.module.manual_seed(SEED)
+            for manager in self._managers.values():
+                manager.seed(SEED)
+        return [array for index in range(CHECKED_SETS) for array in self._download(results_for(index))]
+
     def _download(self, arrays: Arrays) -> list[Any]:
         self._framework.wait(arrays)
         return [np.array(self._workloads.to_numpy(array)) for array in arrays]
 
 
-def _compare(actual: Any, wanted: Any, must_be_exact: bool) -> bool:
-    if actual.shape == wanted.shape and actual.tobytes() == wanted.tobytes():
-        return True
-    error = np.linalg.norm(actual.astype(float) - wanted.astype(float)) / np.linalg.norm(wanted.astype(float))
-    if must_be_exact or not error <= PEER_RELATIVE_ERROR:
-        raise ValueError(f"its results differ from eager's, with a relative error of {error:.2g}")
-    return False
+def _compare(results: list[Any], expected: list[Any], allowed_error: float) -> bool:
+    """Gives whether all bits are the same."""
+    exact = True
+    for actual, wanted in zip(results, expected):
+        if actual.shape == wanted.shape and actual.tobytes() == wanted.tobytes():
+            continue
+        error = np.linalg.norm(actual.astype(float) - wanted.astype(float)) / np.linalg.norm(
+            wanted.astype(float)
+        )
+        if not error < allowed_error:
+            raise ValueError(f"its results differ from eager's, with a relative error of {error:.2g}")
+        exact = False
+    return exact
 
 
 def _out_of_time(*_: object) -> None:

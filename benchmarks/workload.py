@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from . import processes
-from .columns import CAPTURED, LEAPP, TUNED, UNTUNED
+from .columns import BEHIND_COMPILE, CAPTURED, LEAPP, TUNED, UNTUNED
 from .processes import Process, StepError
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -84,6 +84,23 @@ class Workload:
             "code_bytes": sum(module["size_bytes"] for module in report["modules"]),
         }
 
+    async def _export_compiled(self) -> None:
+        """Inductor chooses kernels by timing them. The traced run does so, and the worker follows its cache."""
+        if not self._wanted(BEHIND_COMPILE):
+            return
+        if self.record["framework"]["name"] != "torch":
+            self._cells[BEHIND_COMPILE] = {"reason": "it applies only to PyTorch", "applies": False}
+            return
+        if self._options.reuse == "models" and (self.folder / "compiled.onnx").exists():
+            return
+        try:
+            await self.leapp("trace", "-o", "compiled.leapp", "--", *self.program, "--compile")
+            await self.leapp(
+                "export-onnx", "compiled.leapp", "-o", "compiled.onnx", *self._options.export_options
+            )
+        except StepError as error:
+            self._fail(BEHIND_COMPILE, f"there is no model: {error}")
+
     def _wanted(self, *columns: str) -> list[str]:
         return [column for column in columns if column in self._cells and "reason" not in self._cells[column]]
 
@@ -118,23 +135,25 @@ class Workload:
         ]
         worker = self._worker = await Process.start(words, self.folder / "worker.log", self._environment)
         self.record["framework"] = await worker.ask("describe", limit_s=self._time_left())
+        await self._export_compiled()
         for column in self._wanted("eager", *CAPTURED, "compile"):
             if not await self._prepare(worker, column, self._time_left()) and column in CAPTURED:
                 await worker.end()
             if not worker.is_running:
                 return False
         await self.exported
-        for column in (*UNTUNED, "tuned"):
+        for column in (BEHIND_COMPILE, *UNTUNED, "tuned"):
             users = self._wanted(*(TUNED if column == "tuned" else [column]))
             try:
                 if users:
                     peak = await worker.ask("load", column, limit_s=_MIN_LIMIT_S)
-                    self.record["model"]["device_bytes"] = peak
+                    if column != BEHIND_COMPILE:
+                        self.record["model"]["device_bytes"] = peak
             except StepError as error:
                 for user in users:
                     self._fail(user, str(error))
-            if column in UNTUNED and self._wanted(column):
-                await self._prepare(worker, column, _MIN_LIMIT_S)
+            if column != "tuned" and self._wanted(column):
+                await self._prepare(worker, column, self._time_left())
             if not worker.is_running:
                 return False
         return True

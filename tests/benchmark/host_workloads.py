@@ -14,6 +14,8 @@ WORKLOADS = {
     "unfaithful": lambda x: [np.nextafter(x, 9)],
     "crashing": lambda x: os._exit(9),
 }
+GROUPS = {"faithful": ["policy", "resnet50_half"]}
+ORDER_DEPENDENT = SAMPLING = ()
 to_numpy = np.asarray
 
 

@@ -5,7 +5,7 @@ import safetensors.numpy
 
 from harness import FOLDER, PYTHON, require_modules
 from stages import check_replay, check_unseen, check_validates_and_profiles
-from workloads.workloads import WORKLOADS
+from workloads.workloads import REFERENCE
 
 MODULES = {
     "compiled": ["torch", "triton"],
@@ -23,7 +23,7 @@ OUTPUT_COUNTS = {"linalg": 3, "cupy_fft": 2}
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", WORKLOADS)
+@pytest.mark.parametrize("name", REFERENCE)
 def test_workload(leapp, name, tmp_path):
     require_modules(*MODULES.get(name, ["torch"]))
     # These compilers choose kernels by timing them. The traced run does so, and the eager one follows it.

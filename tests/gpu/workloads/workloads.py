@@ -4,6 +4,7 @@ A builder returns the function under test and one maker of random values per inp
 """
 
 import argparse
+import runpy
 import sys
 from pathlib import Path
 
@@ -135,13 +136,39 @@ def jax_mlp():
     return jax.jit(lambda x: [jax.nn.softmax(jnp.tanh(x @ weight) @ weight)]), [lambda: normal(64, 256)]
 
 
+def diffusion_policy():
+    """Ten steps of denoising, each of which adds fresh noise."""
+    torch = _torch()
+    nn = torch.nn
+    predict = nn.Sequential(
+        nn.Linear(144, 256), nn.Mish(), nn.Linear(256, 256), nn.Mish(), nn.Linear(256, 96)
+    ).cuda()
+
+    def step(obs):
+        plan = torch.randn(len(obs), 96, device="cuda")
+        for level in range(10, 0, -1):
+            beta = 0.04 * level
+            plan = (plan - beta * predict(torch.cat([obs, plan], 1))) / (1 - beta) ** 0.5
+            plan = plan + beta**0.5 * torch.randn_like(plan)
+        return [plan.clamp(-1, 1)]
+
+    return step, [_normal(4, 48)]
+
+
+def simulator(name, *arguments):
+    import simulator_workloads
+
+    return getattr(simulator_workloads, name)(*arguments)
+
+
 def warp(name):
     import warp_workloads
 
     return getattr(warp_workloads, name)()
 
 
-WORKLOADS = {
+#: The GPU tests run these too.
+REFERENCE = {
     "policy": policy,
     "policy4096": lambda: policy(4096),
     "compiled": compiled,
@@ -159,6 +186,22 @@ WORKLOADS = {
     "warp_mesh": lambda: warp("mesh"),
     "warp_grid": lambda: warp("grid"),
 }
+ORDINARY = {
+    name: lambda builder=builder: builder(_torch())
+    for name, builder in runpy.run_path(Path(__file__).with_name("ordinary_workloads.py"))["BUILDERS"].items()
+}
+SIMULATORS = {
+    "humanoid64": lambda: simulator("humanoid", 64),
+    "humanoid4096": lambda: simulator("humanoid", 4096),
+    "quadruped": lambda: simulator("quadruped"),
+}
+WORKLOADS = REFERENCE | {"diffusion_policy": diffusion_policy} | ORDINARY | SIMULATORS
+GROUPS = {"reference": REFERENCE, "ordinary": ORDINARY, "simulators": SIMULATORS}
+
+#: Two eager runs of these differ, because they add floats atomically.
+ORDER_DEPENDENT = set(SIMULATORS)
+#: These draw random numbers.
+SAMPLING = {"diffusion_policy"}
 
 
 def build(name, seed):
@@ -202,9 +245,12 @@ def main():
     parser.add_argument("--steps", type=int, default=8)
     parser.add_argument("--seed", type=int, default=0, help="of the inputs")
     parser.add_argument("--save", type=Path, metavar="DIR", help="for the last step's inputs and outputs")
+    parser.add_argument("--compile", action="store_true", help="run it behind torch.compile")
     options = parser.parse_args()
 
     function, makers = build(options.name, options.seed)
+    if options.compile:
+        function = sys.modules["torch"].compile(function)
     for _ in range(options.steps):
         inputs = {f"x{i}": make() for i, make in enumerate(makers)}
         annotate.input_tensors(options.name, inputs)
