@@ -42,6 +42,10 @@ struct ArgumentHistory {
   std::vector<std::string> names;    ///< Of those arguments, if the program gave them.
   HostSource source = HostSource::kCounter;
 
+  /// A steady step may be taken for a counter. What the host uploads, or has just downloaded, is data, which
+  /// may move steadily only while it is traced.
+  bool may_count = true;
+
   std::vector<ChangingBytes> words;
   std::vector<uint64_t> calls;  ///< The numbers of the kept calls, and of some watched ones.
   size_t kept_calls = 0;        ///< How many of those were kept.

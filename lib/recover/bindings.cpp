@@ -60,10 +60,7 @@ class UnmarkedBinder {
       bound_.emplace(std::pair{field.dtype, history.series(field.at, size_of(field.dtype))}, value);
       editor_.bind(history, field.at, value);
     };
-    // What the host uploads, or has just downloaded, is data. That may move steadily only while it is traced.
-    const bool is_data =
-        history.kind == ArgumentHistory::Kind::kUpload || history.source == HostSource::kDownload;
-    for (const Field& field : is_data ? std::vector<Field>{} : fields) {
+    for (const Field& field : history.may_count ? fields : std::vector<Field>{}) {
       if (const std::optional<Scalar> value = count(history, field)) return bind(field, *value);
     }
     const Series series =

@@ -96,11 +96,19 @@ class GeneratorBinder {
   }
 
   /// A program that seeds before each call changes only the seed, which the offset follows.
-  void consider_changing_words(ArgumentHistory& history) {
+  ///
+  /// Two generators may have the same offsets, so an offset behind another one's seed is not this one's.
+  void consider_changing_words(ArgumentHistory& history, std::span<const GeneratorBinder> all) {
     std::set<uint32_t> offsets;
     for (const uint32_t at : history.changing_offsets())
       offsets.insert(at - at % 8 + (holds_seed(history, at - at % 8) ? 8 : 0));
-    for (const uint32_t at : offsets) consider(history, {at, Dtype::kInt64});
+    for (const uint32_t at : offsets) {
+      const auto has_its_seed = [&](const GeneratorBinder& each) {
+        return at >= 8 && each.holds_seed(history, at - 8);
+      };
+      if (has_its_seed(*this) || std::ranges::none_of(all, has_its_seed))
+        consider(history, {at, Dtype::kInt64});
+    }
   }
 
   /// Binds the draws, unless they do not explain how the generator advanced.
@@ -129,12 +137,38 @@ class GeneratorBinder {
         editor_.assign({beyond(advances.at(&draw), Dtype::kInt64), offset}, draw.history->operation);
     }
     if (advance) editor_.assign({beyond(*advance, Dtype::kInt64), offset});
+    warn_of_seeding();
+  }
+
+  /// Warns if this generator has draws that might as well be the other's.
+  void warn_if_twin(const GeneratorBinder& other) const {
+    if (draws_.empty() || generator_.before != other.generator_.before ||
+        generator_.after != other.generator_.after)
+      return;
+    capture_.risk(
+        formatted("the generators '{}' and '{}' had the same seed and offset in every call, so the model "
+                  "takes '{}' for both",
+                  generator_.name, other.generator_.name, generator_.name),
+        "give them different seeds while tracing");
   }
 
  private:
   bool has_seed() const { return generator_.before.begin()->second.size() == 2; }
   bool is_kept(uint64_t call) const {
     return std::ranges::binary_search(aligned_.calls(), call, {}, &Call::number);
+  }
+
+  void warn_of_seeding() const {
+    const auto other_seed = [](const auto& one, const auto& next) {
+      return one.second.front() != next.second.front();
+    };
+    if (!has_seed() || std::ranges::adjacent_find(generator_.before, other_seed) == generator_.before.end())
+      return;
+    capture_.region.notes.push_back(
+        {true,
+         formatted(
+             "the program seeds the generator '{}' between calls, which the model does not do by itself",
+             generator_.name)});
   }
 
   bool is_seed_in(const Sample& sample) const {
@@ -316,12 +350,16 @@ void bind_curand_position(Capture& capture, BindingEditor& editor, const std::ve
 void bind_generators(Capture& capture, BindingEditor& editor) {
   std::vector<ArgumentHistory>& histories = capture.questions.histories;
   if (histories.empty()) return;
-  for (const auto& [name, generator] : marked_generators(capture.aligned)) {
-    GeneratorBinder binder{capture, editor, generator};
+  const std::map<std::string, GeneratorHistory> marked = marked_generators(capture.aligned);
+  std::vector<GeneratorBinder> binders;
+  binders.reserve(marked.size());
+  for (const auto& [name, generator] : marked) binders.emplace_back(capture, editor, generator);
+  for (auto binder = binders.begin(); binder != binders.end(); ++binder) {
     for (ArgumentHistory& history : histories) {
-      if (history.kind == ArgumentHistory::Kind::kLaunch) binder.consider_changing_words(history);
+      if (history.kind == ArgumentHistory::Kind::kLaunch) binder->consider_changing_words(history, binders);
     }
-    binder.bind();
+    binder->bind();
+    for (const GeneratorBinder& later : std::span{binder + 1, binders.end()}) binder->warn_if_twin(later);
   }
   std::vector<std::pair<uint64_t, std::vector<Draw>>> by_state;
   for (ArgumentHistory& history : histories) {
@@ -329,6 +367,7 @@ void bind_generators(Capture& capture, BindingEditor& editor) {
     const std::optional<Field> field =
         launch != nullptr ? position_field(capture.aligned.journal, *launch) : std::nullopt;
     if (!field || !history.windows.contains(field->at - field->at % 8)) continue;
+    history.may_count = false;  // a position wraps
     const auto state = load<uint64_t>(launch->parameters, 0);
     auto known = std::ranges::find(by_state, state, &decltype(by_state)::value_type::first);
     if (known == by_state.end()) known = by_state.insert(known, {state, {}});
@@ -391,11 +430,16 @@ Allocations find_generator_states(const AlignedCalls& aligned, const Usage& usag
     found.insert(access.writes.begin(), access.writes.end());
   }
   for (size_t call = aligned.first_steady; !states.empty() && call < aligned.last(); ++call) {
+    // Two regions with a copy of one state each would draw the same numbers.
+    bool in_other_region = false;
     for (const journal::Event& event : aligned.between(call)) {
+      if (const auto* begin = std::get_if<journal::CallBegin>(&event))
+        in_other_region = begin->region != aligned.region.name;
+      if (std::holds_alternative<journal::CallEnd>(event)) in_other_region = false;
       const auto* submission = std::get_if<journal::Submission>(&event);
       if (submission == nullptr) continue;
       for (const journal::Work& work : submission->work) {
-        if (!keeps_generator_state(aligned.journal, work))
+        if (in_other_region || !keeps_generator_state(aligned.journal, work))
           others.insert(work.reached.begin(), work.reached.end());
       }
     }

@@ -215,12 +215,26 @@ void add_windows(const Capture& capture, const Differences& differences, Argumen
   for (auto& [at, series] : history.windows) std::ranges::stable_sort(series, {}, &Sample::call);
 }
 
+bool follows_changing_download(const AlignedCalls& aligned, size_t step) {
+  for (size_t earlier = aligned.captured().first_download; earlier < step; ++earlier) {
+    const RecordedStep& download = aligned.captured().steps[earlier];
+    // A download that is no longer work has become an output.
+    const auto differs = [&](size_t call) {
+      return download.work == nullptr ||
+             aligned.counterparts[call][earlier]->download()->payload != download.download()->payload;
+    };
+    if (is_download(download) && std::ranges::any_of(aligned.steady_calls(), differs)) return true;
+  }
+  return false;
+}
+
 /// Says what the history is of.
 void describe_step_in(const Capture& capture, ArgumentHistory& history) {
   const AlignedCalls& aligned = capture.aligned;
   const RecordedStep& step = aligned.captured().steps[history.step];
   history.signature = step.signature;
   history.site = step.submission->site;
+  history.may_count = step.upload() == nullptr && !follows_changing_download(aligned, history.step);
   history.first_steady_call = aligned.calls()[aligned.first_steady].number;
   history.taken.resize(history.captured.size());
   for (const BufferReference& word : capture.usage.steps[history.step].stored)
@@ -303,17 +317,7 @@ HostSource likely_source(const AlignedCalls& aligned, size_t step) {
   for (const char* mark : {"Philox", "philox", "curand", "dropout", "distribution", "rand"}) {
     if (name.find(mark) != std::string::npos) return HostSource::kRandomOffset;
   }
-  for (size_t earlier = aligned.captured().first_download; earlier < step; ++earlier) {
-    const RecordedStep& download = aligned.captured().steps[earlier];
-    // A download that is no longer work has become an output.
-    const auto differs = [&](size_t call) {
-      return download.work == nullptr ||
-             aligned.counterparts[call][earlier]->download()->payload != download.download()->payload;
-    };
-    if (is_download(download) && std::ranges::any_of(aligned.steady_calls(), differs))
-      return HostSource::kDownload;
-  }
-  return HostSource::kCounter;
+  return follows_changing_download(aligned, step) ? HostSource::kDownload : HostSource::kCounter;
 }
 
 bool follows_moving_port(const AlignedCalls& aligned, const Usage& usage, const BufferReference& reference) {

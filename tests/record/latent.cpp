@@ -179,7 +179,7 @@ Scenarios latent() {
       {"argument_for_large_inputs",
        [](int call) { with_settings(call, "replace_outliers", {0, wandering(call)}); }},
       {"counter_with_large_steps",
-       [](int call) { with_settings(call, "replace_outliers", {1000U * call * call, -1}); }},
+       [](int call) { with_settings(call, "replace_outliers", {1000U * call, -1}); }},
       {"stale_bytes",
        [](int call) { with_settings(call, "perturb", {static_cast<unsigned>(wandering(call)), 0}); }},
       {"stale_member",

@@ -240,6 +240,20 @@ void draws(int call) {
   });
 }
 
+/// Two generators have the same offsets in every call.
+template <uint64_t kOwnSeed>
+void draws_in_step(int call) {
+  static Generator own{"rng_own", kOwnSeed};
+  with_ports(call, [](Buffer x, Buffer y) {
+    usual().during("step", [&] {
+      own.during("step", [&] {
+        own.draw(x, y);
+        usual().draw(y, y);
+      });
+    });
+  });
+}
+
 void draws_in_a_loop(int call) {
   draw_between_calls(call);
   with_ports(call, [](Buffer x, Buffer y) {
@@ -291,6 +305,8 @@ Scenarios scalars() {
           {"counter_that_stumbles", counter_that_stumbles},
           {"sine_of_a_clock", sine_of_a_clock},
           {"draws", draws},
+          {"draws_in_step", draws_in_step<5>},
+          {"twin_generators", draws_in_step<0>},
           {"draws_in_a_loop", draws_in_a_loop},
           {"seeded_before_each_call", seeded_before_each_call},
           {"regions_that_draw", regions_that_draw}};

@@ -13,7 +13,7 @@ FROM_THE_HOST = "a random seed, or computed from a counter or a clock"
 CHANGING = {
     "perturbed": (0, FROM_THE_HOST),
     "slightly_perturbed": (0, FROM_THE_HOST),
-    "perturbed_by_download": (1, "a value that the host downloaded"),
+    "perturbed_by_download": (1, FROM_THE_HOST),  # its download is the same in every call
     "perturbed_view": (3, FROM_THE_HOST),
     "summed": (0, FROM_THE_HOST),
     "slightly_summed": (0, FROM_THE_HOST),

@@ -86,9 +86,15 @@ def test_a_vendors_write_of_zeros_is_found_on_far_inputs(trace_as_vendor, replay
     assert "undeclared state" in trace_as_vendor("vendor_adds_zeros", "--strict", code=3)["error"]["cause"]
 
 
-@pytest.mark.parametrize("scenario", ["argument_for_large_inputs", "counter_with_large_steps"])
-def test_an_argument_that_has_moved_no_result_yet_is_refused(trace, scenario):
-    cause = trace(scenario, code=3)["error"]["cause"]
+def test_a_counter_that_has_moved_no_result_yet_becomes_state(trace, replay):
+    (warning,) = warnings_of(trace("counter_with_large_steps"))
+    assert "moves by 1000 in every call" in warning
+    assert (replay(np.ones((900, 8), np.float32)) == 1).all()
+    assert (replay(np.ones((1100, 8), np.float32)) == -1).all()
+
+
+def test_an_argument_that_has_moved_no_result_yet_is_refused(trace):
+    cause = trace("argument_for_large_inputs", code=3)["error"]["cause"]
     assert re.match(
         r"a parameter changes between calls: bytes \d+ to \d+ of operation 0 \(.*replace_outliers", cause
     )

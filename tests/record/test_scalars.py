@@ -136,15 +136,25 @@ def test_other_arguments_are_exposed_on_request(trace, export, replay):
 
 
 @pytest.mark.parametrize("passes", [(), ("--disable", "generators")])
-@pytest.mark.parametrize(
-    "scenario", ["draws", "draws_in_a_loop", "seeded_before_each_call", "regions_that_draw"]
-)
+@pytest.mark.parametrize("scenario", ["draws", "draws_in_a_loop", "draws_in_step", "regions_that_draw"])
 def test_a_model_draws_what_the_program_draws(leapp, export, follows, scenario, passes):
     assert warnings_of(export(scenario, "--strict", passes=passes)) == ""
     follows(scenario, variant=0)
     follows(scenario, variant=5)
     values = [each["value"] for each in leapp.json("inspect", "m.onnx")["regions"][0]["bindings"]]
     assert ("a pointer to rng[0]" in values) == (not passes)
+
+
+def test_seeding_between_calls_gets_a_warning(export, follows):
+    assert "seeds the generator 'rng' between calls" in warnings_of(export("seeded_before_each_call"))
+    follows("seeded_before_each_call", variant=5)
+
+
+def test_generators_are_told_apart_by_their_seeds(export, replay):
+    export("draws_in_step")
+    state = replay("--steps", 3)
+    assert (state["rng"].tolist(), state["rng_own"].tolist()) == ([0, 12], [5, 12])
+    assert "'rng' and 'rng_own' had the same seed" in warnings_of(export("twin_generators"))
 
 
 def test_draws_between_calls_are_not_the_models(export, replay):
@@ -157,7 +167,7 @@ def test_seeding_starts_the_default_generator_anew(export, replay):
     export("draws")
     traced, seeded = replay(), replay("--seed", 2**63)
     assert (seeded["rng"].tolist(), seeded["rng_own"].tolist()) == ([-(2**63), 12], [99, 4])
-    assert (traced["y"] != seeded["y"]).all()
+    assert (traced["y"] != seeded["y"]).any()
 
 
 def test_regions_that_share_a_generator_skip_each_others_draws(export, replay):

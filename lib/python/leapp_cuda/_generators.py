@@ -90,15 +90,18 @@ def _generators() -> list[_Generator]:
 def _search() -> None:
     """Finds the generators that variables, attributes and containers hold. No framework lists them."""
     torch, cupy_random = _torch(), sys.modules.get("cupy.random")
-    kinds = {getattr(torch, "Generator", None), getattr(cupy_random, "RandomState", None)} - {None}
+    classes = getattr(torch, "Generator", None), getattr(cupy_random, "RandomState", None)
+    kinds = {id(each) for each in classes if each is not None}  # a program's own class may have no hash
     if not kinds:
         return
     # The collector passes over the locals of running functions, and over containers that can form no cycle.
     hidden: list[Any] = [dict(frame.f_locals) for frame, _ in traceback.walk_stack(sys._getframe(1))]
     members = gc.get_referents(*gc.get_objects())
-    hidden += [each for each in members if type(each) in (dict, tuple) and not gc.is_tracked(each)]
+    hidden += [
+        each for each in members if id(type(each)) in (id(dict), id(tuple)) and not gc.is_tracked(each)
+    ]
     known = {*_found, *map(id, _defaults().values())}
-    new = {id(each): each for each in members + gc.get_referents(*hidden) if type(each) in kinds}
+    new = {id(each): each for each in members + gc.get_referents(*hidden) if id(type(each)) in kinds}
     new = {key: each for key, each in new.items() if key not in known and _is_on_gpu(each)}
     if not new:
         return
