@@ -56,6 +56,7 @@ struct LiveChecker::RegionState {
   Session session;
   CaseRunner runner;
   std::vector<PortId> steady_so_far;  ///< order-dependent ports that have not been seen to vary
+  uint64_t disturbed_calls = 0;       ///< those that only a disturbed measurement explained
   int probes_left = 8;                ///< how many more inexact calls are repeated to see whether those do
   std::vector<BufferId> persistent;
   std::optional<Snapshot> start;  ///< in an order-dependent region, `persistent` as the latest call found it
@@ -220,7 +221,7 @@ void LiveChecker::run_model(RegionId id, bool stepwise) {
 /// another iteration then always falls to one side. A `disturbed` measurement takes turns among new graphs of
 /// each schedule, and launches one at a time as eager makes them.
 void LiveChecker::measure_spreads(RegionId id, bool disturbed) {
-  const size_t repeats = disturbed ? 128 : 32;
+  const size_t repeats = disturbed ? 129 : 32;  // the last has the default schedule
   RegionState& region = *regions_[id];
   for (const PortId port : region.steady_so_far)
     region.ports[port].port.spread = {region.ports[port].port.type.dtype};
@@ -239,7 +240,6 @@ void LiveChecker::measure_spreads(RegionId id, bool disturbed) {
         widen_spread(state.port, first[port].model_after, state.model_after);
     }
   }
-  if (disturbed) region.session.set_schedule({});
   const bool varies = std::ranges::any_of(
       region.steady_so_far, [&](PortId port) { return region.ports[port].port.spread.value().size > 0; });
   for (const PortId port : region.steady_so_far) {
@@ -276,7 +276,8 @@ void LiveChecker::run(RegionId id, const MarkedPorts& marked, CaseResult& result
   if ((probes || result.outcome == Outcome::kFailed) && region.start && !options_.tolerance.exact) {
     measure_spreads(id, false);
     judge(id, marked, result);
-    if (result.outcome == Outcome::kFailed) {
+    // Few calls lie on an edge. If many need another schedule to agree, the model's own is at fault.
+    if (result.outcome == Outcome::kFailed && region.disturbed_calls++ < 2 + region.totals.calls / 50) {
       measure_spreads(id, true);
       judge(id, marked, result);
     }
