@@ -67,19 +67,22 @@ std::vector<FieldLoad> read_load(PtxTokens tokens, std::string_view opcode, std:
   const auto parameter = std::ranges::find(kernel.parameters, tokens.next(), &PtxParameter::name);
   if (token != "[" || parameter == kernel.parameters.end()) return {};
   uint32_t offset = 0;
-  if ((token = tokens.next()) == "+") {
+  token = tokens.next();
+  if (token == "+") {
     offset = leading_number(token = tokens.next());
     if (token != std::to_string(offset)) return {};
     token = tokens.next();
   }
-  if (token != "]" || (token = tokens.next()) != ";") return {};
+  const std::string_view semicolon = tokens.next();
+  if (token != "]" || semicolon != ";") return {};
   std::vector<FieldLoad> loads;
   for (const std::string_view target : targets) {
     const ParameterField field{static_cast<uint32_t>(parameter - kernel.parameters.begin()), offset,
                                size_bytes, type[1] == 'b'};
     offset += size_bytes;
     if (target != "_" && !target.starts_with("%f") && offset <= parameter->size_bytes)
-      loads.push_back({field, target, type[1] == 's', static_cast<size_t>(token.data() + 1 - ptx.data())});
+      loads.push_back(
+          {field, target, type[1] == 's', static_cast<size_t>(semicolon.data() + 1 - ptx.data())});
   }
   return loads;
 }
@@ -144,6 +147,13 @@ std::string specialise_ptx(std::string_view ptx, std::string_view kernel, const 
   return edits.applied();
 }
 
+bool can_add_ptx_waits(std::string_view ptx) {
+  constexpr uint32_t kFirstArchitecture = 70;
+  return std::ranges::all_of(ptx_units(ptx), [](std::string_view unit) {
+    return read_ptx_needs(unit).architecture >= kFirstArchitecture;
+  });
+}
+
 std::string add_ptx_waits(std::string_view ptx, const std::set<std::string>& kernels) {
   constexpr uint32_t kFirstVersion = 78;
   constexpr uint32_t kFirstArchitecture = 90;
@@ -174,11 +184,13 @@ bool may_fuse_floats(std::string_view ptx) {
   bool adds = false;
   PtxTokens tokens{ptx};
   for (std::string_view token = tokens.next(); !token.empty(); token = tokens.next()) {
+    // Of a constant, the compiler may compute the exact value in the place of an approximation.
+    if (token.find(".approx.") != std::string_view::npos || token.starts_with("div.full.")) return true;
     // An instruction that names its rounding is never fused.
     const std::string_view type = token.substr(token.rfind('.') + 1);
     if (token.find(".r") != std::string_view::npos || !(type.starts_with('f') || type.starts_with("bf")))
       continue;
-    multiplies |= token.starts_with("mul.") || token.starts_with("div.");
+    multiplies |= token.starts_with("mul.");
     adds |= token.starts_with("add.") || token.starts_with("sub.");
   }
   return multiplies && adds;

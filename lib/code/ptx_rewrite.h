@@ -38,12 +38,16 @@ struct LaunchConstants {
 /// must have no other kernel.
 std::string specialise_ptx(std::string_view ptx, std::string_view kernel, const LaunchConstants& constants);
 
+/// Code for a GPU before sm_70 may rely on the threads of a warp staying together, so it must keep its
+/// target.
+bool can_add_ptx_waits(std::string_view ptx);
+
 /// Makes the kernels wait for their dependencies and then let the next kernel start, before all else. The
 /// result is for sm_90 or later. Loads from read-only memory become ordinary ones, since the compiler may
 /// move those ahead of the wait.
 std::string add_ptx_waits(std::string_view ptx, const std::set<std::string>& kernels);
 
-/// Whether the compiler may choose to fuse a multiplication and an addition, which changes their rounding.
+/// Whether the compiler may choose a rounding, as by fusing a multiplication and an addition.
 /// Otherwise every compilation of the text computes the same values.
 bool may_fuse_floats(std::string_view ptx);
 

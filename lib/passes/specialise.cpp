@@ -91,7 +91,7 @@ void add_candidates(const Program& program, KernelId id, const std::vector<const
   std::vector<std::pair<LaunchConstants, size_t>> variants{counts.begin(), counts.end()};
   std::ranges::stable_sort(variants, std::greater{}, [](const auto& variant) { return variant.second; });
   variants.resize(std::min(variants.size(), kMostCopiesOfAKernel));
-  const bool waits = program.target.architecture >= kFirstArchitectureWithWaits;
+  const bool waits = program.target.architecture >= kFirstArchitectureWithWaits && can_add_ptx_waits(general);
   const std::string waiting = waits ? add_ptx_waits(general, {kernel.symbol}) : general;
   const bool same_by_construction = kernel.effects.order_dependent() && !may_fuse_floats(general);
   for (const auto& [constants, count] : variants) {

@@ -20,8 +20,8 @@ struct Candidate {
   Specialisation copy;  ///< it has no cubin yet
   std::string ptx;
 
-  /// The original's results depend on the order of its threads, so they cannot be compared. The copy does the
-  /// same arithmetic all the same, because the PTX leaves the compiler no choice of rounding.
+  /// The original's results may depend on the order of its threads, and then cannot be compared. The copy
+  /// does the same arithmetic all the same, because the PTX leaves the compiler no choice of rounding.
   bool same_by_construction = false;
 };
 

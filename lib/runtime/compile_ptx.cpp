@@ -106,18 +106,20 @@ Bytes compile_ptx(const Module& module, const Device& device) {
 }
 
 void compile_for(const Device& device, Program& program) {
-  Table<ModuleId, std::set<std::string>> waiting(program.modules.size());
-  for (Kernel& kernel : program.kernels) {
-    if (uses_cubin(program.modules[kernel.module], program.target, device.architecture)) continue;
-    kernel.waits_first = kernel.waits_if_compiled && device.architecture >= kFirstArchitectureWithEarlyStarts;
-    if (kernel.waits_first) waiting[kernel.module].insert(kernel.symbol);
-  }
   const Table<ModuleId, uint32_t> registers = register_limits(program);
   for (const ModuleId id : program.modules.ids()) {
     Module& module = program.modules[id];
     if (!uses_cubin(module, program.target, device.architecture)) {
       std::string ptx{text_of(module.ptx.bytes())};
-      if (!waiting[id].empty()) ptx = add_ptx_waits(ptx, waiting[id]);
+      const bool may_wait =
+          device.architecture >= kFirstArchitectureWithEarlyStarts && can_add_ptx_waits(ptx);
+      std::set<std::string> waiting;
+      for (Kernel& kernel : program.kernels) {
+        if (kernel.module != id) continue;
+        kernel.waits_first = may_wait && kernel.waits_if_compiled;
+        if (kernel.waits_first) waiting.insert(kernel.symbol);
+      }
+      if (!waiting.empty()) ptx = add_ptx_waits(ptx, waiting);
       const CompileKey key{bytes_of(ptx), device.architecture,
                            formatted("{} {}", compiler_version(device), registers[id])};
       module.cubin = Blob{cached(cache_folder(), key, [&] {

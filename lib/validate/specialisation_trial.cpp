@@ -132,11 +132,22 @@ class SpecialisationTrial {
     check(driver().cuStreamSynchronize(session_.stream()), kAction);
     progress_.running = index->second;
     session_.issue(copy, session_.stream());
-    findings.differs = !after_.changed().empty() && !candidates_[index->second].same_by_construction;
+    const bool same = after_.changed().empty();
     progress_.running.reset();
+    findings.differs = !same && !(candidates_[index->second].same_by_construction && varies(original));
     findings.compared = true;
     if (traced && !std::exchange(findings.timed, true)) findings.slower = is_slower(copy, original);
     after_.restore();
+  }
+
+  bool varies(const DriverLaunch& original) {
+    constexpr int kRuns = 8;
+    for (int run = 0; run < kRuns; ++run) {
+      before_.restore();
+      session_.issue(original, session_.stream());
+      if (!after_.changed().empty()) return true;
+    }
+    return false;
   }
 
   /// Other work on the GPU can only add to a time, so the least of a few counts.
@@ -210,7 +221,11 @@ SpecialisationVerdict add_specialisations(Program& program, const ProofOptions& 
   if (candidates.empty()) return {};
   const auto progress = make_shared_with_children<TrialProgress>();
   const Descriptor file = nameless_file();
-  const auto compile = [&] { compile_all(candidates, find_device(options.device), file.get(), *progress); };
+  const auto compile = [&] {
+    const Device device = find_device(options.device);
+    if (device.architecture == program.target.architecture)
+      compile_all(candidates, device, file.get(), *progress);
+  };
   run_experiment({.regions = {Region{}}}, compile, options);
   const SharedBytes cubins = map_descriptor(file.get(), "a temporary file");
   for (size_t index = 0; index < candidates.size(); ++index) {

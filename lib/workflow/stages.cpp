@@ -93,9 +93,11 @@ ExportReport export_file(const fs::path& input, const fs::path& model, const Exp
     return Module{.cubin = Blob{nvrtc.compile(source, architecture)},
                   .ptx = Blob{nvrtc.compile_to_ptx(source, kOldestArchitecture)}};
   };
+  PassNames disabled = options.disabled;
+  if (options.model.ptx_only) disabled.insert("specialise");  // the copies are machine code
   std::vector<PassReport> passes;
   Program program =
-      run_export_passes(read_trace(input, "export-onnx").file.program, compile, options.disabled, &passes);
+      run_export_passes(read_trace(input, "export-onnx").file.program, compile, disabled, &passes);
   if (options.model.ptx_only) program = keep_only_ptx(std::move(program));
   std::optional<DescribedExport> described;
   if (!options.description.empty()) described.emplace(program, options.description, model, input);

@@ -73,6 +73,7 @@ TEST_CASE("a kernel is made to wait first, and loads nothing that could be moved
   CHECK((has(text, "other() { .reg") && has(text, "ld.global.u64 %rd3")));
   CHECK(read_ptx_needs(text).target() == "sm_90");
   check_compiles(text);
+  CHECK((can_add_ptx_waits(kText) && !can_add_ptx_waits(".version 6.0 .target sm_52")));
   CHECK(has(add_ptx_waits(".version 9.0 .target sm_120a", {}), ".version 9.0 .target sm_120a"));
 }
 

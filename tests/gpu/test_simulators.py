@@ -33,6 +33,8 @@ def test_it_follows_the_live_program(leapp, name):
     follow(leapp, export(leapp, name), 200)
     if name != "humanoid":
         return
+    notes = [note["text"] for note in leapp.json("inspect", "m.onnx")["regions"][0]["notes"]]
+    assert any(note.startswith("export pass 'specialise'") for note in notes)
     library = leapp.prefix / "lib"
     source = leapp.prefix / "share" / "leapp" / "samples" / "run_model" / "run_model.c"
     from_c = leapp.compile(source, f"-L{library}", "-lleapp_runtime", f"-Xlinker=-rpath={library}")

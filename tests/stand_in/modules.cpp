@@ -141,7 +141,7 @@ Action launch_action(const CUDA_KERNEL_NODE_PARAMS& launch) {
         write_log("launch " + function.symbol);
         const char* chosen = std::getenv("LEAPP_STAND_IN_COPIES");
         const std::string_view copies = chosen != nullptr ? chosen : "";
-        const bool is_copy = function.module->functions.size() == 1;
+        const bool is_copy = function.module->variables.empty() && !function.symbol.starts_with("leapp_");
         if (copies == (is_copy ? "slow" : "fast")) std::this_thread::sleep_for(std::chrono::milliseconds{5});
         if (copies == "wrong" && is_copy) return;
         swap_variables(Modules::at(Functions::at(&function).module));

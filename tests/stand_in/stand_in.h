@@ -16,7 +16,7 @@
 // - LEAPP_STAND_IN_FAIL_LAUNCH=N: the context's Nth kernel faults; it stays broken until it is released.
 // - LEAPP_STAND_IN_NO_UPDATES=1: an executable graph's nodes cannot be updated.
 // - LEAPP_STAND_IN_COPIES=fast, slow or wrong: how a specialised copy compares with the kernel that it stands
-//   for. A module with one kernel is taken for such a copy.
+//   for. A module without variables is taken for such a copy.
 // - LEAPP_STAND_IN_CUPTI_TAKEN=1: CUPTI has a subscriber already, called "another profiler".
 
 #include <cuda.h>
