@@ -85,7 +85,7 @@ class Workload:
         }
 
     async def _export_compiled(self) -> None:
-        """Inductor chooses kernels by timing them. The traced run does so, and the worker follows its cache."""
+        """Inductor chooses kernels by timing them, and the worker follows the cache of the traced run."""
         if not self._wanted(BEHIND_COMPILE):
             return
         if self.record["framework"]["name"] != "torch":

@@ -133,6 +133,7 @@ Launch read_launch(const JsonValue& json) {
   Launch launch{.kernel = read_id<KernelId>(json["kernel"])};
   read_all(json["relocations"], launch.relocations, read_relocation);
   if (const auto list = json.find("bindings")) read_all(*list, launch.bindings, read_binding);
+  if (const auto list = json.find("only_read")) read_all(*list, launch.only_read, read_id<uint32_t>);
   LaunchShape& shape = launch.shape;
   shape.grid = read_dim3(json["grid"]);
   shape.block = read_dim3(json["block"]);
@@ -307,6 +308,7 @@ class IndexReader {
                   .size_bytes = json["size_bytes"].integer<uint64_t>(),
                   .initial = blob_at(json, "initial")};
     if (const auto name = json.find("name")) buffer.name = name->text();
+    if (const auto value = json.find("separable")) buffer.separable = value->boolean();
     if (const auto offset = json.find("offset_bytes")) buffer.offset_bytes = offset->integer<uint64_t>();
     if (const auto list = json.find("relocations")) read_all(*list, buffer.relocations, read_relocation);
     if (const auto global = json.find("global")) {

@@ -87,6 +87,7 @@ Json encode_launch(const Launch& launch) {
   if (shape.shared_carveout != usual.shared_carveout) json["shared_carveout"] = shape.shared_carveout;
   if (shape.cooperative) json["cooperative"] = true;
   if (shape.programmatic) json["programmatic"] = true;
+  if (!launch.only_read.empty()) json["only_read"] = launch.only_read;
   for (const Binding& binding : launch.bindings)
     json["bindings"].push_back({{"at", binding.at}, {"value", encode_scalar(binding.value)}});
   return json;
@@ -244,6 +245,7 @@ class IndexWriter {
               {"size_bytes", buffer.size_bytes}};
     put_blob(json, "initial", buffer.initial);
     if (!buffer.name.empty()) json["name"] = buffer.name;
+    if (buffer.separable) json["separable"] = true;
     if (buffer.offset_bytes) json["offset_bytes"] = *buffer.offset_bytes;
     if (!buffer.relocations.empty()) json["relocations"] = array_of(buffer.relocations, encode_relocation);
     if (buffer.global)

@@ -11,6 +11,7 @@
 #include "passes/slim.h"
 #include "passes/specialise.h"
 #include "passes/unused.h"
+#include "passes/vendor.h"
 #include "program/check.h"
 
 namespace leapp {
@@ -48,6 +49,8 @@ PassReport run_and_measure(const Pass& pass, bool enabled, Program& program) {
 std::vector<Pass> export_passes(const Compiler& compile) {
   return {
       {"forget-removed", forget_removed, false},
+      {"vendor", loosen_vendor_kernels},
+      {"forget-vendor-findings", forget_vendor_findings, false},
       {"generators", point_at_generators},
       {"rename", split_scratch},
       {"copies", simplify_copies},

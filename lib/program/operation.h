@@ -79,6 +79,9 @@ struct Launch {
   std::vector<Relocation> relocations;  ///< the pointers, sorted by offset
   std::vector<Binding> bindings;        ///< sorted by offset; their bytes are zeros in `parameters` too
 
+  /// For a vendor's kernel in a trace, the offsets of the pointers through which a trial saw it only read.
+  std::vector<uint64_t> only_read;
+
   bool operator==(const Launch&) const = default;
 };
 

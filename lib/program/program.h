@@ -60,6 +60,10 @@ struct Buffer {
   /// every use of the other.
   std::optional<uint64_t> offset_bytes;
 
+  /// In a trace, a trial saw each vendor launch keep to the parts of this workspace that it has pointers
+  /// into.
+  bool separable = false;
+
   BufferOrigin origin;
 
   bool operator==(const Buffer&) const = default;

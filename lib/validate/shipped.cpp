@@ -32,9 +32,10 @@ constexpr int kRepeats = 8;
 /// What the child process leaves for its parent.
 struct ShippedProgress {
   std::array<char, 4096> difference{};
-  std::array<char, 256> description{};          ///< of the set in `running`
-  std::optional<size_t> running;                ///< the position of the set of inputs that is being replayed
-  std::bitset<32> left_out;                     ///< the sets that have ended an earlier process
+  std::array<char, 256> description{};  ///< of the set in `running`
+  std::optional<size_t> running;        ///< the position of the set of inputs that is being replayed
+  std::bitset<32> left_out;             ///< the sets that have ended an earlier process
+  bool recording_has_run = false;
   bool exported_form_on_traced_inputs = false;  ///< a fault now is the exported form's own
 };
 
@@ -152,7 +153,9 @@ class ShippedCheck {
 
   /// Returns the first difference.
   std::optional<std::string> run() {
+    progress_.recording_has_run = false;
     run_plain_recording();
+    progress_.recording_has_run = true;
     std::vector<PruneOptions> prunings(1);
     const std::vector<PortId> outputs = ports_with_role(region_, PortRole::kOutput);
     if (outputs.size() > 1 && outputs.size() <= kMostOutputsAlone) {
@@ -335,6 +338,7 @@ ShippedVerdict check_shipped(const Program& program, const ProofOptions& options
     if (progress->difference.front() != '\0') break;
     if (progress->exported_form_on_traced_inputs && !failure->out_of_time)
       return {"on the traced inputs, " + failure->reason};
+    verdict.exported_form_failed |= progress->recording_has_run && !failure->out_of_time;
     const std::optional<size_t> set = std::exchange(progress->running, std::nullopt);
     verdict.incomplete =
         set ? formatted("on inputs {}, {}", progress->description.data(), failure->reason) : failure->reason;

@@ -18,6 +18,9 @@ struct ShippedVerdict {
 
   /// A phrase that says which inputs could not be compared, and why. It is empty if all were.
   std::string incomplete;
+
+  /// The exported form could not be made, or faulted on inputs that the plain recording had run on.
+  bool exported_form_failed = false;
 };
 
 /// Checks the program's only region, pruned to all its results and, if it has only a few outputs, to each

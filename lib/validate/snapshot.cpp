@@ -9,14 +9,23 @@ constexpr std::string_view kAction = "compare buffers on the GPU";
 
 Snapshot::Snapshot(Session& session) : session_(session) {}
 
-void Snapshot::lay_out(const std::vector<BufferId>& buffers) {
+std::vector<BufferPart> Snapshot::whole(const std::vector<BufferId>& buffers) const {
+  std::vector<BufferPart> parts;
+  parts.reserve(buffers.size());
+  for (const BufferId id : buffers)
+    parts.push_back({id, 0, session_.model().region().buffers[id].size_bytes});
+  return parts;
+}
+
+void Snapshot::lay_out(const std::vector<BufferPart>& parts) {
   entries_.clear();
   ArenaLayout layout;
-  layout.place(buffers.size() * sizeof(uint32_t));
-  for (const BufferId id : buffers) {
-    const uint64_t size_bytes = session_.model().region().buffers[id].size_bytes;
+  layout.place(parts.size() * sizeof(uint32_t));
+  for (const BufferPart& part : parts) {
+    const uint64_t size_bytes = part.end - part.begin;
     if (size_bytes != 0)
-      entries_.push_back({id, session_.address_of_buffer(id), size_bytes, layout.place(size_bytes)});
+      entries_.push_back(
+          {part, session_.address_of_buffer(part.buffer) + part.begin, size_bytes, layout.place(size_bytes)});
   }
   if (layout.size_bytes() > capacity_bytes_) {
     check(driver().cuStreamSynchronize(session_.stream()), kAction);
@@ -27,14 +36,16 @@ void Snapshot::lay_out(const std::vector<BufferId>& buffers) {
   for (Entry& entry : entries_) entry.copy += address_of(memory_.get());
 }
 
-void Snapshot::take(const std::vector<BufferId>& buffers) {
-  lay_out(buffers);
+void Snapshot::take(const std::vector<BufferId>& buffers) { take_parts(whole(buffers)); }
+
+void Snapshot::take_parts(const std::vector<BufferPart>& parts) {
+  lay_out(parts);
   for (const Entry& entry : entries_)
     check(driver().cuMemcpyAsync(entry.copy, entry.address, entry.size_bytes, session_.stream()), kAction);
 }
 
 void Snapshot::take_zeros(const std::vector<BufferId>& buffers) {
-  lay_out(buffers);
+  lay_out(whole(buffers));
   for (const Entry& entry : entries_)
     check(driver().cuMemsetD8Async(entry.copy, 0, entry.size_bytes, session_.stream()), kAction);
 }
@@ -45,6 +56,12 @@ void Snapshot::restore() {
 }
 
 std::vector<BufferId> Snapshot::changed() {
+  std::vector<BufferId> buffers;
+  for (const BufferPart& part : changed_parts()) buffers.push_back(part.buffer);
+  return buffers;
+}
+
+std::vector<BufferPart> Snapshot::changed_parts() {
   CUstream stream = session_.stream();
   std::vector<uint32_t> flags(entries_.size());
   if (!flags.empty()) {
@@ -59,11 +76,11 @@ std::vector<BufferId> Snapshot::changed() {
     check(driver().cuMemcpyDtoHAsync(flags.data(), start, flag_bytes, stream), kAction);
   }
   check(driver().cuStreamSynchronize(stream), kAction);
-  std::vector<BufferId> buffers;
+  std::vector<BufferPart> parts;
   for (size_t index = 0; index < flags.size(); ++index) {
-    if (flags[index] != 0) buffers.push_back(entries_[index].buffer);
+    if (flags[index] != 0) parts.push_back(entries_[index].part);
   }
-  return buffers;
+  return parts;
 }
 
 }  // namespace leapp

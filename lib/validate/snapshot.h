@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "passes/vendor.h"
 #include "runtime/session.h"
 
 namespace leapp {
@@ -15,6 +16,7 @@ class Snapshot {
 
   /// Copies these buffers, in place of any that it held before.
   void take(const std::vector<BufferId>& buffers);
+  void take_parts(const std::vector<BufferPart>& parts);
 
   /// Holds zeros for these buffers, in place of any that it held before.
   void take_zeros(const std::vector<BufferId>& buffers);
@@ -24,16 +26,18 @@ class Snapshot {
 
   /// Waits for the stream, and returns the buffers whose contents are not those that it holds.
   std::vector<BufferId> changed();
+  std::vector<BufferPart> changed_parts();
 
  private:
   struct Entry {
-    BufferId buffer{};
+    BufferPart part;
     CUdeviceptr address = 0;
     uint64_t size_bytes = 0;
     CUdeviceptr copy = 0;
   };
 
-  void lay_out(const std::vector<BufferId>& buffers);
+  std::vector<BufferPart> whole(const std::vector<BufferId>& buffers) const;
+  void lay_out(const std::vector<BufferPart>& parts);
 
   Session& session_;
   std::vector<Entry> entries_;

@@ -199,6 +199,7 @@ TraceResult run_trace(const TraceOptions& options) {
   if (!options.no_specialising) specialise_kernels(result.program, options);
   for (const RegionId id : proofs.ids()) {
     check_spreads(result.program.regions[id], options);
+    find_vendor_uses(result.program, id, options);
     check_exported_form(result.program, id, options);
   }
   return result;

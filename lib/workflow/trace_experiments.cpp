@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "passes/specialise.h"
 #include "passes/unused.h"
+#include "passes/vendor.h"
 #include "program/join.h"
 #include "program/names.h"
 #include "program/pipeline.h"
@@ -21,6 +22,7 @@
 #include "validate/spread.h"
 #include "validate/tolerance.h"
 #include "validate/trial.h"
+#include "validate/vendor_trial.h"
 #include "validate/write_trial.h"
 
 namespace leapp {
@@ -83,6 +85,12 @@ void find_writes_and_state(Program& program, RegionId id, const recover::OpenQue
                       std::bind_front(run_trials, replay_options(options)));
 }
 
+void find_vendor_uses(Program& program, RegionId id, const TraceOptions& options) {
+  if (options.traced_inputs_only) return;
+  const Progress progress{"trying what vendor kernels use"};
+  try_vendor_launches(program, id, replay_options(options));
+}
+
 void specialise_kernels(Program& program, const TraceOptions& options) {
   const Progress progress{"specialising kernels"};
   const auto [kept, differing, slower, untried] = add_specialisations(program, replay_options(options));
@@ -98,12 +106,20 @@ void specialise_kernels(Program& program, const TraceOptions& options) {
 void check_exported_form(Program& program, RegionId id, const TraceOptions& options) {
   const Progress progress{"checking the exported form"};
   ShippedVerdict verdict = check_shipped(extract_region(program, id), replay_options(options));
-  const auto has_copies = [](const Kernel& kernel) { return !kernel.specialisations.empty(); };
-  if (verdict.difference && std::ranges::any_of(program.kernels, has_copies)) {
-    program = forget_specialisations(std::move(program));
+  // What the trials found is an assumption, which the model can do without.
+  for (const auto& [pass, forget] :
+       {std::pair{"specialise", &forget_specialisations}, std::pair{"vendor", &forget_vendor_findings}}) {
+    if (!verdict.difference && !verdict.exported_form_failed) break;
+    Program plainer = forget(program);
+    if (plainer == program) continue;
+    const ShippedVerdict without = check_shipped(extract_region(plainer, id), replay_options(options));
+    // Made-up inputs may fault in any layout but the recording's, which is no fault of the pass.
+    if (!verdict.difference && without.exported_form_failed) continue;
+    program = std::move(plainer);
     program.regions[id].notes.push_back(
-        {false, "no specialised copy is used after all, since with them " + *verdict.difference});
-    verdict = check_shipped(extract_region(program, id), replay_options(options));
+        {false, formatted("the export pass '{}' is left with nothing to do, because with it, {}", pass,
+                          verdict.difference.value_or(verdict.incomplete))});
+    verdict = without;
   }
   Region& region = program.regions[id];
   if (verdict.difference) {

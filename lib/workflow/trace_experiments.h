@@ -21,6 +21,9 @@ void check_changing_parameters(Program& program, RegionId id, recover::OpenQuest
 void find_writes_and_state(Program& program, RegionId id, const recover::OpenQuestions& questions,
                            const TraceOptions& options);
 
+/// Notes which buffers, and which parts of a workspace, each vendor launch uses.
+void find_vendor_uses(Program& program, RegionId id, const TraceOptions& options);
+
 /// Gives the kernels the specialised copies that pass their trial, and notes how many did.
 void specialise_kernels(Program& program, const TraceOptions& options);
 

@@ -46,8 +46,6 @@ def test_a_loss_and_a_reason_are_shown():
     assert "| `linalg` | note 1 |" in text and r"1. cannot \<capture\> \| this" in text
     assert "gemm by 10.0 µs (100%) | **missed** |" in text
 
-    bars = ElementTree.fromstring(chart.svg(results)).findall("{*}rect")[-4:]
-    (lost, length), _, (won, same_length), _ = (
-        (float(bar.get("x")), float(bar.get("width"))) for bar in bars
-    )
+    bars = ElementTree.fromstring(chart.svg(results)).findall("{*}rect")[-2:]
+    (lost, length), (won, same_length) = ((float(bar.get("x")), float(bar.get("width"))) for bar in bars)
     assert (lost + length, length) == (won, same_length)

@@ -40,6 +40,9 @@ def test_workload(leapp, name, tmp_path):
     # Inductor's autotuner reads results back in the first call.
     assert [line for line in warnings if name != "compiled" or "only in call 1, the host" not in line] == []
     check_validates_and_profiles(leapp)
+    if name == "resnet18":
+        (region,) = leapp.json("inspect", "m.onnx")["regions"]
+        assert any(operation["at_load"] for operation in region["operations"]), "the weights' transposes fold"
 
     leapp.run(*program, "--seed", 7, "--steps", 3, "--save", "eager", name="eager")
     inputs, outputs = (

@@ -1,6 +1,6 @@
 add_executable(stand_in_program diverging.cpp faithful.cpp guarded.cpp latent.cpp lifecycle.cpp refused.cpp scenario.cpp
                conditional_nodes.cpp host_control.cpp order_dependent.cpp pipelines.cpp portable.cpp
-               scalars.cpp stored_pointers.cpp unmarked.cpp watched.cpp)
+               scalars.cpp stored_pointers.cpp unmarked.cpp vendor.cpp watched.cpp)
 target_include_directories(stand_in_program PRIVATE "${PROJECT_SOURCE_DIR}/tests")
 target_link_libraries(stand_in_program PRIVATE leapp_annotate leapp_base stand_in_cuda ${CMAKE_DL_LIBS})
 # Refusals name source lines, which needs debug information.

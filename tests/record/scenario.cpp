@@ -103,6 +103,7 @@ int main(int argc, char** argv) try {
   all.merge(scenario::stored_pointers());
   all.merge(scenario::unmarked());
   all.merge(scenario::pipelines());
+  all.merge(scenario::vendor());
   all.merge(scenario::watched());
   if (argc < 2 || !all.contains(argv[1])) {
     std::fputs("usage: stand_in_program SCENARIO [CALLS]\n", stderr);

@@ -33,6 +33,7 @@ Scenarios scalars();
 Scenarios stored_pointers();
 Scenarios unmarked();
 Scenarios pipelines();
+Scenarios vendor();
 Scenarios watched();
 
 /// Ends the program if a driver call has failed.

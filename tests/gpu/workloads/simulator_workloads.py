@@ -1,6 +1,6 @@
 """Simulators as functions of their state, so that every column of the benchmark does the same work.
 
-The one input packs the state and the controls. Its values come from a rollout, in which the robot is in contact.
+The one input packs the state and the controls. Its values come from a rollout in contact.
 """
 
 import itertools
