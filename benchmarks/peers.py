@@ -116,6 +116,8 @@ class Torch(Streamed):
         session = runtime.InferenceSession("peer.onnx", providers=[("CUDAExecutionProvider", settings)])
         binding, options = session.io_binding(), runtime.RunOptions()
         options.add_run_config_entry("disable_synchronize_execution_providers", "1")
+        # Without this entry, run_with_iobinding (1.30 to 1.32) throws and catches a C++ exception per call.
+        options.add_run_config_entry("gpu_graph_id", "1")
         for bind, names, tensors in (
             (binding.bind_input, inputs, static),
             (binding.bind_output, outputs, results),

@@ -31,4 +31,6 @@ def without_waiting():
     """Makes a run return once its work is on the stream."""
     options = onnxruntime.RunOptions()
     options.add_run_config_entry("disable_synchronize_execution_providers", "1")
+    # Without this entry, run_with_iobinding (1.30 to 1.32) throws and catches a C++ exception per call.
+    options.add_run_config_entry("gpu_graph_id", "1")
     return options
