@@ -22,7 +22,7 @@ from pathlib import Path
 from . import chart, costs, processes, tables
 from .columns import BEHIND_COMPILE, COLUMNS, LEAPP
 from .processes import StepError
-from .targets import Results
+from .results import Results
 from .workload import ROOT, Workload
 
 _STARTED = time.monotonic()
@@ -82,6 +82,7 @@ def _parse() -> argparse.Namespace:
     source = runpy.run_path(str(options.source))
     workloads = list(source["WORKLOADS"])
     members = (source["GROUPS"].get(word, [word]) for word in options.workloads or workloads)
+    options.groups = {name: list(group) for name, group in source["GROUPS"].items()}
     options.workloads = list(dict.fromkeys(itertools.chain(*members)))
     for noun, chosen, known in (
         ("workload", options.workloads, workloads),
@@ -102,7 +103,7 @@ def _save(results: Results, folder: Path) -> None:
 
 
 def _report(results: Results, folder: Path) -> None:
-    """Another benchmark measures how leapp scales, and leaves its verdict in the same folder."""
+    """Another benchmark measures how leapp scales, and leaves its figures in the same folder."""
     if (folder / "scale.json").exists():
         results["scale"] = json.loads((folder / "scale.json").read_text())
     _save(results, folder)
@@ -177,7 +178,11 @@ def main() -> int:
         results = json.loads((options.output / "results.json").read_text())
         _report(results, options.output)
     else:
-        results = {"columns": options.columns, "export_options": options.export_options}
+        results = {
+            "columns": options.columns,
+            "groups": options.groups,
+            "export_options": options.export_options,
+        }
         with tempfile.TemporaryDirectory(prefix="leapp-benchmark-") as scratch:
             options.work = options.work or Path(scratch)
             options.output.mkdir(parents=True, exist_ok=True)

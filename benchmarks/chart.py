@@ -7,7 +7,7 @@ import math
 from html import escape
 
 from .columns import COLUMNS
-from .targets import Results, speed_up
+from .results import Results, speed_up
 
 _COLOURS = {
     "compile": "#e69f00",

@@ -6,26 +6,25 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from .columns import COLUMNS
-from .targets import Results, size_text, speed_up, verdicts
-
-_OUTCOMES = {True: "met", False: "**missed**", None: "not measured"}
+from .columns import BEHIND_COMPILE, COLUMNS, LEAPP
+from .results import Results, mean_speed_up, size_text, speed_up
 
 
 def markdown(results: Results) -> str:
     sections = {
         "Calls": _calls(results),
-        "Targets": _targets(results),
+        "Means": _means(results),
         "Sizes": _sizes(results),
         "Paid once": _costs(results),
+        "Scale": results["scale"]["measured"] + ".\n" if "scale" in results else "",
     }
     return "\n".join(
         [_setting(results), *(f"## {title}\n\n{text}" for title, text in sections.items() if text)]
     )
 
 
-def _table(titles: Sequence[str], rows: Iterable[Sequence[str]], numeric: bool = True) -> str:
-    rule = ["---", *["---:" if numeric else "---"] * (len(titles) - 1)]
+def _table(titles: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    rule = ["---", *["---:"] * (len(titles) - 1)]
     return "".join(f"| {' | '.join(row)} |\n" for row in [titles, rule, *rows])
 
 
@@ -74,9 +73,23 @@ def _ratio(results: Results, name: str) -> str:
     return f"{ratio:.2f}x" if ratio >= 1 else f"**{ratio:.2f}x**"
 
 
-def _targets(results: Results) -> str:
-    rows = [[one.what, one.target, one.measured, _OUTCOMES[one.met]] for one in verdicts(results)]
-    return _table(["What", "Target", "Measured", "Outcome"], rows, numeric=False)
+def _means(results: Results) -> str:
+    ours = [column for column in ("default", BEHIND_COMPILE) if column in results["columns"]]
+    rows = []
+    for group, workloads in results.get("groups", {}).items():
+        for peer in (column for column in results["columns"] if column not in (*LEAPP, BEHIND_COMPILE)):
+            means = [mean_speed_up(results, workloads, column, peer) for column in ours]
+            texts = [
+                "-" if mean is None else f"{mean[0]:.2f}x on {mean[1]} of {len(workloads)}" for mean in means
+            ]
+            if any(means):
+                rows.append([f"`{group}` against: {COLUMNS[peer]}", *texts])
+    legend = "How many times as fast as each peer, as a geometric mean over the workloads that both ran."
+    return (
+        f"{legend}\n\n" + _table(["Group and peer", *(COLUMNS[column] for column in ours)], rows)
+        if rows
+        else ""
+    )
 
 
 def _sizes(results: Results) -> str:

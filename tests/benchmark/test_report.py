@@ -4,11 +4,9 @@ import sys
 from pathlib import Path
 from xml.etree import ElementTree
 
-import pytest
-
 sys.path.insert(0, str(Path(__file__).parents[2]))
 
-from benchmarks import chart, tables, targets
+from benchmarks import chart, tables
 
 
 def results_of(**times):
@@ -23,19 +21,12 @@ def results_of(**times):
     return {"columns": columns, "export_options": [], "workloads": workloads}
 
 
-@pytest.mark.parametrize(
-    ("graph", "ours", "met"), [(10, 12, True), (10, 12.1, False), (200, 205.9, True), (200, 206.1, False)]
-)
-def test_a_loss_counts_when_it_is_beyond_both_margins(graph, ours, met):
-    assert targets.verdicts(results_of(gemm=(graph, ours), lstm=(50, 20)))[2].met is met
-
-
-def test_the_mean_is_geometric_and_needs_every_workload():
-    times = dict.fromkeys(targets.TORCH_WORKLOADS, (10, 10)) | {"policy": (160, 10)}
-    mean, policy, *_ = targets.verdicts(results_of(**times))
-    assert (mean.measured, mean.met, policy.met) == ("1.49x tuned, 1.49x by default", False, True)
-    del times["llama"]
-    assert targets.verdicts(results_of(**times))[0].met is None
+def test_a_mean_is_geometric_and_says_how_many_workloads_it_covers():
+    results = results_of(small=(160, 10), large=(10, 10), apart=(1, 100))
+    results["groups"] = {"some": ["small", "large", "absent"], "none": ["absent"]}
+    text = tables.markdown(results)
+    assert "| `some` against: Framework's graph | 4.00x on 2 of 3 |" in text
+    assert "`none`" not in text
 
 
 def test_a_loss_and_a_reason_are_shown():
@@ -44,7 +35,6 @@ def test_a_loss_and_a_reason_are_shown():
     text = tables.markdown(results)
     assert "| `gemm` | 10.0 | 20.0 | 20.0 | **0.50x** |" in text
     assert "| `linalg` | note 1 |" in text and r"1. cannot \<capture\> \| this" in text
-    assert "gemm by 10.0 µs (100%) | **missed** |" in text
 
     bars = ElementTree.fromstring(chart.svg(results)).findall("{*}rect")[-2:]
     (lost, length), (won, same_length) = ((float(bar.get("x")), float(bar.get("width"))) for bar in bars)
