@@ -179,6 +179,19 @@ std::string add_ptx_waits(std::string_view ptx, const std::set<std::string>& ker
   return edits.applied();
 }
 
+std::string lower_ptx_version(std::string_view ptx, uint32_t driver_version) {
+  // The inverse of PtxNeeds::driver_version. CUDA 12.5 and 12.6 both have PTX 8.5.
+  const uint32_t newest = driver_version - (driver_version >= 12060 && driver_version < 13000 ? 4010 : 4000);
+  Edits edits{ptx};
+  for (const std::string_view unit : ptx_units(ptx)) {
+    if (read_ptx_needs(unit).version <= newest) continue;
+    PtxTokens tokens{unit};
+    tokens.next();
+    edits.replace(tokens.next(), formatted("{}.{}", newest / 1000, newest % 1000 / 10));
+  }
+  return edits.applied();
+}
+
 bool may_fuse_floats(std::string_view ptx) {
   bool multiplies = false;
   bool adds = false;

@@ -47,6 +47,11 @@ bool can_add_ptx_waits(std::string_view ptx);
 /// move those ahead of the wait.
 std::string add_ptx_waits(std::string_view ptx, const std::set<std::string>& kernels);
 
+/// Lowers each unit's `.version` to the newest that a driver for this CUDA version knows, if it is newer. A
+/// compiler declares its own version whatever the code uses. The driver still refuses an instruction or a
+/// target that the lower version lacks.
+std::string lower_ptx_version(std::string_view ptx, uint32_t driver_version);
+
 /// Whether the compiler may choose a rounding, as by fusing a multiplication and an addition.
 /// Otherwise every compilation of the text computes the same values.
 bool may_fuse_floats(std::string_view ptx);

@@ -1,6 +1,9 @@
 #include "cuda/device.h"
 
+#include <algorithm>
 #include <array>
+#include <charconv>
+#include <cstdlib>
 
 #include "base/child.h"
 #include "base/error.h"
@@ -16,6 +19,24 @@ Error no_gpu(std::string cause) {
        .summary = "cannot find a usable GPU",
        .cause = std::move(cause),
        .remedy = "check that `nvidia-smi` lists one, and that CUDA_VISIBLE_DEVICES does not hide it"}};
+}
+
+/// Lets a workstation show what a machine with an older driver would do.
+uint32_t driver_limit() {
+  const char* variable = std::getenv("LEAPP_DRIVER_LIMIT");
+  const std::string_view text = variable != nullptr ? variable : "";
+  if (text.empty()) return UINT32_MAX;
+  const auto number = [&](std::string_view digits) -> uint32_t {
+    uint8_t value = 0;
+    const auto [end, error] = std::from_chars(digits.begin(), digits.end(), value);
+    if (error == std::errc{} && end == digits.end()) return value;
+    throw Error{{.summary = "cannot use LEAPP_DRIVER_LIMIT",
+                 .cause = formatted("'{}' is not a CUDA version", text),
+                 .remedy = "set it to a version such as 12.6, or unset it"}};
+  };
+  const size_t dot = text.find('.');
+  return 1000 * number(text.substr(0, dot)) +
+         (dot == std::string_view::npos ? 0 : 10 * number(text.substr(dot + 1)));
 }
 
 int count_devices() {
@@ -34,18 +55,16 @@ Device query(int index) {
   std::array<char, 256> name{};
   int major = 0;
   int minor = 0;
-  int version = 0;
   size_t memory_bytes = 0;
   check(cuda.cuDeviceGet(&handle, index), kAction);
   check(cuda.cuDeviceGetName(name.data(), name.size() - 1, handle), kAction);
   check(cuda.cuDeviceGetAttribute(&major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, handle), kAction);
   check(cuda.cuDeviceGetAttribute(&minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, handle), kAction);
   check(cuda.cuDeviceTotalMem(&memory_bytes, handle), kAction);
-  check(cuda.cuDriverGetVersion(&version), kAction);
   return {.index = index,
           .name = name.data(),
           .architecture = static_cast<uint32_t>(major * 10 + minor),
-          .driver_version = static_cast<uint32_t>(version),
+          .driver_version = driver_version(),
           .memory_bytes = memory_bytes};
 }
 
@@ -53,6 +72,29 @@ Device query(int index) {
 
 std::string cuda_version_text(uint32_t version) {
   return formatted("{}.{}", version / 1000, version % 1000 / 10);
+}
+
+uint32_t driver_version() {
+  int reported = 0;
+  check(driver().cuDriverGetVersion(&reported), "ask for the driver's version");
+  const uint32_t version = std::min<uint32_t>(reported, driver_limit());
+  if (version >= kOldestDriver) return version;
+  throw Error{{.code = ExitCode::kNoGpu,
+               .summary = "cannot use the NVIDIA driver",
+               .cause = formatted("it is for CUDA {}, and models need one for CUDA {} or later",
+                                  cuda_version_text(version), cuda_version_text(kOldestDriver)),
+               .remedy = "upgrade to driver 550 or later, or on a Jetson to JetPack 6.1 or later"}};
+}
+
+void require_tracing_driver(uint32_t version) {
+  constexpr uint32_t kOldestForCupti = 13000;
+  if (version >= kOldestForCupti) return;
+  throw Error{{.code = ExitCode::kNoGpu,
+               .summary = "cannot trace with this driver",
+               .cause = formatted("it is for CUDA {}, and CUPTI needs one for CUDA {} or later",
+                                  cuda_version_text(version), cuda_version_text(kOldestForCupti)),
+               .remedy = "upgrade to driver 580 or later, or run `leapp trace --portable` on a machine that "
+                         "has one and copy the model here"}};
 }
 
 std::vector<Device> list_devices() {
@@ -71,7 +113,12 @@ Device find_device(int index) {
 }
 
 void require_device(int index) {
-  const ChildResult result = run_forked([&] { return find_device(index).name; }, std::chrono::minutes{2});
+  const auto ask = [&] {
+    const Device device = find_device(index);
+    require_tracing_driver(device.driver_version);
+    return device.name;
+  };
+  const ChildResult result = run_forked(ask, std::chrono::minutes{2});
   if (!result.succeeded()) throw no_gpu("the process that asked the driver " + result.ending());
 }
 

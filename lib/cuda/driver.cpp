@@ -12,12 +12,16 @@ Error unusable_driver(std::string cause) {
   return Error{{.code = ExitCode::kNoGpu,
                 .summary = "cannot load the NVIDIA driver",
                 .cause = std::move(cause),
-                .remedy = "run this on a machine with an NVIDIA GPU and driver 580 or later"}};
+                .remedy = "run this on a machine with an NVIDIA GPU and a driver for CUDA 12.4 or later; "
+                          "`leapp trace` needs one for CUDA 13.0, which is driver 580"}};
 }
 
 template <typename Function>
 void resolve(void* library, const char* name, Function& function) {
   function = reinterpret_cast<Function>(dlsym(library, name));
+  // CUDA 12.8 added this version. The first has the same parameters, and differs only in its errors.
+  if (function == nullptr && std::string_view{name} == "cuEventElapsedTime_v2")
+    function = reinterpret_cast<Function>(dlsym(library, "cuEventElapsedTime"));
   if (function == nullptr) throw unusable_driver(formatted("libcuda.so.1 is too old: it has no {}", name));
 }
 

@@ -194,6 +194,10 @@ leapp_status leapp_session_set_schedule(leapp_session* session, leapp_schedule s
   });
 }
 
+leapp_status leapp_session_set_capture_events(leapp_session* session, int enabled) {
+  return guarded([&] { session_of(session).set_capture_events(enabled != 0); });
+}
+
 leapp_status leapp_session_tune(leapp_session* session, const void* const* inputs, size_t input_count,
                                 void* const* outputs, size_t output_count, void* stream) {
   return guarded([&] {

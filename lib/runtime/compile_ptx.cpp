@@ -29,6 +29,10 @@ std::string compiler_version(const Device& device) {
                    std::filesystem::file_size(file, unknown));
 }
 
+/// PTX up to this version is offered to an older driver under that driver's own version. A later version may
+/// give an old instruction a new meaning, so it is left for the driver to refuse.
+constexpr uint32_t kNewestKnownPtx = 9000;
+
 constexpr uint32_t kMostRegisters = 255;
 
 /// For each module, the registers that a thread may have if its largest block is to fit. The compiler cannot
@@ -62,9 +66,10 @@ void* as_option(uintptr_t number) {
     throw Error{
         {.code = ExitCode::kNoGpu,
          .summary = "cannot " + action,
-         .cause = formatted("its PTX is of version {}, from CUDA {}, and the driver is for CUDA {}",
-                            cuda_version_text(needs.version), cuda_version_text(needs.driver_version()),
-                            cuda_version_text(device.driver_version)),
+         .cause =
+             formatted("its PTX is of version {}, from CUDA {}, and the driver is for CUDA {}{}",
+                       cuda_version_text(needs.version), cuda_version_text(needs.driver_version()),
+                       cuda_version_text(device.driver_version), messages.empty() ? "" : ":\n" + messages),
          .remedy = "upgrade the NVIDIA driver, or build the program with an older CUDA and trace it again"}};
   }
   throw Error{{.code = ExitCode::kNoGpu,
@@ -109,7 +114,7 @@ void compile_for(const Device& device, Program& program) {
   const Table<ModuleId, uint32_t> registers = register_limits(program);
   for (const ModuleId id : program.modules.ids()) {
     Module& module = program.modules[id];
-    if (!uses_cubin(module, program.target, device.architecture)) {
+    if (!uses_cubin(module, program.target, device.architecture, device.driver_version)) {
       std::string ptx{text_of(module.ptx.bytes())};
       const bool may_wait =
           device.architecture >= kFirstArchitectureWithEarlyStarts && can_add_ptx_waits(ptx);
@@ -120,6 +125,7 @@ void compile_for(const Device& device, Program& program) {
         if (kernel.waits_first) waiting.insert(kernel.symbol);
       }
       if (!waiting.empty()) ptx = add_ptx_waits(ptx, waiting);
+      if (read_ptx_needs(ptx).version <= kNewestKnownPtx) ptx = lower_ptx_version(ptx, device.driver_version);
       const CompileKey key{bytes_of(ptx), device.architecture,
                            formatted("{} {}", compiler_version(device), registers[id])};
       module.cubin = Blob{cached(cache_folder(), key, [&] {

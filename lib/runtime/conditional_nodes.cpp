@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/error.h"
+#include "base/text.h"
 #include "program/traversal.h"
 #include "runtime/argument_nodes.h"
 #include "runtime/early_starts.h"
@@ -12,23 +14,45 @@ namespace {
 
 constexpr std::string_view kAction = "add a loop or a branch to a graph";
 
+/// Earlier drivers have no switch node, and no second body in an if node.
+constexpr uint32_t kFirstDriverWithSides = 12080;
+
 std::vector<CUgraphNode> nodes_of(std::span<const Dependency> edges) {
   std::vector<CUgraphNode> nodes(edges.size());
   std::ranges::transform(edges, nodes.begin(), &Dependency::node);
   return nodes;
 }
 
-/// The number of sides of the branch that takes the condition for an index, or 0 if there is no such branch.
-uint32_t indexed_sides(const Region& region, BufferId condition) {
+/// The branches that take their flag for an index, and so become switch nodes.
+std::vector<const Branch*> switches_of(const Region& region) {
+  std::vector<const Branch*> switches;
   for (const Operation* operation : all_operations(region.call)) {
     const auto* branch = std::get_if<Branch>(&operation->action);
-    if (branch != nullptr && branch->by_index && branch->flag.address.buffer == condition)
-      return branch->sides.size();
+    if (branch != nullptr && branch->by_index) switches.push_back(branch);
+  }
+  return switches;
+}
+
+/// The number of sides of the branch that takes the condition for an index, or 0 if there is no such branch.
+uint32_t indexed_sides(const Region& region, BufferId condition) {
+  for (const Branch* branch : switches_of(region)) {
+    if (branch->flag.address.buffer == condition) return branch->sides.size();
   }
   return 0;
 }
 
 }  // namespace
+
+void require_conditional_nodes(const Region& region, const Device& device) {
+  if (device.driver_version >= kFirstDriverWithSides || switches_of(region).empty()) return;
+  throw Error{
+      {.code = ExitCode::kNoGpu,
+       .summary = formatted("cannot run '{}' with this driver", region.name),
+       .cause = formatted("it has a switch node, which needs a driver for CUDA {}, and this one is "
+                          "for CUDA {}",
+                          cuda_version_text(kFirstDriverWithSides), cuda_version_text(device.driver_version)),
+       .remedy = "upgrade the NVIDIA driver, or use if nodes in the program and trace it again"}};
+}
 
 std::vector<CUgraphNode> add_steps(std::span<const CallStep> steps, size_t begin,
                                    std::span<const CUgraphNode> after, const AddStep& add) {
@@ -130,11 +154,28 @@ CUgraphNode ConditionalNodes::add_branch(const Branch& branch, CUgraph graph,
                                          std::vector<CUgraphNode> after) {
   ConditionUpdate test{.rule = branch.by_index ? FlagRule::kIndex : FlagRule::kIsSet};
   const CUgraphConditionalHandle handle = add_test(branch.flag, test, graph, after);
+  if (branch.sides.size() > 1 && call_.model.context().device().driver_version < kFirstDriverWithSides)
+    return add_two_ifs(branch, handle, graph, after);
   const Conditional added =
       add_conditional(handle, branch.by_index ? CU_GRAPH_COND_TYPE_SWITCH : CU_GRAPH_COND_TYPE_IF,
                       branch.sides.size(), graph, after);
   for (size_t side = 0; side < branch.sides.size(); ++side) add_block(branch.sides[side], added.bodies[side]);
   return added.node;
+}
+
+// The second side follows a handle of its own, which is set before the branch and which the first side
+// clears. Testing the flag again would be wrong, since the first side may change it.
+CUgraphNode ConditionalNodes::add_two_ifs(const Branch& branch, CUgraphConditionalHandle handle,
+                                          CUgraph graph, std::span<const CUgraphNode> after) {
+  const Lowering& lowering = call_.model.lowering();
+  const CUgraphConditionalHandle otherwise = new_handle();
+  CUgraphNode set = add_own(lowering.set_condition({.handle = otherwise, .value = 1}), graph, after);
+  const Conditional first = add_conditional(handle, CU_GRAPH_COND_TYPE_IF, 1, graph, {&set, 1});
+  const std::vector<CUgraphNode> last = add_block(branch.sides.front(), first.bodies.front());
+  add_own(lowering.set_condition({.handle = otherwise, .value = 0}), first.bodies.front(), last);
+  const Conditional second = add_conditional(otherwise, CU_GRAPH_COND_TYPE_IF, 1, graph, {&first.node, 1});
+  add_block(branch.sides.back(), second.bodies.front());
+  return second.node;
 }
 
 std::vector<CUgraphNode> ConditionalNodes::add_block(const Block& block, CUgraph body) {

@@ -24,6 +24,9 @@ using AddStep = std::function<CUgraphNode(size_t position, std::span<const Depen
 std::vector<CUgraphNode> add_steps(std::span<const CallStep> steps, size_t begin,
                                    std::span<const CUgraphNode> after, const AddStep& add);
 
+/// Throws Error with ExitCode::kNoGpu if the region needs a kind of node that the GPU's driver lacks.
+void require_conditional_nodes(const Region& region, const Device& device);
+
 /// Adds operations to one graph and to the bodies in it, and keeps that graph's conditional handles.
 class ConditionalNodes {
  public:
@@ -68,6 +71,8 @@ class ConditionalNodes {
 
   CUgraphNode add_while(const While& loop, CUgraph graph, std::vector<CUgraphNode> after);
   CUgraphNode add_branch(const Branch& branch, CUgraph graph, std::vector<CUgraphNode> after);
+  CUgraphNode add_two_ifs(const Branch& branch, CUgraphConditionalHandle handle, CUgraph graph,
+                          std::span<const CUgraphNode> after);
   std::vector<CUgraphNode> add_block(const Block& block, CUgraph body);
 
   const LoweredCall& call_;

@@ -109,6 +109,12 @@ CUresult issue_launch(const DriverLaunch& launch, CUstream stream) {
   config.hStream = stream;
   config.attrs = attributes.data();
   config.numAttrs = attributes.size();
+  const CUresult result = driver().cuLaunchKernelEx(&config, launch.function, arguments.data(), nullptr);
+  if (result != CUDA_ERROR_INVALID_VALUE && result != CUDA_ERROR_NOT_SUPPORTED) return result;
+  // An older driver does not know every preference: CUDA 12.4 has none for the carveout, for one.
+  if (std::erase_if(attributes, [](const CUlaunchAttribute& each) { return !is_binding(each.id); }) == 0)
+    return result;
+  config.numAttrs = attributes.size();
   return driver().cuLaunchKernelEx(&config, launch.function, arguments.data(), nullptr);
 }
 

@@ -6,9 +6,10 @@ std::vector<GraphAllocation> captured_allocations(CUstream stream) {
   constexpr std::string_view kAction = "read the graph that is being captured";
   CUstreamCaptureStatus status{};
   CUgraph graph = nullptr;
-  const CUgraphNode* last = nullptr;
+  // A query for the stream's last nodes would also have to take their edges, or fail on an unusual one.
+  check(driver().cuStreamGetCaptureInfo(stream, &status, nullptr, &graph, nullptr, nullptr, nullptr),
+        kAction);
   size_t count = 0;
-  check(driver().cuStreamGetCaptureInfo(stream, &status, nullptr, &graph, &last, nullptr, &count), kAction);
   check(driver().cuGraphGetNodes(graph, nullptr, &count), kAction);
   std::vector<CUgraphNode> nodes(count);
   if (count > 0) check(driver().cuGraphGetNodes(graph, nodes.data(), &count), kAction);

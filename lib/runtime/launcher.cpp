@@ -145,17 +145,21 @@ void Launcher::join_capture(const Tensors& tensors, CUstream stream) {
   nodes.bind(binder_.addresses());
 
   // Within one graph the event orders nothing, so a call on another of its branches needs an edge.
-  if (const CaptureEnd before = capture_end(stream); last_capture_ == before.id) {
+  if (const CaptureEnd before = capture_end(stream);
+      last_capture_ == before.id && last_captured_graph_ == before.graph) {
     std::erase_if(last_captured_nodes_,
                   [&](CUgraphNode node) { return std::ranges::count(before.nodes, node) != 0; });
     move_capture_end(stream, last_captured_nodes_, CU_STREAM_ADD_CAPTURE_DEPENDENCIES);
   }
-  check(driver().cuStreamWaitEvent(stream, done_.get(), CU_EVENT_WAIT_EXTERNAL), kJoining);
+  if (capture_events_)
+    check(driver().cuStreamWaitEvent(stream, done_.get(), CU_EVENT_WAIT_EXTERNAL), kJoining);
   const CaptureEnd start = capture_end(stream);
   move_capture_end(stream, nodes.add_to_callers(start.graph, start.nodes),
                    CU_STREAM_SET_CAPTURE_DEPENDENCIES);
-  check(driver().cuEventRecordWithFlags(done_.get(), stream, CU_EVENT_RECORD_EXTERNAL), kJoining);
+  if (capture_events_)
+    check(driver().cuEventRecordWithFlags(done_.get(), stream, CU_EVENT_RECORD_EXTERNAL), kJoining);
   last_capture_ = start.id;
+  last_captured_graph_ = start.graph;
   last_captured_nodes_ = capture_end(stream).nodes;
 }
 

@@ -18,6 +18,10 @@ class Launcher {
   const Schedule& schedule() const { return schedule_; }
   void set_schedule(const Schedule& schedule);
 
+  /// Whether a captured call has an event node at each end. The body of a conditional node may have none, and
+  /// the driver has no query that tells a body from another graph.
+  void set_capture_events(bool enabled) { capture_events_ = enabled; }
+
   /// Builds the graph for these pointers.
   void prepare(const Tensors& tensors);
 
@@ -43,9 +47,11 @@ class Launcher {
   std::vector<std::unique_ptr<CallGraph>> graphs_;  ///< one for each placement of the ports, oldest first
   GpuEvent done_;                                   ///< recorded after all work so far
   const CallGraph* last_launched_ = nullptr;        ///< null if other work came last
-  std::optional<cuuint64_t> last_capture_;        ///< if set, the caller may have launched a call at any time
+  std::optional<cuuint64_t> last_capture_;  ///< if set, the caller may have launched a call at any time
+  CUgraph last_captured_graph_ = nullptr;
   std::vector<CUgraphNode> last_captured_nodes_;  ///< which end the last call in that capture
   bool staging_is_read_ = false;                  ///< by a call that may not have finished
+  bool capture_events_ = true;
 };
 
 }  // namespace leapp

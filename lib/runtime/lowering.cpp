@@ -6,6 +6,7 @@
 #include "base/overloaded.h"
 #include "program/check.h"
 #include "program/traversal.h"
+#include "runtime/kernel_images.h"
 #include "runtime/modules.h"
 
 namespace leapp {
@@ -16,12 +17,6 @@ static_assert(offsetof(StridedCopy, source) == source_word(0) &&
               offsetof(StridedCopy, target) == target_word(0));
 static_assert(offsetof(LinearCopies::Piece, source) == source_word(0) &&
               offsetof(LinearCopies::Piece, target) == target_word(0));
-
-LoadedModule load_own_kernels(const void* image) {
-  CUmodule module = nullptr;
-  check(driver().cuModuleLoadData(&module, image), "load the runtime's own kernels");
-  return LoadedModule{module};
-}
 
 uint64_t blocks_for(uint64_t unit_count) {
   constexpr uint64_t kMaxBlocks = 65'536;
@@ -72,13 +67,13 @@ DriverLaunch lower_launch(const Kernel& kernel, const Launch& launch, const Regi
 }  // namespace
 
 Lowering::Lowering(const Device& device, const Program& program, const Region& region)
-    : module_(load_own_kernels(transfer_image())),
+    : module_(load_own_kernels(OwnKernels::kTransfers, device)),
       strided_copy_(find_function(module_.get(), kStridedCopySymbol)),
       linear_copies_(find_function(module_.get(), kLinearCopiesSymbol)),
       waits_first_(device.architecture >= kFirstArchitectureWithEarlyStarts) {
-  if (has_scalars(program, region)) scalar_module_ = load_own_kernels(scalar_image());
+  if (has_scalars(program, region)) scalar_module_ = load_own_kernels(OwnKernels::kScalars, device);
   if (!has_control_flow(program, region)) return;
-  condition_module_ = load_own_kernels(condition_image());
+  condition_module_ = load_own_kernels(OwnKernels::kCondition, device);
   set_condition_ = find_function(condition_module_.get(), kSetConditionSymbol);
 }
 

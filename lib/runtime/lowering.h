@@ -9,11 +9,6 @@
 
 namespace leapp {
 
-/// The fat binaries that the build makes of transfer_kernels.cu, condition_kernel.cu and scalar_kernels.cu.
-const void* transfer_image();
-const void* condition_image();
-const void* scalar_image();
-
 /// Turns operations into launches. Its context must be current when it is made and destroyed.
 class Lowering {
  public:

@@ -5,6 +5,7 @@
 
 #include "program/join.h"
 #include "program/traversal.h"
+#include "runtime/conditional_nodes.h"
 #include "runtime/modules.h"
 #include "runtime/portability.h"
 
@@ -14,6 +15,8 @@ namespace {
 Device suitable_device(const Program& program, int index) {
   Device device = find_device(index);
   require_architecture(program, device.architecture, device.name);
+  require_driver(program, device);
+  require_conditional_nodes(program.regions.front(), device);
   return device;
 }
 

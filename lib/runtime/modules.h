@@ -16,8 +16,8 @@ Error architecture_error(const Target& target, uint32_t architecture, const std:
 
 /// Leaves every module of a one-region program with a cubin for this GPU and no PTX. Where the traced cubin
 /// will not do, the driver compiles the PTX, or the cache has it; such a module's kernels then wait first if
-/// `waits_if_compiled` says so. The GPU's context must be current, and `require_architecture` must hold.
-/// Throws Error with ExitCode::kNoGpu if the PTX is newer than the driver.
+/// `waits_if_compiled` says so. The GPU's context must be current, and `require_architecture` and
+/// `require_driver` must hold. Throws Error with ExitCode::kNoGpu if the driver cannot compile the PTX.
 void compile_for(const Device& device, Program& program);
 
 /// Has the driver compile the module's PTX as it is, with no cache. Several threads may call it at once.

@@ -97,6 +97,8 @@ const std::vector<PortId>& Session::states() const { return parts_->call.states;
 const Schedule& Session::schedule() const { return parts_->launcher.schedule(); }
 CUstream Session::stream() const { return parts_->stream.get(); }
 
+void Session::set_capture_events(bool enabled) { parts_->launcher.set_capture_events(enabled); }
+
 void Session::set_schedule(const Schedule& schedule) {
   const CurrentContext current{model_->context()};
   const RelaxedCapture relaxed;

@@ -36,6 +36,10 @@ class Session {
   const Schedule& schedule() const;
   void set_schedule(const Schedule& schedule);
 
+  /// Without events, a captured call may be in the body of a conditional node, and the caller must order its
+  /// graph's launches with the session's other work.
+  void set_capture_events(bool enabled);
+
   /// A stream of its own, for callers that have none.
   CUstream stream() const;
 

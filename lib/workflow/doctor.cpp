@@ -10,7 +10,7 @@
 #include "base/text.h"
 #include "code/effects.h"
 #include "code/nvrtc.h"
-#include "cuda/driver.h"
+#include "cuda/device.h"
 #include "report/summary.h"
 #include "workflow/installation.h"
 #include "workflow/onnxruntime.h"
@@ -38,11 +38,7 @@ Finding look_for(std::string part, std::string needed_for, const std::function<s
   return finding;
 }
 
-std::string driver_detail() {
-  int version = 0;
-  check(driver().cuDriverGetVersion(&version), "ask for the driver's version");
-  return "for CUDA " + cuda_version_text(version);
-}
+std::string driver_detail() { return "for CUDA " + cuda_version_text(driver_version()); }
 
 std::string own_file(const fs::path& path) {
   if (fs::is_regular_file(path)) return path.lexically_normal().string();
@@ -105,7 +101,10 @@ DoctorReport examine_installation() {
   constexpr const char* kInTorch = "running models in PyTorch and in .pt2 files";
   const Finding driver = look_for("driver", kRunning, driver_detail);
   const Finding gpu = look_for("gpu", kRunning, gpu_detail);
-  const Finding cupti = look_for("cupti", "trace", cupti_detail);
+  const Finding cupti = look_for("cupti", "trace", [&] {
+    if (driver.found) require_tracing_driver(driver_version());
+    return cupti_detail();
+  });
   const Finding recorder = look_for("recorder", "trace", [] { return own_file(recorder_path()); });
   report.can_replay = driver.found && gpu.found;
   report.can_trace = report.can_replay && cupti.found && recorder.found;

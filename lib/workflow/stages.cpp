@@ -5,8 +5,10 @@
 #include "base/links.h"
 #include "base/progress.h"
 #include "code/nvrtc.h"
+#include "code/ptx_rewrite.h"
 #include "container/cases_file.h"
 #include "container/external_data.h"
+#include "cuda/device.h"
 #include "passes/export_passes.h"
 #include "passes/portable.h"
 #include "workflow/described_export.h"
@@ -90,8 +92,9 @@ ExportReport export_file(const fs::path& input, const fs::path& model, const Exp
   const auto compile = [](const std::string& source, uint32_t architecture) {
     constexpr uint32_t kOldestArchitecture = 75;
     const Nvrtc nvrtc{require_nvrtc()};
+    const Bytes ptx = nvrtc.compile_to_ptx(source, kOldestArchitecture);
     return Module{.cubin = Blob{nvrtc.compile(source, architecture)},
-                  .ptx = Blob{nvrtc.compile_to_ptx(source, kOldestArchitecture)}};
+                  .ptx = Blob::copy_of(bytes_of(lower_ptx_version(text_of(ptx), kOldestDriver)))};
   };
   PassNames disabled = options.disabled;
   if (options.model.ptx_only) disabled.insert("specialise");  // the copies are machine code

@@ -43,6 +43,22 @@ void check_compiles(const std::string& text) {
   CHECK_MESSAGE(result.succeeded(), result.errors);
 }
 
+TEST_CASE("each unit's version is lowered to what the driver knows, and is never raised") {
+  const auto text = [](const std::string& first, const std::string& second) {
+    return "// .version 9.0\n.version " + first + " .target sm_75" + '\0' + ".version " + second +
+           " .target sm_80";
+  };
+  for (const auto& [driver, version] : {std::pair{12040, "8.4"},
+                                        {12050, "8.5"},
+                                        {12060, "8.5"},
+                                        {12080, "8.7"},
+                                        {12090, "8.8"},
+                                        {13000, "9.0"},
+                                        {13050, "9.0"}}) {
+    CHECK(lower_ptx_version(text("7.8", "9.0"), driver) == text("7.8", version));
+  }
+}
+
 TEST_CASE("a kernel alone keeps only the variables that it leads to") {
   const std::string text = isolate_kernel(kText, "k");
   CHECK(read_ptx(text).kernels.size() == 1);

@@ -64,3 +64,12 @@ def test_sixteen_processes_fill_one_cache(leapp):
     assert "compiling" not in leapp("validate", "m.onnx", "--exact").stderr
     assert leapp.json("cache", "clear")["entries"] == modules
     assert "compiling" in leapp("validate", "m.onnx", "--exact").stderr
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["warp_host", "warp_graph"])
+def test_loops_and_branches_take_the_path_of_an_older_driver(leapp, name):
+    """The runtime's kernels and the model's are compiled as PTX 8.4, and each side of a branch is a node."""
+    require_modules("warp")
+    export_ptx(leapp, [PYTHON, FOLDER / "programs" / "looping.py", name])
+    leapp("validate", "m.onnx", "--exact", env={"LEAPP_DRIVER_LIMIT": "12.4"})

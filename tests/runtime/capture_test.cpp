@@ -96,6 +96,41 @@ TEST_CASE_FIXTURE(Capturing, "a captured loop takes as many trips as each launch
   }
 }
 
+TEST_CASE_FIXTURE(Capturing, "without events, a call can be the body of a conditional node") {
+  Session session{load_model(running_total().build())};
+  session.set_capture_events(false);
+  const Graph graph = make_graph();
+  CUgraphNode node = nullptr;
+  CUgraphNodeParams branch{.type = CU_GRAPH_NODE_TYPE_CONDITIONAL};
+  branch.conditional = {.type = CU_GRAPH_COND_TYPE_IF, .size = 1, .ctx = context.get()};
+  REQUIRE(cuGraphConditionalHandleCreate(&branch.conditional.handle, graph.get(), context.get(), 1,
+                                         CU_GRAPH_COND_ASSIGN_DEFAULT) == CUDA_SUCCESS);
+  REQUIRE(cuGraphAddNode(&node, graph.get(), nullptr, nullptr, 0, &branch) == CUDA_SUCCESS);
+  CUgraph body = branch.conditional.phGraph_out[0];
+  REQUIRE(cuStreamBeginCaptureToGraph(stream.get(), body, nullptr, nullptr, 0,
+                                      CU_STREAM_CAPTURE_MODE_GLOBAL) == CUDA_SUCCESS);
+  run(session, x, y, stream.get());
+  run(session, x, y, stream.get());
+  REQUIRE(cuStreamEndCapture(stream.get(), &body) == CUDA_SUCCESS);
+  CUgraphExec executable = nullptr;
+  REQUIRE(cuGraphInstantiate(&executable, graph.get(), 0) == CUDA_SUCCESS);
+  const ExecutableGraph owned{executable};
+  session.wait();
+  REQUIRE(cuGraphLaunch(executable, stream.get()) == CUDA_SUCCESS);
+  REQUIRE(cuStreamSynchronize(stream.get()) == CUDA_SUCCESS);
+  CHECK(y.get() == Floats(4, 204));
+}
+
+TEST_CASE_FIXTURE(Capturing, "a graph's allocations are looked up behind a programmatic edge") {
+  Session session{load_model(running_total().build())};
+  Memory pageable{Place::kPageable};
+  begin();
+  stand_in_use_programmatic_edges(stream.get());
+  check_fails(ExitCode::kBadInput, "'x' is in pageable memory",
+              [&] { run(session, pageable, y, stream.get()); });
+  end();
+}
+
 TEST_CASE_FIXTURE(Capturing, "state is copied and reset while another stream is being captured") {
   KernelBuilder builder = running_total();
   builder.persistent("large", blob_of(Floats(4096, 1)));  // so that a reset waits for its staging

@@ -203,7 +203,8 @@ TEST_CASE("a model for another architecture is refused before its code is loaded
   check_fails(ExitCode::kNoGpu, "traced on sm_87 (Test GPU) and does not run on sm_90",
               [&] { load_model(program); });
   CHECK(stand_in_call_count("cuModuleLoadData") == loads);
-  static_assert(runs_on(80, 87) && runs_on(120, 121) && !runs_on(87, 86) && !runs_on(89, 90));
+  static_assert(runs_on(80, 89) && runs_on(120, 121) && !runs_on(89, 86) && !runs_on(89, 90));
+  static_assert(runs_on(87, 87) && !runs_on(80, 87) && !runs_on(86, 87) && !runs_on(87, 89));
 }
 
 TEST_CASE("a missing GPU is named, in this process or from a child") {

@@ -5,11 +5,13 @@
 #include <elf.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "base/child.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "call.h"
+#include "code/elf_image.h"
 #include "code/fatbin.h"
 #include "code/ptx.h"
 #include "cuda/device.h"
@@ -27,7 +29,13 @@ namespace {
 
 using Links = Handles<CUlinkState_st>;
 
-constexpr uint32_t kNewestPtx = 9000;
+/// The toolkit's compiler writes its own release into the cubin, where a driver would write the driver's.
+void put_release(leapp::Bytes& cubin) {
+  const leapp::ElfImage image{cubin};
+  if (const leapp::ElfSection* note = image.find_section(".note.nv.cuinfo"))
+    leapp::store<uint16_t>(cubin, note->offset + 28,
+                           driver_version() / 1000 * 10 + driver_version() % 1000 / 10);
+}
 
 void run_compiler(CUlinkState_st& link, const std::string& tool, std::vector<std::string> words) {
   words.insert(words.begin(),
@@ -41,7 +49,8 @@ void run_compiler(CUlinkState_st& link, const std::string& tool, std::vector<std
 
 void add_unit(CUlinkState_st& link, const char* text) {
   require(std::strstr(text, ".version") != nullptr, CUDA_ERROR_INVALID_IMAGE);
-  require(leapp::read_ptx_needs(text).version <= kNewestPtx, CUDA_ERROR_UNSUPPORTED_PTX_VERSION);
+  require(std::cmp_less_equal(leapp::read_ptx_needs(text).driver_version(), driver_version()),
+          CUDA_ERROR_UNSUPPORTED_PTX_VERSION);
   link.units.emplace_back(text);
 }
 
@@ -62,6 +71,7 @@ void complete(CUlinkState_st& link) {
   run_compiler(link, "nvlink", words);
   const leapp::SharedBytes file = leapp::map_file(linked);
   link.cubin.assign(file.bytes.begin(), file.bytes.end());
+  put_release(link.cubin);
 }
 
 }  // namespace
@@ -69,6 +79,11 @@ void complete(CUlinkState_st& link) {
 uint32_t architecture() {
   const char* chosen = std::getenv("LEAPP_STAND_IN_ARCHITECTURE");
   return chosen != nullptr ? std::stoi(chosen) : 90;
+}
+
+int driver_version() {
+  const char* chosen = std::getenv("LEAPP_STAND_IN_DRIVER");
+  return chosen != nullptr ? std::stoi(chosen) : 13000;
 }
 
 leapp::Bytes cubin_for(const void* image) {

@@ -103,7 +103,7 @@ CUresult cuInit(unsigned int flags) {
 }
 
 CUresult cuDriverGetVersion(int* version) {
-  return STAND_IN_ANYWHERE(cuDriverGetVersion, version)([&] { *version = 13000; });
+  return STAND_IN_ANYWHERE(cuDriverGetVersion, version)([&] { *version = driver_version(); });
 }
 
 CUresult cuGetErrorName(CUresult error, const char** text) {

@@ -1,11 +1,13 @@
 #include "graphs.h"
 
 #include <algorithm>
+#include <array>
 #include <cstdlib>
 #include <deque>
 #include <map>
 #include <optional>
 
+#include "compiler.h"
 #include "memory.h"
 #include "modules.h"
 #include "stand_in.h"
@@ -133,6 +135,20 @@ Action action_of(const CUgraphNode_st& node, std::map<CUgraphConditionalHandle, 
   };
 }
 
+void add_conditional(const cuGraphAddNode_v2_params& arguments) {
+  const auto& [node, graph, after, edges, count, parameters] = arguments;
+  require(parameters->type == CU_GRAPH_NODE_TYPE_CONDITIONAL && edges == nullptr, CUDA_ERROR_NOT_SUPPORTED);
+  CUDA_CONDITIONAL_NODE_PARAMS& given = parameters->conditional;
+  const unsigned int most = given.type == CU_GRAPH_COND_TYPE_WHILE ? 1
+                            : given.type == CU_GRAPH_COND_TYPE_IF  ? 2
+                                                                   : UINT32_MAX;
+  require(given.size >= 1 && given.size <= most && given.ctx == current_context());
+  require(driver_version() >= 12080 || (given.size == 1 && given.type != CU_GRAPH_COND_TYPE_SWITCH));
+  *node = add_node(graph, after, count, {.conditional = given});
+  while ((*node)->bodies.size() < given.size) (*node)->bodies.push_back(Graphs::add({.parent = graph}));
+  given.phGraph_out = (*node)->bodies.data();
+}
+
 }  // namespace
 
 void set_condition(CUgraphConditionalHandle handle, unsigned int value) {
@@ -218,17 +234,21 @@ CUresult cuGraphConditionalHandleCreate(CUgraphConditionalHandle* handle, CUgrap
 // Only conditional nodes are added this way.
 CUresult cuGraphAddNode(CUgraphNode* node, CUgraph graph, const CUgraphNode* after,
                         const CUgraphEdgeData* edges, size_t count, CUgraphNodeParams* parameters) {
-  return STAND_IN(cuGraphAddNode, node, graph, after, edges, count, parameters)([&] {
-    require(parameters->type == CU_GRAPH_NODE_TYPE_CONDITIONAL && edges == nullptr, CUDA_ERROR_NOT_SUPPORTED);
-    CUDA_CONDITIONAL_NODE_PARAMS& given = parameters->conditional;
-    const unsigned int most = given.type == CU_GRAPH_COND_TYPE_WHILE ? 1
-                              : given.type == CU_GRAPH_COND_TYPE_IF  ? 2
-                                                                     : UINT32_MAX;
-    require(given.size >= 1 && given.size <= most && given.ctx == current_context());
-    *node = add_node(graph, after, count, {.conditional = given});
-    while ((*node)->bodies.size() < given.size) (*node)->bodies.push_back(Graphs::add({.parent = graph}));
-    given.phGraph_out = (*node)->bodies.data();
-  });
+  return STAND_IN(cuGraphAddNode, node, graph, after, edges, count,
+                  parameters)([&] { add_conditional({node, graph, after, edges, count, parameters}); });
+}
+
+// These two are from a later CUDA than the headers.
+extern "C" CUresult cuGraphAddNode_v3(CUgraphNode* node, CUgraph graph, const CUgraphNode* after,
+                                      const CUgraphEdgeData* edges, size_t count,
+                                      CUgraphNodeParams* parameters) {
+  const cuGraphAddNode_v2_params given{node, graph, after, edges, count, parameters};
+  return Call{863, "cuGraphAddNode_v3", &given, Needs::kContext}([&] { add_conditional(given); });
+}
+
+extern "C" CUresult cuGraphExecGetId(CUgraphExec executable, unsigned int* id) {
+  const std::array<void*, 2> given{executable, id};
+  return Call{813, "cuGraphExecGetId", &given, Needs::kContext}([&] { *id = 1; });
 }
 
 CUresult cuGraphGetEdges(CUgraph graph, CUgraphNode* from, CUgraphNode* to, CUgraphEdgeData* edges,

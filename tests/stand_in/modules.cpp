@@ -10,6 +10,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "code/cubin.h"
+#include "code/cubin_needs.h"
 #include "compiler.h"
 #include "cuda/device.h"
 #include "host_kernels.h"
@@ -60,6 +61,8 @@ leapp::CubinContents contents_of(const leapp::Bytes& cubin) {
 CUmodule load_module(leapp::Bytes cubin) {
   const leapp::CubinContents contents = contents_of(cubin);
   require(leapp::runs_on(contents.architecture, architecture()), CUDA_ERROR_NO_BINARY_FOR_GPU);
+  require(std::cmp_less_equal(leapp::read_cubin_needs(cubin).driver_version, driver_version()),
+          CUDA_ERROR_INVALID_IMAGE);
   CUmodule module = Modules::add({std::move(cubin)});
   for (const std::string& symbol : contents.kernels)
     module->functions[symbol] = Functions::add({module, symbol});
@@ -175,6 +178,7 @@ std::vector<leapp::Bytes> arguments_of(const CUDA_KERNEL_NODE_PARAMS& launch) {
 
 void check_attribute(const CUDA_KERNEL_NODE_PARAMS& launch, CUlaunchAttributeID id,
                      const CUlaunchAttributeValue& value) {
+  require(id != CU_LAUNCH_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT || driver_version() > 12040);
   if (id != CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION) return;
   const auto& size = value.clusterDim;
   const bool large =

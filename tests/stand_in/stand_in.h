@@ -12,6 +12,8 @@
 // - LEAPP_STAND_IN_LOG=FILE appends "cuProfilerStart", "cuProfilerStop", and "launch SYMBOL" as it runs.
 //   For PTX it appends "compile REGISTERS", with 0 for no limit.
 // - LEAPP_STAND_IN_ARCHITECTURE=N: the GPU is an sm_N.
+// - LEAPP_STAND_IN_DRIVER=N: the driver is for that CUDA version, such as 12040. It refuses the code, nodes
+//   and launch attributes of later ones. The library in the folder `older` also lacks their functions.
 // - LEAPP_STAND_IN_NO_DEVICE=1: cuInit finds no GPU.
 // - LEAPP_STAND_IN_FAIL_LAUNCH=N: the context's Nth kernel faults; it stays broken until it is released.
 // - LEAPP_STAND_IN_NO_UPDATES=1: an executable graph's nodes cannot be updated.
@@ -36,6 +38,9 @@ uint64_t stand_in_early_edges();
 
 /// What cuStreamIsCapturing says of the stream. Nothing is really captured.
 void stand_in_set_capturing(CUstream stream, bool capturing);
+
+/// Makes the edges from a capture's last nodes programmatic ones, as a launch that may start early does.
+void stand_in_use_programmatic_edges(CUstream stream);
 
 /// How the stand-in CUPTI hears of everything. The arguments are those of a CUPTI callback.
 using StandInListener = void (*)(uint32_t domain, uint32_t id, const void* data);

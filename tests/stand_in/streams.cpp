@@ -16,6 +16,7 @@ struct CUstream_st {
   CUgraph capture = nullptr;
   cuuint64_t capture_id = 0;
   std::vector<CUgraphNode> captured_last;
+  bool has_programmatic_edges = false;
 };
 
 struct CUevent_st {
@@ -119,6 +120,8 @@ using namespace stand_in;
 
 void stand_in_set_capturing(CUstream stream, bool capturing) { stream_at(stream).capturing = capturing; }
 
+void stand_in_use_programmatic_edges(CUstream stream) { stream_at(stream).has_programmatic_edges = true; }
+
 CUresult cuStreamCreate(CUstream* stream, unsigned int flags) {
   return STAND_IN(cuStreamCreate, stream, flags)([&] { *stream = Streams::add({flags}); });
 }
@@ -164,6 +167,14 @@ CUresult cuStreamBeginCapture(CUstream stream, CUstreamCaptureMode mode) {
   });
 }
 
+CUresult cuStreamBeginCaptureToGraph(CUstream stream, CUgraph graph, const CUgraphNode* after,
+                                     const CUgraphEdgeData* edges, size_t count, CUstreamCaptureMode mode) {
+  return STAND_IN(cuStreamBeginCaptureToGraph, stream, graph, after, edges, count, mode)([&] {
+    Streams::at(stream).capture = graph;
+    stream->captured_last.assign(after, after + count);
+  });
+}
+
 CUresult cuStreamEndCapture(CUstream stream, CUgraph* graph) {
   return STAND_IN(cuStreamEndCapture, stream, graph)([&] {
     *graph = std::exchange(Streams::at(stream).capture, nullptr);
@@ -179,8 +190,9 @@ CUresult cuStreamGetCaptureInfo(CUstream stream, CUstreamCaptureStatus* status, 
     if (id != nullptr) *id = stream->capture_id;
     *status = CU_STREAM_CAPTURE_STATUS_ACTIVE;
     *graph = stream->capture;
-    *last = stream->captured_last.data();
-    *count = stream->captured_last.size();
+    require(last == nullptr || edges != nullptr || !stream->has_programmatic_edges, CUDA_ERROR_LOSSY_QUERY);
+    if (last != nullptr) *last = stream->captured_last.data();
+    if (count != nullptr) *count = stream->captured_last.size();
   });
 }
 
@@ -241,4 +253,10 @@ CUresult cuEventElapsedTime(float* milliseconds, CUevent start, CUevent end) {
     }
     *milliseconds = std::chrono::duration<float, std::milli>(*end->time - *start->time).count();
   });
+}
+
+// The first version, which is all that a driver before CUDA 12.8 has.
+#undef cuEventElapsedTime
+extern "C" CUresult cuEventElapsedTime(float* milliseconds, CUevent start, CUevent end) {
+  return cuEventElapsedTime_v2(milliseconds, start, end);
 }

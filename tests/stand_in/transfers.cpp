@@ -186,6 +186,30 @@ CUresult cuMemcpyAsync(CUdeviceptr target, CUdeviceptr source, size_t size, CUst
                   stream)([&] { copy_on(stream, linear(target, source, size, CU_MEMORYTYPE_UNIFIED)); });
 }
 
+// These two are from a later CUDA than the headers.
+extern "C" CUresult cuMemcpyWithAttributesAsync(CUdeviceptr target, CUdeviceptr source, size_t size,
+                                                CUmemcpyAttributes* attributes, CUstream stream) {
+  const std::array<uint64_t, 5> given{target, source, size, reinterpret_cast<uint64_t>(attributes),
+                                      reinterpret_cast<uint64_t>(stream)};
+  return Call{837, "cuMemcpyWithAttributesAsync", &given,
+              Needs::kContext}([&] { copy_on(stream, linear(target, source, size, CU_MEMORYTYPE_UNIFIED)); });
+}
+
+extern "C" CUresult cuMemcpy3DWithAttributesAsync(CUDA_MEMCPY3D_BATCH_OP* op, unsigned long long flags,
+                                                  CUstream stream) {
+  const std::array<uint64_t, 3> given{reinterpret_cast<uint64_t>(op), flags,
+                                      reinterpret_cast<uint64_t>(stream)};
+  return Call{839, "cuMemcpy3DWithAttributesAsync", &given, Needs::kContext}([&] {
+    const auto& source = op->src.op.ptr;
+    const auto& target = op->dst.op.ptr;
+    require(op->extent.depth == 1, CUDA_ERROR_NOT_SUPPORTED);
+    for (size_t row = 0; row < op->extent.height; ++row) {
+      copy_on(stream, linear(target.ptr + row * target.rowLength, source.ptr + row * source.rowLength,
+                             op->extent.width, CU_MEMORYTYPE_UNIFIED));
+    }
+  });
+}
+
 CUresult cuMemcpy2D(const CUDA_MEMCPY2D* copy) {
   return STAND_IN(cuMemcpy2D, copy)([&] { copy_on(nullptr, one_slice(*copy), true); });
 }

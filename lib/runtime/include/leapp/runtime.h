@@ -125,6 +125,11 @@ LEAPP_API leapp_status leapp_session_prepare(leapp_session* session, const void*
 /* Results are the same under every schedule. */
 LEAPP_API leapp_status leapp_session_set_schedule(leapp_session* session, leapp_schedule schedule);
 
+/* A captured call has an event node at each end, which orders it with the session's other work. CUDA allows
+ * no event node in the body of a conditional node, so pass 0 before capturing a call there. You must then
+ * order the graph's launches with that other work yourself, and leapp_session_wait does not wait for them. */
+LEAPP_API leapp_status leapp_session_set_capture_events(leapp_session* session, int enabled);
+
 /* Times several schedules on these inputs and keeps the fastest. It takes some hundreds of calls, waits for
  * them, may overwrite the outputs, and ends by resetting the session. The arguments are as for a run. */
 LEAPP_API leapp_status leapp_session_tune(leapp_session* session, const void* const* inputs,
