@@ -8,7 +8,7 @@
 namespace leapp::journal {
 
 /// The most bytes that the name of a region, a port, a buffer or a label may have.
-constexpr size_t kLongestName = 256;
+constexpr size_t kLongestName = 1024;
 
 /// One `--region` option, which says where a region's calls begin and end.
 struct Selector {

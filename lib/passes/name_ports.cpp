@@ -7,12 +7,11 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "program/check.h"
 #include "program/names.h"
 
 namespace leapp {
 namespace {
-
-constexpr size_t kLongestName = 256;
 
 Error bad_change(const std::string& text, std::string cause, std::string remedy) {
   return Error{{.summary = formatted("cannot use --port '{}'", text),
@@ -80,9 +79,9 @@ Resolved resolve(const Program& program, const std::string& names) {
     throw bad_change(names, formatted("no port is called '{}'", names.substr(0, names.find('='))),
                      remedy_of_choices(program));
   }
-  if (found->name.size() > kLongestName || !is_utf8(found->name)) {
+  if (found->name.size() > kMaxNameBytes || !is_utf8(found->name)) {
     throw bad_change(names, "the new name is too long, or is not UTF-8",
-                     formatted("give a UTF-8 name of at most {} bytes", kLongestName));
+                     formatted("give a UTF-8 name of at most {} bytes", kMaxNameBytes));
   }
   return *found;
 }

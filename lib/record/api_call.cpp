@@ -38,7 +38,7 @@ constexpr auto kFunctions = std::to_array<std::string_view>({
     "cuArrayCreate", "cuArray3DCreate", "cuArrayDestroy",
     "cuStreamCreate", "cuStreamCreateWithPriority", "cuStreamDestroy", "cuStreamQuery", "cuStreamSynchronize",
     "cuStreamWaitEvent", "cuStreamSetAttribute", "cuStreamCopyAttributes", "cuStreamIsCapturing",
-    "cuStreamBeginCapture", "cuStreamBeginCaptureToGraph", "cuStreamEndCapture",
+    "cuStreamBeginCapture", "cuStreamBeginCaptureToGraph", "cuStreamBeginRecaptureToGraph", "cuStreamEndCapture",
     "cuStreamUpdateCaptureDependencies", "cuThreadExchangeStreamCaptureMode",
     "cuEventCreate", "cuEventDestroy", "cuEventRecord", "cuEventRecordWithFlags", "cuEventQuery",
     "cuEventSynchronize", "cuEventElapsedTime",

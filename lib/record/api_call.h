@@ -35,7 +35,9 @@ struct ApiCall {
   bool queues_host_function() const {
     return family() == "cuLaunchHostFunc" || family() == "cuStreamAddCallback";
   }
-  bool begins_capture() const { return name.starts_with("cuStreamBeginCapture"); }
+  bool begins_capture() const {
+    return name.starts_with("cuStreamBeginCapture") || family() == "cuStreamBeginRecaptureToGraph";
+  }
   bool ends_capture() const { return name.starts_with("cuStreamEndCapture"); }
 };
 

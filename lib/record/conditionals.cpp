@@ -3,10 +3,18 @@
 #include <set>
 
 namespace leapp::record {
+namespace {
+
+/// The third version is newer than this build's CUPTI, and has the parameters of the second.
+bool adds_node_with_edges(const ApiCall& call) {
+  return call.id == LEAPP_ID(cuGraphAddNode_v2) || call.name == "cuGraphAddNode_v3";
+}
+
+}  // namespace
 
 bool Conditionals::concerns(const ApiCall& call) {
   return call.id == LEAPP_ID(cuGraphConditionalHandleCreate) ||
-         call.id == CUPTI_DRIVER_TRACE_CBID_cuGraphAddNode || call.id == LEAPP_ID(cuGraphAddNode_v2);
+         call.id == CUPTI_DRIVER_TRACE_CBID_cuGraphAddNode || adds_node_with_edges(call);
 }
 
 void Conditionals::after(const ApiCall& call) {
@@ -14,7 +22,7 @@ void Conditionals::after(const ApiCall& call) {
     const auto& p = LEAPP_PARAMETERS(call, cuGraphConditionalHandleCreate);
     Handle& handle = handles_[{p.hGraph, *p.pHandle_out}] = {++handle_count_};
     if ((p.flags & CU_GRAPH_COND_ASSIGN_DEFAULT) != 0) handle.initial = p.defaultLaunchValue;
-  } else if (call.id == LEAPP_ID(cuGraphAddNode_v2)) {
+  } else if (adds_node_with_edges(call)) {
     const auto& p = LEAPP_PARAMETERS(call, cuGraphAddNode_v2);
     add(*p.phGraphNode, p.hGraph, *p.nodeParams);
   } else {

@@ -14,7 +14,15 @@ uint64_t number(CUdeviceptr address) { return address; }
 
 /// False for an attribute that is unknown, or that replay cannot honour.
 bool apply(const CUlaunchAttribute& attribute, LaunchShape& shape) {
+  // These two are newer than this build's headers. They allow or forbid a large cluster and much shared
+  // memory, and replay allows whatever the launch's shape needs. The later modes, for shared memory beyond
+  // the GPU's usual limit, cannot be had that way.
+  constexpr int kPortableClusterSizeMode = 17;
+  constexpr int kSharedMemoryMode = 18;
+  constexpr uint32_t kAllowNonPortable = 2;
   const CUlaunchAttributeValue& value = attribute.value;
+  if (const int id = attribute.id; id == kPortableClusterSizeMode || id == kSharedMemoryMode)
+    return load<uint32_t>(std::as_bytes(std::span{&value, 1}), 0) <= kAllowNonPortable;
   switch (attribute.id) {
     case CU_LAUNCH_ATTRIBUTE_COOPERATIVE: shape.cooperative = value.cooperative != 0; return true;
     case CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION:
@@ -210,12 +218,42 @@ Batch batch_of(const ApiCall& call, Modules& modules) {
 
 using Decoder = Batch (*)(const ApiCall&, Modules&);
 
-Decoder decoder_for(CUpti_CallbackId id) {
+/// The parameters of cuMemcpyWithAttributesAsync. As in a batch, the attributes are hints, or allow the
+/// driver to read the source earlier than the stream would.
+struct CopyWithAttributes {
+  CUdeviceptr dst;
+  CUdeviceptr src;
+  size_t ByteCount;  // NOLINT(readability-identifier-naming): `batch_of` goes by the driver's names
+  const void* attributes;
+  CUstream hStream;  // NOLINT(readability-identifier-naming)
+};
+
+/// The parameters of cuMemcpy3DWithAttributesAsync.
+struct PitchedCopyWithAttributes {
+  const CUDA_MEMCPY3D_BATCH_OP* op;
+  unsigned long long flags;
+  CUstream stream;
+};
+
+Batch pitched_batch_of(const ApiCall& call, Modules& /*modules*/) {
+  const auto& p = *static_cast<const PitchedCopyWithAttributes*>(call.parameters);
+  return {call.stream(p.stream), {batched_copy(*p.op)}};
+}
+
+/// For the functions that are newer than this build's CUPTI, which has neither their ids nor their
+/// parameters.
+Decoder decoder_by_name(std::string_view name) {
+  if (name.ends_with("_ptsz")) name = name.substr(0, name.rfind('_'));
+  if (name == "cuMemcpyWithAttributesAsync") return batch_of<CopyWithAttributes>;
+  return name == "cuMemcpy3DWithAttributesAsync" ? pitched_batch_of : nullptr;
+}
+
+Decoder decoder_for(const ApiCall& call) {
   // Each function has a twin for the per-thread default stream, with the same parameters.
 #define LEAPP_DECODE(function, twin)       \
   case CUPTI_DRIVER_TRACE_CBID_##function: \
   case CUPTI_DRIVER_TRACE_CBID_##function##twin: return batch_of<function##_params>;
-  switch (id) {
+  switch (call.id) {
     LEAPP_DECODE(cuLaunchKernel, _ptsz)
     LEAPP_DECODE(cuLaunchKernelEx, _ptsz)
     LEAPP_DECODE(cuLaunchCooperativeKernel, _ptsz)
@@ -252,16 +290,16 @@ Decoder decoder_for(CUpti_CallbackId id) {
     LEAPP_DECODE(cuMemsetD2D8Async, _ptsz)
     LEAPP_DECODE(cuMemsetD2D16Async, _ptsz)
     LEAPP_DECODE(cuMemsetD2D32Async, _ptsz)
-    default: return nullptr;
+    default: return decoder_by_name(call.name);
   }
 #undef LEAPP_DECODE
 }
 
 }  // namespace
 
-bool submits_work(const ApiCall& call) { return decoder_for(call.id) != nullptr; }
+bool submits_work(const ApiCall& call) { return decoder_for(call) != nullptr; }
 
-Batch decode(const ApiCall& call, Modules& modules) { return decoder_for(call.id)(call, modules); }
+Batch decode(const ApiCall& call, Modules& modules) { return decoder_for(call)(call, modules); }
 
 Request launch_request(Modules& modules, CUfunction handle, LaunchShape shape,
                        std::span<const CUlaunchAttribute> attributes, void** arguments, void** extra) {

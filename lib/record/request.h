@@ -64,7 +64,7 @@ struct Batch {
 };
 
 /// Whether the driver call is a kernel launch, a copy or a memset that `decode` understands. Graph launches
-/// are not included. Only the function's id is read, not the parameters.
+/// are not included. Only the function's id and name are read, not the parameters.
 bool submits_work(const ApiCall& call);
 
 /// Decodes a driver call for which `submits_work` is true. Call this on entry. A form of the driver call that

@@ -26,11 +26,12 @@ std::string port_name(const Call& call, const PortMarker& marker) {
 }
 
 void require_distinct_names(const RegionCalls& region, const Ports& found) {
-  const std::optional<std::string> name = clashing_name(found.ports);
-  if (!name) return;
-  throw refusal(region.name, formatted("two of its ports would be called '{}'", *name),
-                "mark each port once in a call, under a name of its own; state NAME also takes NAME_in "
-                "and NAME_out");
+  std::set<std::string> taken;
+  for (const Port& port : found.ports) {
+    if (taken.insert(port.name).second) continue;
+    throw refusal(region.name, formatted("two of its ports would be called '{}'", port.name),
+                  "mark each port once in a call, under a name of its own");
+  }
 }
 
 const Blob& value_in(const RegionCalls& region, const Call& call, const PortMarker& captured) {

@@ -63,7 +63,7 @@ def test_a_name_may_hold_the_separators(leapp, prune):
         (["in0=x:float32[8"], "is not a type", "float32"),
         (["in0=x:float32[2,,4]"], "is not a type", "float32"),
         (["in0=x:uint8[99999999999999999999]"], "is not a type", "float32"),
-        (["in0=" + "x" * 257], "too long", "256"),
+        (["in0=" + "x" * 1025], "too long", "1024"),
         (["in0=x", "in0=y"], "changes the same port", "in one"),
         (["in0=out0"], "would be called 'out0'", "its own"),
         (["in0=h_in", "state0=h"], "would be called 'h_in'", "NAME_in"),

@@ -1,5 +1,5 @@
 add_executable(stand_in_program diverging.cpp faithful.cpp guarded.cpp latent.cpp lifecycle.cpp refused.cpp scenario.cpp
-               conditional_nodes.cpp host_control.cpp order_dependent.cpp pipelines.cpp portable.cpp
+               conditional_nodes.cpp host_control.cpp names.cpp newer_cuda.cpp order_dependent.cpp pipelines.cpp portable.cpp
                scalars.cpp stored_pointers.cpp unmarked.cpp vendor.cpp watched.cpp)
 target_include_directories(stand_in_program PRIVATE "${PROJECT_SOURCE_DIR}/tests")
 target_link_libraries(stand_in_program PRIVATE leapp_annotate leapp_base stand_in_cuda ${CMAKE_DL_LIBS})
@@ -22,6 +22,11 @@ add_image(zstd.fatbin ${both} --compress-mode=size)
 add_image(older_ptx.fatbin -fatbin -gencode=arch=compute_90,code=sm_90 -gencode=arch=compute_75,code=compute_75)
 add_image(general_ptx.fatbin -fatbin -gencode=arch=compute_90a,code=sm_90a -gencode=arch=compute_90,code=compute_90)
 add_image(specific.fatbin -fatbin -arch=sm_90a)
+add_image(sm_80.fatbin -fatbin -gencode=arch=compute_80,code=sm_80)
+add_image(sm_80_with_ptx.fatbin -fatbin -arch=sm_80)
+foreach(target 100a 100f 120a)
+  add_image(sm_${target}.fatbin -fatbin -gencode=arch=compute_${target},code=sm_${target})
+endforeach()
 
 # The recorder exports only its entry points, so these compile the file under test themselves.
 leapp_test(api_call SOURCES api_call_test.cpp "${PROJECT_SOURCE_DIR}/lib/record/api_call.cpp" DEPENDS cuda journal)

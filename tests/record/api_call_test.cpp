@@ -20,5 +20,10 @@ TEST_CASE("every version of a function that orders work is ordered, though this 
   CHECK_FALSE(ordering_of({.id = 1'000'000, .name = "cuMemFreeAsync_v2"}));
 }
 
+TEST_CASE("capturing into a graph again begins a capture") {
+  CHECK(ApiCall{.name = "cuStreamBeginRecaptureToGraph_ptsz"}.begins_capture());
+  CHECK(is_harmless("cuStreamBeginRecaptureToGraph_ptsz"));
+}
+
 }  // namespace
 }  // namespace leapp::record

@@ -97,6 +97,8 @@ int main(int argc, char** argv) try {
   all.merge(scenario::diverging());
   all.merge(scenario::latent());
   all.merge(scenario::lifecycle());
+  all.merge(scenario::names());
+  all.merge(scenario::newer_cuda());
   all.merge(scenario::order_dependent());
   all.merge(scenario::portable());
   all.merge(scenario::scalars());

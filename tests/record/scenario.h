@@ -27,6 +27,8 @@ Scenarios refused();
 Scenarios diverging();
 Scenarios latent();
 Scenarios lifecycle();
+Scenarios names();
+Scenarios newer_cuda();
 Scenarios order_dependent();
 Scenarios portable();
 Scenarios scalars();

@@ -20,9 +20,9 @@ def images(build_dir):
 def load(trace, images):
     """Traces a scenario that loads these files, which are the build's unless their paths are absolute."""
 
-    def run(scenario, *names, options=(), **keywords):
-        environment = {"LEAPP_TEST_IMAGES": ",".join(str(images / name) for name in names)}
-        return trace(scenario, *options, env=environment, **keywords)
+    def run(scenario, *names, options=(), environment=None, **keywords):
+        listed = {"LEAPP_TEST_IMAGES": ",".join(str(images / name) for name in names)}
+        return trace(scenario, *options, env=listed | (environment or {}), **keywords)
 
     return run
 
@@ -88,6 +88,35 @@ def test_ptx_for_one_architecture_is_kept_but_is_not_portable(leapp, load):
     assert leapp.json("inspect", "m.onnx")["ptx"]["target"] == "sm_90a"
     leapp("validate", "m.onnx", "--static", "--arch", "sm_90")
     assert "sm_90 only" in leapp("validate", "m.onnx", "--static", "--arch", "sm_100", code=4).stderr
+
+
+@pytest.mark.parametrize(
+    ("image", "traced", "other", "runs"),
+    [
+        ("sm_80.fatbin", 80, 89, True),
+        ("sm_80.fatbin", 80, 87, False),
+        ("sm_80.fatbin", 86, 87, False),
+        ("sm_100f.fatbin", 100, 103, True),
+        ("sm_100a.fatbin", 100, 103, False),
+        ("sm_120a.fatbin", 120, 121, False),
+    ],
+)
+def test_machine_code_runs_only_where_cuda_promises(leapp, load, image, traced, other, runs):
+    load("from_data", image, environment=on(traced))
+    leapp("validate", "t.leapp", "--static", "--arch", f"sm_{traced}")
+    code = 0 if runs else 4
+    leapp("validate", "t.leapp", "--static", "--arch", f"sm_{other}", code=code)
+    outcome = leapp("validate", "t.leapp", "--exact", env=on(other), code=code)
+    assert (f"was compiled for sm_{traced}a" in outcome.stderr) == image.endswith("a.fatbin")
+
+
+def test_a_tegra_gpu_compiles_the_ptx_of_its_family(leapp, load, tmp_path):
+    load("from_data", "sm_80_with_ptx.fatbin", environment=on(80))
+    log = tmp_path / "log"
+    leapp(
+        "validate", "t.leapp", "--exact", env=on(87) | {"LEAPP_STAND_IN_LOG": str(log), "LEAPP_CACHE_DIR": ""}
+    )
+    assert log.read_text().startswith("compile ")
 
 
 def test_reports_say_where_a_model_runs(leapp, load):
