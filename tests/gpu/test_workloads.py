@@ -5,7 +5,7 @@ import safetensors.numpy
 
 from harness import FOLDER, PYTHON, require_modules
 from stages import check_replay, check_unseen, check_validates_and_profiles
-from workloads.workloads import REFERENCE
+from workloads.workloads import REFERENCE, check_follows_inputs
 
 MODULES = {
     "compiled": ["torch", "triton"],
@@ -50,4 +50,7 @@ def test_workload(leapp, name, tmp_path):
         for ports in ("inputs", "outputs")
     )
     check_unseen(leapp, inputs)
+    cases = safetensors.numpy.load_file(leapp.folder / "m.cases.safetensors")
+    for port, value in outputs.items():
+        check_follows_inputs(value, cases[f"0/{name}/{port}"])
     check_replay(leapp, ["-i", "eager/inputs.safetensors"], outputs)

@@ -68,7 +68,13 @@ def vision(name, dtype="float32", **options):
     import torchvision
 
     dtype = getattr(_torch(), dtype)
-    model = getattr(torchvision.models, name)(**options).cuda().to(dtype).eval()
+    model = getattr(torchvision.models, name)(**options)
+    if name == "googlenet":
+        # Its own initial weights are so small that the image fades out, and only the last bias is left.
+        nn = sys.modules["torch"].nn
+        for convolution in (each for each in model.modules() if isinstance(each, nn.Conv2d)):
+            nn.init.kaiming_normal_(convolution.weight)
+    model = model.cuda().to(dtype).eval()
     return (lambda image: [model(image)]), [_normal(1, 3, 224, 224, dtype=dtype)]
 
 
@@ -228,6 +234,15 @@ def to_numpy(array):
     if framework == "warp":
         return array.numpy()
     return array.get() if framework == "cupy" else np.asarray(array)
+
+
+def check_follows_inputs(first, second):
+    """Takes one output for two sets of inputs. Comparing bits proves little if most of them never change."""
+    changed = np.mean(first.astype(np.float64) != second.astype(np.float64))
+    if changed < 0.5 or not np.isfinite(first.astype(np.float64)).all():
+        raise ValueError(
+            f"an output is not finite, or ignores the inputs: {changed:.1%} of it changed with them"
+        )
 
 
 def save(arrays, path):
