@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cerrno>
 
+#include "base/lfs_pointer.h"
 #include "base/text.h"
 
 namespace leapp {
@@ -50,8 +51,11 @@ SharedBytes map_shared_file(const std::filesystem::path& path) {
   file.mapping = map_descriptor(file.descriptor.get(), file.name);
   if (!S_ISREG(file.status.st_mode)) return file.mapping;
   const ByteSpan bytes = file.mapping.bytes;
-  const SharedBytes shared{bytes, std::shared_ptr<const void>{bytes.data(), std::move(file)}};
-  return bytes.size() < kSmallestMappedBytes ? private_copy(shared) : shared;
+  const std::string name = file.name;
+  SharedBytes shared{bytes, std::shared_ptr<const void>{bytes.data(), std::move(file)}};
+  if (bytes.size() < kSmallestMappedBytes) shared = private_copy(shared);
+  refuse_lfs_pointer(shared, name);
+  return shared;
 }
 
 ByteSpan read_part(const SharedBytes& file, ByteSpan part, Bytes& buffer) {

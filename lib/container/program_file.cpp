@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "base/lfs_pointer.h"
 #include "base/progress.h"
 #include "base/shared_file.h"
 #include "base/text.h"
@@ -110,6 +111,7 @@ ProgramFile read_any(const SharedBytes& file, const std::string& name,
   if (!file.bytes.empty() && read_start(file, 1, buffer).front() == kFirstByteOfModel)
     return read_model(file, name, path);
   refuse_nvidia_bundle(file, name);
+  refuse_lfs_pointer(file, name);
   if (resembles_description(file)) return read_description(file, name, path);
   throw Error{{.summary = "cannot read " + name,
                .cause = file.bytes.empty() ? "it is empty" : "it is not a trace, a bundle or an ONNX model",

@@ -33,6 +33,8 @@ void run_checker(onnx::ModelProto model, const std::string& name) {
     tensor.clear_external_data();
     tensor.add_dims(0);
   }
+  // The checker refuses an IR version that is newer than itself, though later ones only add to the format.
+  model.set_ir_version(std::min<int64_t>(model.ir_version(), onnx::IR_VERSION));
   try {
     onnx::checker::check_model(model);
   } catch (const std::runtime_error& error) {

@@ -127,6 +127,8 @@ const std::string& JsonValue::text() const {
   return value_->get_ref<const std::string&>();
 }
 
+bool JsonValue::is_null() const { return value_->is_null(); }
+
 bool JsonValue::boolean() const {
   if (!value_->is_boolean()) throw error("is not true or false");
   return value_->get<bool>();

@@ -42,6 +42,7 @@ class JsonValue {
 
   const std::string& text() const;
   bool boolean() const;
+  bool is_null() const;
 
   /// A number that is not negative.
   double magnitude() const;

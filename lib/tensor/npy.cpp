@@ -5,6 +5,7 @@
 #include <charconv>
 
 #include "base/error.h"
+#include "base/lfs_pointer.h"
 #include "base/text.h"
 #include "tensor/strides.h"
 
@@ -156,6 +157,7 @@ Bytes row_major_little_endian(const Header& header, ByteSpan data) {
 }  // namespace
 
 Tensor read_npy(const SharedBytes& file, const std::string& name) {
+  refuse_lfs_pointer(file, name);
   const std::string_view text = text_of(file.bytes);
   if (text.starts_with("PK")) {
     throw npy_error(name, "it is a zip archive, as numpy.savez (.npz) and torch.save write",

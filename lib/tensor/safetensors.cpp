@@ -4,6 +4,7 @@
 #include <array>
 #include <nlohmann/json.hpp>
 
+#include "base/lfs_pointer.h"
 #include "base/text.h"
 #include "tensor/json_reader.h"
 
@@ -43,26 +44,33 @@ Problem unreadable(const std::string& name, std::string cause) {
 /// A tensor whose bytes have not been looked at yet.
 struct Entry {
   std::string key;
-  TensorType type;
   uint64_t offset = 0;
+  uint64_t size_bytes = 0;
+  std::optional<TensorType> type;  ///< unset for a tensor that is left out
 };
 
-Entry read_entry(const std::string& key, const JsonValue& fields) {
+Entry read_entry(const std::string& key, const JsonValue& fields, bool may_skip) {
   const std::string& code = fields["dtype"].text();
   const auto* known = std::ranges::find(kTypeCodes, code, &TypeCode::code);
-  if (known == kTypeCodes.end()) throw fields.error(formatted("has type {}, which no port has", code));
+  if (known == kTypeCodes.end() && !may_skip)
+    throw fields.error(formatted("has type {}, which no port has", code));
   const std::vector<JsonValue> offsets = fields["data_offsets"].items(2);
-  Entry entry{key, fields["shape"].tensor_type(known->dtype), offsets[0].integer<uint64_t>()};
-  if (offsets[1].integer<uint64_t>() - entry.offset != entry.type.size_bytes()) {
+  Entry entry{key, offsets[0].integer<uint64_t>()};
+  entry.size_bytes = offsets[1].integer<uint64_t>() - entry.offset;
+  if (known == kTypeCodes.end()) return entry;
+  entry.type = fields["shape"].tensor_type(known->dtype);
+  if (entry.size_bytes != entry.type->size_bytes()) {
     throw fields.error(
-        formatted("does not have the {} bytes of {}", entry.type.size_bytes(), to_string(entry.type)));
+        formatted("does not have the {} bytes of {}", entry.type->size_bytes(), to_string(*entry.type)));
   }
   return entry;
 }
 
 }  // namespace
 
-Safetensors read_safetensors(const SharedBytes& file, const std::string& name) {
+Safetensors read_safetensors(const SharedBytes& file, const std::string& name,
+                             const std::function<bool(const std::string&)>& may_skip) {
+  refuse_lfs_pointer(file, name);
   const std::string_view text = text_of(file.bytes);
   if (text.empty()) throw Error{unreadable(name, "it is empty")};
   if (text.size() < 9 || text[8] != '{') throw Error{unreadable(name, "it is not a safetensors file")};
@@ -77,24 +85,26 @@ Safetensors read_safetensors(const SharedBytes& file, const std::string& name) {
   std::vector<Entry> entries;
   for (const auto& [key, value] : header.root().members()) {
     if (key != kMetadataKey) {
-      entries.push_back(read_entry(key, value));
+      entries.push_back(read_entry(key, value, may_skip && may_skip(key)));
       continue;
     }
+    if (value.is_null()) continue;
     for (const auto& [field, item] : value.members()) contents.metadata[field] = item.text();
   }
 
   // The format has the tensors tile the data, which also keeps a small file from asking for much hashing.
   std::ranges::sort(entries, {},
-                    [](const Entry& entry) { return std::pair{entry.offset, entry.type.size_bytes()}; });
+                    [](const Entry& entry) { return std::pair{entry.offset, entry.size_bytes}; });
   const ByteSpan data = file.bytes.subspan(8 + header_bytes);
   uint64_t end = 0;
   for (const Entry& entry : entries) {
     if (entry.offset != end) throw Error{unreadable(name, "its tensors overlap or leave a gap")};
-    if (!fits(end, entry.type.size_bytes(), data.size())) {
+    if (!fits(end, entry.size_bytes, data.size())) {
       throw Error{unreadable(name, formatted("it is cut short, within '{}'", entry.key))};
     }
-    const ByteSpan bytes = data.subspan(end, entry.type.size_bytes());
-    contents.tensors[entry.key] = {entry.type, Blob::view_of(bytes, file.owner, digest_of(bytes))};
+    const ByteSpan bytes = data.subspan(end, entry.size_bytes);
+    if (entry.type)
+      contents.tensors[entry.key] = {*entry.type, Blob::view_of(bytes, file.owner, digest_of(bytes))};
     end += bytes.size();
   }
   if (end != data.size()) throw Error{unreadable(name, "it has bytes after its last tensor")};

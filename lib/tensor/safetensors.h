@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <string>
 
@@ -16,8 +17,10 @@ struct Safetensors {
 };
 
 /// The tensors refer to `file` and keep it alive. `name` is for messages: "'inputs.safetensors'". Throws
-/// Error for a damaged file and for a type that no port can have.
-Safetensors read_safetensors(const SharedBytes& file, const std::string& name);
+/// Error for a damaged file. A tensor of a type that no port can have, such as float8, is an error too,
+/// unless `may_skip` is given and accepts its name. It is then left out.
+Safetensors read_safetensors(const SharedBytes& file, const std::string& name,
+                             const std::function<bool(const std::string&)>& may_skip = {});
 
 /// Streams the tensors, so none needs to fit in memory. Names and metadata are UTF-8. Throws Error for a
 /// tensor called `__metadata__`, which the format reserves.

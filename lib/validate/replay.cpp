@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "program/names.h"
 #include "runtime/seeding.h"
+#include "tensor/npy.h"
 #include "validate/case_runner.h"
 
 namespace leapp {
@@ -47,11 +48,13 @@ Feed make_feed(const std::string& name, const Port& port, const Tensor& tensor) 
       TensorType{given.dtype, {given.shape.begin() + 1, given.shape.end()}} == port.type) {
     return {&tensor, given.shape.front()};
   }
+  std::string remedy = "give that type and shape";
+  if (is_input) remedy += ", or add a leading axis with a value for each step";
+  if (given.dtype != port.type.dtype && numpy_has(port.type.dtype))
+    remedy += formatted("; in NumPy, convert the array with .astype('{}')", name_of(port.type.dtype));
   throw Error{{.summary = formatted("cannot use the value given for '{}'", name),
                .cause = formatted("expected {}; given {}", to_string(port.type), to_string(given)),
-               .remedy = is_input
-                             ? "give that type and shape, or add a leading axis with a value for each step"
-                             : "give that type and shape"}};
+               .remedy = std::move(remedy)}};
 }
 
 Feeds match_values(const Region& region, const NamedTensors& values, std::vector<std::string>& ignored) {

@@ -99,24 +99,30 @@ NamedTensors read_word(const Program& program, const std::string& word, const Sp
   const bool is_safetensors = !text_of(file.bytes).starts_with("\x93NUMPY") &&
                               (path.extension() == ".safetensors" || text_of(file.bytes).find('{') == 8);
   if (!named) {
-    if (is_safetensors) return read_safetensors(file, quoted).tensors;
+    const auto is_no_port = [&](const std::string& key) { return !spellings.contains(key); };
+    if (is_safetensors) return read_safetensors(file, quoted, is_no_port).tensors;
     throw Error{{.summary = "cannot tell which input is in " + quoted,
                  .cause = "only a safetensors file names its tensors",
                  .remedy = "give a NumPy file as -i NAME=FILE.npy"}};
   }
   const std::string name = word.substr(0, separator);
   if (!is_safetensors) return {{name, read_npy(file, quoted)}};
-  const NamedTensors tensors = read_safetensors(file, quoted).tensors;
-  const auto found = tensors.size() == 1 ? tensors.begin() : tensors.find(name);
+  size_t count = 0;
+  const NamedTensors tensors = read_safetensors(file, quoted, [&](const std::string& key) {
+                                 ++count;
+                                 return key != name;
+                               }).tensors;
+  if (count == 1 && tensors.empty()) read_safetensors(file, quoted);  // which throws, naming the type
+  const auto found = count == 1 ? tensors.begin() : tensors.find(name);
   if (found != tensors.end()) return {{name, found->second}};
   throw Error{{.summary = formatted("cannot take '{}' from {}", name, quoted),
-               .cause = formatted("it holds {}, and none has that name", counted(tensors.size(), "tensor")),
+               .cause = formatted("it holds {}, and none has that name", counted(count, "tensor")),
                .remedy = "give a file with one tensor, or with a tensor of that name"}};
 }
 
-Error folder_error(const fs::path& folder) {
+Error folder_error(const fs::path& folder, std::string_view option = "-o") {
   return errno_error(formatted("cannot write in '{}'", folder.string()),
-                     "give -o a folder that can be written");
+                     formatted("give {} a folder that can be written", option));
 }
 
 }  // namespace
@@ -136,15 +142,15 @@ NamedTensors read_port_values(const Program& program, const std::vector<std::str
   return values;
 }
 
-void require_port_folder(const fs::path& folder) {
+void require_port_folder(const fs::path& folder, std::string_view option) {
   fs::path existing = fs::absolute(folder);
   struct stat status{};
   while (lstat(existing.c_str(), &status) != 0) {
-    if (errno != ENOENT) throw folder_error(folder);
+    if (errno != ENOENT) throw folder_error(folder, option);
     existing = existing.parent_path();
   }
   // Through ".", a file that is not a folder gives the system's own reason.
-  if (access((existing / ".").c_str(), W_OK | X_OK) != 0) throw folder_error(folder);
+  if (access((existing / ".").c_str(), W_OK | X_OK) != 0) throw folder_error(folder, option);
 }
 
 std::vector<SavedPort> save_ports(const std::vector<ReplayedPort>& ports, const fs::path& folder) {

@@ -17,8 +17,9 @@ namespace leapp {
 /// were given. Throws Error for a bad file and for a port with two values.
 NamedTensors read_port_values(const Program& program, const std::vector<std::string>& words);
 
-/// Throws Error unless `folder` can be written, or made. It changes nothing.
-void require_port_folder(const std::filesystem::path& folder);
+/// Throws Error unless `folder` can be written, or made. It changes nothing. `option` is how the user gave
+/// it.
+void require_port_folder(const std::filesystem::path& folder, std::string_view option = "-o");
 
 /// Writes NAME.npy, or NAME.safetensors for a type that NumPy lacks, with NAME as file_stem spells it.
 std::vector<SavedPort> save_ports(const std::vector<ReplayedPort>& ports,

@@ -77,7 +77,7 @@ TritonFolder::TritonFolder(TritonOptions options, const fs::path& model)
          .remedy = "give another with --triton-adapter"}};
   }
   require_outside(model);
-  require_port_folder(options_.repository);
+  require_port_folder(options_.repository, "--triton");
   const fs::path target = follow_links(path_);
   if (!fs::exists(fs::symlink_status(target))) return;
   const FolderLocks lock{{target.parent_path()}};  // or another export could replace the folder meanwhile

@@ -1,5 +1,6 @@
 """Bad arguments are named, with what was expected and what was given, and change nothing."""
 
+import io
 import re
 
 import numpy as np
@@ -38,6 +39,7 @@ def refused(leapp_cuda, open_scenario):
         ({"x": X[None]}, "must be float32[8], but it is float32[1, 8]"),
         ({"x": X.view(np.int32)}, "must be float32[8], but it is int32[8]"),
         ({"x": Dlpack(X.astype(float))}, "must be float32[8], but it is float64[8]"),
+        ({"x": X.astype(float)}, "but it is float64[8]; convert it with .astype('float32')"),
         ({"x": X.astype(np.complex64)}, "must be float32[8], but its elements are complex64"),
         ({"x": X.tolist()}, "must be float32[8], but it is of type list"),
         ({"x": None}, "it is of type NoneType"),
@@ -64,6 +66,8 @@ def test_bad_outputs(refused, out, message):
 def test_bad_state(refused):
     refused(lambda manager: manager.set_state({"h": X, "c": X}), "there is no state 'c'")
     refused(lambda manager: manager.set_state({"h": X[1:]}), "the state 'h' must be float32[8]")
+    refused(lambda manager: manager.set_state({"h": X, "step/h_in": X}), "the state 'h' is given twice")
+    refused(lambda manager: manager.set_state({"step/c_in": X}), "there is no state 'step/c_in'")
     refused(lambda manager: manager.get_state("mlx"), "one of numpy, torch, warp, cupy, jax, but is 'mlx'")
 
 
@@ -90,3 +94,10 @@ def test_bad_files(leapp_cuda, tmp_path, name):
     (tmp_path / "text.onnx").write_text("no model")
     with pytest.raises(ValueError, match=name[:9]):
         leapp_cuda.InferenceManager(tmp_path / name)
+
+
+@pytest.mark.parametrize("kind", [bytes, bytearray, io.BytesIO, lambda data: data.decode("latin-1")])
+def test_a_models_contents_are_no_path_and_stay_out_of_the_message(leapp_cuda, recorded, kind):
+    with pytest.raises(leapp_cuda.BadInputError, match="Write the model to a file") as refusal:
+        leapp_cuda.InferenceManager(kind((recorded("recurrent") / "m.onnx").read_bytes()))
+    assert len(str(refusal.value)) < 200

@@ -26,17 +26,26 @@ class InferenceManager:
     `device` is a GPU's number, "cuda:1", or a framework's device. By default it is that of the thread's
     current CUDA context, or else the first. With `schedule="in_order"`, no launches overlap.
 
+    Pass `capture_events=False` to capture calls in the body of a loop or a branch, as with
+    `wp.capture_while`. The graph's launches are then not ordered with the manager's work on other streams.
+
     Any thread may use it, and their calls take turns. Failures raise a `leapp_cuda.Error`.
     """
 
     def __init__(
-        self, path: str | os.PathLike[str], *, device: object = None, schedule: str = "default"
+        self,
+        path: str | os.PathLike[str],
+        *,
+        device: object = None,
+        schedule: str = "default",
+        capture_events: bool = True,
     ) -> None:
         if schedule not in SCHEDULES:
             raise BadInputError(f"leapp: the schedule must be one of {list(SCHEDULES)}, but is {schedule!r}")
         self._session = Session(path, _device_number(device))
         if schedule != "default":
             self._session.set_schedule(schedule)
+        self._session.set_capture_events(capture_events)
         self._frameworks = Frameworks(self._session.device)
         self._lock = threading.Lock()
         self._shortcut: Shortcut | None = None
@@ -125,9 +134,13 @@ class InferenceManager:
             return _arrays(copies)
 
     def set_state(self, values: Mapping[str, Any]) -> None:
-        """Replaces some or all of the state. If any value is refused, none is set."""
+        """Replaces some or all of the state. If any value is refused, none is set.
+
+        The names are those of `states`, or those in the model's file of initial values.
+        """
         with self._lock:
             session = self._open_session()
+            values = _operands.by_state_name(session.states, values)
             _operands.check_names("state", session.states, values, complete=False)
             operands = _operands.take(self._frameworks, "state", session.states, values)
             with _operands.ordered(session, self._leader(operands), operands.values()) as stream:

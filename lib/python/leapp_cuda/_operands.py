@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import math
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -33,6 +34,25 @@ def check_names(noun: str, ports: Sequence[Port], given: object, complete: bool)
         raise BadInputError(f"leapp: {', and '.join(faults)}. Expected {expected}, but got {list(given)}.")
 
 
+def by_state_name(states: Sequence[Port], given: Mapping[str, Any]) -> Mapping[str, Any]:
+    """Renames the keys that follow a model's file of initial values, where the state `h` is "region/h_in"."""
+    if not isinstance(given, Mapping):
+        return given
+    known = {port.name for port in states}
+    renamed: dict[str, Any] = {}
+    for key, value in given.items():
+        name = key
+        if isinstance(key, str) and key not in known and (tensor := re.fullmatch(r"(?s)(.+)_in(_\d+)?", key)):
+            # A model with one region leaves that region's name, which may have slashes, out of its ports'.
+            parts = tensor[1].split("/")
+            endings = ("/".join(parts[start:]) for start in range(len(parts)))
+            name = next((ending for ending in endings if ending in known), key)
+        if name in renamed:
+            raise BadInputError(f"leapp: the state {name!r} is given twice, in {list(given)}. Give it once.")
+        renamed[name] = value
+    return renamed
+
+
 def take(
     frameworks: Frameworks, noun: str, ports: Iterable[Port], given: Mapping[str, Any], written: bool = False
 ) -> dict[str, Operand]:
@@ -55,13 +75,23 @@ def _operand(frameworks: Frameworks, port: Port, value: Any, written: bool) -> O
     view = framework.view(dense)
     is_warp_scalar = isinstance(framework, Warp) and (port.shape, view.shape) == ((), (1,))
     if DTYPE_NAMES[view.dtype] != port.dtype or (view.shape != port.shape and not is_warp_scalar):
-        raise UnsupportedError(f"it is {DTYPE_NAMES[view.dtype]}{list(view.shape)}")
+        converts = DTYPE_NAMES[view.dtype] != port.dtype and not written
+        remedy = f"; {_conversion(array, port.dtype)}" if converts else ""
+        raise UnsupportedError(f"it is {DTYPE_NAMES[view.dtype]}{list(view.shape)}{remedy}")
     if written and (dense is not array or not _is_dense(view) or not framework.is_writable(array)):
         raise UnsupportedError("it is strided or read-only; pass a dense array that can be written")
     if _is_dense(view):
         return Operand(framework, dense, view.address)
     gathered = _gathered(framework, view)
     return Operand(framework, gathered, gathered.ctypes.data)
+
+
+def _conversion(array: Any, dtype: str) -> str:
+    if hasattr(array, "astype"):
+        return f"convert it with .astype({dtype!r})"
+    if type(array).__module__.partition(".")[0] == "torch":
+        return f"convert it with .to(torch.{dtype})"
+    return f"convert it to {dtype}"
 
 
 def _array_of_number(port: Port, value: Any) -> Any:

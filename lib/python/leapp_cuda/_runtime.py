@@ -14,6 +14,7 @@ from . import _libraries
 from ._arrays import DTYPES
 from ._errors import BadInputError, CallFailedError, Error, NoGpuError
 
+_LONGEST_PATH_BYTES = 4096  # Linux's PATH_MAX
 CURRENT_DEVICE = -1
 SCHEDULES = {"default": 0, "in_order": 1}
 DTYPE_NAMES = {value: name for name, (value, _) in DTYPES.items()}
@@ -59,10 +60,17 @@ def check(status: int) -> None:
 
 
 def encoded_path(path: str | os.PathLike[str]) -> bytes:
-    """Raises BadInputError for a path that C would read only in part."""
-    if b"\0" in os.fsencode(path):
+    """Raises BadInputError for what is no path, and for a path that C would read only in part."""
+    remedy = "Write the model to a file, and give that file's path."
+    try:
+        encoded = os.fsencode(path)
+    except TypeError:
+        raise BadInputError(f"leapp: expected a path, but got a {type(path).__name__}. {remedy}") from None
+    if len(encoded) > _LONGEST_PATH_BYTES or (isinstance(path, bytes) and b"\0" in encoded):
+        raise BadInputError(f"leapp: expected a path, but got {len(encoded):,} bytes of data. {remedy}")
+    if b"\0" in encoded:
         raise BadInputError(f"leapp: the path {path!r} contains a null character")
-    return os.fsencode(path)
+    return encoded
 
 
 def pointers(ports: Sequence[Port], addresses: Mapping[str, int]) -> ctypes.Array[c_void_p]:
@@ -114,6 +122,9 @@ class Session:
 
     def set_schedule(self, name: str) -> None:
         check(self._api.leapp_session_set_schedule(self.handle, SCHEDULES[name]))
+
+    def set_capture_events(self, enabled: bool) -> None:
+        check(self._api.leapp_session_set_capture_events(self.handle, c_int(enabled)))
 
     def reset(self, stream: int) -> None:
         check(self._api.leapp_session_reset(self.handle, c_void_p(stream)))

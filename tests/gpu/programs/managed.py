@@ -151,6 +151,20 @@ def check_warp_capture(warp, trial):
         )
 
 
+def check_warp_capture_in_a_branch(warp, trial):
+    trial.manager = InferenceManager(sys.argv[1], capture_events=False)
+    static, taken = trial.manager.get_mock_input("warp"), warp.ones(1, dtype=int)
+    out = {name: warp.empty(SHAPE, dtype=int) for name in "yz"}
+    with warp.ScopedCapture() as capture:
+        warp.capture_if(taken, lambda: trial.manager(static, out=out))
+    trial.replay(
+        lambda values: [static[name].assign(value) for name, value in values.items()],
+        lambda: warp.capture_launch(capture.graph),
+        out,
+        warp.array.numpy,
+    )
+
+
 def check_cupy_streams_and_layouts(cupy, trial):
     for stream in (contextlib.nullcontext(), cupy.cuda.Stream(non_blocking=True)):
         with stream:
