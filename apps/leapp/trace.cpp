@@ -12,6 +12,7 @@ struct Arguments {
   TraceOptions options;
   std::filesystem::path output;
   std::vector<std::string> ports;
+  std::optional<uint64_t> calls;
 
   bool trace_on_stdout() const { return !options.dry_run && is_standard_output(output); }
 };
@@ -46,11 +47,14 @@ std::vector<Option> declare(Arguments& arguments) {
           port_tolerance_option("--atol", options.tolerances, &Port::atol,
                                 "Absolute tolerance that the ports keep"),
           count_option("--skip", options.skip, {}, "Calls of each region to ignore first"),
-          count_option("--calls", options.calls, {2, kMaxCases}, "Calls to keep as cases"),
+          count_option("--calls", arguments.calls, {2, kMaxCases},
+                       "Calls to keep as cases (default 5, or 10 with --nvidia-leapp)"),
           count_option("--every", options.every, {.least = 1}, "Keep one call in this many"),
           count_option("--watch", options.watch, {},
                        "Calls to compare after the cases (default 200 or 5 seconds' worth)"),
           flag_option("--wait", options.wait, "Let the program finish, and watch it to its end"),
+          flag_option("--nvidia-leapp", options.nvidia_leapp,
+                      "Trace a script that was written for NVIDIA's LEAPP"),
           flag_option("--keep-allocator", options.keep_allocator, "Leave the frameworks' memory pools on"),
           flag_option("--blank-kernels", options.blank_kernels,
                       "Zero the unused kernels in each cubin, rather than remove them"),
@@ -74,7 +78,7 @@ std::vector<Option> declare(Arguments& arguments) {
           path_option("--from-journal", "FILE", options.from_journal,
                       "Recover a saved recording, instead of running a program")
               .excluding({"--save-journal", "--region", "--skip", "--calls", "--every", "--watch", "--wait",
-                          "--keep-allocator"})};
+                          "--nvidia-leapp", "--keep-allocator"})};
 }
 
 }  // namespace
@@ -87,6 +91,10 @@ Command trace_command() {
       throw usage_error("trace", options.command.empty() ? "there is no program after --"
                                                          : "--from-journal takes the place of a program");
     }
+    // A script's own calls, usually up to five, may all have the same inputs. Those that leapp adds come
+    // after them.
+    constexpr uint64_t kCallsOfScript = 10;
+    options.calls = arguments->calls.value_or(options.nvidia_leapp ? kCallsOfScript : options.calls);
     options.ports = parse_port_changes(arguments->ports);
     options.device = static_cast<int>(global.device);
     options.divert_output = global.json || arguments->trace_on_stdout();

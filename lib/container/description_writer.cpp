@@ -3,8 +3,10 @@
 
 #include <array>
 #include <map>
+#include <nlohmann/json.hpp>
 
 #include "base/shared_file.h"
+#include "base/text.h"
 #include "container/description.h"
 #include "container/runtime_metadata.h"
 #include "container/yaml.h"
@@ -17,7 +19,35 @@ namespace {
 using Node = YamlWriter::Node;
 using Layout = YamlWriter::Layout;
 
+using Json = nlohmann::ordered_json;
+
 constexpr std::string_view kConfigVersion = "1.4";
+
+/// `text` is empty or a JSON object. It comes from a file, so its depth is limited too.
+Json parse_attributes(const std::string& text, const std::string& owner) {
+  constexpr int kDeepest = 32;
+  if (text.empty()) return Json::object();
+  bool too_deep = false;
+  const auto keep = [&](int depth, Json::parse_event_t, const Json&) {
+    too_deep = too_deep || depth > kDeepest;
+    return !too_deep;
+  };
+  Json attributes = Json::parse(text, keep, false);
+  if (attributes.is_object() && !too_deep) return attributes;
+  throw Error{
+      {.summary = "cannot write the description",
+       .cause = formatted("the attributes of {} are not a JSON object of at most {} levels", owner, kDeepest),
+       .remedy = "give it plainer values in `extra`, and trace the script again"}};
+}
+
+/// YAML 1.1, which PyYAML reads, takes a number with an exponent for text unless it has a point.
+std::string spell_scalar(const Json& value) {
+  std::string text = value.dump();
+  const size_t exponent = text.find('e');
+  if (value.is_number_float() && exponent != std::string::npos && text.find('.') == std::string::npos)
+    text.insert(exponent, ".0");
+  return text;
+}
 
 class Describer {
  public:
@@ -42,6 +72,9 @@ class Describer {
     yaml_.set(pipeline, "outputs", callers_ports(PortRole::kOutput));
     if (!files.initial_values.empty())
       yaml_.set(pipeline, "initial_values", yaml_.text(files.initial_values));
+    const Json configs =
+        parse_attributes(program_.regions.front().script_configs.value_or(""), "the pipeline");
+    if (!configs.empty()) yaml_.set(pipeline, "configs", node_of(configs));
     const Node system = yaml_.mapping();
     yaml_.set(system, "leapp config version", yaml_.text(kConfigVersion));
     yaml_.set(system, kModelHashKey, yaml_.text(to_hex(files.model_hash)));
@@ -55,6 +88,20 @@ class Describer {
   }
 
  private:
+  Node node_of(const Json& value) {
+    if (value.is_string()) return yaml_.text(value.get_ref<const std::string&>());
+    if (value.is_object()) {
+      const Node mapping = yaml_.mapping(Layout::kInline);
+      for (const auto& [key, member] : value.items()) yaml_.set(mapping, key, node_of(member));
+      return mapping;
+    }
+    if (!value.is_array()) return yaml_.literal(spell_scalar(value));
+    std::vector<Node> items;
+    items.reserve(value.size());
+    for (const Json& item : value) items.push_back(node_of(item));
+    return yaml_.list(items);
+  }
+
   Node tensor(const std::string& name, const Port& port) {
     std::vector<Node> shape;
     shape.reserve(port.type.shape.size());
@@ -64,12 +111,16 @@ class Describer {
     yaml_.set(tensor, "dtype", yaml_.text(name_of(port.type.dtype)));
     yaml_.set(tensor, "shape", yaml_.list(shape));
     yaml_.set(tensor, "type", yaml_.text("tensor"));
-    if (!port.meaning.kind.empty()) yaml_.set(tensor, "kind", yaml_.text(port.meaning.kind));
-    std::vector<Node> axes;
-    axes.reserve(port.meaning.element_names.size());
-    for (const std::vector<std::string>& names : port.meaning.element_names)
-      axes.push_back(names.empty() ? yaml_.literal("null") : yaml_.list_of_text(names));
-    if (!axes.empty()) yaml_.set(tensor, "element_names", yaml_.list(axes));
+    Json meaning = Json::object();
+    if (!port.meaning.kind.empty()) meaning["kind"] = port.meaning.kind;
+    for (const std::vector<std::string>& names : port.meaning.element_names) {
+      // The list is read from the last axis backwards, and Isaac ROS Deploy rejects a leading null.
+      if (names.empty() && !meaning.contains("element_names")) continue;
+      meaning["element_names"].push_back(names.empty() ? Json{} : Json(names));
+    }
+    meaning.update(parse_attributes(port.meaning.attributes, formatted("the port '{}'", port.name)));
+    for (const char* key : {"name", "dtype", "shape", "type"}) meaning.erase(key);
+    for (const auto& [key, value] : meaning.items()) yaml_.set(tensor, key, node_of(value));
     return tensor;
   }
 

@@ -192,6 +192,7 @@ PortMeaning read_meaning(const JsonValue& port) {
       read_all(axis, meaning.element_names.emplace_back(), [](const JsonValue& name) { return name.text(); });
     }
   }
+  if (const auto attributes = port.find("attributes")) meaning.attributes = attributes->text();
   return meaning;
 }
 
@@ -426,6 +427,7 @@ class IndexReader {
     }
     read_all(json["notes"], region.notes,
              [](const JsonValue& note) { return Note{note["warning"].boolean(), note["text"].text()}; });
+    if (const auto configs = json.find("script_configs")) region.script_configs = configs->text();
     read_parameters(json, region);
     return region;
   }

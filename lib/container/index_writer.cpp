@@ -137,6 +137,7 @@ Json encode_port(const Port& port) {
   if (!port.pruned && port.role == PortRole::kState) json["next"] = port.next;
   if (!port.meaning.kind.empty()) json["kind"] = port.meaning.kind;
   if (!port.meaning.element_names.empty()) json["element_names"] = port.meaning.element_names;
+  if (!port.meaning.attributes.empty()) json["attributes"] = port.meaning.attributes;
   if (port.rtol) json["rtol"] = *port.rtol;
   if (port.atol) json["atol"] = *port.atol;
   if (port.spread) json["spread"] = {{"dtype", name_of(port.spread->dtype)}, {"size", port.spread->size}};
@@ -322,6 +323,7 @@ class IndexWriter {
     json["call"] = encode_block(region.call);
     json["notes"] = array_of(
         region.notes, [](const Note& note) { return Json{{"warning", note.warning}, {"text", note.text}}; });
+    if (region.script_configs) json["script_configs"] = *region.script_configs;
     return json;
   }
 

@@ -339,6 +339,15 @@ struct ArgumentNames {
   std::vector<std::string> names;
 };
 
+/// The keys that a script for NVIDIA's LEAPP gives to a port's entry in a description, or to the whole
+/// pipeline if `region` is empty. They replace any that were given before.
+struct Attributes {
+  std::string region;
+  std::string port;
+  bool is_output = false;
+  std::string json;  ///< an object
+};
+
 /// Whether the marker is of one number in host memory, which the host may pass to kernels by value.
 inline bool is_scalar(const PortMarker& marker) {
   return !marker.place.allocation && marker.type.shape.empty() && marker.role != MarkerRole::kOutput;
@@ -468,6 +477,6 @@ using Event =
     std::variant<Start, Allocation, ModuleSeen, KernelSeen, Contents, Submission, Ordering, Unmodelled,
                  CallBegin, PortMarker, BufferName, CallEnd, CallDrop, Retired, Failure, Complete, Readback,
                  RegionLead, OmittedWork, IntermediateContents, WatchedCall, WatchCount, WatchFailure,
-                 ControlMarker, GeneratorMarker, ArgumentNames, WatchedValues>;
+                 ControlMarker, GeneratorMarker, ArgumentNames, WatchedValues, Attributes>;
 
 }  // namespace leapp::journal

@@ -13,7 +13,7 @@
 namespace leapp::journal {
 
 constexpr std::string_view kMagic = "LEAPPJNL";
-constexpr uint32_t kVersion = 5;
+constexpr uint32_t kVersion = 6;
 
 /// The tag of a record that holds a blob: its digest, and then its bytes. Later events refer to the blob by
 /// that digest.
@@ -93,6 +93,7 @@ LEAPP_MEMBERS(WatchedCall, v.region, v.number, v.first_fresh, v.before, v.steps,
               v.out_of_turn_with, v.setup, v.follows_drop, v.kept)
 LEAPP_MEMBERS(GeneratorMarker, v.region, v.name, v.is_default, v.before, v.after)
 LEAPP_MEMBERS(ArgumentNames, v.symbol, v.names)
+LEAPP_MEMBERS(Attributes, v.region, v.port, v.is_output, v.json)
 LEAPP_MEMBERS(WatchedScalar, v.name, v.role, v.bits)
 LEAPP_MEMBERS(WatchedWord, v.step, v.offset, v.value)
 LEAPP_MEMBERS(WatchedValues, v.region, v.number, v.scalars, v.generators, v.like, v.words)

@@ -125,6 +125,12 @@ class Collector {
             [&](WatchedCall& call) { define(call); },
             [&](WatchedValues& values) { define(values); },
             [&](ArgumentNames& named) { journal.argument_names[named.symbol] = std::move(named.names); },
+            [&](Attributes& given) {
+              if (given.region.empty())
+                journal.script_configs = std::move(given.json);
+              else
+                journal.port_attributes.push_back(std::move(given));
+            },
             [&](WatchCount& count) { watch_of(count.region).count = count; },
             [&](WatchFailure& failure) { journal.watch_failure = std::move(failure.cause); },
             [](Retired&) {},

@@ -31,6 +31,10 @@ struct Journal {
   std::map<std::string, std::vector<std::string>> argument_names;  ///< by the kernel's symbol
   bool has_generators = false;                                     ///< some event is a GeneratorMarker
 
+  /// Set if the program is a script for NVIDIA's LEAPP: the attributes of its pipeline.
+  std::optional<std::string> script_configs;
+  std::vector<Attributes> port_attributes;
+
   /// What allocations held after the submissions that changed them, keyed by Change::digest. This covers each
   /// region's first kept call, and every kept call whose work differs from the previous kept call's. It
   /// leaves out allocations that the call freed, and all but the last version of one for which the recorder

@@ -86,7 +86,8 @@ enum class PortOrigin {
 struct PortMeaning {
   std::string kind;  ///< such as "state/joint/position"; often empty
   std::vector<std::vector<std::string>>
-      element_names;  ///< empty, or a list for each axis, which may be empty
+      element_names;       ///< empty, or a list for each axis, which may be empty
+  std::string attributes;  ///< empty, or a JSON object with more keys for the port's entry in a description
 
   bool operator==(const PortMeaning&) const = default;
 };
@@ -205,6 +206,10 @@ struct Region {
   Blob observations;
 
   std::vector<RemovedOperation> removed;  ///< only a trace has these
+
+  /// Set if a script for NVIDIA's LEAPP marked the region: a JSON object with the settings that the script
+  /// gave its whole pipeline, such as the frequency.
+  std::optional<std::string> script_configs;
 
   bool operator==(const Region&) const = default;
 };

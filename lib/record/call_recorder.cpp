@@ -41,6 +41,17 @@ journal::ArgumentNames argument_names_of(const leapp_marker& marker) {
   return named;
 }
 
+std::string text_in(const leapp_marker& marker) {
+  if (marker.data != nullptr && is_utf8(static_cast<const char*>(marker.data)))
+    return static_cast<const char*>(marker.data);
+  throw misuse("its text is missing or not UTF-8", "give it the text that <leapp/marker.h> describes");
+}
+
+journal::Attributes attributes_of(const leapp_marker& marker) {
+  if (marker.region == nullptr) return {.json = text_in(marker)};
+  return {name_in(marker.region, "region"), name_in(marker.name, "port"), marker.taken != 0, text_in(marker)};
+}
+
 /// Applies a logging or label marker to this thread. Returns false for any other kind of marker.
 bool handle_scope(const leapp_marker& marker) {
   RecorderThread& thread = this_thread();
@@ -77,7 +88,7 @@ void CallRecorder::at_boundary(const std::function<void()>& body) noexcept {
     if (recording_.is_only_watching() && access(recording_.settings().stop_path().c_str(), F_OK) == 0)
       return recording_.stop_program();
     body();
-    after_boundary();
+    if (!recording_.is_disabled()) after_boundary();
   });
   if (recording_.is_disabled() && recording_.has_claimed_journal() && !exiting_) wait_to_be_ended(0);
 }
@@ -132,6 +143,8 @@ void CallRecorder::handle(const leapp_marker& marker) {
   if (handle_scope(marker)) return;
   if (is_control(marker)) return mark_control(marker);
   if (marker.kind == LEAPP_MARKER_ARGUMENT_NAMES) return recording_.write(argument_names_of(marker));
+  if (marker.kind == LEAPP_MARKER_ATTRIBUTES) return recording_.write(attributes_of(marker));
+  if (marker.kind == LEAPP_MARKER_FINISH) return finish(marker);
   const std::string region = name_in(marker.region, "region");
   if (counter_.starts_too_late(region)) return;
   switch (marker.kind) {
@@ -153,6 +166,17 @@ void CallRecorder::handle(const leapp_marker& marker) {
       throw misuse(formatted("its kind, {}, is unknown", marker.kind),
                    "trace it with the leapp that it was built for");
   }
+}
+
+void CallRecorder::finish(const leapp_marker& marker) {
+  if (marker.name != nullptr) {
+    throw Error{{.code = ExitCode::kRefused,
+                 .summary = "cannot export the script",
+                 .cause = marker.name,
+                 .remedy = text_in(marker)}};
+  }
+  watcher_.write_latest_calls();
+  recording_.stop_program();
 }
 
 void CallRecorder::prepare_to_read(std::optional<RelaxedCapture>& relaxed) {

@@ -58,6 +58,7 @@ class CallRecorder {
   void at_exit(int status) noexcept;
 
   void drop_call(const std::string& region);
+  void finish(const leapp_marker& marker);
   void mark_port(const leapp_marker& marker);
   void mark_generator(const leapp_marker& marker);
   void mark_control(const leapp_marker& marker);

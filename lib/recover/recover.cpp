@@ -9,6 +9,7 @@
 #include "recover/edges.h"
 #include "recover/lifetimes.h"
 #include "recover/ports.h"
+#include "recover/script_nodes.h"
 #include "recover/stored_pointers.h"
 #include "recover/unmarked.h"
 
@@ -20,6 +21,7 @@ void normalise_calls(Journal& journal, RegionCalls& calls, std::vector<Note>& no
   infer_stored_pointers(journal, calls);
   trim_unmarked_calls(calls);
   if (roll_control_flow(journal, calls)) infer_stored_pointers(journal, calls);
+  if (journal.script_configs) drop_unrelated_work(journal, calls, notes);
   infer_markers(journal, calls, notes);
 }
 
@@ -49,6 +51,7 @@ void recover_region(const Journal& journal, const RegionCalls& calls, std::vecto
   capture.questions.eager_calls = collect_eager_calls(capture);
   capture.editor.finish();
   warn_of_unread_inputs(capture);
+  add_script_attributes(journal, capture.region);
   result.questions.add(std::move(capture.questions));
 }
 

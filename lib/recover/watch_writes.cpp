@@ -127,11 +127,12 @@ class ExtraWorkFinder {
     const auto all_are = [&](Use use) { return counts.size() == 1 && counts.contains(use); };
     // A kernel writes something, so it harms the call if it has nothing of its own to write.
     if (all_are(Use::kReads) && !step.incidental) return note(found_.harmful);
-    if (step.incidental ||
-        (all_are(Use::kEnters) && capture_.aligned.captured().superseded.contains(step.signature)))
+    const bool may_harm = counts.contains(Use::kReads) || counts.contains(Use::kOverwrites);
+    // The kept calls of a script's node leave out all unrelated work, and not only the uploads of inputs.
+    const bool is_expected = capture_.aligned.journal.script_configs ? !may_harm : all_are(Use::kEnters);
+    if (step.incidental || (is_expected && capture_.aligned.captured().superseded.contains(step.signature)))
       return;
-    note(counts.contains(Use::kReads) || counts.contains(Use::kOverwrites) ? found_.doubtful
-                                                                           : found_.harmless);
+    note(may_harm ? found_.doubtful : found_.harmless);
   }
 
   const Capture& capture_;

@@ -1,5 +1,6 @@
 leapp_library(trace
-  SOURCES installation.cpp trace.cpp trace_experiments.cpp trace_process.cpp trace_recording.cpp trace_survey.cpp
+  SOURCES installation.cpp python_startup.cpp trace.cpp trace_experiments.cpp trace_process.cpp trace_recording.cpp
+          trace_survey.cpp
   DEPENDS annotate cuda effects passes recover validate)
 add_dependencies(leapp_trace leapp_record)
 

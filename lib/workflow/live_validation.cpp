@@ -19,6 +19,7 @@
 #include "workflow/input.h"
 #include "workflow/installation.h"
 #include "workflow/output.h"
+#include "workflow/python_startup.h"
 #include "workflow/running.h"
 #include "workflow/trace_process.h"
 
@@ -89,13 +90,15 @@ class LiveRun {
       : request_(request),
         checker_(checker),
         folder_(folder),
+        is_script_(program.regions.front().script_configs.has_value()),
         receiver_(channel_path(), settings_for(request, program)) {}
 
   /// Sets the report's regions, difference and problem.
   void run(LiveReport& report) {
-    const TracedProcess process{.command = request_.command,
-                                .environment = environment_for(channel_path()),
-                                .stop_flag = stop_path()};
+    TracedProcess process{.command = request_.command,
+                          .environment = environment_for(channel_path()),
+                          .stop_flag = stop_path()};
+    if (is_script_) replace_nvidia_leapp(folder_.path(), process.environment);
     log(LogLevel::kInfo, "running the model beside " + joined(request_.command, " "));
     std::future<void> checking = std::async(std::launch::async, [this] { check_calls(); });
     std::optional<ChildResult> result;
@@ -209,6 +212,7 @@ class LiveRun {
   const LiveRequest& request_;
   LiveChecker& checker_;
   const TemporaryFolder& folder_;
+  bool is_script_;  ///< The model was traced with --nvidia-leapp.
   tap::Receiver receiver_;
   std::atomic<bool> program_has_ended_ = false;
   std::atomic<bool> abandoned_ = false;

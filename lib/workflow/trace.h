@@ -22,10 +22,11 @@ struct TraceOptions {
   uint64_t every = 1;  ///< keep one call in this many
   bool wait = false;   ///< let the program finish rather than end it after the last watched call
   bool keep_allocator = false;
-  bool portable = false;            ///< ask Warp for PTX, and refuse a program that has kernels without any
-  bool blank_kernels = false;       ///< zero the code of unused kernels, rather than remove them
-  bool strict = false;              ///< undeclared state, and work that the host may do unseen, are refusals
-  bool expose_scalars = false;      ///< arguments that change by no known rule become inputs
+  bool nvidia_leapp = false;    ///< the program is a script for NVIDIA's LEAPP, whose package leapp replaces
+  bool portable = false;        ///< ask Warp for PTX, and refuse a program that has kernels without any
+  bool blank_kernels = false;   ///< zero the code of unused kernels, rather than remove them
+  bool strict = false;          ///< undeclared state, and work that the host may do unseen, are refusals
+  bool expose_scalars = false;  ///< arguments that change by no known rule become inputs
   bool traced_inputs_only = false;  ///< do not replay on made-up inputs, far from the traced ones
   bool no_specialising = false;     ///< compile no copies of kernels for their constant arguments
   bool dry_run = false;  ///< only find regions and ports: the program has no operations and no cases

@@ -8,6 +8,7 @@
 #include "cuda/device.h"
 #include "journal/settings.h"
 #include "workflow/installation.h"
+#include "workflow/python_startup.h"
 #include "workflow/trace_process.h"
 #include "workflow/trace_survey.h"
 
@@ -35,13 +36,11 @@ void require_no_profiler() {
 void prepare_unmarked_python(const journal::Settings& settings,
                              std::map<std::string, std::string>& environment) {
   environment["PYTHONUNBUFFERED"] = "1";
-  const fs::path folder = settings.folder / "python";
-  fs::create_directory(folder);
-  fs::create_symlink(python_folder() / "leapp_cuda" / "_sitecustomize.py", folder / "sitecustomize.py");
-  environment.at("PYTHONPATH").insert(0, folder.string() + ":");
+  import_package_at_startup(settings.folder, environment);
 }
 
-std::map<std::string, std::string> environment_for(const journal::Settings& settings, bool portable) {
+std::map<std::string, std::string> environment_for(const journal::Settings& settings,
+                                                   const TraceOptions& options) {
   if (!fs::exists(recorder_path())) {
     throw cannot_record(formatted("'{}' is missing", recorder_path().string()),
                         "build or install leapp again");
@@ -63,21 +62,22 @@ std::map<std::string, std::string> environment_for(const journal::Settings& sett
                         {"LEAPP_POOLS", "off"}});
   }
   // Warp may build a module before a marked script imports leapp_cuda.
-  if (settings.infers_ports() || portable) prepare_unmarked_python(settings, environment);
-  if (portable) environment["LEAPP_PORTABLE"] = "1";
+  if (settings.infers_ports() || options.portable) prepare_unmarked_python(settings, environment);
+  if (options.portable) environment["LEAPP_PORTABLE"] = "1";
+  if (options.nvidia_leapp) replace_nvidia_leapp(settings.folder, environment);
   return environment;
 }
 
 journal::Settings settings_for(const TraceOptions& options, const fs::path& folder) {
   constexpr uint64_t kDefaultWatchCalls = 200;
   constexpr uint64_t kDefaultWatchSeconds = 5;
+  // A script for NVIDIA's LEAPP has to reach `compile_graph`, which gives its settings and then ends it.
+  const bool wait = options.wait || options.nvidia_leapp;
   journal::Settings settings{options.skip, options.calls,          options.every, options.gpu_timeout_s,
-                             options.wait, options.keep_allocator, folder,        options.regions};
+                             wait,         options.keep_allocator, folder,        options.regions};
   // A dry run judges nothing, so watching would only delay it.
-  settings.watch_calls = options.watch.value_or(options.dry_run ? 0
-                                                : options.wait  ? UINT64_MAX
-                                                                : kDefaultWatchCalls);
-  settings.watch_seconds = options.watch || options.wait ? 0 : kDefaultWatchSeconds;
+  settings.watch_calls = options.watch.value_or(options.dry_run ? 0 : wait ? UINT64_MAX : kDefaultWatchCalls);
+  settings.watch_seconds = options.watch || wait ? 0 : kDefaultWatchSeconds;
   return settings;
 }
 
@@ -150,7 +150,7 @@ journal::Journal record_program(const TraceOptions& options) {
 
   log(LogLevel::kInfo, "recording " + joined(options.command, " "));
   const std::optional<ChildResult> result =
-      run_or_advise({options.command, environment_for(settings, options.portable), options.divert_output,
+      run_or_advise({options.command, environment_for(settings, options), options.divert_output,
                      settings.stop_path(), WatchTimer{settings}, settings.watch_path()},
                     settings);
   if (fs::is_symlink(settings.write_error_path())) {
@@ -168,7 +168,7 @@ journal::Journal record_program(const TraceOptions& options) {
     copy->write(file.bytes);
     copy->commit();
   }
-  if (!result && journal.complete) {
+  if (!result && journal.complete && !settings.wait) {
     log(LogLevel::kInfo,
         "stopped watching the program; --wait lets it finish, and finds regions that start later");
   }

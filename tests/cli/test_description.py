@@ -34,7 +34,7 @@ def test_it_describes_the_pipeline(described):
         "shape": [2, 4],
         "type": "tensor",
         "kind": "state/joint/position",
-        "element_names": [None, ["hip", "knee", "no", "größe: 1"]],
+        "element_names": [["hip", "knee", "no", "größe: 1"]],
     }
     assert description["pipeline"] == {
         "data_flow": {"observe/features": ["policy/features"], "policy/action": ["post/action"]},

@@ -41,6 +41,8 @@ class Kind(enum.IntEnum):
     END_IF = 15
     GENERATOR = 16
     ARGUMENT_NAMES = 17
+    ATTRIBUTES = 18
+    FINISH = 19
 
 
 _Names = ctypes.POINTER(ctypes.c_char_p)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib
 import os
 from types import ModuleType
 
@@ -18,6 +19,8 @@ def apply_if_asked() -> None:
         when_imported("cupy", _turn_pool_off)
     if os.environ.get("LEAPP_PORTABLE") == "1":
         when_imported("warp", _ask_for_ptx)
+    if os.environ.get("LEAPP_NVIDIA_SCRIPT") == "1":
+        importlib.import_module("._nvidia.importer", __package__).install()
     if RECORDED:
         when_imported("warp", follow_warp)
         when_imported("warp", follow_warp_kernels)

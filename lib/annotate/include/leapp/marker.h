@@ -43,7 +43,18 @@ typedef enum leapp_marker_kind {
   LEAPP_MARKER_GENERATOR = 16,
 
   /* `name` is a kernel's symbol, and `data` is text with the names of its arguments, separated by commas. */
-  LEAPP_MARKER_ARGUMENT_NAMES = 17
+  LEAPP_MARKER_ARGUMENT_NAMES = 17,
+
+  /* The remaining kinds serve `leapp trace --nvidia-leapp`.
+   *
+   * `data` is the text of a JSON object, with keys for a pipeline's description. They belong to the port
+   * `name` of `region`, which is an output if `taken` is not zero, or to the whole pipeline if `region` is
+   * NULL. */
+  LEAPP_MARKER_ATTRIBUTES = 18,
+
+  /* Ends the recording and the program. If `name` is not NULL, the program is refused with `name` as the
+   * cause and the text in `data` as the remedy. */
+  LEAPP_MARKER_FINISH = 19
 } leapp_marker_kind;
 
 /* What a port's values stand for. leapp only carries it along. Either member may be NULL. */
