@@ -24,14 +24,21 @@ namespace {
 /// Every writer of ONNX files puts `ir_version`, which is field 1, first.
 constexpr std::byte kFirstByteOfModel{0x08};
 
+/// Both formats change with each release of Warp, so only their own loaders can read them.
 void refuse_nvidia_bundle(const SharedBytes& bundle, const std::string& name) {
-  constexpr std::string_view kMagic = "WRPB";
+  constexpr size_t kMagicBytes = 4;
   Bytes buffer;
-  if (text_of(read_start(bundle, kMagic.size(), buffer)) != kMagic) return;
+  const std::string_view magic = text_of(read_start(bundle, kMagicBytes, buffer));
+  if (magic != "WRPB" && magic != "WRP1") return;
+  const bool is_warps = magic == "WRP1";
   throw Error{
       {.summary = "cannot read " + name,
-       .cause = "it starts with WRPB, so it comes from NVIDIA's LEAPP, whose format is not this project's",
-       .remedy = "run it with NVIDIA's runtime, or export the program again with leapp export-onnx"}};
+       .cause = formatted("it starts with {}, so it comes from {}, whose format is not this project's", magic,
+                          is_warps ? "NVIDIA Warp" : "NVIDIA's LEAPP"),
+       .remedy =
+           formatted("convert it: write a program that runs it with {} between leapp's markers, and give "
+                     "that program to `leapp trace`; docs/from-nvidia-leapp.md has an example",
+                     is_warps ? "`warp.capture_load` and `warp.capture_launch`" : "NVIDIA's runtime")}};
 }
 
 /// Calls `visit` with each distinct blob, and the member of FileSizes that counts it.
