@@ -33,6 +33,7 @@ ELSEWHERE = {
     r"cpack ": "tests/install/test_packages.py",
     r"c\+\+ .*-lleapp_torch": "tests/pytorch/test_cpp.py",
     r".*\b(nbody|force\.npy)\b|PATH=.*/samples:": "tests/gpu/test_samples.py",
+    r"leapp .* -- python export\.py": "tests/cli/test_nvidia_scripts.py",
     r".* controller\.py|leapp validate controller\.yaml": "tests/gpu/test_pipeline.py",
 }
 
