@@ -100,6 +100,10 @@ class ConfigWriter {
       }
       if (std::ranges::count(values_.pairs, index, &ValuePair::input) == 0) text += entry("input", input);
     }
+    // Given no inputs, the ONNX Runtime backend lists all of the graph's itself. It then counts each state
+    // twice and refuses the model. An optional input prevents that, and is not counted.
+    if (text.empty() && !python_ && !values_.inputs.empty())
+      return entry("input", values_.inputs.front(), " optional: true");
     return text;
   }
 
@@ -128,13 +132,28 @@ class ConfigWriter {
     return text + "}\n";
   }
 
+  /// What may keep some releases of the server from running the model.
+  std::vector<std::string> warnings() const {
+    if (python_) return {};
+    for (const auto* values : {&values_.inputs, &values_.outputs}) {
+      for (const ModelValue& value : *values) {
+        if (type_of(value).dtype != Dtype::kBfloat16) continue;
+        return {formatted(
+            "'{}' is bfloat16, which Triton's ONNX Runtime backend takes only from release 26.03; for an "
+            "older server, use --triton-backend python",
+            full_name(program_, value.port))};
+      }
+    }
+    return {};
+  }
+
  private:
   const TensorType& type_of(const ModelValue& value) const { return port_at(program_, value.port).type; }
 
-  std::string entry(std::string_view field, const ModelValue& value) const {
-    return formatted("{} {{ name: {} {} }}\n", field,
+  std::string entry(std::string_view field, const ModelValue& value, std::string_view extra = "") const {
+    return formatted("{} {{ name: {} {}{} }}\n", field,
                      literal(python_ ? full_name(program_, value.port) : value.name),
-                     type_text(type_of(value)));
+                     type_text(type_of(value)), extra);
   }
 
   std::string state(const ValuePair& pair, std::vector<TritonState>& initial_states) const {
@@ -173,6 +192,7 @@ TritonConfig triton_config(const Program& program, TritonBackend backend, const 
   }
   config.text += writer.inputs() + writer.outputs() + writer.sequences(config.initial_states);
   config.renamed_inputs = writer.renamed_inputs();
+  config.warnings = writer.warnings();
   return config;
 }
 

@@ -24,6 +24,7 @@ struct TritonConfig {
   std::string text;  ///< of config.pbtxt. It leaves the model's name to its folder.
   std::vector<TritonState> initial_states;
   std::map<std::string, std::string> renamed_inputs;  ///< what Triton's copy of the model must call them
+  std::vector<std::string> warnings;                  ///< for the user
 };
 
 /// `adapter` is the library that the ONNX Runtime backend is to load. Throws Error for a program whose ports

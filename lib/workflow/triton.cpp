@@ -4,6 +4,7 @@
 
 #include "base/folder_locks.h"
 #include "base/links.h"
+#include "base/log.h"
 #include "base/text.h"
 #include "container/cases_file.h"
 #include "report/escape.h"
@@ -94,6 +95,7 @@ void TritonFolder::require_outside(const fs::path& file) const {
 
 void TritonFolder::describe(const Program& program) {
   config_ = triton_config(program, options_.backend, options_.adapter.string());
+  for (const std::string& warning : config_.warnings) log(LogLevel::kWarning, warning);
 }
 
 void TritonFolder::fill(const fs::path& folder, const Program& program, const StagedModel& model) const {

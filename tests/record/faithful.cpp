@@ -32,6 +32,31 @@ void recurrent(int call, float gain) {
   });
 }
 
+/// The states' inputs and outputs sort in opposite orders: `action_in` is first, but `action_out` is last.
+void action_history(int call) {
+  static const Buffer kAction = filled(1);
+  static const Buffer kLast = filled(5);
+  step(next_input(call), [](Buffer x, Buffer y) {
+    mark(leapp_state, "action", kAction);
+    mark(leapp_state, "action_last", kLast);
+    launch("scale", kLast, y, 2.0F);
+    launch("scale", kAction, kLast, -1.0F);
+    launch("accumulate", x, kAction);
+    launch("accumulate", kAction, y);
+    return y;
+  });
+}
+
+void only_state(int) {
+  static const Buffer kH = filled(1);
+  static const Buffer kY = allocate();
+  const leapp::ScopedCall scope{"step"};
+  mark(leapp_state, "h", kH);
+  launch("scale", kH, kY, -2.0F);
+  launch("accumulate", kY, kH);
+  mark(leapp_output, "y", kY);
+}
+
 void episode_reset(int call) {
   static const Buffer kH = filled(0);
   if (call == 2) must(cuMemsetD32(kH, 0, kCount));
@@ -342,6 +367,8 @@ Scenarios faithful() {
        }},
       {"recurrent", [](int call) { recurrent(call, 2); }},
       {"recurrent_negated", [](int call) { recurrent(call, -2); }},
+      {"action_history", action_history},
+      {"only_state", only_state},
       {"episode_reset", episode_reset},
       {"alternating", alternating},
       {"declared_swap", [](int call) { swap(call, true); }},

@@ -9,12 +9,18 @@ import socket
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import pytest
+
+# Or gRPC restarts its threads in each child that a test forks, where they can abort before the child's exec.
+os.environ["GRPC_ENABLE_FORK_SUPPORT"] = "0"
+
 import tritonclient.grpc
 from tritonclient.utils import InferenceServerException
 
 START_LIMIT_S = 120
+BACKEND_VARIABLE = "LEAPP_TRITON_ONNXRUNTIME_BACKEND"
 
 
 def _is_ready(client):
@@ -24,22 +30,50 @@ def _is_ready(client):
 
 
 @pytest.fixture(scope="session")
-def serve(build_dir):
+def onnxruntime_backend():
+    """The folder of Triton's ONNX Runtime backend, which the packaged server lacks."""
+    if not os.environ.get(BACKEND_VARIABLE):
+        pytest.skip(f"{BACKEND_VARIABLE} does not name the folder of Triton's ONNX Runtime backend")
+    folder = Path(os.environ[BACKEND_VARIABLE]).resolve()
+    if not (folder / "libtriton_onnxruntime.so").is_file():
+        pytest.fail(
+            f"{BACKEND_VARIABLE} must name the folder that holds libtriton_onnxruntime.so, not {folder}"
+        )
+    return folder
+
+
+@pytest.fixture(scope="session")
+def adapter(build_dir, tmp_path_factory):
+    """A copy of the ONNX Runtime adapter, which finds the stand-in driver in its own folder."""
+    folder = tmp_path_factory.mktemp("adapter")
+    for library in (build_dir / "lib").glob("libleapp_runtime.so*"):
+        shutil.copy(library, folder)
+    (folder / "libcuda.so.1").symlink_to(build_dir / "tests" / "stand_in" / "libcuda.so.1")
+    return shutil.copy(build_dir / "lib" / "libleapp_onnxruntime.so", folder)
+
+
+@pytest.fixture(scope="session")
+def serve(build_dir, tmp_path_factory):
     """Its context serves a repository on loopback, over the stand-in driver, and gives a client."""
+    # The server's own CUDA runtime refuses the stand-in, and a real driver would take the stand-in's place in
+    # the adapter. An empty file makes the server find neither.
+    no_driver = tmp_path_factory.mktemp("no_driver")
+    (no_driver / "libcuda.so.1").touch()
     packages = importlib.metadata.distribution("nvidia-pytriton").locate_file("")
     home = packages / "pytriton" / "tritonserver"
     stub = home / "python_backend_stubs" / "{}.{}".format(*sys.version_info) / "triton_python_backend_stub"
     environment = os.environ | {
         "PATH": os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]]),
         "PYTHONPATH": str(build_dir / "lib" / "python"),
-        "CUDA_VISIBLE_DEVICES": "",
+        "LD_LIBRARY_PATH": os.pathsep.join(filter(None, [str(no_driver), os.environ.get("LD_LIBRARY_PATH")])),
     }
 
     @contextlib.contextmanager
-    def serving(repository):
+    def serving(repository, onnxruntime_backend=None):
         backends = repository.with_name("backends")
         shutil.copytree(home / "backends", backends)
-        # The server's own CUDA runtime refuses the stand-in, so only the models' processes get that.
+        if onnxruntime_backend is not None:
+            (backends / "onnxruntime").symlink_to(onnxruntime_backend)
         launcher = backends / "python" / stub.name
         drivers = shlex.quote(str(backends))
         (backends / "libcuda.so.1").symlink_to(build_dir / "tests" / "stand_in" / "libcuda.so.1")
@@ -51,6 +85,7 @@ def serve(build_dir):
             home / "bin" / "tritonserver",
             f"--model-repository={repository}",
             f"--backend-directory={backends}",
+            "--model-control-mode=explicit",  # so that a model which cannot load fails only its own test
             "--backend-config=python,shm-default-byte-size=1048576",
             "--grpc-address=127.0.0.1",
             f"--grpc-port={port}",

@@ -60,6 +60,21 @@ def test_every_type_and_a_scalar(config):
     assert described(config("every_type").input) == expected | {"x7": ("TYPE_INT64", [1])}
 
 
+@pytest.mark.parametrize("backend", BACKENDS)
+@pytest.mark.parametrize("scenario", ["every_type", "recurrent"])
+def test_export_warns_that_older_servers_lack_bfloat16(leapp, recorded, scenario, backend):
+    words = ["-o", "m.onnx", "--triton", "models", *BACKENDS[backend]]
+    outcome = leapp("export-onnx", recorded(scenario) / "t.leapp", *words)
+    assert ("'x16' is bfloat16" in outcome.stderr) == ((scenario, backend) == ("every_type", "onnxruntime"))
+
+
+def test_a_model_with_only_state_lists_an_optional_input(config):
+    """With no input listed, the ONNX Runtime backend adds the states as inputs and refuses the model."""
+    assert [(each.name, each.optional) for each in config("only_state").input] == [("h_in", True)]
+    assert not config("only_state", "python").input
+    assert [(each.name, each.optional) for each in config("recurrent").input] == [("x", False)]
+
+
 def test_state_is_sequence_state_with_its_initial_value(config, tmp_path):
     read = config("recurrent")
     assert ([*described(read.input)], [*described(read.output)]) == (["x"], ["y"])
