@@ -17,10 +17,16 @@ install(FILES "${PROJECT_BINARY_DIR}/leappConfigVersion.cmake" DESTINATION lib/c
 install(DIRECTORY schemas DESTINATION share/leapp)
 install(FILES README.md DESTINATION share/doc/leapp)
 install(DIRECTORY docs DESTINATION share/doc/leapp)
+include("${CMAKE_CURRENT_LIST_DIR}/Notices.cmake")
 
 # Their sonames differ on the next distribution. In a folder of their own they shadow nothing for other
 # programs. The C and C++ runtimes and CUDA must be the host's own.
-install(RUNTIME_DEPENDENCY_SET leapp_dependencies
+set(sysroot_folders "")
+if(CMAKE_SYSROOT)
+  set(sysroot_folders DIRECTORIES "${CMAKE_SYSROOT}/usr/lib/${CMAKE_LIBRARY_ARCHITECTURE}"
+                      "${CMAKE_SYSROOT}/lib/${CMAKE_LIBRARY_ARCHITECTURE}")
+endif()
+install(RUNTIME_DEPENDENCY_SET leapp_dependencies ${sysroot_folders}
   PRE_EXCLUDE_REGEXES "^ld-linux" "^lib(c|m|dl|rt|pthread|stdc\\+\\+|gcc_s)\\.so" "^lib(cuda|cupti|nvrtc)"
   LIBRARY DESTINATION lib/leapp COMPONENT dependencies)
 
@@ -33,7 +39,10 @@ file(CREATE_LINK ../site-functions/_leapp "${PROJECT_BINARY_DIR}/cmake/_leapp" S
 install(FILES "${PROJECT_BINARY_DIR}/cmake/_leapp" DESTINATION share/zsh/vendor-completions
         COMPONENT debian EXCLUDE_FROM_ALL)
 
-set(CPACK_GENERATOR TGZ DEB)
+set(CPACK_GENERATOR TGZ)
+if(NOT CMAKE_CROSSCOMPILING)  # a .deb takes its architecture and dependencies from the machine that makes it
+  list(APPEND CPACK_GENERATOR DEB)
+endif()
 set(CPACK_PACKAGE_NAME leapp-cuda)  # "leapp" is NVIDIA's on PyPI, and an upgrade tool's in distributions
 set(CPACK_PACKAGE_CONTACT "The leapp maintainers")
 set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "${PROJECT_DESCRIPTION}")

@@ -1,5 +1,7 @@
 """What must hold of every installed tree, however it got there."""
 
+import re
+import shutil
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -64,6 +66,28 @@ def libraries_from_outside(prefix):
     return {name.strip().split(".")[0] for name, place in lines if not place.startswith(str(prefix))}
 
 
+def check_notices(build, prefix):
+    """Each library that the tree bundles or that was linked into it has the notice of its Debian package."""
+    folder = prefix / "share/doc/leapp/notices"
+    notices = {path.read_bytes() for path in files_of(folder)}
+    if (prefix / "lib/libleapp_torch.so").exists():
+        assert any(b"From PyTorch:" in notice for notice in notices)
+    if not shutil.which("dpkg"):
+        return
+    compiled_in = [path for name, path in build.cache.items() if re.fullmatch(r"LEAPP_\w+_ARCHIVE", name)]
+    compiled_in += [build.cache[f"{name}_DIR"] for name in ("CLI11", "nlohmann_json")]
+    compiled_in += [
+        f"{build.cache['LEAPP_FMT_INCLUDE']}/fmt",
+        f"{build.cache['LEAPP_XXHASH_INCLUDE']}/xxhash.h",
+    ]
+    bundled = [f"*-linux-gnu/{path.name}" for path in prefix.glob("lib/leapp/*")]
+    for line in run("dpkg", "--search", *compiled_in, *bundled).splitlines():
+        notice = Path("/usr/share/doc", line.split(":")[0], "copyright")
+        assert notice.read_bytes() in notices, line
+        for name in re.findall(r"/usr/share/common-licenses/[\w.-]*\w", notice.read_text()):
+            assert not Path(name).exists() or Path(name).read_bytes() in notices, name
+
+
 def check_works(build, prefix, folder, command=None):
     """Traces, exports and validates with nothing but the tree's own files."""
     leapp = Tool(command or prefix / "bin" / "leapp", folder, build.environment)
@@ -89,3 +113,4 @@ def check_works(build, prefix, folder, command=None):
     for script in ("bash-completion/completions/leapp", "zsh/site-functions/_leapp"):
         assert "export-onnx" in (prefix / "share" / script).read_text()
     assert (prefix / "share/leapp/schemas/validate_report.schema.json").is_file()
+    check_notices(build, prefix)
