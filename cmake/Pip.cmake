@@ -28,4 +28,7 @@ function(leapp_set_up_sdks)
   endforeach()
 endfunction()
 
-leapp_set_up_sdks()
+# A cross build is started by scripts/wheel.sh, which has set up the SDKs for the target.
+if(NOT CMAKE_CROSSCOMPILING)
+  leapp_set_up_sdks()
+endif()

@@ -21,6 +21,21 @@ function(leapp_reject_root name)
   message(FATAL_ERROR "${name} is '${root}', " ${ARGN})
 endfunction()
 
+# Sets VARIABLE to whether FILE, a program or library of an SDK, is there and suits the target's processor. A cross
+# build may take headers and nvcc from an SDK whose other files are for the building machine.
+function(leapp_suits_target file variable)
+  set(${variable} OFF PARENT_SCOPE)
+  if(NOT EXISTS "${file}")
+    return()
+  endif()
+  set(elf_machine_aarch64 b700)
+  set(elf_machine_x86_64 3e00)
+  file(READ "${file}" elf_machine OFFSET 18 LIMIT 2 HEX)
+  if(NOT CMAKE_CROSSCOMPILING OR elf_machine STREQUAL "${elf_machine_${CMAKE_SYSTEM_PROCESSOR}}")
+    set(${variable} ON PARENT_SCOPE)
+  endif()
+endfunction()
+
 foreach(name CUDAToolkit_ROOT ONNXRUNTIME_ROOT TORCH_ROOT)
   # Only an option of this type is made absolute from the user's folder.
   set(${name} "" CACHE PATH "The folder of an SDK; see docs/installing.md")

@@ -1,8 +1,9 @@
 # Finds PyTorch 2.10 or later, and if it is there defines the target leapp_libtorch and LEAPP_TORCH_DIR.
 #
 # TORCH_ROOT, a CMake or an environment variable, names libtorch or the package folder `torch`. Without it, the
-# package is the one that scripts/torch.sh fetched, or else that of the Python in use. PyTorch's own CMake package
-# is not used: the adapter needs only headers and one library, and that package demands a CUDA Toolkit to match.
+# package is the one that scripts/torch.sh fetched, or else that of the Python in use, or else only the headers that
+# the script fetched. PyTorch's own CMake package is not used: the adapter needs only headers and one library, and
+# that package demands a CUDA Toolkit to match.
 
 # Sets VARIABLE to what is wrong with ROOT, or to nothing.
 function(leapp_torch_fault root variable)
@@ -29,7 +30,20 @@ function(leapp_torch_of_python variable)
   endforeach()
 endfunction()
 
+# Defines leapp_libtorch as an empty library with the name of PyTorch's. The adapter then asks the loader for that
+# name, and its calls are bound to the real library in the process that loads it.
+function(leapp_empty_libtorch headers)
+  set(folder "${PROJECT_BINARY_DIR}/CMakeFiles/empty-libtorch")
+  file(CONFIGURE OUTPUT "${folder}/empty.c" CONTENT "")
+  add_library(leapp_libtorch SHARED "${folder}/empty.c")
+  set_target_properties(leapp_libtorch PROPERTIES OUTPUT_NAME torch_cpu LIBRARY_OUTPUT_DIRECTORY "${folder}"
+                        EXPORT_COMPILE_COMMANDS OFF)
+  target_include_directories(leapp_libtorch SYSTEM INTERFACE "${headers}")
+  target_link_options(leapp_libtorch INTERFACE LINKER:-z,undefs LINKER:--no-as-needed)
+endfunction()
+
 function(leapp_find_torch)
+  set(fetched_headers "${PROJECT_BINARY_DIR}/torch-headers/torch")
   leapp_chosen_root(TORCH_ROOT root)
   if(NOT root STREQUAL "")
     leapp_torch_fault("${root}" fault)
@@ -45,7 +59,9 @@ function(leapp_find_torch)
     if(root)
       leapp_torch_fault("${root}" fault)
     endif()
-    if(fault)
+    if(fault AND EXISTS "${fetched_headers}")
+      set(root "${fetched_headers}")
+    elseif(fault)
       string(STRIP "${root} ${fault}" fault)
       message(STATUS "Skipping libleapp_torch.so: PyTorch ${fault}. Install torch>=2.10, or set TORCH_ROOT.")
       return()
@@ -59,9 +75,14 @@ function(leapp_find_torch)
   set(headers "${PROJECT_BINARY_DIR}/CMakeFiles/torch-${name}")
   file(MAKE_DIRECTORY "${headers}")
   file(CREATE_LINK "${root}/include/torch" "${headers}/torch" SYMBOLIC)
-  add_library(leapp_libtorch SHARED IMPORTED)
-  set_target_properties(leapp_libtorch PROPERTIES IMPORTED_LOCATION "${root}/lib/libtorch_cpu.so"
-                        INTERFACE_INCLUDE_DIRECTORIES "${headers}")
+  leapp_suits_target("${root}/lib/libtorch_cpu.so" can_link)
+  if(can_link)
+    add_library(leapp_libtorch SHARED IMPORTED)
+    set_target_properties(leapp_libtorch PROPERTIES IMPORTED_LOCATION "${root}/lib/libtorch_cpu.so"
+                          INTERFACE_INCLUDE_DIRECTORIES "${headers}")
+  else()
+    leapp_empty_libtorch("${headers}")
+  endif()
 endfunction()
 
 leapp_find_torch()

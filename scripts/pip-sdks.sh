@@ -11,6 +11,9 @@ source "$(dirname "${BASH_SOURCE[0]}")/setup.sh"
 # pip must change nothing outside its environment.
 install_packages() { :; }
 
+# pip brings nvdisasm as a dependency.
+fetch_nvdisasm() { :; }
+
 check_roots "${@:2}"
 find_sdks
 printf '%s\n' "${sdk_options[@]}"

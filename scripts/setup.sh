@@ -8,6 +8,11 @@ set -euo pipefail
 source_dir=$(realpath "$(dirname "${BASH_SOURCE[0]}")/..")
 build_dir=$(realpath -m "${LEAPP_BUILD_DIR:-$source_dir/build}")
 test_python=$build_dir/venv/bin/python
+target_machine=$(uname -m) # the processor that leapp is built for; cross.sh changes it
+
+tool_packages=(g++ cmake ninja-build ccache pkg-config protobuf-compiler python3-venv)
+library_packages=(libcli11-dev libspdlog-dev libfmt-dev liblz4-dev nlohmann-json3-dev libonnx-dev libprotobuf-dev
+  doctest-dev libzstd-dev libxxhash-dev libyaml-dev libmd-dev)
 
 say() { printf '\n== %s\n' "$*" >&2; }
 
@@ -20,6 +25,11 @@ has_gpu() {
   [[ -e /dev/nvidiactl || -e /dev/dxg ]] && [[ ${CUDA_VISIBLE_DEVICES-all} != @(|-1) ]]
 }
 
+is_cross_build() { [[ $target_machine != "$(uname -m)" ]]; }
+
+# os_release NAME: prints a field of this machine's /etc/os-release.
+os_release() { sed -n "s/^$1=//p" /etc/os-release | tr -d '"'; }
+
 # has_modules PYTHON NAME...
 has_modules() {
   "$1" -c 'import importlib.util, sys; sys.exit(not all(map(importlib.util.find_spec, sys.argv[1:])))' \
@@ -29,9 +39,19 @@ has_modules() {
 # cached NAME: prints a variable of the build folder's CMake cache, if there is one.
 cached() { sed -n "s/^$1:[A-Z]*=//p" "$build_dir/CMakeCache.txt" 2>/dev/null || true; }
 
+# as_root COMMAND...
+as_root() {
+  if ((EUID == 0)); then
+    "$@"
+  else
+    command -v sudo >/dev/null || fail "there is no sudo; run this script as root, as it needs to run $1"
+    sudo "$@"
+  fi
+}
+
 # install_packages NAME...: installs those that are missing.
 install_packages() {
-  local package missing=() as_root=()
+  local package missing=()
   if ! command -v apt-get >/dev/null; then
     say "This is not Debian or Ubuntu, so these are assumed to be installed: $*"
     return
@@ -41,23 +61,38 @@ install_packages() {
   done
   ((${#missing[@]})) || return 0
   say "Installing ${missing[*]}"
-  if ((EUID != 0)); then
-    command -v sudo >/dev/null || fail "there is no sudo; as root, run: apt-get install ${missing[*]}"
-    as_root=(sudo)
-  fi
+  ((EUID == 0)) || command -v sudo >/dev/null || fail "there is no sudo; as root, run: apt-get install ${missing[*]}"
   # One unreachable source fails the update, though the others may have all that is needed.
-  "${as_root[@]}" apt-get update -qq || true
-  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends \
-    "${missing[@]}" >&2
+  as_root apt-get update -qq || true
+  as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
 }
 
-# pip_install ARGUMENT...: runs pip in the build folder's virtual environment, making that first.
-pip_install() {
+# A cross build takes its libraries from a sysroot.
+install_build_packages() {
+  local packages=("${tool_packages[@]}")
+  is_cross_build || packages+=("${library_packages[@]}")
+  install_packages "${packages[@]}"
+}
+
+# run_pip COMMAND ARGUMENT...: runs pip in the build folder's virtual environment, making that first.
+run_pip() {
   if ! has_modules "$test_python" pip; then
     install_packages python3-venv ca-certificates
     python3 -m venv --clear "$build_dir/venv"
   fi
-  "$test_python" -m pip install --quiet --disable-pip-version-check "$@" >&2
+  "$test_python" -m pip "$1" --quiet --disable-pip-version-check "${@:2}" >&2
+}
+
+pip_install() { run_pip install "$@"; }
+
+# pip_install_for MACHINE ARGUMENT...: takes wheels for that processor. The arguments must include --target.
+pip_install_for() {
+  local minor platforms=()
+  if [[ $1 != "$(uname -m)" ]]; then
+    platforms=(--platform "manylinux2014_$1")
+    for minor in {17..35}; do platforms+=(--platform "manylinux_2_${minor}_$1"); done
+  fi
+  pip_install --only-binary :all: "${platforms[@]}" "${@:2}"
 }
 
 install_test_python() {
@@ -103,9 +138,13 @@ find_sdks() {
   local name
   mkdir -p "$build_dir"
   [[ -n ${roots[CUDAToolkit_ROOT]} ]] || find_toolkit 'roots[CUDAToolkit_ROOT]'
-  fetch_nvdisasm "${roots[CUDAToolkit_ROOT]}"
-  [[ -z ${wants_torch:-} || -n ${roots[TORCH_ROOT]}$(cached TORCH_ROOT) ]] || fetch_torch "${roots[CUDAToolkit_ROOT]}"
-  [[ -n ${roots[ONNXRUNTIME_ROOT]}$(cached ONNXRUNTIME_ROOT) ]] || fetch_onnxruntime
+  if [[ -z ${only_runtime:-} ]]; then
+    fetch_nvdisasm "${roots[CUDAToolkit_ROOT]}"
+    if [[ -z ${roots[TORCH_ROOT]}$(cached TORCH_ROOT) ]]; then
+      if [[ -n ${wants_torch:-} ]]; then fetch_torch "${roots[CUDAToolkit_ROOT]}"; else fetch_torch_headers; fi
+    fi
+    [[ -n ${roots[ONNXRUNTIME_ROOT]}$(cached ONNXRUNTIME_ROOT) ]] || fetch_onnxruntime
+  fi
   sdk_options=()
   for name in "${!roots[@]}"; do
     [[ -z ${roots[$name]} ]] || sdk_options+=("-D$name=${roots[$name]}")
@@ -116,9 +155,7 @@ find_sdks() {
 configure() {
   local before generator=()
   check_roots "$@"
-  install_packages g++ cmake ninja-build ccache pkg-config libcli11-dev libspdlog-dev libfmt-dev liblz4-dev \
-    nlohmann-json3-dev libonnx-dev libprotobuf-dev protobuf-compiler doctest-dev libzstd-dev libxxhash-dev \
-    libyaml-dev libmd-dev python3-venv
+  install_build_packages
   find_sdks
 
   say "Configuring in $build_dir"

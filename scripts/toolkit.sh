@@ -32,23 +32,35 @@ require_toolkit() {
   has_release "$1" 13. || fail "CUDAToolkit_ROOT is '$1', which has no bin/nvcc of CUDA 13"
 }
 
-# install_wheels FOLDER WHEEL...: leaves their files in FOLDER/nvidia/cu13.
+# install_wheels FOLDER WHEEL...: leaves their files for the target's processor in FOLDER/nvidia/cu13.
 install_wheels() {
   say "Installing ${*:2} into $1"
   rm -rf "$1"
-  pip_install --no-deps --only-binary :all: --target "$1" "${@:2}"
+  pip_install_for "$target_machine" --no-deps --target "$1" "${@:2}"
 }
 
 # Gives a folder of wheels the layout that nvcc and CMake expect.
 complete_layout() {
-  local library
+  local library target
   ln -sfn lib "$1/lib64"
   for library in "$1"/lib/lib*.so.*; do
     [[ -e ${library%.so.*}.so ]] || ln -s "${library##*/}" "${library%.so.*}.so"
   done
-  mkdir -p "$1/targets/$toolkit_target"
-  ln -sfn ../../include "$1/targets/$toolkit_target/include"
-  ln -sfn ../../lib "$1/targets/$toolkit_target/lib"
+  # nvcc calls an Arm target sbsa, and CMake calls it aarch64.
+  for target in "$1"/targets/{"$target_machine","${target_machine/aarch64/sbsa}"}-linux; do
+    mkdir -p "$target"
+    ln -sfn ../../include "$target/include"
+    ln -sfn ../../lib "$target/lib"
+  done
+}
+
+# use_own_compiler ROOT: replaces the compiler in a toolkit for another processor with one that runs here.
+use_own_compiler() {
+  local folder=$build_dir/cuda.compiler
+  target_machine=$(uname -m) install_wheels "$folder" "${toolkit_parts[0]#*:}" "${toolkit_parts[1]#*:}"
+  rm -rf "${1:?}/bin" "$1/nvvm"
+  mv "$folder"/nvidia/cu13/{bin,nvvm} "$1"
+  rm -rf "$folder"
 }
 
 # make_toolkit [PARTIAL]: makes $build_dir/cuda from wheels. Those parts that the toolkit PARTIAL has are linked
@@ -67,6 +79,7 @@ make_toolkit() {
     [[ ! -d $folder/include ]] || cp -rs --no-clobber "$folder/include/." "$root/include" || true
     [[ ! -d $folder/lib64 ]] || cp -rs --no-clobber "$folder/lib64/." "$root/lib" || true
   done
+  if is_cross_build; then use_own_compiler "$root"; fi
   complete_layout "$root"
   rm -rf "$build_dir/cuda"
   mv "$root" "$build_dir/cuda"
@@ -75,12 +88,13 @@ make_toolkit() {
 
 # find_toolkit VARIABLE: sets it to the root of a toolkit with every part.
 find_toolkit() {
-  local candidate configured nvcc partial='' toolkit_target
-  toolkit_target=$(uname -m | sed s/aarch64/sbsa/)-linux
+  local candidate configured nvcc partial=''
   nvcc=$(realpath -q "$(command -v nvcc)" || true)
   configured=$(cached CUDAToolkit_BIN_DIR)
   for candidate in "${configured%/bin}" "$build_dir/cuda" "${CUDA_HOME:-}" "${nvcc%/bin/nvcc}" /usr/local/cuda; do
     if [[ -z $candidate ]] || ! has_release "$candidate" 13.; then continue; fi
+    # This machine's own toolkits have libraries for the wrong processor.
+    if is_cross_build && [[ $candidate != "$build_dir/cuda" ]]; then continue; fi
     if [[ -z $(missing_wheels "$candidate") ]]; then
       printf -v "$1" %s "$candidate"
       return
@@ -97,6 +111,6 @@ find_toolkit() {
 # fetch_nvdisasm ROOT: unless the toolkit or PATH has nvdisasm, puts it where cmake/Toolkit.cmake looks next.
 fetch_nvdisasm() {
   local folder=$build_dir/tools/nvdisasm
-  command -v nvdisasm >/dev/null || [[ -x $1/bin/nvdisasm || -x $folder/nvidia/cu13/bin/nvdisasm ]] ||
-    install_wheels "$folder" "$nvdisasm_wheel"
+  if ! is_cross_build && { command -v nvdisasm >/dev/null || [[ -x $1/bin/nvdisasm ]]; }; then return; fi
+  [[ -x $folder/nvidia/cu13/bin/nvdisasm ]] || install_wheels "$folder" "$nvdisasm_wheel"
 }

@@ -1,4 +1,4 @@
-# Checks a chosen PyTorch, and fetches one for the tests. setup.sh sources this.
+# Checks a chosen PyTorch, and fetches a whole one for the tests or only its headers. setup.sh sources this.
 # shellcheck shell=bash disable=SC2154
 
 # The tests use CPU tensors, so they do without Triton and the CUDA bindings that the wheel asks for.
@@ -55,4 +55,37 @@ fetch_torch() {
   install_torch "$folder" "$1" || install_torch "$folder" ||
     fail "PyTorch could not be installed for the tests; set TORCH_ROOT to the folder of a package torch"
   echo "$wanted" >"$folder/contents"
+}
+
+# unpack_torch_headers FOLDER: leaves them in FOLDER/torch/include, and PyTorch's notices beside that. The headers
+# of the stable ABI are the same on every platform, so they come from the smallest wheel, which is that for macOS.
+unpack_torch_headers() (
+  cd "$1" &&
+    run_pip download --no-deps --only-binary :all: --platform macosx_11_0_arm64 --python-version 3.12 \
+      "${torch_wheels[0]}" &&
+    cmake -E tar xf torch-*.whl torch/include/torch "${torch_wheels[0]/==/-}.dist-info/licenses" &&
+    rm torch-*.whl
+)
+
+python_has_torch() {
+  python3 -c '
+import importlib.util, os, sys
+folder = importlib.util.find_spec("torch").submodule_search_locations[0]
+sys.exit(not os.path.exists(folder + "/include/torch/csrc/stable/c/shim.h"))' 2>/dev/null
+}
+
+# Unless there is a PyTorch, puts its headers in $build_dir/torch-headers, where CMake looks last. They are enough
+# to build the adapter, which then works with a PyTorch that is installed later. Failing to is no error.
+fetch_torch_headers() {
+  local folder=$build_dir/torch-headers
+  if [[ -d $folder || -d $build_dir/torch ]] || python_has_torch; then return; fi
+  say "Fetching PyTorch's headers into $folder"
+  rm -rf "$folder.new"
+  mkdir -p "$folder.new"
+  if unpack_torch_headers "$folder.new" >&2; then
+    mv "$folder.new" "$folder"
+  else
+    rm -rf "$folder.new"
+    say "They could not be fetched, so the adapter for PyTorch is skipped: install torch>=2.10, or set TORCH_ROOT"
+  fi
 }

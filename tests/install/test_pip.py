@@ -1,5 +1,7 @@
 """`pip install` of the checkout. With the build's own settings, ccache has every object already."""
 
+import importlib.metadata
+import re
 import shutil
 import sys
 import sysconfig
@@ -81,6 +83,14 @@ def test_the_command_finds_nvidias_wheels_beside_it(build, environment, site):
         shutil.rmtree(site / "nvidia")
     if "libcupti.so.13" not in run("/sbin/ldconfig", "--print-cache"):  # the loader is asked first
         assert str(cupti) in report
+
+
+def test_it_asks_for_nvdisasm_and_keeps_the_extra(site):
+    (distribution,) = importlib.metadata.distributions(path=[str(site)])
+    conditions = {re.match(r"[\w-]+", line)[0]: line.partition(";")[2] for line in distribution.requires}
+    assert conditions["nvidia-cuda-nvdisasm"] == ""
+    for name in ("nvidia-cuda-cupti", "nvidia-cuda-nvrtc"):
+        assert re.fullmatch(r" *extra == .cuda.", conditions[name])
 
 
 def test_missing_system_packages_are_named(build, tmp_path):
