@@ -14,6 +14,11 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 # Designated initialisers leave members at their defaults on purpose.
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers
                     "-ffile-prefix-map=${PROJECT_SOURCE_DIR}/=")
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL "aarch64")
+  # GCC would fuse multiplications with additions here, and round otherwise than on x86-64. A trace must give the
+  # same model and the same verdicts on both.
+  add_compile_options(-ffp-contract=off)
+endif()
 cmake_path(IS_PREFIX PROJECT_SOURCE_DIR "${PROJECT_BINARY_DIR}" builds_in_checkout)
 if(NOT builds_in_checkout)
   add_compile_options("-ffile-prefix-map=${PROJECT_BINARY_DIR}=build")

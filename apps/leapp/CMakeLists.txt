@@ -10,6 +10,11 @@ set_property(TARGET leapp APPEND PROPERTY INSTALL_RPATH "$ORIGIN/../lib/leapp")
 set_target_properties(leapp PROPERTIES BUILD_WITH_INSTALL_RPATH ON)
 install(TARGETS leapp RUNTIME_DEPENDENCY_SET leapp_dependencies RUNTIME DESTINATION bin)
 
+if(CMAKE_CROSSCOMPILING AND NOT CMAKE_CROSSCOMPILING_EMULATOR)
+  message(STATUS "Skipping the completion scripts: leapp writes them itself, and there is no emulator to run it")
+  return()
+endif()
+
 # Each shell looks in these folders of a prefix such as /usr/local.
 function(leapp_completion shell folder name)
   set(script "${PROJECT_BINARY_DIR}/${folder}/${name}")

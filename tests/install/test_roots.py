@@ -1,6 +1,7 @@
 """The three variables that choose an SDK behave alike, in the scripts and in CMake itself."""
 
 import os
+import platform
 
 import pytest
 from trees import run
@@ -15,16 +16,20 @@ def environment(tmp_path):
     return kept | {"LEAPP_BUILD_DIR": str(tmp_path / "build")}
 
 
-@pytest.mark.parametrize("script", ["setup.sh", "demo.sh", "test.sh", "lint.sh"])
+@pytest.mark.parametrize("script", ["setup.sh", "demo.sh", "test.sh", "lint.sh", "aarch64.sh build"])
 @pytest.mark.parametrize("name", ROOTS)
 def test_a_script_stops_at_a_wrong_root_before_it_does_anything(build, environment, tmp_path, script, name):
+    if script.startswith(platform.machine()):
+        pytest.skip("that script is for other processors")
+    script, *action = script.split()
     for words, extra in (
         ([f"-D{name}={tmp_path}"], {}),
         ([f"-D{name}:PATH=."], {}),
         (["-D", f"{name}={tmp_path}"], {}),
         ([], {name: str(tmp_path)}),
     ):
-        output = run(build.source / "scripts" / script, *words, code=1, env=environment | extra, cwd=tmp_path)
+        command = [build.source / "scripts" / script, *action, *words]
+        output = run(*command, code=1, env=environment | extra, cwd=tmp_path)
         assert output.startswith(f"error: {name} is '{tmp_path}'")
         assert list(tmp_path.iterdir()) == []
 
