@@ -26,6 +26,8 @@ ELSEWHERE = {
     r"scripts/(test|lint)\.sh|\.ci/run": ".ci/run",
     r"scripts/demo\.sh": "tests/install/test_roots.py",
     r"scripts/gpu-test\.sh": "tests/gpu/CMakeLists.txt",
+    r"scripts/aarch64\.sh": ".ci/run",
+    r"scripts/wheel\.sh": "scripts/wheel.sh",  # it ends by trying the wheel
     r"scripts/benchmark\.sh": "tests/benchmark",
     r"python benchmarks/scale/": "tests/cli/test_scale.py",
     r"pip install ": "tests/install/test_pip.py",
