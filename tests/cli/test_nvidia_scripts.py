@@ -86,6 +86,12 @@ def test_inputs_that_never_change_are_varied(export, replay, calls):
     np.testing.assert_array_equal(replay("y", {"x": A}), 3 * A)
 
 
+def test_calls_are_added_in_a_finally_unless_the_script_has_failed(leapp, export):
+    assert "leapp repeats" in export("stops_in_finally succeeds")[1]
+    failed = leapp("trace", "--nvidia-leapp", "-o", "t.leapp", *program("stops_in_finally fails"), code=5)
+    assert "leapp repeats" not in failed.stderr
+
+
 def test_feedback_between_nodes_survives_the_added_calls(export, replay):
     pipeline = export("feedback")[0]["pipeline"]
     assert pipeline["feedback_flow"] == {"filter/memory": ["policy/last"]}

@@ -217,6 +217,17 @@ def asserts_its_result():
     finish()
 
 
+def stops_in_finally(outcome):
+    x = wp.array(X)
+    leapp.start("graph")
+    try:
+        annotate.output_tensors("node", {"y": scale(annotate.input_tensors("node", {"x": x}), 2.0)})
+        assert outcome == "succeeds"
+    finally:
+        leapp.stop()
+    leapp.compile_graph()
+
+
 def two_graphs():
     for name in "ab":
         leapp.start(name)

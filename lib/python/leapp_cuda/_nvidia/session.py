@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import sys
 import traceback
 from collections.abc import Collection, Mapping
 from types import FrameType
@@ -89,7 +90,8 @@ class Session:
 
     def stop(self, caller: FrameType) -> None:
         shortcoming = self._variation.shortcoming()
-        if shortcoming is not None:
+        # A script may call `stop` while it cleans up after a failure.
+        if shortcoming is not None and sys.exc_info()[1] is None:
             self._add_calls(shortcoming, caller)
         # A script may have observed once more than it has acted.
         for node in list(self._open):
