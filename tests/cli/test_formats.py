@@ -96,4 +96,11 @@ def test_a_trace_of_version_1_gives_the_model_that_it_gave_then(leapp, file_tool
 
     model = FORMATS / "1" / kept
     leapp("export-onnx", model.with_name("t.leapp"), "-o", "m.onnx", "--yaml", "m.yaml")
-    assert contents(exported) == contents(model)
+    (shown, blobs), (expected, old_blobs) = contents(exported), contents(model)
+    # Only a guard's PTX differs: it had NVRTC's version, and now has the one that the oldest driver knows.
+    guards = [module for module in expected["modules"] if module["origin"] == "leapp"]
+    for module in guards:
+        module["ptx"] |= {"version": "8.4", "cuda_version": "12.4"}
+    assert shown == expected
+    assert len(blobs) == len(old_blobs)
+    assert sum(blob != old for blob, old in zip(blobs, old_blobs)) == len(guards)
