@@ -350,7 +350,7 @@ bool resembles_description(const SharedBytes& file) {
   Bytes buffer;
   std::string sample{text_of(read_start(file, kSampleBytes, buffer))};
   if (sample.starts_with("\xFF\xFE") || sample.starts_with("\xFE\xFF")) std::erase(sample, '\0');  // UTF-16
-  const auto is_binary = [](char next) { return next >= '\0' && next < '\t'; };
+  const auto is_binary = [](unsigned char next) { return next < '\t'; };
   const size_t key = std::min(sample.find("models"), sample.find("pipeline"));
   return key != std::string::npos && std::ranges::none_of(sample.substr(0, key), is_binary);
 }

@@ -6,6 +6,8 @@
 #include <cmath>
 #include <random>
 
+#include "tensor/half.h"
+
 namespace leapp {
 namespace {
 
@@ -58,7 +60,7 @@ Blob far_value(Dtype dtype, const Blob& traced, const Recipe& recipe, std::mt199
   constexpr double kLargestFloat = 1e38;
   Bytes bytes = traced.bytes();
   switch (dtype) {
-    case Dtype::kFloat16: scale_floats<_Float16>(bytes, recipe.scale, kLargestHalf, random); break;
+    case Dtype::kFloat16: scale_floats<Half>(bytes, recipe.scale, kLargestHalf, random); break;
     case Dtype::kBfloat16: scale_floats<Bfloat16>(bytes, recipe.scale, kLargestFloat, random); break;
     case Dtype::kFloat32: scale_floats<float>(bytes, recipe.scale, kLargestFloat, random); break;
     case Dtype::kFloat64: scale_floats<double>(bytes, recipe.scale, kLargestFloat, random); break;

@@ -1,4 +1,5 @@
 #include "recover/counters.h"
+#include "tensor/half.h"
 
 #include <doctest/doctest.h>
 
@@ -69,13 +70,13 @@ TEST_CASE("a curve, a single jump and a single wrong bit are no counters") {
 
 TEST_CASE("halves are converted as the compiler converts them") {
   for (uint64_t bits = 0; bits < 0x10000; ++bits) {
-    const auto exact = static_cast<float>(from_bits<_Float16>(bits));
+    const auto exact = static_cast<float>(from_bits<Half>(bits));
     if (std::isnan(exact)) continue;
     REQUIRE(real_of(Dtype::kFloat16, bits) == exact);
     // Each of these lies at, or just beside, the middle between two halves if the half is normal.
     for (const uint64_t extra : {0x0, 0xFFF, 0x1000, 0x1001}) {
       const auto value = from_bits<float>(to_bits(exact) + (std::isinf(exact) ? 0 : extra));
-      REQUIRE(real_bits(Dtype::kFloat16, value) == to_bits(static_cast<_Float16>(value)));
+      REQUIRE(real_bits(Dtype::kFloat16, value) == to_bits(static_cast<Half>(value)));
     }
   }
 }
