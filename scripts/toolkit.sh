@@ -61,6 +61,9 @@ use_own_compiler() {
   rm -rf "${1:?}/bin" "$1/nvvm"
   mv "$folder"/nvidia/cu13/{bin,nvvm} "$1"
   rm -rf "$folder"
+  # nvcc takes its headers from there when it compiles device code alone.
+  mkdir -p "$1/targets/$(uname -m)-linux"
+  ln -s ../../include "$1/targets/$(uname -m)-linux/include"
 }
 
 # make_toolkit [PARTIAL]: makes $build_dir/cuda from wheels. Those parts that the toolkit PARTIAL has are linked
