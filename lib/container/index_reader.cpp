@@ -30,7 +30,9 @@ constexpr std::array<JsonLimit, 9> kListLimits{{
 /// Fills a vector or a Table.
 template <typename Items, typename Read>
 void read_all(const JsonValue& array, Items& items, Read read) {
-  for (const JsonValue& item : array.items()) items.push_back(read(item));
+  const std::vector<JsonValue> all = array.items();
+  if (items.empty()) items.reserve(all.size());
+  for (const JsonValue& item : all) items.push_back(read(item));
 }
 
 template <typename Id>
@@ -310,6 +312,7 @@ class IndexReader {
                   .initial = blob_at(json, "initial")};
     if (const auto name = json.find("name")) buffer.name = name->text();
     if (const auto value = json.find("separable")) buffer.separable = value->boolean();
+    if (const auto list = json.find("restarts")) read_all(*list, buffer.restarts, read_id<uint32_t>);
     if (const auto offset = json.find("offset_bytes")) buffer.offset_bytes = offset->integer<uint64_t>();
     if (const auto list = json.find("relocations")) read_all(*list, buffer.relocations, read_relocation);
     if (const auto global = json.find("global")) {

@@ -206,10 +206,32 @@ class IndexWriter {
     json["blobs"] = array_of(blobs_, [](const Blob& blob) {
       return Json{{"size_bytes", blob.size()}, {"digest", to_hex(blob.digest())}};
     });
-    return {dump(json), std::move(blobs_)};
+    return {text_of(json), std::move(blobs_)};
   }
 
  private:
+  /// A tree of JSON takes ten times the memory of its text. So each item of a long list becomes text at once,
+  /// and the tree holds only the number of the list's text.
+  template <typename Items, typename Encode>
+  Json long_array_of(const Items& items, Encode encode) {
+    std::string text = "[";
+    for (const auto& item : items) text += (text.size() == 1 ? "" : ",") + text_of(encode(item));
+    lists_.push_back(std::move(text += ']'));
+    return {{"list", lists_.size() - 1}};
+  }
+
+  /// A string's own quotes are escaped, so no string can look like the start of a list's number.
+  std::string text_of(const Json& json) {
+    constexpr std::string_view kStart = R"({"list":)";
+    std::string text = dump(json);
+    for (size_t at = text.find(kStart); at != std::string::npos; at = text.find(kStart, at)) {
+      const std::string list = std::move(lists_.at(std::strtoul(&text[at + kStart.size()], nullptr, 10)));
+      text.replace(at, text.find('}', at) + 1 - at, list);
+      at += list.size();
+    }
+    return text;
+  }
+
   void put_blob(Json& object, const char* key, const Blob& blob) {
     if (blob.empty()) return;
     const auto [found, added] = numbers_.emplace(blob.digest(), blobs_.size());
@@ -247,6 +269,7 @@ class IndexWriter {
     put_blob(json, "initial", buffer.initial);
     if (!buffer.name.empty()) json["name"] = buffer.name;
     if (buffer.separable) json["separable"] = true;
+    if (!buffer.restarts.empty()) json["restarts"] = buffer.restarts;
     if (buffer.offset_bytes) json["offset_bytes"] = *buffer.offset_bytes;
     if (!buffer.relocations.empty()) json["relocations"] = array_of(buffer.relocations, encode_relocation);
     if (buffer.global)
@@ -310,14 +333,14 @@ class IndexWriter {
 
   Json encode_block(const Block& block) {
     return {{"operations",
-             array_of(block.operations, [&](const Operation& each) { return encode_operation(each); })}};
+             long_array_of(block.operations, [&](const Operation& each) { return encode_operation(each); })}};
   }
 
   Json encode_region(const Region& region) {
     Json json = Json::object();
     json["name"] = region.name;
     put_blob(json, "parameters", joined_parameters(region));
-    json["buffers"] = array_of(region.buffers, [&](const Buffer& each) { return encode_buffer(each); });
+    json["buffers"] = long_array_of(region.buffers, [&](const Buffer& each) { return encode_buffer(each); });
     json["ports"] = array_of(region.ports, encode_port);
     json["load"] = encode_block(region.load);
     json["call"] = encode_block(region.call);
@@ -329,6 +352,7 @@ class IndexWriter {
 
   std::map<Digest, size_t> numbers_;
   std::vector<Blob> blobs_;
+  std::vector<std::string> lists_;
 };
 
 }  // namespace

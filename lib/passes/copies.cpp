@@ -73,31 +73,21 @@ void merge_transfers(const Program& program, Region& region) {
   editor.finish();
 }
 
-/// The bytes that a transfer sets, if they are one range.
-std::optional<std::pair<Address, Address>> range_set(const Action& action) {
-  const auto* fill = std::get_if<Fill>(&action);
-  const auto* copy = std::get_if<Copy>(&action);
-  if (fill != nullptr && fill->rows == 1) return {{fill->target, beyond(fill->target, bytes_moved(action))}};
-  if (copy != nullptr && copy->pattern.loops.empty())
-    return {{copy->target, beyond(copy->target, bytes_moved(action))}};
-  return std::nullopt;
-}
-
 /// Removes each transfer whose bytes a later one of the same block sets again before anything reads the
 /// buffer. Liveness finds that only for whole buffers, and only outside loops and branches.
 void drop_overwritten(const Block& block, RegionEditor& editor) {
-  std::map<BufferId, std::map<Address, Address>> set_later;  // the ends of the ranges, by their starts
+  std::map<BufferId, std::map<uint64_t, uint64_t>> set_later;  // the ends of the ranges, by their starts
   for (auto operation = block.operations.rbegin(); operation != block.operations.rend(); ++operation) {
     for_each_operand<Block>(operation->action,
                             [&](const Block& nested) { drop_overwritten(nested, editor); });
     if (const auto range = range_set(operation->action)) {
-      std::map<Address, Address>& later = set_later[range->first.buffer];
-      const auto next = later.upper_bound(range->first);
-      if (next != later.begin() && range->second <= std::prev(next)->second) {
+      std::map<uint64_t, uint64_t>& later = set_later[range->buffer];
+      const auto next = later.upper_bound(range->begin);
+      if (next != later.begin() && range->end <= std::prev(next)->second) {
         editor.remove(*operation);
         continue;
       }
-      later[range->first] = range->second;
+      later[range->begin] = range->end;
     }
     for (const BufferId read : operation->reads) set_later.erase(read);
   }

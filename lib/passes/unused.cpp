@@ -9,9 +9,12 @@ namespace {
 template <typename Id, typename Item>
 Table<Id, Id> compact(Table<Id, Item>& table, const std::set<Id>& used) {
   Table<Id, Id> renumbered(table.size());
-  Table<Id, Item> kept;
-  for (const Id id : used) renumbered[id] = kept.add(std::move(table[id]));
-  table = std::move(kept);
+  size_t count = 0;
+  for (const Id id : used) {
+    renumbered[id] = static_cast<Id>(count++);
+    if (renumbered[id] != id) table[renumbered[id]] = std::move(table[id]);
+  }
+  table.resize(count);
   return renumbered;
 }
 
@@ -69,10 +72,14 @@ Program remove_unused(Program program) {
   return program;
 }
 
-Program extract_region(const Program& program, RegionId region) {
+Program region_alone(const Program& program, RegionId region) {
   Program alone{.target = program.target, .modules = program.modules, .kernels = program.kernels};
   alone.regions.add(program.regions[region]);
-  return remove_unused(std::move(alone));
+  return alone;
+}
+
+Program extract_region(const Program& program, RegionId region) {
+  return remove_unused(region_alone(program, region));
 }
 
 }  // namespace leapp

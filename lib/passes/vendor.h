@@ -1,7 +1,8 @@
 #pragma once
 
 // A vendor's kernel is never disassembled, so it counts as writing every scratch buffer that it is given. A
-// library also puts several tensors in one workspace, such as a convolution's transposed input and weights.
+// library also puts several tensors in one workspace, such as a convolution's transposed input and weights,
+// or gives one workspace to all its launches.
 // `trace` tries which of those the launches really use (validate/vendor_trial.h), and export acts on that.
 
 #include <map>
@@ -11,19 +12,6 @@
 
 namespace leapp {
 
-/// The bytes of a buffer from `begin` up to `end`.
-struct BufferPart {
-  BufferId buffer{};
-  uint64_t begin = 0;
-  uint64_t end = 0;
-
-  bool holds(const Address& address) const {
-    const auto offset = static_cast<uint64_t>(address.offset_bytes);
-    return address.buffer == buffer && begin <= offset && offset < end;
-  }
-  auto operator<=>(const BufferPart&) const = default;
-};
-
 /// Returns the launch if the operation runs a vendor's kernel, and null otherwise.
 const Launch* vendor_launch(const Program& program, const Operation& operation);
 
@@ -32,7 +20,12 @@ const Launch* vendor_launch(const Program& program, const Operation& operation);
 /// it.
 std::map<BufferId, std::vector<BufferPart>> find_vendor_parts(const Program& program, const Region& region);
 
-/// Makes a buffer of each part of a `separable` one, and takes what a launch only reads out of its writes.
+/// Returns the buffers that last from call to call, and that only fills and vendor launches of the call block
+/// use, as they do cuBLAS's workspace. There are only a few, since each takes a trial.
+std::vector<BufferId> find_lasting_workspaces(const Program& program, const Region& region);
+
+/// Makes a buffer of each part of a `separable` one, takes what a launch only reads out of its writes, and
+/// gives uses of a workspace that has `restarts` different buffers, where that lets them overlap.
 Program loosen_vendor_kernels(Program program);
 
 Program forget_vendor_findings(Program program);

@@ -155,6 +155,21 @@ std::optional<BufferId> covered_buffer(const Region& region, const Action& actio
       action);
 }
 
+std::optional<BufferPart> range_set(const Action& action) {
+  using Range = std::optional<BufferPart>;
+  const auto from = [&](const Address& target, bool is_one_range) {
+    const auto begin = static_cast<uint64_t>(target.offset_bytes);
+    return is_one_range ? Range{{target.buffer, begin, begin + bytes_moved(action)}} : std::nullopt;
+  };
+  return std::visit(
+      Overloaded{[](const Launch&) { return Range{}; },
+                 [&](const Copy& copy) { return from(copy.target, copy.pattern.loops.empty()); },
+                 [&](const Fill& fill) { return from(fill.target, fill.rows == 1); },
+                 [](const Assign&) { return Range{}; }, [](const Guard&) { return Range{}; },
+                 [](const While&) { return Range{}; }, [](const Branch&) { return Range{}; }},
+      action);
+}
+
 uint64_t bytes_moved(const Action& action) {
   return std::visit(
       Overloaded{[](const Launch&) { return uint64_t{0}; },

@@ -68,6 +68,9 @@ Operation implied_effects(const Action& action);
 /// makes earlier writes irrelevant. The action is said to "cover" the buffer.
 std::optional<BufferId> covered_buffer(const Region& region, const Action& action);
 
+/// Returns the bytes that a copy or a fill sets, if they are one range.
+std::optional<BufferPart> range_set(const Action& action);
+
 /// Returns the number of bytes that a transfer writes or a guard checks. It is 0 for other kinds.
 uint64_t bytes_moved(const Action& action);
 

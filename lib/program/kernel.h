@@ -102,6 +102,9 @@ struct Specialisation {
   bool operator==(const Specialisation&) const = default;
 };
 
+/// The first architecture on which a kernel can start before the one that it depends on has ended.
+constexpr uint32_t kFirstArchitectureWithEarlyStarts = 90;
+
 struct Kernel {
   ModuleId module{};
   std::string symbol;                 ///< unique only within the module

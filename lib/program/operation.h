@@ -26,6 +26,19 @@ struct Address {
   auto operator<=>(const Address&) const = default;
 };
 
+/// The bytes of a buffer from `begin` up to `end`.
+struct BufferPart {
+  BufferId buffer{};
+  uint64_t begin = 0;
+  uint64_t end = 0;
+
+  bool holds(const Address& address) const {
+    const auto offset = static_cast<uint64_t>(address.offset_bytes);
+    return address.buffer == buffer && begin <= offset && offset < end;
+  }
+  auto operator<=>(const BufferPart&) const = default;
+};
+
 /// A pointer among a launch's parameters or a buffer's initial bytes. The runtime writes the real address of
 /// `target` to the 8 bytes at offset `at`.
 struct Relocation {

@@ -64,6 +64,10 @@ struct Buffer {
   /// into.
   bool separable = false;
 
+  /// In a trace, the sorted numbers of the operations before which a trial found nothing of use in this
+  /// workspace. If there are any, the first is the workspace's first user.
+  std::vector<uint32_t> restarts;
+
   BufferOrigin origin;
 
   bool operator==(const Buffer&) const = default;

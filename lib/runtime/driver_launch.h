@@ -10,9 +10,6 @@
 
 namespace leapp {
 
-/// The first architecture on which a kernel can start before the one that it depends on has ended.
-constexpr uint32_t kFirstArchitectureWithEarlyStarts = 90;
-
 /// An operation in the driver's terms, with real addresses. It can be a node of a graph, or go on a stream.
 struct DriverLaunch {
   CUfunction function = nullptr;  ///< null for a copy or a fill of no bytes
@@ -32,6 +29,7 @@ std::vector<void*> arguments_of(const DriverLaunch& launch);
 struct Dependency {
   CUgraphNode node = nullptr;
   bool early = false;  ///< the later kernel may start while this one runs, and waits for it by itself
+  bool needs_no_release = false;  ///< as for a CallStep
 };
 
 /// What a schedule asks of the driver for a node.

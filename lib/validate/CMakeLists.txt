@@ -3,7 +3,7 @@ leapp_library(validate
           preforked_process.cpp proof.cpp replay.cpp result.cpp static_checks.cpp stepwise_replay.cpp trial.cpp
           validate.cpp
           argument_trial.cpp device_blobs.cpp experiment.cpp far_inputs.cpp launch_proof.cpp shipped.cpp snapshot.cpp
-          specialisation_trial.cpp spread.cpp tolerance.cpp vendor_trial.cpp write_trial.cpp
+          specialisation_trial.cpp spread.cpp tolerance.cpp vendor_trial.cpp workspace_trial.cpp write_trial.cpp
   DEPENDS container cubin passes replay)
 
 leapp_library(live SOURCES live_checker.cpp live_ports.cpp saved_case.cpp DEPENDS channel validate)

@@ -2,7 +2,6 @@
 
 #include <vector>
 
-#include "passes/vendor.h"
 #include "runtime/session.h"
 
 namespace leapp {

@@ -10,6 +10,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "passes/specialise.h"
+#include "passes/unused.h"
 #include "program/traversal.h"
 #include "runtime/modules.h"
 #include "validate/experiment.h"
@@ -233,9 +234,8 @@ SpecialisationVerdict add_specialisations(Program& program, const ProofOptions& 
     candidates[index].copy.cubin =
         Blob::copy_of(cubins.bytes.subspan(findings.position, findings.size_bytes));
   }
-  for (const Region& region : program.regions) {
-    if (!try_region({program.target, program.modules, program.kernels, {region}}, candidates, options,
-                    *progress))
+  for (const RegionId id : program.regions.ids()) {
+    if (!try_region(region_alone(program, id), candidates, options, *progress))
       return {.untried = candidates.size()};
   }
   SpecialisationVerdict verdict;

@@ -5,6 +5,7 @@
 
 #include "base/file.h"
 #include "base/log.h"
+#include "passes/unused.h"
 #include "passes/vendor.h"
 #include "program/traversal.h"
 #include "validate/experiment.h"
@@ -100,9 +101,9 @@ class VendorTrial {
     const Launch* launch = vendor_launch(program_, operation);
     std::vector<BufferPart> parts = parts_of(operation);
     if (launch == nullptr || parts.empty()) {
-      const auto* fill = std::get_if<Fill>(&operation.action);
+      const std::optional<BufferPart> set = range_set(operation.action);
       for (const BufferPart& part : parts) {
-        if (fill == nullptr || part.holds(fill->target)) note_written(operation, part);
+        if (!set || (set->begin < part.end && part.begin < set->end)) note_written(operation, part);
       }
       return session_.issue(operation, session_.stream());
     }
@@ -166,7 +167,7 @@ void try_vendor_launches(Program& program, RegionId id, const ProofOptions& opti
   Region& region = program.regions[id];
   const Parts parts = find_vendor_parts(program, region);
   if (parts.empty()) return;
-  const Program alone{program.target, program.modules, program.kernels, {region}};
+  const Program alone = region_alone(program, id);
   const Descriptor file = nameless_file();
   const auto work = [&] {
     VendorTrial trial{alone, parts, options.device};

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "base/log.h"
+#include "passes/vendor.h"
 #include "program/actions.h"
 #include "program/traversal.h"
 #include "validate/experiment.h"
@@ -37,8 +38,7 @@ struct FoundWrites {
 /// The buffers that a vendor's launch is given and is assumed only to read. Empty for any other operation.
 std::vector<BufferId> assumed_unwritten(const Program& program, const Operation& operation) {
   std::vector<BufferId> buffers;
-  const Kernel* kernel = traits_of(program, operation.action).kernel;
-  if (kernel != nullptr && program.modules[kernel->module].vendor)
+  if (vendor_launch(program, operation) != nullptr)
     std::ranges::set_difference(operation.reads, operation.writes, std::back_inserter(buffers));
   return buffers;
 }

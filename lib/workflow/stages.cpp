@@ -66,9 +66,9 @@ TraceReport trace_to_file(const TraceOptions& options, const fs::path& output) {
 PruneFileReport prune_file(const fs::path& input, const fs::path& output, const PruneOptions& options,
                            const std::vector<PortChange>& ports) {
   TraceOutput destination{output};
-  const Input trace = read_trace(input, "prune");
+  Input trace = read_trace(input, "prune");
   const Progress progress{"pruning"};
-  const Program program = name_ports(trace.file.program, ports);
+  const Program program = name_ports(std::move(trace.file.program), ports);
   PruneResult result =
       prune(program, {split_names(program, options.keep), split_names(program, options.drop)});
   return {.input = {trace.path, trace.file.sizes.total_bytes},

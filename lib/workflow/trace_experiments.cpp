@@ -23,15 +23,11 @@
 #include "validate/tolerance.h"
 #include "validate/trial.h"
 #include "validate/vendor_trial.h"
+#include "validate/workspace_trial.h"
 #include "validate/write_trial.h"
 
 namespace leapp {
 namespace {
-
-/// The region as a program of its own. Unlike `extract_region`, this keeps every id as it is.
-Program region_alone(const Program& program, RegionId id) {
-  return {program.target, program.modules, program.kernels, {program.regions[id]}};
-}
 
 std::optional<std::vector<PortId>> run_trials(const ProofOptions& replay, const Program& program,
                                               RegionId region, const AlternativeStates& alternatives) {
@@ -47,7 +43,8 @@ std::optional<std::vector<PortId>> run_trials(const ProofOptions& replay, const 
 ProofOptions replay_options(const TraceOptions& options) {
   return {.device = options.device,
           .far_inputs = !options.traced_inputs_only,
-          .loop_limit_s = static_cast<unsigned>(options.gpu_timeout_s)};
+          .loop_limit_s = static_cast<unsigned>(options.gpu_timeout_s),
+          .locates = false};
 }
 
 void check_changing_parameters(Program& program, RegionId id, recover::OpenQuestions& questions,
@@ -89,6 +86,7 @@ void find_vendor_uses(Program& program, RegionId id, const TraceOptions& options
   if (options.traced_inputs_only) return;
   const Progress progress{"trying what vendor kernels use"};
   try_vendor_launches(program, id, replay_options(options));
+  try_lasting_workspaces(program, id, replay_options(options));
 }
 
 void specialise_kernels(Program& program, const TraceOptions& options) {

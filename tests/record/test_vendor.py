@@ -43,3 +43,18 @@ def test_a_launch_that_was_never_seen_to_write_keeps_its_writes(operations):
     producer, clamp, reader = operations("rarely_writes_scratch")[:3]
     assert clamp["writes"] == producer["writes"]
     assert not set(reader["writes"]) & set(producer["writes"])
+
+
+def test_a_fill_of_two_parts_joins_only_those(operations):
+    assert at_load(operations("clears_two_parts")) == [0]
+
+
+def test_products_that_share_a_lasting_workspace_overlap(operations):
+    assert [each["after"] for each in operations("shares_a_workspace")[:6:2]] == [[], [], []]
+    in_turn = operations("shares_a_workspace", export=["--disable", "vendor"])
+    assert [each["after"] for each in in_turn[:6:2]] == [[], [1], [3]]
+
+
+def test_a_workspace_stays_one_for_as_long_as_its_contents_are_used(operations):
+    first, *readers = operations("reuses_its_workspace")[:3]
+    assert all(set(first["writes"]) <= set(reader["reads"]) for reader in readers)
