@@ -50,9 +50,12 @@ PtxContents read_ptx(std::string_view ptx);
 /// unchanged if there are none, or if it has full debugging information, which points into every function.
 std::string remove_other_entries(std::string_view ptx, const std::set<std::string>& keep);
 
-/// The text with only that kernel, and the functions and variables that it leads to. A header library may
-/// leave thousands of variables that nothing uses, and the driver spends time on each when it loads the
-/// module.
-std::string isolate_kernel(std::string_view ptx, std::string_view kernel);
+/// The text with only those kernels and variables, and the functions and variables that they lead to. A
+/// header library may leave thousands of variables that nothing uses, and the driver spends time on each when
+/// it loads the module.
+std::string isolate(std::string_view ptx, const std::set<std::string>& names);
+
+/// The variables that `isolate` takes out.
+std::set<std::string> variables_apart_from(std::string_view ptx, const std::set<std::string>& names);
 
 }  // namespace leapp

@@ -68,8 +68,19 @@ std::string remove_other_entries(std::string_view ptx, const std::set<std::strin
   return keep_reached(ptx, outline, std::move(roots));
 }
 
-std::string isolate_kernel(std::string_view ptx, std::string_view kernel) {
-  return keep_reached(ptx, outline_of(ptx), {kernel});
+std::string isolate(std::string_view ptx, const std::set<std::string>& names) {
+  return keep_reached(ptx, outline_of(ptx), {names.begin(), names.end()});
+}
+
+std::set<std::string> variables_apart_from(std::string_view ptx, const std::set<std::string>& names) {
+  const PtxOutline outline = outline_of(ptx);
+  if (outline.debug) return {};
+  const PtxNames reached = reached_from(outline, {names.begin(), names.end()});
+  std::set<std::string> variables;
+  for (const PtxItem& item : outline.items) {
+    if (item.kind == Kind::kVariable && !reached.contains(item.name)) variables.emplace(item.name);
+  }
+  return variables;
 }
 
 }  // namespace leapp

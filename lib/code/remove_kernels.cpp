@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <array>
+#include <ranges>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -56,9 +57,56 @@ class Numbering {
   std::vector<uint32_t> kept_before_{0};
 };
 
+/// Code finds a variable's address in this constant bank, which has an entry for each, used or not.
+constexpr std::string_view kAddressBank = ".nv.constant4";
+
+/// The symbols of those `unused` variables that only the bank of addresses refers to, and that hold no
+/// address. An image with a second symbol table keeps all its variables.
+std::set<uint64_t> removable_variables(const ElfImage& image, const CubinSections& parts,
+                                       const std::set<std::string>& unused) {
+  if (unused.empty() || parts.tables().size() != 1) return {};
+  const std::vector<ElfSymbol>& symbols = parts.tables().begin()->second;
+  std::set<uint64_t> named;
+  std::set<std::pair<uint32_t, uint64_t>> patched;  // sections, and offsets in those
+  for (uint32_t index = 0; index < image.sections().size(); ++index) {
+    if (parts.kind(index) != SectionKind::kRelocations) continue;
+    const uint32_t target = image.sections()[index].info;
+    if (image.sections()[target].name == kAddressBank) continue;
+    for (const Elf64_Rela& entry : parts.relocations(index)) {
+      named.insert(ELF64_R_SYM(entry.r_info));
+      patched.emplace(target, entry.r_offset);
+    }
+  }
+  std::set<uint64_t> removable;
+  for (uint64_t number = 0; number < symbols.size(); ++number) {
+    const ElfSymbol& symbol = symbols[number];
+    if (image.is_variable(symbol) && image.sections()[symbol.section].name.starts_with(".nv.global") &&
+        unused.contains(std::string{symbol.name}) && !named.contains(number) &&
+        patched.lower_bound({symbol.section, symbol.value}) ==
+            patched.lower_bound({symbol.section, symbol.value + symbol.size_bytes}))
+      removable.insert(number);
+  }
+  return removable;
+}
+
+/// A cubin with line tables holds its PTX, with a zero byte after each line. This empties the lines that
+/// declare variables, which may be most of it. Every line keeps its number.
+Bytes without_declarations(ByteSpan text) {
+  Bytes kept;
+  for (const auto each : std::views::split(text, std::byte{0})) {
+    const std::string_view line = text_of(ByteSpan{each.begin(), each.end()});
+    if (!line.starts_with(".global ") && !line.starts_with(".weak .global "))
+      kept.insert(kept.end(), each.begin(), each.end());
+    kept.emplace_back();
+  }
+  if (!kept.empty()) kept.pop_back();
+  return kept;
+}
+
 class Rewrite {
  public:
-  Rewrite(const ElfImage& image, const CubinSections& parts, const std::vector<bool>& needed);
+  Rewrite(const ElfImage& image, const CubinSections& parts, const std::vector<bool>& needed,
+          std::set<uint64_t> removed_variables);
 
   Bytes run();
 
@@ -86,18 +134,21 @@ class Rewrite {
 
   const ElfImage& image_;
   const CubinSections& parts_;
+  std::set<uint64_t> removed_variables_;  ///< by their symbols
   Numbering sections_;
   std::map<uint32_t, Numbering> symbols_;  ///< these three by their old section
   std::map<uint32_t, Strings> strings_;
   std::map<uint32_t, Excerpt> excerpts_;
 };
 
-Rewrite::Rewrite(const ElfImage& image, const CubinSections& parts, const std::vector<bool>& needed)
-    : image_(image), parts_(parts) {
+Rewrite::Rewrite(const ElfImage& image, const CubinSections& parts, const std::vector<bool>& needed,
+                 std::set<uint64_t> removed_variables)
+    : image_(image), parts_(parts), removed_variables_(std::move(removed_variables)) {
   for (const bool kept : needed) sections_.add(kept);
   for (const auto& [table, symbols] : parts.tables()) {
     Numbering& numbering = symbols_[table];
-    for (const ElfSymbol& symbol : symbols) numbering.add(needed[symbol.section]);
+    for (size_t number = 0; number < symbols.size(); ++number)
+      numbering.add(needed[symbols[number].section] && !removed_variables_.contains(number));
   }
 }
 
@@ -131,7 +182,7 @@ Bytes Rewrite::new_symbols(uint32_t table) {
   Bytes bytes;
   for (size_t index = 0; index < symbols.size(); ++index) {
     const ElfSymbol& symbol = symbols[index];
-    if (!sections_.keeps(symbol.section)) continue;
+    if (!symbols_.at(table).keeps(index)) continue;
     auto entry = load<Elf64_Sym>(contents(table), index * sizeof(Elf64_Sym));
     entry.st_name = add_string(image_.sections()[table].link, symbol.name);
     if (entry.st_shndx < SHN_LORESERVE || entry.st_shndx == SHN_XINDEX) {
@@ -144,8 +195,10 @@ Bytes Rewrite::new_symbols(uint32_t table) {
 
 Bytes Rewrite::new_symbol_sections(uint32_t section) const {
   Bytes bytes;
-  for (const ElfSymbol& symbol : parts_.tables().at(parts_.table_of(section))) {
-    if (!sections_.keeps(symbol.section)) continue;
+  const std::vector<ElfSymbol>& symbols = parts_.tables().at(parts_.table_of(section));
+  for (size_t index = 0; index < symbols.size(); ++index) {
+    const ElfSymbol& symbol = symbols[index];
+    if (!symbols_for(section).keeps(index)) continue;
     append<uint32_t>(bytes, sections_[symbol.section] < SHN_LORESERVE ? 0 : sections_[symbol.section]);
   }
   if (bytes.size() > contents(section).size()) reject_cubin("its symbols' section numbers are cut short");
@@ -158,6 +211,7 @@ Bytes Rewrite::new_relocations(uint32_t section) const {
   Bytes bytes;
   for (Elf64_Rela entry : parts_.relocations(section)) {
     const uint64_t symbol = ELF64_R_SYM(entry.r_info);
+    if (removed_variables_.contains(symbol)) continue;
     if (cut != excerpts_.end()) {
       const std::optional<uint64_t> offset = cut->second.moved(entry.r_offset);
       if (!offset) continue;
@@ -205,6 +259,8 @@ Bytes Rewrite::new_calls(uint32_t section) {
 Bytes Rewrite::new_contents(uint32_t section) {
   if (const auto cut = excerpts_.find(section); cut != excerpts_.end()) return cut->second.bytes();
   if (!takes_room(image_.sections()[section].type)) return {};
+  if (!removed_variables_.empty() && image_.sections()[section].name.starts_with(".nv_debug_ptx_txt"))
+    return without_declarations(contents(section));
   Bytes bytes;
   switch (parts_.kind(section)) {
     case SectionKind::kSymbols: return new_symbols(section);
@@ -254,15 +310,17 @@ Bytes Rewrite::run() {
   return write_elf(image_, sections, sections_[image_.names_index()]);
 }
 
-Bytes rewritten(const ElfImage& image, const std::set<std::string>& keep) {
-  const auto unused = [&](const ElfSymbol& symbol) {
+Bytes rewritten(const ElfImage& image, const std::set<std::string>& keep,
+                const std::set<std::string>& unused) {
+  const auto is_unwanted = [&](const ElfSymbol& symbol) {
     return symbol.kernel && !keep.contains(std::string{symbol.name});
   };
-  if (std::ranges::any_of(image.symbols(), unused)) {
+  if (!unused.empty() || std::ranges::any_of(image.symbols(), is_unwanted)) {
     const CubinSections parts{image};
     const std::vector<bool> needed = parts.needed_by(keep);
-    if (std::ranges::count(needed, false) > 0) {
-      Bytes result = Rewrite{image, parts, needed}.run();
+    std::set<uint64_t> variables = removable_variables(image, parts, unused);
+    if (!variables.empty() || std::ranges::count(needed, false) > 0) {
+      Bytes result = Rewrite{image, parts, needed, std::move(variables)}.run();
       const ElfImage readable{result};
       return result;
     }
@@ -272,10 +330,11 @@ Bytes rewritten(const ElfImage& image, const std::set<std::string>& keep) {
 
 }  // namespace
 
-SlimCubin remove_other_kernels(ByteSpan cubin, const std::set<std::string>& keep) {
+SlimCubin remove_other_kernels(ByteSpan cubin, const std::set<std::string>& keep,
+                               const std::set<std::string>& unused) {
   const ElfImage image{cubin};
   try {
-    return {.image = rewritten(image, keep)};
+    return {.image = rewritten(image, keep, unused)};
   } catch (const Error& unknown) {
     return {.image = blank_other_kernels(cubin, keep), .blanked_because = unknown.problem().cause};
   }

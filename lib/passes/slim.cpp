@@ -7,6 +7,7 @@
 #include "code/cubin.h"
 #include "code/ptx.h"
 #include "code/remove_kernels.h"
+#include "passes/portable.h"
 #include "program/traversal.h"
 
 namespace leapp {
@@ -31,6 +32,27 @@ Blob slim_ptx(const Blob& ptx, const std::set<std::string>& kernels) try {
   return text.size() == ptx.size() ? ptx : Blob::copy_of(bytes_of(text));
 } catch (const Error&) {
   return ptx;  // the checks of its contents report it
+}
+
+/// The PTX says which variables the machine code cannot use, with no disassembly. Those that a region has
+/// buffers for stay, since a pointer may lead to them.
+void remove_unused_variables(Program& program, ModuleId id, const std::set<std::string>& kernels) try {
+  Module& module = program.modules[id];
+  if (module.vendor || module.ptx.empty() || !missing_from_ptx(program, id).empty()) return;
+  std::set<std::string> names = kernels;
+  for (const Region& region : program.regions) {
+    for (const Buffer& buffer : region.buffers) {
+      if (buffer.global && buffer.global->module == id) names.insert(buffer.global->symbol);
+    }
+  }
+  const std::string ptx{text_of(module.ptx.bytes())};
+  const std::set<std::string> unused = variables_apart_from(ptx, names);
+  if (unused.empty()) return;
+  module.ptx = Blob::copy_of(bytes_of(isolate(ptx, names)));
+  if (module.cubin.empty()) return;
+  module.cubin =
+      unless_unchanged(module.cubin, remove_other_kernels(module.cubin.bytes(), kernels, unused).image);
+} catch (const Error&) {  // NOLINT(bugprone-empty-catch): the checks of the PTX's contents report it
 }
 
 void note_blanking(const Program& program, Region& region, const Table<ModuleId, std::string>& reasons) {
@@ -63,6 +85,8 @@ Table<ModuleId, std::string> slim_modules(Table<ModuleId, Module>& modules,
 
 Program slim(Program program) {
   const Table<ModuleId, std::string> reasons = slim_modules(program.modules, program.kernels);
+  const auto kernels = symbols_by_module(program.modules.size(), program.kernels);
+  for (const ModuleId id : program.modules.ids()) remove_unused_variables(program, id, kernels[id]);
   for (Region& region : program.regions) note_blanking(program, region, reasons);
   return program;
 }

@@ -62,13 +62,12 @@ bool uses_variables(const Program& program, ModuleId module, const PtxContents& 
 }
 
 std::string ptx_of(const Program& program, const Kernel& kernel) {
-  return isolate_kernel(text_of(program.modules[kernel.module].ptx.bytes()), kernel.symbol);
+  return isolate(text_of(program.modules[kernel.module].ptx.bytes()), {kernel.symbol});
 }
 
 /// Adds the kernel's candidates, each under the number of its launches.
 void add_candidates(const Program& program, KernelId id, const std::vector<const Launch*>& launches,
                     std::multimap<size_t, Candidate, std::greater<>>& candidates) {
-  constexpr uint32_t kFirstArchitectureWithWaits = 90;
   const Kernel& kernel = program.kernels[id];
   const std::string general = ptx_of(program, kernel);
   const PtxContents contents = read_ptx(general);
@@ -91,7 +90,8 @@ void add_candidates(const Program& program, KernelId id, const std::vector<const
   std::vector<std::pair<LaunchConstants, size_t>> variants{counts.begin(), counts.end()};
   std::ranges::stable_sort(variants, std::greater{}, [](const auto& variant) { return variant.second; });
   variants.resize(std::min(variants.size(), kMostCopiesOfAKernel));
-  const bool waits = program.target.architecture >= kFirstArchitectureWithWaits && can_add_ptx_waits(general);
+  const bool waits =
+      program.target.architecture >= kFirstArchitectureWithEarlyStarts && can_add_ptx_waits(general);
   const std::string waiting = waits ? add_ptx_waits(general, {kernel.symbol}) : general;
   const bool same_by_construction = kernel.effects.order_dependent() && !may_fuse_floats(general);
   for (const auto& [constants, count] : variants) {

@@ -60,10 +60,12 @@ TEST_CASE("each unit's version is lowered to what the driver knows, and is never
 }
 
 TEST_CASE("a kernel alone keeps only the variables that it leads to") {
-  const std::string text = isolate_kernel(kText, "k");
+  const std::string text = isolate(kText, {"k"});
   CHECK(read_ptx(text).kernels.size() == 1);
   CHECK((has(text, "pointee = 2") && has(text, "table[1]") && !has(text, "unused")));
   CHECK(has(remove_other_entries(kText, {"k"}), "unused = 1"));
+  CHECK((variables_apart_from(kText, {"k"}) == std::set<std::string>{"unused"}));
+  CHECK(variables_apart_from(kText, {"k", "unused"}).empty());
   check_compiles(text);
 }
 
@@ -75,7 +77,7 @@ TEST_CASE("integers that a kernel always loads are found, and floats are not") {
 TEST_CASE("constants take the place of parameters and of the launch's shape") {
   const LaunchConstants constants{
       {3, 5, 1}, {64, 2, 1}, {{{1, 12, 4}, 7}, {{1, 16, 4}, 0xFFFFFFFE}, {{1, 20, 1}, 200}}};
-  const std::string text = specialise_ptx(isolate_kernel(kText, "k"), "k", constants);
+  const std::string text = specialise_ptx(isolate(kText, {"k"}), "k", constants);
   for (const char* part : {"[s+8]; cvt.u32.u32 %r2, 7U;", "cvt.s32.s32 %rd2, -2;", "cvt.u8.u8 %rs1, 200U;",
                            "%r4, 64;", "%r5, 5;", ".maxntid 64, 2, 1"})
     CHECK_MESSAGE(has(text, part), part);

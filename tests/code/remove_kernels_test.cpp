@@ -196,4 +196,21 @@ TEST_CASE("an image with something unknown in it is blanked, for a reason") {
 }
 
 }  // namespace
+TEST_CASE("an unused variable goes with its entry among the addresses, unless it holds an address") {
+  const auto variables = [](const Bytes& cubin) {
+    Names names;
+    for (const CubinVariable& variable : read_cubin(cubin).variables) names.insert(variable.symbol);
+    return names;
+  };
+  const auto addresses = [](const Bytes& cubin) {
+    const ElfImage image{cubin};
+    return image.relocations_of(*image.find_section(".nv.constant4")).size();
+  };
+  const Bytes cubin = corpus_cubin("variables", 90);
+  REQUIRE(variables(cubin) == Names{"counter", "pointee", "pointer", "unused"});
+  const Bytes slimmed = remove_other_kernels(cubin, {"count"}, {"pointee", "pointer", "unused"}).image;
+  CHECK(variables(slimmed) == Names{"counter", "pointee", "pointer"});
+  CHECK(addresses(slimmed) == addresses(cubin) - 1);
+}
+
 }  // namespace leapp
