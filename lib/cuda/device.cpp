@@ -55,17 +55,20 @@ Device query(int index) {
   std::array<char, 256> name{};
   int major = 0;
   int minor = 0;
+  int cache_bytes = 0;
   size_t memory_bytes = 0;
   check(cuda.cuDeviceGet(&handle, index), kAction);
   check(cuda.cuDeviceGetName(name.data(), name.size() - 1, handle), kAction);
   check(cuda.cuDeviceGetAttribute(&major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, handle), kAction);
   check(cuda.cuDeviceGetAttribute(&minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, handle), kAction);
+  check(cuda.cuDeviceGetAttribute(&cache_bytes, CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE, handle), kAction);
   check(cuda.cuDeviceTotalMem(&memory_bytes, handle), kAction);
   return {.index = index,
           .name = name.data(),
           .architecture = static_cast<uint32_t>(major * 10 + minor),
           .driver_version = driver_version(),
-          .memory_bytes = memory_bytes};
+          .memory_bytes = memory_bytes,
+          .cache_bytes = static_cast<uint64_t>(cache_bytes)};
 }
 
 }  // namespace

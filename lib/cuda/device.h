@@ -14,6 +14,7 @@ struct Device {
   uint32_t architecture = 0;    ///< 90 for sm_90
   uint32_t driver_version = 0;  ///< 13000 for CUDA 13.0
   uint64_t memory_bytes = 0;
+  uint64_t cache_bytes = 0;  ///< the size of the L2 cache
 
   bool operator==(const Device&) const = default;
 };

@@ -35,7 +35,9 @@ std::vector<BufferId> written_by(const LoweredCall& call, const Block& block, co
     for (const OperationId other : step.with) written.push_back(block.operations[other].writes.front());
     return written;
   }
-  for (const PortId id : std::get<PortStep>(step.task).ports) {
+  const auto* copy = std::get_if<PortStep>(&step.task);
+  if (copy == nullptr) return written;
+  for (const PortId id : copy->ports) {
     if (call.port(id).role != PortRole::kOutput) written.push_back(call.port(id).buffer);
   }
   return written;

@@ -4,8 +4,9 @@
 
 #include "program/actions.h"
 #include "runtime/argument_nodes.h"
-#include "runtime/early_starts.h"
+#include "runtime/block_schedule.h"
 #include "runtime/merged_transfers.h"
+#include "runtime/prefetch.h"
 
 namespace leapp {
 CallNodes::CallNodes(const LoweredCall& call, const Schedule& schedule, const Placement& placement)
@@ -21,14 +22,14 @@ CallNodes::CallNodes(const LoweredCall& call, const Schedule& schedule, const Pl
     bound[call.port(id).buffer] = index;
   }
   const Block& block = call.model.region().call;
-  steps_ = plan_call(call.program(), in_place);
-  if (schedule.merged_transfers) steps_ = merge_transfers(call, block, std::move(steps_));
-  steps_ =
-      arrange(std::move(steps_), schedule, std::bind_front(may_overlap, std::cref(call), std::cref(block)));
+  steps_ = schedule_block(call, block, schedule, plan_call(call.program(), in_place));
+  if (schedule.prefetch) add_prefetches(call.program(), call.model.context().device().cache_bytes, steps_);
   nodes_.resize(steps_.size());
   for (size_t step = 0; step < steps_.size(); ++step) {
     if (std::holds_alternative<PortStep>(steps_[step].task)) {
       adopt_copies(step, bound, positions);
+    } else if (const auto* prefetch = std::get_if<PrefetchStep>(&steps_[step].task)) {
+      own_[step] = {prefetch_launch(call, *prefetch)};
     } else {
       adopt_operation(step, bound);
     }

@@ -159,6 +159,7 @@ const Operation* operation_of(const Program& program, const CallStep& step) {
 
 std::string describe(const Program& program, const CallStep& step) {
   if (const Operation* operation = operation_of(program, step)) return describe(program, *operation);
+  if (std::holds_alternative<PrefetchStep>(step.task)) return "the prefetch of constants";
   std::vector<std::string> names;
   for (const PortId port : std::get<PortStep>(step.task).ports) {
     names.push_back(formatted("'{}'", program.regions.front().ports[port].name));

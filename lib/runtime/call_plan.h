@@ -18,12 +18,20 @@ struct PortStep {
   bool operator==(const PortStep&) const = default;
 };
 
+/// Brings constants into the GPU's cache before the operations that read them start.
+struct PrefetchStep {
+  std::vector<BufferId> buffers;  ///< no more than one launch can read
+
+  bool operator==(const PrefetchStep&) const = default;
+};
+
 struct CallStep {
-  std::variant<PortStep, OperationId> task;  ///< an id is one of the block that was planned
-  std::vector<size_t> after;                 ///< positions of earlier steps, each at most once
+  std::variant<PortStep, OperationId, PrefetchStep> task;  ///< an id is one of the block that was planned
+  std::vector<size_t> after;                               ///< positions of earlier steps, each at most once
 
   /// A schedule sets these.
   std::optional<size_t> starts_during;  ///< the one of `after` that need not have ended when this starts
+  bool needs_no_release = false;        ///< it may start as soon as all the blocks of `starts_during` have
   bool urgent = false;
   std::vector<OperationId> with;  ///< further copies and fills, which the launch of `task` does too
 
@@ -50,7 +58,7 @@ struct Cut {
 
 std::vector<Cut> find_cuts(const Program& program, std::span<const CallStep> steps);
 
-/// Null for a step that copies ports.
+/// Null for a step that is the runtime's own.
 const Operation* operation_of(const Program& program, const CallStep& step);
 
 /// For messages: "launch 12 (scale_rows)", "the copy of 'obs'".

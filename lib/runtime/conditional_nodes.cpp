@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "program/traversal.h"
 #include "runtime/argument_nodes.h"
-#include "runtime/early_starts.h"
+#include "runtime/block_schedule.h"
 #include "runtime/merged_transfers.h"
 
 namespace leapp {
@@ -65,7 +65,8 @@ std::vector<CUgraphNode> add_steps(std::span<const CallStep> steps, size_t begin
       if (earlier < begin) continue;
       followed[earlier - begin] = true;
       const bool early = steps[position].starts_during == earlier;
-      edges.insert(early ? edges.begin() : edges.end(), {nodes[earlier - begin], early});
+      edges.insert(early ? edges.begin() : edges.end(),
+                   {nodes[earlier - begin], early, early && steps[position].needs_no_release});
     }
     if (edges.empty()) {
       for (CUgraphNode node : after) edges.push_back({node});
@@ -185,9 +186,7 @@ std::vector<CUgraphNode> ConditionalNodes::add_block(const Block& block, CUgraph
     CallStep& step = steps.emplace_back(CallStep{id});
     for (const OperationId earlier : block.operations[id].after) step.after.push_back(index_of(earlier));
   }
-  if (schedule_.merged_transfers) steps = merge_transfers(call_, block, std::move(steps));
-  steps =
-      arrange(std::move(steps), schedule_, std::bind_front(may_overlap, std::cref(call_), std::cref(block)));
+  steps = schedule_block(call_, block, schedule_, std::move(steps));
   std::vector<CUgraphNode> nodes;
   std::vector<CUgraphNode> last =
       add_steps(steps, 0, {}, [&](size_t position, std::span<const Dependency> edges) {

@@ -84,14 +84,15 @@ std::vector<void*> arguments_of(const DriverLaunch& launch) {
 
 CUresult add_node(const DriverLaunch& launch, CUgraph graph, std::span<const Dependency> after,
                   Preferences preferences, CUgraphNode& node) {
-  constexpr CUgraphEdgeData kEarly{.from_port = CU_GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC,
-                                   .type = CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC};
   CUresult result = launch.function == nullptr ? driver().cuGraphAddEmptyNode(&node, graph, nullptr, 0)
                                                : add_kernel_node(launch, graph, preferences, node);
   for (const Dependency& earlier : after) {
     if (result != CUDA_SUCCESS) break;
+    CUgraphEdgeData early{.from_port = CU_GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC,
+                          .type = CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC};
+    if (earlier.needs_no_release) early.from_port = CU_GRAPH_KERNEL_NODE_PORT_LAUNCH_ORDER;
     result =
-        driver().cuGraphAddDependencies(graph, &earlier.node, &node, earlier.early ? &kEarly : nullptr, 1);
+        driver().cuGraphAddDependencies(graph, &earlier.node, &node, earlier.early ? &early : nullptr, 1);
   }
   return result;
 }

@@ -125,6 +125,11 @@ DriverLaunch Lowering::together(std::span<const DriverLaunch* const> transfers) 
   return lowered;
 }
 
+DriverLaunch Lowering::prefetch(const Prefetch& ranges) const {
+  constexpr uint64_t kBlocks = 16;
+  return transfer(find_function(module_.get(), kPrefetchSymbol), kBlocks, ranges, false);
+}
+
 DriverLaunch Lowering::compare_ranges(const RangePair& pair) const {
   constexpr uint64_t kBytesForAThread = 64;
   return transfer(find_function(module_.get(), kFindDifferenceSymbol),

@@ -40,6 +40,9 @@ class Lowering {
     return strided_copy(0, value, target, {sizeof value});
   }
 
+  /// One launch that has few thread blocks, so as to leave room for the others.
+  DriverLaunch prefetch(const Prefetch& ranges) const;
+
   /// One launch that compares two ranges, which are not empty.
   DriverLaunch compare_ranges(const RangePair& pair) const;
 

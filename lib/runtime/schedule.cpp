@@ -59,7 +59,7 @@ uint32_t lane_count(const std::vector<CallStep>& steps, const Schedule& schedule
   constexpr uint32_t kFewLanes = 3;
   if (schedule.in_order) return 1;
   if (schedule.lanes != Schedule::kUsualLanes) return schedule.lanes;
-  return steps.size() < 2 * std::ranges::max(heights_of(steps)) ? kFewLanes : Schedule::kAnyLanes;
+  return steps.size() < 2 * std::ranges::max(heights_of(steps)) ? kFewLanes : Schedule::kMaxLanes;
 }
 
 /// Continues, where it can, the chain of the dependency that ends last.

@@ -19,8 +19,10 @@ struct Schedule {
   bool in_order = false;  ///< one chain in the program's order; `lanes` and `priorities` are then ignored
   uint32_t lanes = kUsualLanes;  ///< at most this many chains
   bool early_starts = true;      ///< start a kernel during the one before it in its chain, where that is safe
-  bool priorities = false;       ///< let the critical path go first when the GPU is full
-  bool inputs_in_place = true;   ///< where they can be; one launch that copies them all may cost less
+  bool unreleased_starts = true;  ///< also during one that never says when the next may start
+  bool prefetch = true;         ///< if the constants do not fit the cache, bring each in just before its use
+  bool priorities = false;      ///< let the critical path go first when the GPU is full
+  bool inputs_in_place = true;  ///< where they can be; one launch that copies them all may cost less
   bool outputs_in_place = true;
   bool busy_inputs_in_place = false;  ///< also those that are `CallPort::busy`
   bool merged_transfers = true;       ///< copies and fills that are ready together share a launch
@@ -35,6 +37,7 @@ struct Schedule {
 /// What the traced program did, with nothing rearranged.
 constexpr Schedule kInOrder{.in_order = true,
                             .early_starts = false,
+                            .prefetch = false,
                             .inputs_in_place = false,
                             .outputs_in_place = false,
                             .merged_transfers = false};

@@ -241,4 +241,8 @@ Bytes Session::read_buffer(BufferId buffer, CUstream stream) {
   return bytes;
 }
 
+size_t Session::state_index(PortId port) const {
+  return std::ranges::lower_bound(states(), port) - states().begin();
+}
+
 }  // namespace leapp

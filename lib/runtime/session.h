@@ -30,6 +30,7 @@ class Session {
   const std::vector<PortId>& inputs() const;
   const std::vector<PortId>& outputs() const;
   const std::vector<PortId>& states() const;
+  size_t state_index(PortId port) const;  ///< the port's position in `states`
 
   const Model& model() const { return *model_; }
 

@@ -23,3 +23,13 @@ extern "C" __global__ void leapp_find_difference(const leapp::RangePair pair) {
   leapp::find_difference(pair, uint64_t{blockIdx.x} * blockDim.x + threadIdx.x,
                          uint64_t{gridDim.x} * blockDim.x);
 }
+
+extern "C" __global__ void leapp_prefetch(const __grid_constant__ leapp::Prefetch prefetch) {
+  constexpr uint64_t kStepBytes = 64;
+  const uint64_t first = (uint64_t{blockIdx.x} * blockDim.x + threadIdx.x) * kStepBytes;
+  for (uint32_t index = 0; index < prefetch.count; ++index) {
+    const leapp::Prefetch::Range range = prefetch.ranges[index];
+    for (uint64_t at = first; at < range.size_bytes; at += uint64_t{gridDim.x} * blockDim.x * kStepBytes)
+      asm volatile("prefetch.global.L2 [%0];" ::"l"(range.address + at));
+  }
+}

@@ -17,6 +17,7 @@ namespace leapp {
 constexpr const char* kStridedCopySymbol = "leapp_strided_copy";
 constexpr const char* kLinearCopiesSymbol = "leapp_linear_copies";
 constexpr const char* kFindDifferenceSymbol = "leapp_find_difference";
+constexpr const char* kPrefetchSymbol = "leapp_prefetch";
 
 constexpr uint32_t kTransferThreads = 256;  ///< in a block
 constexpr uint32_t kMaxUnitBytes = 16;      ///< what one thread moves with one load and one store
@@ -53,6 +54,19 @@ struct LinearCopies {
   };
 
   Piece pieces[kMaxPieces];
+};
+
+/// Ranges of memory to bring into the cache.
+struct Prefetch {
+  static constexpr uint32_t kMaxRanges = 64;
+
+  struct Range {
+    uint64_t address;
+    uint64_t size_bytes;
+  };
+
+  uint32_t count;
+  Range ranges[kMaxRanges];
 };
 
 /// Two ranges of memory to compare. Calls never do this; the experiments of `trace` do.

@@ -1,6 +1,8 @@
 #include <algorithm>
 #include <chrono>
 
+#include "base/log.h"
+#include "base/text.h"
 #include "runtime/host_memory.h"
 #include "runtime/session.h"
 
@@ -36,15 +38,17 @@ class Tuner {
 
   /// Tries one change at a time, and builds on each that gains.
   Schedule search() {
-    consider(&Schedule::busy_inputs_in_place, {true});
-    consider(&Schedule::inputs_in_place, {false});
-    consider(&Schedule::lanes, {Schedule::kAnyLanes, 1U, 2U, 3U, 4U, 6U, 8U});
-    consider(&Schedule::early_starts, {false});
-    consider(&Schedule::merged_transfers, {false});
-    consider(&Schedule::priorities, {true});
-    consider(&Schedule::most_shared_memory, {true});
-    consider(&Schedule::outputs_in_place, {false});
-    consider(&Schedule::in_order, {true});
+    consider("busy inputs in place", &Schedule::busy_inputs_in_place, {true});
+    consider("inputs in place", &Schedule::inputs_in_place, {false});
+    consider("starts without a release", &Schedule::unreleased_starts, {false});
+    consider("prefetch", &Schedule::prefetch, {false});
+    consider("chains", &Schedule::lanes, {Schedule::kAnyLanes, 1U, 2U, 3U, 4U, 6U, 8U});
+    consider("early starts", &Schedule::early_starts, {false});
+    consider("merged transfers", &Schedule::merged_transfers, {false});
+    consider("priorities", &Schedule::priorities, {true});
+    consider("most shared memory", &Schedule::most_shared_memory, {true});
+    consider("outputs in place", &Schedule::outputs_in_place, {false});
+    consider("in order", &Schedule::in_order, {true});
     return best_;
   }
 
@@ -76,13 +80,16 @@ class Tuner {
   }
 
   template <typename Value>
-  void consider(Value Schedule::* choice, std::initializer_list<Value> values) {
+  void consider(std::string_view name, Value Schedule::* choice, std::initializer_list<Value> values) {
     const Schedule start = best_;
     double best_us = median_us(start);  // anew each time, as clocks drift
     for (const Value value : values) {
       Schedule candidate = start;
       if (std::exchange(candidate.*choice, value) == value) continue;
-      if (const double time_us = median_us(candidate); time_us < best_us * kWorthwhileRatio) {
+      const double time_us = median_us(candidate);
+      log(LogLevel::kDebug,
+          formatted("tuning: {} = {} takes {:.1f} us, against {:.1f} us", name, value, time_us, best_us));
+      if (time_us < best_us * kWorthwhileRatio) {
         best_ = candidate;
         best_us = time_us;
       }

@@ -17,10 +17,6 @@ void CaseRunner::run(std::span<const void* const> inputs) {
   session_.wait();
 }
 
-size_t CaseRunner::state_index(PortId port) const {
-  return std::ranges::lower_bound(session_.states(), port) - session_.states().begin();
-}
-
 void CaseRunner::run(const Case& values, uint8_t background) {
   constexpr std::string_view kAction = "run the model";
   const CurrentContext current{session_.model().context()};
@@ -66,13 +62,13 @@ void CaseRunner::end_stepwise() {
 }
 
 void CaseRunner::set_state(PortId port, const Blob& value) {
-  session_.set_state(state_index(port), value.bytes(), session_.stream());
+  session_.set_state(session_.state_index(port), value.bytes(), session_.stream());
 }
 
 Bytes CaseRunner::value(PortId port) {
   if (outputs_.contains(port)) return outputs_.at(port);
   Bytes state(session_.model().region().ports[port].type.size_bytes());
-  session_.get_state(state_index(port), state, session_.stream());
+  session_.get_state(session_.state_index(port), state, session_.stream());
   return state;
 }
 

@@ -31,8 +31,6 @@ class CaseRunner {
   Bytes value(PortId port);
 
  private:
-  size_t state_index(PortId port) const;
-
   Session& session_;
   std::map<PortId, Bytes> outputs_;
   std::vector<void*> output_pointers_;

@@ -1,7 +1,5 @@
 #include "validate/device_blobs.h"
 
-#include <algorithm>
-
 #include "base/error.h"
 
 namespace leapp {
@@ -11,7 +9,7 @@ DeviceBlobs::DeviceBlobs(Session& session)
 
 void DeviceBlobs::set_state(PortId port, const Blob& value) {
   constexpr std::string_view kAction = "set a state";
-  const size_t index = std::ranges::lower_bound(session_.states(), port) - session_.states().begin();
+  const size_t index = session_.state_index(port);
   CUstream stream = session_.stream();
   if (!copies_.contains(value.digest())) {
     const Bytes bytes = value.bytes();

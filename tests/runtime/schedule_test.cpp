@@ -2,7 +2,9 @@
 
 #include <random>
 
+#include "base/text.h"
 #include "runtime/harness.h"
+#include "runtime/prefetch.h"
 
 namespace leapp {
 namespace {
@@ -122,6 +124,65 @@ TEST_CASE("a vendor's launch waits for the end of a kernel that export changed t
   };
   CHECK(early_edges(false) == 1);  // the vendor's launch
   CHECK(early_edges(true) == 1);   // the second launch, but not the vendor's
+}
+
+TEST_CASE("only a kernel that waits first starts without a release, and only during one that gives none") {
+  const auto unreleased = [](bool last_waits, const Schedule& schedule = {}) {
+    const uint64_t before = stand_in_unreleased_edges();
+    const auto change = [&](Program& program) {
+      program.modules.front().vendor = true;
+      Kernel kernel = program.kernels.front();
+      kernel.module = program.modules.add(program.modules.front());
+      kernel.waits_first = last_waits;
+      const KernelId added = program.kernels.add(kernel);
+      for (Operation& each : std::span{program.regions.front().call.operations}.subspan(1)) {
+        std::get<Launch>(each.action).kernel = added;
+        std::get<Launch>(each.action).shape.programmatic = true;
+      }
+    };
+    CHECK(early_starts(change, schedule) == 2);
+    return stand_in_unreleased_edges() - before;
+  };
+  CHECK(unreleased(true) == 1);
+  CHECK(unreleased(false) == 0);
+  CHECK(unreleased(true, {.unreleased_starts = false}) == 0);
+}
+
+TEST_CASE("constants that overflow the cache are fetched a group ahead, and no operation waits for that") {
+  constexpr size_t kLayers = 12;
+  KernelBuilder builder;
+  const BufferId total = builder.persistent("total", blob_of(Floats(4, 0)));
+  for (size_t layer = 0; layer < kLayers; ++layer) {
+    const BufferId weights = builder.constant(formatted("w{}", layer), blob_of(Floats(4, 1)));
+    builder.each("accumulate", {.reads = {weights}, .updates = {total}});
+  }
+  builder.copy(total, builder.output("y"));
+  const Program program = builder.build();
+  const Steps plain = plan_call(program, {});
+  const auto with_cache = [&](uint64_t cache_bytes) {
+    Steps steps = plain;
+    add_prefetches(program, cache_bytes, steps);
+    return steps;
+  };
+  CHECK(with_cache(512) == plain);  // they fit
+  CHECK(with_cache(32) == plain);   // each is too large
+  const Steps steps = with_cache(256);
+  REQUIRE(steps.size() == plain.size() + kLayers);
+  CHECK(std::ranges::equal(std::span{steps}.first(plain.size()), plain));
+  CHECK(std::get<PrefetchStep>(steps.back().task).buffers ==
+        std::vector{operation_of(program, steps[kLayers - 1])->reads.back()});
+  CHECK((steps.back().after == std::vector{steps.size() - 2, kLayers - 3}));
+
+  setenv("LEAPP_STAND_IN_CACHE", "256", 1);
+  const auto model = load_model(program);
+  unsetenv("LEAPP_STAND_IN_CACHE");
+  const auto nodes = [&](const Schedule& schedule) {
+    Session session{model, schedule};
+    const uint64_t before = stand_in_call_count("cuGraphAddKernelNode_v2");
+    CHECK(call(session)[0] == Floats(4, kLayers));
+    return stand_in_call_count("cuGraphAddKernelNode_v2") - before;
+  };
+  CHECK(nodes({}) == nodes({.prefetch = false}) + kLayers);
 }
 
 TEST_CASE("a region's first launch may not start during another region's last") {

@@ -135,6 +135,11 @@ CUresult cuDeviceTotalMem(size_t* size_bytes, CUdevice device) {
 CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice device) {
   return STAND_IN_ANYWHERE(cuDeviceGetAttribute, value, attribute, device)([&] {
     require_device(device);
+    if (attribute == CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE) {
+      const char* chosen = std::getenv("LEAPP_STAND_IN_CACHE");
+      *value = chosen != nullptr ? std::stoi(chosen) : 50 << 20;
+      return;
+    }
     require(attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR ||
                 attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR,
             CUDA_ERROR_NOT_SUPPORTED);

@@ -61,6 +61,7 @@ namespace {
 
 struct EarlyEdges {
   uint64_t count = 0;
+  uint64_t unreleased = 0;
 };
 
 using Graphs = Handles<CUgraph_st>;
@@ -187,6 +188,8 @@ using namespace stand_in;
 
 uint64_t stand_in_early_edges() { return lasting<EarlyEdges>().count; }
 
+uint64_t stand_in_unreleased_edges() { return lasting<EarlyEdges>().unreleased; }
+
 CUresult cuGraphCreate(CUgraph* graph, unsigned int flags) {
   return STAND_IN_ANYWHERE(cuGraphCreate, graph, flags)([&] { *graph = new_graph(); });
 }
@@ -275,6 +278,7 @@ CUresult cuGraphAddDependencies(CUgraph graph, const CUgraphNode* from, const CU
       if (edges == nullptr || edges[i].type == CU_GRAPH_DEPENDENCY_TYPE_DEFAULT) continue;
       require(from[i]->launch && to[i]->launch);
       ++lasting<EarlyEdges>().count;
+      if (edges[i].from_port == CU_GRAPH_KERNEL_NODE_PORT_LAUNCH_ORDER) ++lasting<EarlyEdges>().unreleased;
     }
   });
 }

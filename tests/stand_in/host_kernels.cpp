@@ -79,6 +79,15 @@ void find_difference(leapp::RangePair pair) {
   leapp::find_difference(pair, element(), uint64_t{gridDim.x} * blockDim.x);
 }
 
+/// It reads the ends of each range, so that a sanitiser sees a wrong one.
+void prefetch(leapp::Prefetch all) {  // NOLINT(performance-unnecessary-value-param)
+  for (const auto& [address, size_bytes] : std::span{all.ranges, all.count}) {
+    uint8_t copy = 0;
+    for (const uint64_t at : {address, address + size_bytes - 1})
+      leapp::move_unit<uint8_t>(at, reinterpret_cast<uint64_t>(&copy));
+  }
+}
+
 template <typename... Arguments>
 HostKernel host_kernel(void (*kernel)(Arguments...), bool shuffled = false) {
   std::vector<HostKernel::Parameter> layout;
@@ -147,6 +156,7 @@ const HostKernel* find_host_kernel(const std::string& symbol) {
                                             STAND_IN_KERNEL(draw_with_PhiloxCudaState),
                                             {leapp::kStridedCopySymbol, host_kernel(strided_copy)},
                                             {leapp::kLinearCopiesSymbol, host_kernel(linear_copies)},
+                                            {leapp::kPrefetchSymbol, host_kernel(prefetch)},
                                             {leapp::kFindDifferenceSymbol, host_kernel(find_difference)}};
   const auto found = kernels->find(symbol);
   return found == kernels->end() ? nullptr : &found->second;

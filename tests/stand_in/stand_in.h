@@ -14,6 +14,7 @@
 // - LEAPP_STAND_IN_ARCHITECTURE=N: the GPU is an sm_N.
 // - LEAPP_STAND_IN_DRIVER=N: the driver is for that CUDA version, such as 12040. It refuses the code, nodes
 //   and launch attributes of later ones. The library in the folder `older` also lacks their functions.
+// - LEAPP_STAND_IN_CACHE=N: the GPU's L2 cache has that many bytes.
 // - LEAPP_STAND_IN_NO_DEVICE=1: cuInit finds no GPU.
 // - LEAPP_STAND_IN_FAIL_LAUNCH=N: the context's Nth kernel faults; it stays broken until it is released.
 // - LEAPP_STAND_IN_NO_UPDATES=1: an executable graph's nodes cannot be updated.
@@ -35,6 +36,9 @@ uint64_t stand_in_live_objects();
 
 /// How many edges that let a kernel start early have been added to graphs. The stand-in still waits.
 uint64_t stand_in_early_edges();
+
+/// How many of those do not wait for the earlier kernel to release the later one.
+uint64_t stand_in_unreleased_edges();
 
 /// What cuStreamIsCapturing says of the stream. Nothing is really captured.
 void stand_in_set_capturing(CUstream stream, bool capturing);
