@@ -11,6 +11,7 @@
 #include "base/child.h"
 #include "base/text.h"
 #include "passes/clean_memory.h"
+#include "passes/unused.h"
 #include "validate/cases.h"
 #include "validate/experiment.h"
 #include "validate/locate.h"
@@ -178,15 +179,19 @@ RegionProof prove_in_child(const Program& program, const ProofOptions& options,
 
 Table<RegionId, RegionProof> prove(const Program& program, const ProofOptions& options) {
   Table<RegionId, RegionProof> proofs;
-  Program alone{.target = program.target, .modules = program.modules, .kernels = program.kernels};
-  for (const Region& region : program.regions) {
-    alone.regions.assign(1, region);
+  for (const RegionId id : program.regions.ids()) {
     const auto symptom = make_shared_with_children<std::optional<Symptom>>();
-    RegionProof& proof = proofs.emplace_back(prove_in_child(alone, options, *symptom));
-    if (!proof.holds() && *symptom)
-      proof.divergence = Locator{alone, options.device, options.time_limit}.locate(**symptom);
+    RegionProof& proof = proofs.emplace_back(prove_in_child(region_alone(program, id), options, *symptom));
+    proof.symptom = *symptom;
+    if (options.locates) locate_failure(program, id, options, proof);
   }
   return proofs;
+}
+
+void locate_failure(const Program& program, RegionId id, const ProofOptions& options, RegionProof& proof) {
+  if (proof.holds() || !proof.symptom) return;
+  const Program alone = region_alone(program, id);
+  proof.divergence = Locator{alone, options.device, options.time_limit}.locate(*proof.symptom);
 }
 
 }  // namespace leapp

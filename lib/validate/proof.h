@@ -6,7 +6,7 @@
 #include <chrono>
 #include <string>
 
-#include "validate/divergence.h"
+#include "validate/locate.h"
 
 namespace leapp {
 
@@ -20,6 +20,10 @@ struct ProofOptions {
   bool far_inputs = true;
   /// For a region with a loop, the time allowed for replaying the traced calls once it has been loaded.
   unsigned loop_limit_s = 60;
+
+  /// Whether `prove` searches for the place where replay goes wrong, which may take much longer than the
+  /// proof.
+  bool locates = true;
 };
 
 enum class ProofOutcome {
@@ -43,6 +47,8 @@ struct RegionProof {
 
   bool in_first_call = false;  ///< the results differ already in the first case
 
+  std::optional<Symptom> symptom;  ///< what `locate_failure` looks for
+
   bool holds() const { return outcome == ProofOutcome::kExact || outcome == ProofOutcome::kTolerated; }
 };
 
@@ -54,5 +60,8 @@ struct RegionProof {
 /// Throws Error only if the GPU cannot be used. This process must have one thread, and must not have
 /// initialised CUDA.
 Table<RegionId, RegionProof> prove(const Program& program, const ProofOptions& options = {});
+
+/// Sets the proof's `divergence`, as `prove` does if it `locates`. The same holds for this process.
+void locate_failure(const Program& program, RegionId id, const ProofOptions& options, RegionProof& proof);
 
 }  // namespace leapp

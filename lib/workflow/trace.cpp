@@ -181,10 +181,11 @@ TraceResult run_trace(const TraceOptions& options) {
 
   log(LogLevel::kInfo, "proving by replay");
   const Progress proving{"proving by replay"};
-  const Table<RegionId, RegionProof> proofs = prove_regions(program, questions, options);
+  Table<RegionId, RegionProof> proofs = prove_regions(program, questions, options);
   TraceResult result{.program = std::move(program), .calls_seen = std::move(calls_seen)};
   for (const RegionId id : proofs.ids()) {
     Region& region = result.program.regions[id];
+    locate_failure(result.program, id, replay_options(options), proofs[id]);
     if (!proofs[id].holds()) throw unproved(result.program, region, proofs[id], questions[id], pools_on);
     if (proofs[id].outcome != ProofOutcome::kExact) {
       region.notes.push_back({true, "replay is within tolerance, not exact: " + proofs[id].detail});
