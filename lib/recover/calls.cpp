@@ -5,6 +5,7 @@
 
 #include "base/overloaded.h"
 #include "journal/watch.h"
+#include "recover/access.h"
 
 namespace leapp::recover {
 namespace {
@@ -47,8 +48,24 @@ void drop_other_threads_work(const Journal& journal, Call& call) {
   std::erase_if(call.unmodelled, [&](const auto* use) { return !threads.contains(use->thread); });
 }
 
-/// Leaves out logging, unless it changed a buffer that other work uses afterwards, in this call or the next.
-/// A fill or a copy counts even if it changed no byte.
+/// Whether the work writes to one of the allocations through an address that it is given, even if it changed
+/// no byte there.
+bool writes_directly(const Journal& journal, const journal::Work& work, const Allocations& allocations) {
+  if (const auto* launch = std::get_if<journal::LaunchWork>(&work.action)) {
+    const Kernel& kernel = journal.kernels[launch->kernel];
+    return kernel.effects.analysed() &&
+           std::ranges::any_of(pointers_of_launch(journal, work), [&](const Pointer& each) {
+             const auto word = static_cast<uint32_t>(each.at);
+             return is_certain(kernel, word) && kernel.effects.writes.direct.words.contains(word) &&
+                    allocations.contains(each.owner);
+           });
+  }
+  const journal::CopyWork* copy = device_copy(work);
+  const journal::Place* target = copy != nullptr ? &copy->target : set_by_host(work);
+  return target != nullptr && allocations.contains(*target->allocation);
+}
+
+/// Leaves out logging, unless it writes a buffer that other work uses afterwards, in this call or the next.
 void drop_logging(const Journal& journal, Call& call) {
   Allocations needed;
   for (const RecordedStep& step : call.steps) {
@@ -60,11 +77,9 @@ void drop_logging(const Journal& journal, Call& call) {
   for (RecordedStep& step : call.steps | std::views::reverse) {
     const auto matters = [&](const journal::Change& change) { return needed.contains(change.allocation); };
     if (step.work != nullptr && step.submission->logging &&
-        std::ranges::none_of(step.submission->changes, matters)) {
-      const journal::CopyWork* copy = device_copy(*step.work);
-      const journal::Place* target = copy != nullptr ? &copy->target : set_by_host(*step.work);
-      if (target == nullptr || !needed.contains(*target->allocation)) continue;
-    }
+        std::ranges::none_of(step.submission->changes, matters) &&
+        !writes_directly(journal, *step.work, needed))
+      continue;
     needed.insert(step.reached().begin(), step.reached().end());
     kept.push_back(std::move(step));
   }

@@ -79,17 +79,22 @@ std::span<const WatchedCall> watched_calls(const Journal& journal, const RegionC
   return watch->second.calls;
 }
 
-/// Whether calls have different numbers of tests under these rules. If not, guards serve, and assume less.
+/// Whether calls download different numbers of flags. If not, guards serve, and assume less than a loop does.
+/// An incidental download of a watched call may be logging, or come from a framework's own thread.
 bool trips_vary(const Journal& journal, const RegionCalls& region, std::span<const FlowSteps> kept,
                 const RegionFlow& flow) {
-  std::set<ptrdiff_t> counts;
-  const auto count = [&](FlowSteps steps) {
-    counts.insert(std::ranges::count_if(mark_loops(std::move(steps), flow.rules),
-                                        [](const FlowStep& step) { return step.steering.inferred; }));
+  const auto count = [](const FlowSteps& steps) {
+    return std::ranges::count_if(steps, [](const FlowStep& step) {
+      return may_download_flag(step.outline) && !step.outline.incidental;
+    });
   };
-  for (const FlowSteps& steps : kept.subspan(kept.size() > 2 ? 1 : 0)) count(steps);
-  for (const WatchedCall& call : watched_calls(journal, region)) count(flow_steps_of(call, flow.signatures));
-  return counts.size() > 1;
+  const ptrdiff_t usual = count(kept.back());
+  return std::ranges::any_of(kept.subspan(kept.size() > 2 ? 1 : 0),
+                             [&](const FlowSteps& steps) { return count(steps) != usual; }) ||
+         std::ranges::any_of(watched_calls(journal, region), [&](const WatchedCall& call) {
+           return count(flow_steps_of(call, flow.signatures)) != usual &&
+                  count(flow_steps_of(call, {})) != usual;
+         });
 }
 
 /// Returns a tree for each call, with every side that any call ran.

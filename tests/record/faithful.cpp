@@ -294,6 +294,35 @@ void streams_and_threads(int call) {
   });
 }
 
+/// A solver runs in the scope, and one of its launches changes nothing for the traced inputs.
+void logged_solver(int call) {
+  step(next_input(call), [](Buffer x, Buffer y) {
+    {
+      const leapp::ScopedLogging scope;
+      launch("scale", x, y, 2.0F);
+      launch("clamp_in_place", y, 1000.0F);
+    }
+    return y;
+  });
+}
+
+/// The host reads a size from one place before and after it is set, as sparse matrices do. That is no loop.
+void steady_sizes(int call) {
+  static const Buffer kSize = allocate(1);
+  step(next_input(call), [](Buffer x, Buffer y) {
+    uint32_t seen = 0;
+    for (const uint32_t size : {0U, 8U}) {
+      must(cuMemsetD32(kSize, size, 1));
+      must(cuMemcpyDtoH(&seen, kSize, sizeof seen));
+      launch("scale", size == 0 ? x : y, y, size == 0 ? 2.0F : 3.0F);
+    }
+    const leapp::ScopedLogging scope;
+    must(cuMemsetD32(allocate(1), 0, 1));
+    must(cuMemcpyDtoH(&seen, kSize, sizeof seen));
+    return y;
+  });
+}
+
 void logging(int call) {
   static const Buffer kSummary = allocate();
   step(next_input(call), [&](Buffer x, Buffer y) {
@@ -394,6 +423,8 @@ Scenarios faithful() {
       {"checked_first_call", checked_first_call},
       {"streams_and_threads", streams_and_threads},
       {"logging", logging},
+      {"logged_solver", logged_solver},
+      {"steady_sizes", steady_sizes},
       {"aliases", aliases},
       {"every_type", every_type},
       {"nested_regions", nested_regions},

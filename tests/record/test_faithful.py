@@ -33,6 +33,7 @@ EXPECTED = {
     "checked_first_call": 2 * LAST,
     "streams_and_threads": 5 * LAST,
     "logging": 2 * LAST,
+    "steady_sizes": 6 * LAST,
     "cut_short": 2 * LAST,
     "forks": 2 * LAST,
 }
@@ -63,6 +64,11 @@ def test_two_buffers_that_take_turns_are_both_carried(leapp, trace, replay, call
     assert trace("alternating", "--calls", calls)["regions"][0]["proof"] == "exact"
     leapp("export-onnx", "t.leapp", "-o", "m.onnx")
     np.testing.assert_array_equal(replay("m.onnx")["y"], 1 + X[::2].sum(axis=0))
+
+
+def test_logged_work_stays_if_it_can_write_what_the_region_uses(trace, replay):
+    trace("logged_solver")
+    np.testing.assert_array_equal(replay("t.leapp")["y"], np.minimum(2 * LAST, 1000))
 
 
 def test_the_unseen_inputs_fire_the_clamp():
