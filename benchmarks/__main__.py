@@ -81,8 +81,8 @@ def _parse() -> argparse.Namespace:
         parser.error(f"there is no file {options.source}")
     source = runpy.run_path(str(options.source))
     workloads = list(source["WORKLOADS"])
-    members = (source["GROUPS"].get(word, [word]) for word in options.workloads or workloads)
-    options.groups = {name: list(group) for name, group in source["GROUPS"].items()}
+    members = (source.get("GROUPS", {}).get(word, [word]) for word in options.workloads or workloads)
+    options.groups = {name: list(group) for name, group in source.get("GROUPS", {}).items()}
     options.workloads = list(dict.fromkeys(itertools.chain(*members)))
     for noun, chosen, known in (
         ("workload", options.workloads, workloads),

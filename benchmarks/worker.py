@@ -51,9 +51,12 @@ class Worker:
         self._named = [{f"x{i}": array for i, array in enumerate(arrays)} for arrays in self._inputs]
         self._timers: dict[str, timing.Timer] = {}
         self._managers: dict[str, InferenceManager] = {}
-        self._samples = name in self._workloads.SAMPLING
-        self._own_error = ORDER_RELATIVE_ERROR if name in self._workloads.ORDER_DEPENDENT else 0.0
+        self._samples = name in getattr(self._workloads, "SAMPLING", ())
+        varies = name in getattr(self._workloads, "ORDER_DEPENDENT", ())
+        self._own_error = ORDER_RELATIVE_ERROR if varies else 0.0
         self._expected = self._results(lambda index: function(*self._inputs[index]))
+        if check := getattr(self._workloads, "check_follows_inputs", None):
+            check(self._expected[0], self._expected[len(self._expected) // CHECKED_SETS])
 
     def describe(self) -> dict[str, Any]:
         module = self._framework.module

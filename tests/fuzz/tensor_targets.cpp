@@ -42,7 +42,10 @@ void read_as_cases(ByteSpan input) {
 void npy_target(ByteSpan input) { read_and_rewrite(input, read_npy, write_npy); }
 
 void safetensors_target(ByteSpan input) {
-  read_and_rewrite(input, read_safetensors, write_safetensors);
+  const auto read = [](const SharedBytes& file, const std::string& name) {
+    return read_safetensors(file, name);
+  };
+  read_and_rewrite(input, read, write_safetensors);
   read_as_cases(input);
 }
 

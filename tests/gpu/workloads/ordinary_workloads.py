@@ -7,6 +7,21 @@ def _cuda(model):
     return model.cuda().eval()
 
 
+def _calibrated(model, torch):
+    """Without statistics in its batch normalisations, a new model lets the image fade to nothing."""
+    model.eval()
+    norms = [each for each in model.modules() if isinstance(each, torch.nn.BatchNorm2d)]
+    for norm in norms:
+        norm.train().momentum = 1.0
+    if norms:
+        threads = torch.get_num_threads()
+        torch.set_num_threads(1)  # so that every process gets the same bits
+        with torch.no_grad():
+            model(torch.randn(2, 3, 224, 224))
+        torch.set_num_threads(threads)
+    return model
+
+
 def _image(torch, size=224):
     return [lambda: torch.randn(1, 3, size, size, device="cuda")]
 
@@ -14,14 +29,14 @@ def _image(torch, size=224):
 def from_torchvision(name, torch):
     import torchvision
 
-    model = _cuda(getattr(torchvision.models, name)())
+    model = _cuda(_calibrated(getattr(torchvision.models, name)(), torch))
     return (lambda image: [model(image)]), _image(torch)
 
 
 def from_timm(name, torch):
     import timm
 
-    model = _cuda(timm.create_model(name))
+    model = _cuda(_calibrated(timm.create_model(name), torch))
     return (lambda image: [model(image)]), _image(torch)
 
 
