@@ -201,6 +201,7 @@ def test_a_node_that_is_not_traced_may_run_on_the_host(export, replay):
         ("two_graphs", "a second graph"),
         ("no_node", "it ran no node"),
         ("no_input", "node 'node' is given outputs, but no input"),
+        ("late_update", "state 'h' of node 'node' is updated after the node's outputs"),
         ("earlier_export", "NVIDIA's InferenceManager"),
     ],
 )

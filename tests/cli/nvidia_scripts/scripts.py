@@ -245,6 +245,15 @@ def no_input():
     annotate.output_tensors("node", {"y": wp.array(X)})
 
 
+def late_update():
+    leapp.start("graph")
+    x = annotate.input_tensors("node", {"x": wp.array(X)})
+    h = add(annotate.state_tensors("node", {"h": wp.array(1.0)}), x)
+    annotate.output_tensors("node", {"y": scale(h, 2.0)})
+    annotate.update_state("node", {"h": h})
+    finish()
+
+
 def earlier_export():
     leapp.InferenceManager("old.yaml")
 

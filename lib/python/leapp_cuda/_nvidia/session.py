@@ -32,6 +32,7 @@ class Session:
         self._variation = Variation()
         self._open: dict[str, list[str]] = {}  #: by node, the inputs and state of its open call
         self._first_ports: dict[str, str] = {}  #: by node, the port that began its first whole call
+        self._never_updated: dict[tuple[str, str], bool] = {}  #: by node and state
         self._described: set[tuple[str, str, bool]] = set()
         self._first_marker: repetition.Position = {}
         self._last_marker: repetition.Position = {}
@@ -58,6 +59,8 @@ class Session:
         ports = with_meanings(find_ports(node, arrays), *self._describe(node, arrays, semantics))
         _calls.enter(Kind.STATE, node, ports)
         self._variation.note_state(node, arrays)
+        for name in arrays:
+            self._never_updated.setdefault((node, name), True)
         return arrays
 
     def mark_next_state(self, node: str, arrays: Arrays) -> None:
@@ -65,6 +68,12 @@ class Session:
             self._require_gpu(node, "state", arrays)
             _calls.mark(Kind.UPDATE_STATE, node, find_ports(node, arrays))
             self._variation.note_next_state(node, arrays)
+            self._never_updated.update({(node, name): False for name in arrays})
+        elif late := [name for name in arrays if self._never_updated.get((node, name))]:
+            process.refuse(
+                f"state {late[0]!r} of node {node!r} is updated after the node's outputs, which end its call",
+                "call `annotate.update_state` before `annotate.output_tensors`",
+            )
 
     def mark_outputs(self, node: str, arrays: Arrays, static: Arrays, semantics: Semantics) -> None:
         if not self.is_open(node):
