@@ -15,6 +15,10 @@
 namespace leapp {
 namespace {
 
+// What these bytes are, when repeated, in every floating type. A maximum would ignore the first.
+constexpr uint8_t kNotANumber = 0xFF;
+constexpr uint8_t kSmallNumber = 0x3C;
+
 class WorkspaceTrial {
  public:
   WorkspaceTrial(const Program& program, BufferId workspace, int device)
@@ -36,6 +40,7 @@ class WorkspaceTrial {
   /// Withdraws restarts until the call gives the same results with the remaining ones as without any.
   void test_restarts(const Case& inputs, const Case& traced) {
     constexpr int kMostRuns = 4;
+    dirt_ = dirt_ == kNotANumber ? kSmallNumber : kNotANumber;
     for (int run = 0; run < kMostRuns && restarts_.contains(first_user_); ++run) {
       std::set<uint32_t> wrong;
       for_each_user(inputs, traced, [&](const Operation& operation) {
@@ -73,11 +78,10 @@ class WorkspaceTrial {
   /// Runs the operation on a workspace that has forgotten all before the latest restart, and then on the real
   /// one. The call goes on with the second results.
   bool gives_same_results(const Operation& operation) {
-    constexpr uint8_t kDirt = 0xFF;  // not a number in every floating type
     before_.take(results_of(operation));
     real_.take({workspace_});
     if (restarts_.contains(operation.number)) {
-      session_.clear_buffer(workspace_, session_.stream(), kDirt);
+      session_.clear_buffer(workspace_, session_.stream(), dirt_);
     } else {
       forgetful_.restore();
     }
@@ -99,6 +103,7 @@ class WorkspaceTrial {
   Snapshot forgetful_{session_};
   std::set<uint32_t> restarts_;
   uint32_t first_user_ = 0;
+  uint8_t dirt_ = 0;
 };
 
 std::vector<uint32_t> find_restarts(const Program& program, BufferId workspace, const ProofOptions& options) {
