@@ -85,7 +85,9 @@ class Decoder {
 
   template <typename Item>
   void get(std::vector<Item>& items) {
-    for (auto count = next<uint64_t>(); count > 0; --count) get(items.emplace_back());
+    auto count = next<uint64_t>();
+    items.reserve(std::min<uint64_t>(count, bytes_.size() / 16));  // a damaged count must not take all memory
+    for (; count > 0; --count) get(items.emplace_back());
   }
 
   template <typename Item>

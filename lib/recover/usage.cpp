@@ -47,6 +47,7 @@ class UsageFinder {
       : aligned_(aligned), journal_(aligned.journal), call_(aligned.captured()), caveats_(caveats) {}
 
   Usage find() {
+    usage_.steps.reserve(call_.steps.size());
     for (size_t step = 0; step < call_.steps.size(); ++step) usage_.steps.push_back(examine(step));
     follow_copied_pointers();
     for (size_t step = 0; step < call_.steps.size(); ++step) drop_false_pointers(step);
