@@ -19,6 +19,8 @@ PROGRAMS = {
     "unmarked.py": "rows",
     "fabric.py": "from_data",
     "walk.py": "contacts",
+    "samples/humanoid.py": "contacts",
+    "samples/diffusion_policy.py": "actor_critic",
 }
 
 # Commands that build, install or need a real GPU, and what runs them instead.
