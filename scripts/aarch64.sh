@@ -56,6 +56,11 @@ case $action in
       "-DLEAPP_TEST_PYTHON=$emulated_python" "${options[@]}"
     build
     say "Testing under qemu"
+    # These would lead leapp to this machine's own NVRTC and CUPTI.
+    unset CUDA_HOME CUDA_PATH
+    use_aarch64_tools
+    # qemu-user lacks process_vm_readv, with which the tap tells a bad address from a good one.
+    export PYTEST_ADDOPTS="-k 'not bad_address' ${PYTEST_ADDOPTS:-}"
     # The tests of installing and of the benchmark drive this machine's own compiler.
     emulated ctest --test-dir "$build_dir" --parallel "$(nproc)" --output-on-failure --no-tests=error \
       --timeout 7200 --exclude-regex '^(benchmark|gpu|install)$' "${@:2}"

@@ -3,21 +3,36 @@
 
 emulated_python=$build_dir/venv-aarch64/bin/python
 
-# emulated COMMAND...: runs a command whose processes can start aarch64 programs as they would any other. That
-# takes a binfmt_misc rule. If the machine has none, the command gets its own in a user namespace.
+binfmt_rules=/proc/sys/fs/binfmt_misc
+
+# Prints a /proc/cpuinfo with as many Cortex-A78AE cores, which are Jetson Orin's, as this machine has cores.
+arm_cpuinfo() {
+  local core
+  for ((core = 0; core < $(nproc --all); ++core)); do
+    printf '%s\t: %s\n' processor "$core" Features 'fp asimd' 'CPU implementer' 0x41 'CPU architecture' 8 \
+      'CPU variant' 0x0 'CPU part' 0xd42 'CPU revision' 1
+    echo
+  done
+}
+
+# emulated COMMAND...: runs a command whose processes can start aarch64 programs as they would any other, which takes
+# a binfmt_misc rule. Where it can, it uses a user namespace, so as to change nothing on the machine. There it adds the
+# rule if the machine has none, and replaces /proc/cpuinfo: qemu 7 shows the real one, on which ONNX Runtime crashes.
 emulated() {
   local -x QEMU_LD_PREFIX=$sysroot
-  local rules=/proc/sys/fs/binfmt_misc namespace=(unshare --map-root-user --mount)
-  if grep -qsx enabled $rules/qemu-aarch64; then
+  local namespace=(unshare --map-root-user --mount) prepare="mount --bind ${build_dir@Q}/cpuinfo /proc/cpuinfo"
+  arm_cpuinfo >"$build_dir/cpuinfo"
+  if ! grep -qsx enabled $binfmt_rules/qemu-aarch64; then
+    prepare+=" && mount -t binfmt_misc none $binfmt_rules"
+    prepare+=" && grep ^: /usr/lib/binfmt.d/qemu-aarch64.conf >$binfmt_rules/register"
+    "${namespace[@]}" bash -c "$prepare" ||
+      fail "this machine cannot start aarch64 programs, and a private rule for them needs user namespaces and" \
+        "Linux 6.7. Register qemu for the machine: sudo systemctl restart systemd-binfmt"
+  elif ! "${namespace[@]}" bash -c "$prepare" 2>/dev/null; then
     "$@"
     return
   fi
-  "${namespace[@]}" mount -t binfmt_misc none $rules ||
-    fail "this machine cannot start aarch64 programs, and a private rule for them needs user namespaces and" \
-      "Linux 6.7. Register qemu for the machine: sudo systemctl restart systemd-binfmt"
-  # shellcheck disable=SC2016
-  "${namespace[@]}" sh -c 'mount -t binfmt_misc none "$0" &&
-    grep "^:" /usr/lib/binfmt.d/qemu-aarch64.conf >"$0/register" && exec "$@"' $rules "$@"
+  "${namespace[@]}" bash -c "$prepare"' && exec "$@"' bash "$@"
 }
 
 # The tests load leapp's libraries into Python, so that must be an aarch64 program too. This machine's own pip
@@ -31,4 +46,14 @@ install_emulated_python() {
   pip_install_for aarch64 --python-version "${version#python}" --no-compile \
     --target "$root/lib/$version/site-packages" -r "$wanted"
   cp "$wanted" "$root"
+}
+
+# Puts a cc and an ldd for aarch64 on PATH, for the tests that make or examine a library.
+use_aarch64_tools() {
+  local folder=$build_dir/tools/aarch64
+  mkdir -p "$folder"
+  printf '#!/bin/bash\nexec %q --list "$@"\n' "$sysroot/lib/ld-linux-aarch64.so.1" >"$folder/ldd"
+  chmod +x "$folder/ldd"
+  ln -sf "$(command -v aarch64-linux-gnu-gcc)" "$folder/cc"
+  PATH=$folder:$PATH
 }
