@@ -1,6 +1,7 @@
 #include "base/child.h"
 
 #include <fcntl.h>
+#include <malloc.h>
 #include <poll.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -145,6 +146,7 @@ ChildResult run_tool(const std::vector<std::string>& command, std::chrono::milli
 }
 
 ChildResult run_forked(const std::function<std::string()>& work, std::chrono::milliseconds time_limit) {
+  malloc_trim(0);  // or the child would copy each freed page that it uses again
   ChildResult result = run_child(
       [&](int output, int errors) noexcept {
         // A kernel's printf must not land in a trace that is going to standard output.

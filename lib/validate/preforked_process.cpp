@@ -1,5 +1,6 @@
 #include "validate/preforked_process.h"
 
+#include <malloc.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
@@ -55,6 +56,7 @@ PreforkedProcess::PreforkedProcess(const std::function<void()>& work, std::chron
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) return;
   socket_ = Descriptor{ends[0]};
   const Descriptor theirs{ends[1]};
+  malloc_trim(0);  // or the child would hold on to each freed page that this process uses again
   child_ = fork();
   if (child_ != 0) return;
 

@@ -1,7 +1,5 @@
 #include "workflow/trace.h"
 
-#include <malloc.h>
-
 #include <algorithm>
 
 #include "base/log.h"
@@ -162,7 +160,6 @@ TraceResult run_trace(const TraceOptions& options) {
   std::map<std::string, uint64_t> calls_seen = journal::count_calls_seen(journal);
   auto [program, questions] =
       recover::recover_program(std::move(journal), {options.max_trips, options.expose_scalars});
-  malloc_trim(0);  // or each child that replays would copy the pages that the journal has left
   check_program(program, "the recovered program");
   // Trials and the proof can allow for rounding only in a port whose type they know.
   program = type_known_ports(std::move(program), options.ports);
