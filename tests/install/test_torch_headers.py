@@ -1,8 +1,8 @@
 """Where there is no PyTorch, its headers alone give an adapter that works with one installed later."""
 
 import os
+import shutil
 import sys
-from pathlib import Path
 
 import pytest
 from trees import run
@@ -19,13 +19,16 @@ def test_an_adapter_built_without_libtorch_gives_what_the_usual_one_gives(build,
     packages = build.folder / "torch"
     if not packages.is_dir():
         pytest.skip("scripts/test.sh fetched no PyTorch")
-    folder = tmp_path / "build"
+    # Here and with the build's own settings, ccache has every object but the adapter's already.
+    folder = build.folder / "without-torch"
+    shutil.rmtree(folder, ignore_errors=True)
     (folder / "torch-headers/torch").mkdir(parents=True)
     (folder / "torch-headers/torch/include").symlink_to(packages / "torch/include")
     (tmp_path / "python3").symlink_to("/bin/false")
     hidden = os.environ | {"PATH": f"{tmp_path}:{os.environ['PATH']}", "TORCH_ROOT": ""}
     options = [f"-DCUDAToolkit_ROOT={build.toolkit}", "-DLEAPP_BUILD_TESTS=OFF", "-DLEAPP_BUILD_SAMPLES=OFF"]
-    options += [f"-D{name}={build.cache[name]}" for name in ("CMAKE_BUILD_TYPE", "CMAKE_CXX_COMPILER")]
+    settings = ("CMAKE_BUILD_TYPE", "CMAKE_CXX_COMPILER", "CMAKE_CXX_FLAGS")
+    options += [f"-D{name}={build.cache[name]}" for name in settings]
     run(
         build.cmake,
         "-S",
@@ -40,7 +43,7 @@ def test_an_adapter_built_without_libtorch_gives_what_the_usual_one_gives(build,
     run(build.cmake, "--build", folder, "--target", "leapp_torch", "leapp_python", env=hidden)
     assert "[libtorch_cpu.so]" in run("readelf", "--dynamic", folder / "lib/libleapp_torch.so")
 
-    def outputs_with(tree: Path):
+    def outputs_with(tree):
         environment = build.environment | {"PYTHONPATH": f"{tree}/lib/python:{packages}"}
         model = recorded("actor_critic") / "m.onnx"
         *_, outputs, adapter = run(sys.executable, "-B", "-c", SCRIPT, model, env=environment).splitlines()
