@@ -81,6 +81,11 @@ class Torch(Streamed):
         compiled: Callable[..., Arrays] = self.module.compile(self.function)
         return compiled
 
+    @functools.cached_property
+    def _graphed(self) -> list[Callable[..., Arrays]]:
+        """A graph does not keep its function alive, and AOTInductor's function owns the weights."""
+        return []
+
     def graph(self, example: Arrays) -> Call:
         return self._captured(self.function, example)
 
@@ -156,6 +161,7 @@ class Torch(Streamed):
         graph = torch.cuda.CUDAGraph()
         with torch.cuda.graph(graph, stream=torch.cuda.current_stream()):
             results = function(*static)
+        self._graphed.append(function)
         copy, replay = torch._foreach_copy_, graph.replay
 
         def call(inputs: Arrays) -> Arrays:
