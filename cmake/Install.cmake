@@ -54,7 +54,7 @@ set(CPACK_PROJECT_CONFIG_FILE "${CMAKE_CURRENT_LIST_DIR}/PackageContents.cmake")
 set(CPACK_LEAPP_BINARY_DIR "${PROJECT_BINARY_DIR}")
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_DESCRIPTION
-    "It records a region at the driver, prunes it, packs it into an ONNX node and\nreplays it. Running a model needs NVIDIA's driver 580 or later.")
+    "It records a region at the driver, prunes it, packs it into an ONNX node and\nreplays it. Running a model needs an NVIDIA driver for CUDA 12.4 or later.")
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "graphviz, python3, python3-numpy, cuda-cupti-13-0, cuda-nvdisasm-13-0, cuda-nvrtc-13-0")
 set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA "${CMAKE_CURRENT_LIST_DIR}/debian/prerm")
