@@ -14,6 +14,7 @@
 #include <vector>
 
 #include "base/error.h"
+#include "base/shared.h"
 #include "program/program.h"
 
 namespace leapp::journal {
@@ -144,7 +145,7 @@ struct Work {
 
   /// The kernel and the sizes in words, without addresses or values. One call repeats another if their work
   /// has the same signatures.
-  std::string signature;
+  SharedText signature;
 
   /// Every allocation that the work names, and every allocation that stored pointers lead to from those.
   std::vector<AllocationId> reached;
@@ -182,9 +183,9 @@ struct Submission {
   uint64_t thread = 0;
   uint64_t stream = 0;
   bool blocking = false;  ///< the stream synchronises with the legacy default stream
-  std::string label;      ///< the thread's open labels, joined with "/"
+  SharedText label;       ///< the thread's open labels, joined with "/"
   bool logging = false;   ///< it was made inside a logging scope
-  Site site;
+  Shared<Site> site;
   std::vector<Work> work;
   std::vector<Change> changes;  ///< sorted by allocation; leaves out those larger than kLargestComparedBytes
 };
@@ -208,7 +209,7 @@ constexpr uint64_t kAllStreams = ~uint64_t{0};
 struct Unmodelled {
   uint64_t thread = 0;
   std::string what;
-  Site site;
+  Shared<Site> site;
 };
 
 /// What begins and ends a region's calls. Only markers declare ports; with any other boundary, recovery
@@ -377,7 +378,7 @@ enum class WatchedKind : uint8_t {
 /// One piece of work, or one marker, in a watched call or before it.
 struct WatchedStep {
   WatchedKind kind = WatchedKind::kLaunch;
-  std::string signature;
+  SharedText signature;
   uint64_t stream = 0;      ///< 0 for a marker
   bool incidental = false;  ///< it came from a logging scope, or not from the thread that began the call
   KernelId kernel{};        ///< only for a launch
@@ -388,13 +389,13 @@ struct WatchedStep {
   uint64_t dense_bytes = 0;            ///< the size of a copy or a fill that has no gaps, and otherwise 0
   std::vector<WatchedPointer> stored;  ///< the words of `bytes` that may be pointers; `at` is their offset
   std::vector<WatchedPointer>
-      places;  ///< in device memory; `at` is 0 for a source or a port, and 1 for a target
-  Site site;   ///< empty for work that the kept calls had too
+      places;         ///< in device memory; `at` is 0 for a source or a port, and 1 for a target
+  Shared<Site> site;  ///< empty for work that the kept calls had too
 
   /// The host's end of an upload or a download, or the address of a port in host memory. Otherwise 0.
   uint64_t host_address = 0;
-  std::optional<uint64_t> downloaded;    ///< the value of a download that may be a flag, if it could be read
-  std::optional<ControlMarker> control;  ///< set for kControl
+  std::optional<uint64_t> downloaded;  ///< the value of a download that may be a flag, if it could be read
+  std::optional<Shared<ControlMarker>> control;  ///< set for kControl
   uint32_t position = 0;  ///< among the steps of its call; the reader sets it, and no file has it
 };
 
@@ -472,11 +473,18 @@ struct WatchFailure {
   std::string cause;
 };
 
-/// A record's tag in the file is its type's position in this list, so new types must go at the end.
-using Event =
-    std::variant<Start, Allocation, ModuleSeen, KernelSeen, Contents, Submission, Ordering, Unmodelled,
-                 CallBegin, PortMarker, BufferName, CallEnd, CallDrop, Retired, Failure, Complete, Readback,
-                 RegionLead, OmittedWork, IntermediateContents, WatchedCall, WatchCount, WatchFailure,
-                 ControlMarker, GeneratorMarker, ArgumentNames, WatchedValues, Attributes>;
+/// A record's tag in the file is its type's position in this list, so new types must go at the end. Every
+/// event takes the room of the largest type, so the large ones are `Shared`.
+using Event = std::variant<Start, Allocation, Shared<ModuleSeen>, KernelSeen, Contents, Submission, Ordering,
+                           Unmodelled, CallBegin, Shared<PortMarker>, BufferName, CallEnd, CallDrop, Retired,
+                           Failure, Complete, Readback, RegionLead, OmittedWork, IntermediateContents,
+                           Shared<WatchedCall>, WatchCount, WatchFailure, ControlMarker, GeneratorMarker,
+                           ArgumentNames, WatchedValues, Attributes>;
+
+/// Returns null if the event is not a port's marker.
+inline const PortMarker* marker_in(const Event& event) {
+  const auto* marker = std::get_if<Shared<PortMarker>>(&event);
+  return marker != nullptr ? &**marker : nullptr;
+}
 
 }  // namespace leapp::journal

@@ -1,6 +1,7 @@
 #include "journal/reader.h"
 
 #include <algorithm>
+#include <unordered_map>
 
 #include "base/overloaded.h"
 #include "base/text.h"
@@ -24,10 +25,16 @@ void require_at_most(uint64_t count, uint64_t limit, std::string_view what) {
                .remedy = "trace the program again, within the limits in docs/formats.md"}};
 }
 
+/// What later records may have in common with earlier ones. Texts and sites go by their bytes in the file.
+struct Known {
+  std::map<Digest, Blob> blobs{{Blob{}.digest(), Blob{}}};
+  std::unordered_map<std::string_view, SharedText> texts;
+  std::unordered_map<std::string_view, Shared<Site>> sites;
+};
+
 class Decoder {
  public:
-  Decoder(ByteSpan bytes, uint32_t version, const std::map<Digest, Blob>& blobs)
-      : bytes_(bytes), version_(version), blobs_(blobs) {}
+  Decoder(ByteSpan bytes, uint32_t version, Known& known) : bytes_(bytes), version_(version), known_(known) {}
 
   template <typename... Values>
   void each(Values&&... values) {
@@ -78,8 +85,8 @@ class Decoder {
   }
 
   void get(Blob& blob) {
-    const auto found = blobs_.find(next<Digest>());
-    require(found != blobs_.end(), "a record names bytes that it does not hold");
+    const auto found = known_.blobs.find(next<Digest>());
+    require(found != known_.blobs.end(), "a record names bytes that it does not hold");
     blob = found->second;
   }
 
@@ -100,6 +107,22 @@ class Decoder {
     get_alternative(choice, next<uint8_t>());
   }
 
+  template <typename Value>
+  void get(Shared<Value>& shared) {
+    shared = next<Value>();
+  }
+
+  void get(SharedText& text) { text = next_of<std::string>(known_.texts); }
+  void get(Shared<Site>& site) { site = next_of<Site>(known_.sites); }
+
+  template <typename Value, typename Holder>
+  Holder next_of(std::unordered_map<std::string_view, Holder>& known) {
+    const ByteSpan start = bytes_;
+    Value value = next<Value>();
+    return known.try_emplace(text_of(start.first(start.size() - bytes_.size())), std::move(value))
+        .first->second;
+  }
+
   template <typename Member>
   void get(Since<Member>& later) {
     if (version_ >= later.version) get(later.member);
@@ -107,24 +130,35 @@ class Decoder {
 
   ByteSpan bytes_;
   uint32_t version_;
-  const std::map<Digest, Blob>& blobs_;
+  Known& known_;
 };
+
+WatchedCall decode_watched_call(ByteSpan record, uint32_t version) {
+  Known known;
+  WatchedCall call;
+  Decoder{record, version, known}.each(call);
+  for (uint32_t position = 0; position < call.steps.size(); ++position)
+    call.steps[position].position = position;
+  return call;
+}
 
 /// Adds events to a journal once it has checked them against what came before.
 class Collector {
  public:
+  uint32_t format = 0;
   Journal journal;
 
-  void add(Event event) {
+  /// `record` is what the event was decoded from.
+  void add(Event event, const SharedBytes& record) {
     std::visit(
         Overloaded{
             [&](Start& start) { journal.start = std::move(start); },
             [&](Allocation& allocation) { define(allocation); },
-            [&](ModuleSeen& seen) { define(seen); },
+            [&](Shared<ModuleSeen>& seen) { define(*seen); },
             [&](KernelSeen& seen) { define(seen); },
             [&](BufferName& name) { journal.names[name.allocation] = name; },
             [&](IntermediateContents& version) { define(version); },
-            [&](WatchedCall& call) { define(call); },
+            [&](Shared<WatchedCall>& call) { define(*call, record); },
             [&](WatchedValues& values) { define(values); },
             [&](ArgumentNames& named) { journal.argument_names[named.symbol] = std::move(named.names); },
             [&](Attributes& given) {
@@ -156,13 +190,13 @@ class Collector {
     require(journal.allocations.emplace(allocation.id, allocation).second, "an allocation is listed twice");
   }
 
-  void define(ModuleSeen& seen) {
+  void define(const ModuleSeen& seen) {
     for (const Variable& variable : seen.variables) size_of(variable.allocation);
     require_at_most(journal.modules.size() + 1, kMaxModules, "modules");
     require_at_most(seen.module.cubin.size(), kMaxCubinBytes, "bytes in a cubin");
     require_at_most(seen.module.ptx.size(), kMaxCubinBytes, "bytes of PTX");
-    journal.modules.add(std::move(seen.module));
-    journal.variables.add(std::move(seen.variables));
+    journal.modules.add(seen.module);
+    journal.variables.add(seen.variables);
   }
 
   void define(KernelSeen& seen) {
@@ -179,16 +213,17 @@ class Collector {
     journal.intermediate_contents.emplace(version.digest, std::move(version.contents));
   }
 
-  void define(WatchedCall& call) {
+  void define(const WatchedCall& call, const SharedBytes& record) {
     check(call.before);
     check(call.steps);
     check(call.setup);
+    const auto [latest, is_first] = latest_watched_.try_emplace({call.region, call.kept}, call.number);
+    require(is_first || std::exchange(latest->second, call.number) < call.number,
+            "its watched calls are out of order");
     RegionWatch& watch = watch_of(call.region);
-    std::vector<WatchedCall>& calls = call.kept ? watch.around_kept_calls : watch.calls;
-    require(calls.empty() || calls.back().number < call.number, "its watched calls are out of order");
-    for (uint32_t position = 0; position < call.steps.size(); ++position)
-      call.steps[position].position = position;
-    calls.push_back(std::move(call));
+    if (call.kept) return watch.around_kept_calls.push_back(call);
+    watch.calls.emplace_back(
+        [record, version = format] { return decode_watched_call(record.bytes, version); });
   }
 
   void define(WatchedValues& values) {
@@ -374,6 +409,7 @@ class Collector {
   void check(const OmittedWork&) const {}
 
   std::map<std::string, size_t> calls_;
+  std::map<std::pair<std::string, bool>, uint64_t> latest_watched_;  ///< by region and WatchedCall::kept
 };
 
 /// Calls `visit` with the tag and the body of each whole record.
@@ -399,23 +435,24 @@ Journal read_journal(const SharedBytes& file) {
   require(version >= 1 && version <= kVersion,
           formatted("it has format {}, and this build reads up to {}", version, kVersion));
 
-  std::map<Digest, Blob> blobs{{Blob{}.digest(), Blob{}}};
+  Known known;
   Collector collector;
+  collector.format = version;
   // Growing the list would hold it twice, and it can take hundreds of megabytes.
   constexpr size_t kMostReserved = size_t{1} << 21;
   size_t records = 0;
-  for_each_record(file.bytes, [&](uint8_t, ByteSpan) { ++records; });
+  for_each_record(file.bytes, [&](uint8_t tag, ByteSpan) { records += tag != kBlobTag ? 1 : 0; });
   collector.journal.events.reserve(std::min(records, kMostReserved));
   for_each_record(file.bytes, [&](uint8_t tag, ByteSpan bytes) {
-    Decoder body{bytes, version, blobs};
+    Decoder body{bytes, version, known};
     if (tag == kBlobTag) {
       Digest digest;
       body.each(digest);
-      blobs.emplace(digest, Blob::view_of(body.rest(), file.owner, digest));
+      known.blobs.emplace(digest, Blob::view_of(body.rest(), file.owner, digest));
     } else {
       Event event;
       body.get_alternative(event, tag);
-      collector.add(std::move(event));
+      collector.add(std::move(event), {bytes, file.owner});
     }
   });
   return std::move(collector.journal);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 
 #include "base/file.h"
@@ -11,10 +12,13 @@ namespace leapp::journal {
 /// The size of the magic string and the version, which is the size of a journal with no records.
 constexpr size_t kHeaderBytes = 12;
 
+/// Decodes a watched call. Each takes as much memory as a model does, so they are decoded one at a time.
+using WatchedCallSource = std::function<WatchedCall()>;
+
 /// What the recorder saw of one region's watched calls.
 struct RegionWatch {
   WatchCount count;
-  std::vector<WatchedCall> calls;              ///< those that were written, in order
+  std::vector<WatchedCallSource> calls;        ///< those that were written, in order
   std::vector<WatchedCall> around_kept_calls;  ///< the records with WatchedCall::kept, in order
   std::map<uint64_t, WatchedValues> values;    ///< by the call's number
 };

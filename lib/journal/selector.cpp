@@ -3,6 +3,7 @@
 #include <array>
 
 #include "base/text.h"
+#include "program/check.h"
 
 namespace leapp::journal {
 namespace {
@@ -19,7 +20,7 @@ constexpr auto kPrefixes = std::to_array<std::pair<Kind, std::string_view>>(
 std::string Selector::region() const {
   if (kind == Kind::kProfiler) return std::string{kProfiler};
   const std::string plain = kind == Kind::kKernel ? spellings_of_kernel(name).front() : name;
-  return plain.size() <= kLongestName && is_utf8(plain) ? plain : "region";
+  return plain.size() <= kMaxNameBytes && is_utf8(plain) ? plain : "region";
 }
 
 Selector parse_selector(std::string_view text) {

@@ -7,9 +7,6 @@
 
 namespace leapp::journal {
 
-/// The most bytes that the name of a region, a port, a buffer or a label may have.
-constexpr size_t kLongestName = 1024;
-
 /// One `--region` option, which says where a region's calls begin and end.
 struct Selector {
   enum class Kind : uint8_t {

@@ -54,6 +54,12 @@ class Encoder {
     if (item) put(*item);
   }
 
+  template <typename Value>
+  void put(const Shared<Value>& shared) {
+    put(*shared);
+  }
+  void put(const SharedText& text) { put(*text); }
+
   template <typename Member>
   void put(const Since<Member>& later) {
     put(later.member);

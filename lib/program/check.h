@@ -24,7 +24,7 @@ constexpr size_t kMaxCopyLoops = 32;
 constexpr uint32_t kMaxScalarSteps = 65'536;
 constexpr size_t kMaxNesting = 8;       ///< of loops and branches in one another
 constexpr size_t kMaxSides = 1024;      ///< of a branch
-constexpr size_t kMaxNameBytes = 1024;  ///< of a region or a port
+constexpr size_t kMaxNameBytes = 1024;  ///< of a region, a port, a buffer or a label
 
 /// Checks every id, range and invariant that the headers of lib/program state, and the limits above. Throws
 /// Error if one does not hold. It does not read the contents of any blob. `name` is how the message refers to

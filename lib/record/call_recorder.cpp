@@ -10,11 +10,10 @@
 #include <thread>
 
 #include "base/text.h"
+#include "program/check.h"
 
 namespace leapp::record {
 namespace {
-
-using journal::kLongestName;
 
 constexpr uint64_t kMostOperationsInACall = 1000000;
 
@@ -26,10 +25,10 @@ Error misuse(std::string cause, std::string remedy) {
 }
 
 std::string name_in(const char* text, std::string_view what) {
-  const std::string name = text != nullptr ? std::string{text, strnlen(text, kLongestName + 1)} : "";
-  if (!name.empty() && name.size() <= kLongestName && is_utf8(name)) return name;
+  const std::string name = text != nullptr ? std::string{text, strnlen(text, kMaxNameBytes + 1)} : "";
+  if (!name.empty() && name.size() <= kMaxNameBytes && is_utf8(name)) return name;
   throw misuse(formatted("the name of a {} is empty, too long or not UTF-8", what),
-               formatted("give it a UTF-8 name of 1 to {} bytes", kLongestName));
+               formatted("give it a UTF-8 name of 1 to {} bytes", kMaxNameBytes));
 }
 
 journal::ArgumentNames argument_names_of(const leapp_marker& marker) {

@@ -283,7 +283,7 @@ std::optional<CallWatcher::PendingStep> CallWatcher::describe(const Request& req
     describe_transfer(request, *work, step);
   }
   for (auto& [region, key] : pending.key_by_region)
-    key.insert(0, launch != nullptr ? launch->kernel->identity : step.signature);
+    key.insert(0, launch != nullptr ? launch->kernel->identity : *step.signature);
   choose_site_key(pending);
   return pending;
 }

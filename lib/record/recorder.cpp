@@ -101,7 +101,7 @@ void Recorder::enter_submission(const ApiCall& call) {
   if (thread.labels != nullptr) submission.label = joined(*thread.labels, "/");
 
   deadline_.emplace(cuda_.watchdog,
-                    submission.work.empty() ? std::string{call.name} : submission.work.back().signature);
+                    submission.work.empty() ? std::string{call.name} : *submission.work.back().signature);
   thread.in_submission = thread.holds_lock = true;
   lock.release();  // leaves the mutex locked, for `leave_kept_submission` to adopt
 }

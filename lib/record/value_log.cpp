@@ -63,7 +63,7 @@ std::optional<journal::WatchedValues> ValueLog::end(const journal::WatchedCall& 
   }
   Hasher hasher;
   for (const journal::WatchedStep& step : call.steps) {
-    hasher.add(bytes_of(step.signature));
+    hasher.add(bytes_of(*step.signature));
     hasher.add(bytes_of("\n"));
   }
   const auto base = bases_.find(hasher.digest());

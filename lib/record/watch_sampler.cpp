@@ -97,7 +97,7 @@ Structure structure_of(const WatchedCall& call, const WatchSampler& sampler) {
       continue;
     }
     Stream& stream = by_handle[step->stream];
-    stream.hash = hash_of(stream.hash, hash_of_text(step->signature));
+    stream.hash = hash_of(stream.hash, hash_of_text(*step->signature));
     stream.steps.push_back(step);
   }
   std::multimap<uint64_t, const Steps*> by_hash;
@@ -115,8 +115,11 @@ Structure structure_of(const WatchedCall& call, const WatchSampler& sampler) {
 }  // namespace
 
 void WatchSampler::note(uint64_t key, uint64_t value) {
-  std::vector<uint64_t>& values = values_[key];
-  if (values.size() == kMostValues || std::ranges::count(values, value) != 0) return;
+  const auto [first, is_new] = first_values_.try_emplace(key, value);
+  found_new_ = found_new_ || is_new;
+  if (first->second == value) return;
+  std::vector<uint64_t>& values = later_values_[key];
+  if (1 + values.size() == kMostValues || std::ranges::count(values, value) != 0) return;
   values.push_back(value);
   found_new_ = true;
 }

@@ -67,7 +67,9 @@ class WatchSampler {
   std::set<std::string> signatures_;
   AllocationSet lasting_;
   std::set<uint64_t> structures_;  ///< a hash of each list of operations that has been seen
-  std::unordered_map<uint64_t, std::vector<uint64_t>> values_;
+  /// By key. Few properties ever have a second value, and a long call has millions of properties.
+  std::unordered_map<uint64_t, uint64_t> first_values_;
+  std::unordered_map<uint64_t, std::vector<uint64_t>> later_values_;
   std::unordered_map<uint64_t, ParameterHistory> parameters_;
   std::optional<journal::AllocationId> previous_first_fresh_;
 

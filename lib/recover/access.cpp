@@ -146,7 +146,7 @@ Allocations reachable_from(const Journal& journal, const Call& call, const Alloc
     for (const AllocationId id : call.targets_of(holder)) {
       const bool seen =
           call.start_contents.contains(id) || journal.allocations.at(id).kind >= journal::MemoryKind::kGraph;
-      if (seen && call.evidence_of(holder, id) >= least && reached.insert(id).second) open.push_back(id);
+      if (seen && call.evidence_of(holder, id) >= least && reached.insert(id)) open.push_back(id);
     }
   }
   return reached;

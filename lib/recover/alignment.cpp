@@ -102,10 +102,10 @@ std::optional<Counterparts> match_repetition(const Call& baseline, const Call& c
 
 Counterparts match_from_end(const Call& baseline, const Call& call) {
   std::map<std::string_view, Steps> by_signature;
-  for (const RecordedStep& step : call.steps) by_signature[step.signature].push_back(&step);
+  for (const RecordedStep& step : call.steps) by_signature[*step.signature].push_back(&step);
   Counterparts steps(baseline.steps.size());
   for (size_t i = steps.size(); i-- > 0;) {
-    Steps& candidates = by_signature[baseline.steps[i].signature];
+    Steps& candidates = by_signature[*baseline.steps[i].signature];
     if (candidates.empty()) continue;
     steps[i] = candidates.back();
     candidates.pop_back();

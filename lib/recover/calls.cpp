@@ -70,8 +70,9 @@ void drop_logging(const Journal& journal, Call& call) {
   Allocations needed;
   for (const RecordedStep& step : call.steps) {
     if (step.work != nullptr && step.submission->logging) continue;
-    std::ranges::copy_if(step.reached(), std::inserter(needed, needed.end()),
-                         [&](AllocationId id) { return !is_fresh(journal, call, id); });
+    for (const AllocationId id : step.reached()) {
+      if (!is_fresh(journal, call, id)) needed.insert(id);
+    }
   }
   std::vector<RecordedStep> kept;
   for (RecordedStep& step : call.steps | std::views::reverse) {
@@ -83,7 +84,7 @@ void drop_logging(const Journal& journal, Call& call) {
     needed.insert(step.reached().begin(), step.reached().end());
     kept.push_back(std::move(step));
   }
-  call.steps.assign(std::make_move_iterator(kept.rbegin()), std::make_move_iterator(kept.rend()));
+  call.steps = {std::make_move_iterator(kept.rbegin()), std::make_move_iterator(kept.rend())};
 }
 
 /// An input's value is what its marker saw, so an upload that only put it there is no part of the call. And
@@ -133,8 +134,8 @@ Call read_call(const Journal& journal, std::span<const journal::Event> events) {
                        call.steps.push_back({&submission, &work, nullptr, work.signature, work.nesting});
                      }
                    },
-                   [&](const journal::PortMarker& marker) {
-                     if (marker.region == begin.region) call.steps.push_back(step_of(marker));
+                   [&](const Shared<journal::PortMarker>& marker) {
+                     if (marker->region == begin.region) call.steps.push_back(step_of(*marker));
                    },
                    [](const auto&) {},
                },

@@ -5,13 +5,14 @@
 #include <set>
 #include <span>
 
+#include "base/id_set.h"
 #include "journal/reader.h"
 
 namespace leapp::recover {
 
 using journal::AllocationId;
 using journal::Journal;
-using Allocations = std::set<AllocationId>;
+using Allocations = IdSet<AllocationId>;
 
 bool intersect(const Allocations& one, const Allocations& other);
 
@@ -34,7 +35,7 @@ struct RecordedStep {
   const journal::Submission* submission = nullptr;
   const journal::Work* work = nullptr;          ///< Null for a marker.
   const journal::PortMarker* marker = nullptr;  ///< Null for work.
-  std::string signature;                        ///< Describes the step without addresses or values.
+  SharedText signature;                         ///< Describes the step without addresses or values.
   journal::Nesting nesting;                     ///< Within the call.
   const HostSteering* steering = nullptr;       ///< Set for a decision, unless it is a node of a graph.
   /// For a launch in a loop that the host steers, its parameters in some of the trips in which they differed.

@@ -308,7 +308,7 @@ class OperationBuilder {
     }
     const RecordedStep& step = call_.steps[index];
     return make_operation(Guard{source, packed(work.pattern), work.payload,
-                                step.signature + short_site(step.submission->site)});
+                                *step.signature + short_site(step.submission->site)});
   }
 
   Capture& capture_;
@@ -323,6 +323,9 @@ class OperationBuilder {
   std::map<std::string, size_t> downloaded_outputs_;
 };
 
+/// A table that grows is held twice for a moment, so it is given room for what recovery usually adds to it.
+size_t with_room_for_more(size_t count) { return count + count / 8; }
+
 /// Adds a scratch buffer for each allocation that the captured call uses, in order of first use.
 void add_buffers(Capture& capture) {
   const Journal& journal = capture.aligned.journal;
@@ -330,6 +333,7 @@ void add_buffers(Capture& capture) {
   by_first_use.reserve(capture.usage.buffers.size());
   for (const auto& [id, tracked] : capture.usage.buffers) by_first_use.emplace_back(tracked.first_step, id);
   std::ranges::sort(by_first_use);
+  capture.region.buffers.reserve(with_room_for_more(by_first_use.size()));
   for (const auto& [step, id] : by_first_use) {
     const BufferId buffer = capture.buffer_ids[id] =
         capture.editor.add_eager_buffer({.size_bytes = journal.allocations.at(id).size_bytes});
@@ -367,6 +371,7 @@ Capture capture_steady_calls(const Journal& journal, const RegionCalls& calls, c
   const Ports ports = find_ports(calls);
   capture.usage = find_usage(capture.aligned, capture.questions.caveats);
   add_buffers(capture);
+  region.call.operations.reserve(with_room_for_more(eager_operations));
   // A download explains a changing parameter better than the parameter does, so it is refused first.
   OperationBuilder{capture, ports}.run();
   capture.watch_refusal = compare_watched_calls(capture);

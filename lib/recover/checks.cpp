@@ -70,7 +70,7 @@ Bytes port_mask(const Capture& capture, const TrackedBuffer& tracked, size_t cal
   Bytes mask(size_bytes);
   for (const size_t step : tracked.marker_steps) {
     const journal::PortMarker& marker = *capture.aligned.counterparts[call][step]->marker;
-    const Pointer& view = *capture.usage.steps[step].places.front().in_call[call];
+    const BufferReference::Target& view = *capture.usage.steps[step].places.front().in_call[call];
     if (view.owner != tracked.in_call[call]) continue;
     const Bytes ones(marker.value.size(), std::byte{1});
     transfer(reversed(marker.gather), ones.data(), mask.data() + view.offset_bytes);

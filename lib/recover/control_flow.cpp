@@ -54,7 +54,7 @@ FlowSteps flow_steps_of(const Journal& journal, const Call& call) {
       steps.push_back({.outline = {.kind = journal::WatchedKind::kControl, .control = *marker}});
     const auto is_of_event = [&](const RecordedStep& step) {
       return step.work != nullptr ? step.submission == std::get_if<journal::Submission>(&event)
-                                  : step.marker == std::get_if<journal::PortMarker>(&event);
+                                  : step.marker == marker_in(event);
     };
     for (; next != call.steps.end() && is_of_event(*next); ++next)
       steps.push_back({outline_of(journal, *next), &*next, &call, next->reached()});
@@ -73,7 +73,7 @@ FlowSteps flow_steps_of(const WatchedCall& call, const std::set<std::string>& fa
   return steps;
 }
 
-std::span<const WatchedCall> watched_calls(const Journal& journal, const RegionCalls& region) {
+std::span<const journal::WatchedCallSource> watched_calls(const Journal& journal, const RegionCalls& region) {
   const auto watch = journal.watches.find(region.name);
   if (watch == journal.watches.end()) return {};
   return watch->second.calls;
@@ -91,7 +91,8 @@ bool trips_vary(const Journal& journal, const RegionCalls& region, std::span<con
   const ptrdiff_t usual = count(kept.back());
   return std::ranges::any_of(kept.subspan(kept.size() > 2 ? 1 : 0),
                              [&](const FlowSteps& steps) { return count(steps) != usual; }) ||
-         std::ranges::any_of(watched_calls(journal, region), [&](const WatchedCall& call) {
+         std::ranges::any_of(watched_calls(journal, region), [&](const journal::WatchedCallSource& source) {
+           const WatchedCall call = source();
            return count(flow_steps_of(call, flow.signatures)) != usual &&
                   count(flow_steps_of(call, {})) != usual;
          });
@@ -167,8 +168,10 @@ void note_single_runs(const Journal& journal, const RegionCalls& region, std::sp
     }
   };
   for (size_t call = 0; call < kept.size(); ++call) count(kept[call], region.calls[call].first_fresh);
-  for (const WatchedCall& call : watched_calls(journal, region))
+  for (const journal::WatchedCallSource& source : watched_calls(journal, region)) {
+    const WatchedCall call = source();
     count(flow_steps_of(call, flow.signatures), call.first_fresh);
+  }
   for_each_pair(captured, captured, [&](FlowStep& step, const FlowStep&) {
     for (size_t side = 0; side < step.sides.size(); ++side) {
       const std::optional<FlowSteps>& body = step.sides[side];

@@ -30,9 +30,9 @@ constexpr const char* kNestingRemedy =
     "each branch; and mark ports outside both";
 
 std::string describe(const FlowStep& step) {
-  return step.outline.signature + at_site(step.recorded != nullptr && step.recorded->submission != nullptr
-                                              ? step.recorded->submission->site
-                                              : step.outline.site);
+  return *step.outline.signature + at_site(step.recorded != nullptr && step.recorded->submission != nullptr
+                                               ? step.recorded->submission->site
+                                               : step.outline.site);
 }
 
 bool is_loaded(const Kernel& kernel, size_t at) {
@@ -63,7 +63,7 @@ class TripComparer {
     });
     Allocations temporaries;
     for (const auto& [theirs, ours] : stand_ins_) {
-      if (theirs != ours) temporaries.insert({theirs, ours});
+      if (theirs != ours) temporaries.merge({theirs, ours});
     }
     return temporaries;
   }
@@ -182,8 +182,8 @@ class FlowParser {
 
   const ControlMarker* test_after(const FlowSteps& steps) const {
     if (position_ + 1 == steps.size()) return nullptr;
-    const std::optional<ControlMarker>& marker = steps[position_ + 1].outline.control;
-    return marker && marker->kind != ControlKind::kEndIf ? &*marker : nullptr;
+    const std::optional<Shared<ControlMarker>>& marker = steps[position_ + 1].outline.control;
+    return marker && (*marker)->kind != ControlKind::kEndIf ? &**marker : nullptr;
   }
 
   static FlowProblem no_flag(const ControlMarker& marker) {

@@ -126,9 +126,9 @@ const std::string* BodyAllocations::maker_of(AllocationId id) const {
 void for_each_pair(FlowSteps& own, const FlowSteps& other,
                    const std::function<void(FlowStep&, const FlowStep&)>& visit) {
   std::map<std::string_view, std::vector<const FlowStep*>> by_signature;
-  for (const FlowStep& step : other) by_signature[step.outline.signature].push_back(&step);
+  for (const FlowStep& step : other) by_signature[*step.outline.signature].push_back(&step);
   for (FlowStep& step : own | std::views::reverse) {
-    std::vector<const FlowStep*>& candidates = by_signature[step.outline.signature];
+    std::vector<const FlowStep*>& candidates = by_signature[*step.outline.signature];
     if (candidates.empty()) continue;
     const FlowStep& counterpart = *candidates.back();
     candidates.pop_back();

@@ -43,7 +43,7 @@ std::vector<FrozenGroup> find_frozen(const Capture& capture) {
         history.call_with_other_start())
       continue;
     const RecordedStep& reader = capture.aligned.captured().steps[tracked.first_step];
-    by_line[reader.work != nullptr ? reader.submission->site.source_line : ""].push_back(&buffer);
+    by_line[reader.work != nullptr ? reader.submission->site->source_line : ""].push_back(&buffer);
   }
   std::vector<FrozenGroup> groups;
   for (auto& [line, buffers] : by_line) {

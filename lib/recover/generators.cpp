@@ -444,8 +444,7 @@ Allocations find_generator_states(const AlignedCalls& aligned, const Usage& usag
       }
     }
   }
-  std::erase_if(states,
-                [&](AllocationId id) { return others.contains(id) || aligned.journal.start.pools_on; });
+  states.erase_if([&](AllocationId id) { return others.contains(id) || aligned.journal.start.pools_on; });
   return states;
 }
 

@@ -20,7 +20,7 @@ std::optional<FlagPlace> unmarked_flag(const FlowSteps& steps, size_t index) {
 }
 
 std::string key_of(const FlowSteps& steps, size_t index) {
-  return (index > 0 ? steps[index - 1].outline.signature : "") + "\n" + steps[index].outline.signature;
+  return (index > 0 ? *steps[index - 1].outline.signature : "") + "\n" + *steps[index].outline.signature;
 }
 
 bool is_set(const FlowStep& download) { return download.outline.downloaded.value_or(0) != 0; }

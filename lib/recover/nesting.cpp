@@ -179,7 +179,7 @@ Action BlockBuilder::finish_branch(Open& branch) {
   result.sides.resize(2);
   for (size_t side = 0; side < step.steering->recorded.size(); ++side) {
     if (step.steering->recorded[side]) continue;
-    const std::string test = step.signature + short_site(step.submission->site);
+    const std::string test = *step.signature + short_site(step.submission->site);
     const char* value = (side == 0) != (step.steering->inverted == true) ? "set" : "zero";
     result.sides[side] = failing_body(formatted("{}, where the flag was never {}", test, value));
     capture_.warn(formatted(

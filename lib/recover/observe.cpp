@@ -132,7 +132,7 @@ Observations observe(const Capture& capture) {
   std::vector<const journal::Site*> sites;
   size_t words = 0;
   for (const size_t step : steps) {
-    sites.push_back(&aligned.captured().steps[step].submission->site);
+    sites.push_back(&*aligned.captured().steps[step].submission->site);
     words += capture.usage.steps[step].varying_words.size();
   }
   for (size_t call = 0, entries = 0; call < capture.region.cases.size() && entries < kMostEntries; ++call) {

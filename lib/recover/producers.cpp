@@ -43,7 +43,10 @@ ProducerSearch::ProducerSearch(const Journal& journal, const std::vector<RegionC
 void ProducerSearch::place_markers(const Owner& owner) {
   const std::span<const Event> events = owner.call->events;
   std::map<const void*, const Event*> places;
-  for (const Event& event : events) std::visit([&](const auto& held) { places[&held] = &event; }, event);
+  for (const Event& event : events) {
+    if (const auto* submission = std::get_if<journal::Submission>(&event)) places[submission] = &event;
+    if (const PortMarker* marker = marker_in(event)) places[marker] = &event;
+  }
   for (const RecordedStep& step : owner.call->steps) {
     if (step.marker == nullptr || step.marker->role == MarkerRole::kState) continue;
     const bool is_input = step.marker->role == MarkerRole::kInput;
@@ -92,7 +95,7 @@ AllocationAccess ProducerSearch::access_of_work(const Event& event, const journa
   access = access_of(journal_, owner ? *owner->call : fallback, launch, pointers_of_launch(journal_, work));
   // As within a region, a vendor kernel is assumed not to write what it was never seen to change.
   if (owner && journal_.modules[journal_.kernels[launch.kernel].module].vendor)
-    std::erase_if(access.writes, [&](AllocationId id) { return !owner->call->changed.contains(id); });
+    access.writes.erase_if([&](AllocationId id) { return !owner->call->changed.contains(id); });
   return access;
 }
 
@@ -170,7 +173,7 @@ std::optional<IndirectProducer> ProducerSearch::indirect_producer_of(const Call&
       // A region that is still open at the marker holds this one, and so cannot feed it.
       if (const auto owner = owner_of_work(event); owner && !holds(*owner->call, events.back()))
         return IndirectProducer{owner->region, nullptr, last_work};
-      if (last_work.empty()) last_work = work.signature + at_site(submission->site);
+      if (last_work.empty()) last_work = *work.signature + at_site(submission->site);
       needed.insert(access.reads.begin(), access.reads.end());
     }
   }

@@ -95,7 +95,7 @@ std::string short_site(const journal::Site& site) {
 }
 
 std::string describe_step(const Call& call, const RecordedStep& step) {
-  if (step.work == nullptr) return "the marker of " + step.signature;
+  if (step.work == nullptr) return "the marker of " + *step.signature;
   const auto number = std::count_if(call.steps.data(), &step,
                                     [](const RecordedStep& earlier) { return earlier.work != nullptr; });
   return formatted("operation {} ({}){}", number, step.signature, at_site(step.submission->site));

@@ -71,7 +71,9 @@ struct Needs {
   void enter(const Journal& journal, const journal::PortMarker& port) {
     const std::optional<AllocationId> id = port.place.allocation;
     if (!id) return;
-    const bool was_needed = whole.erase(*id) + beside_ports.erase(*id) != 0;
+    const bool was_needed = whole.contains(*id) || beside_ports.contains(*id);
+    whole.erase(*id);
+    beside_ports.erase(*id);
     const bool covers =
         port.gather.loops.empty() && port.value.size() == journal.allocations.at(*id).size_bytes;
     if (was_needed && !covers) beside_ports.insert(*id);

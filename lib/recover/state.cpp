@@ -11,6 +11,7 @@
 #include "recover/history.h"
 #include "recover/ports.h"
 #include "recover/refusal.h"
+#include "tensor/filler.h"
 
 namespace leapp::recover {
 namespace {
@@ -62,7 +63,7 @@ PortId add_state_port(RegionEditor& editor, const StateCandidate& candidate, con
 /// Zeros, which the buffer held before the one-off work because the recorder clears new memory. If that work
 /// left zeros, the result is a small positive number in every floating type instead.
 Blob other_bytes_than(const Buffer& buffer) {
-  return Blob{Bytes(buffer.size_bytes, std::byte{buffer.initial.empty() ? uint8_t{0x3C} : uint8_t{0}})};
+  return Blob{Bytes(buffer.size_bytes, std::byte{buffer.initial.empty() ? kSmallNumberByte : uint8_t{0}})};
 }
 
 /// Runs the trials on a copy of the program in which every candidate is a state port. Returns the buffers of

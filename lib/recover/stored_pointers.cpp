@@ -69,7 +69,7 @@ class PointerInference {
   }
 
   void add_all(Allocations& to, const Allocations& more) {
-    for (const AllocationId id : more) grew_ |= to.insert(id).second;
+    for (const AllocationId id : more) grew_ |= to.insert(id);
   }
 
   void add_target(AllocationId holder, AllocationId target, Evidence evidence) {
@@ -144,8 +144,8 @@ class PointerInference {
     const auto owners = [&](const Roots& roots) { return owners_of(journal_, kernel, pointers, roots); };
     Allocations places = reachable_from(journal_, call_, owners(store.places.indirect));
     places.merge(owners(store.places.direct));
-    std::erase_if(places,
-                  [&](AllocationId id) { return !is_holder(id) && !(store.exact && reached_.contains(id)); });
+    places.erase_if(
+        [&](AllocationId id) { return !is_holder(id) && !(store.exact && reached_.contains(id)); });
     if (places.empty()) return;
 
     const Allocations sources = owners(store.values.indirect);

@@ -141,7 +141,7 @@ void describe_ports(const AlignedCalls& aligned, std::span<const InferredPort> p
                     std::vector<Note>& notes) {
   const std::vector<RecordedStep>& steps = aligned.captured().steps;
   std::vector<const journal::Site*> sites;
-  for (const InferredPort& each : ports) sites.push_back(&steps[each.step].submission->site);
+  for (const InferredPort& each : ports) sites.push_back(&*steps[each.step].submission->site);
   const std::vector<std::string> lines = source_lines(sites);
   for (size_t i = 0; i < ports.size(); ++i) {
     const std::string line = std::filesystem::path{lines[i]}.filename();

@@ -62,7 +62,10 @@ class UsageFinder {
   /// `check_variation` sees a changed parameter.
   std::vector<BufferReference> references(size_t step, const auto& pointers_of) const {
     std::vector<BufferReference> references;
-    for (const Pointer& pointer : pointers_of(journal_, call_.steps[step])) references.push_back({pointer});
+    const std::vector<Pointer> own = pointers_of(journal_, call_.steps[step]);
+    references.reserve(own.size());
+    for (const Pointer& pointer : own)
+      references.emplace_back(BufferReference{pointer}).in_call.reserve(aligned_.calls().size());
     for (size_t call = 0; call < aligned_.calls().size() && !references.empty(); ++call) {
       const RecordedStep* counterpart = aligned_.counterparts[call][step];
       const std::vector<Pointer> pointers =
@@ -70,7 +73,8 @@ class UsageFinder {
       for (BufferReference& reference : references) {
         const auto found = std::ranges::lower_bound(pointers, reference.pointer.at, {}, &Pointer::at);
         const bool present = found != pointers.end() && found->at == reference.pointer.at;
-        reference.in_call.push_back(present ? std::optional{*found} : std::nullopt);
+        auto& target = reference.in_call.emplace_back();
+        if (present) target = {found->owner, found->offset_bytes};
       }
       if (call < aligned_.first_steady) continue;
       std::erase_if(references, [](const BufferReference& reference) { return !reference.in_call.back(); });
@@ -239,8 +243,7 @@ class UsageFinder {
     AllocationAccess& access = usage_.steps[index].access;
     const auto* launch = call_.steps[index].as<LaunchWork>();
     if (is_vendor_launch(call_.steps[index])) {
-      std::erase_if(access.writes,
-                    [&](AllocationId id) { return !vendor_may_write(call_.steps[index], id); });
+      access.writes.erase_if([&](AllocationId id) { return !vendor_may_write(call_.steps[index], id); });
     }
     const bool tells_reads_from_writes =
         launch == nullptr || journal_.kernels[launch->kernel].effects.analysed();

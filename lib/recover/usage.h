@@ -7,11 +7,16 @@ namespace leapp::recover {
 
 /// An address that a step of the captured call uses, with the address that each call used in its place.
 struct BufferReference {
+  struct Target {
+    AllocationId owner{};
+    int64_t offset_bytes = 0;
+  };
+
   /// `pointer.at` is an offset into a launch's parameters or an upload's bytes. In StepUsage::places, it is 0
   /// for a source or a port and 1 for a target.
   Pointer pointer;
-  bool certain = true;                          ///< False if the word may be only a stale pointer.
-  std::vector<std::optional<Pointer>> in_call;  ///< Indexed by call. Every steady call has a value.
+  bool certain = true;                         ///< False if the word may be only a stale pointer.
+  std::vector<std::optional<Target>> in_call;  ///< Indexed by call. Every steady call has a value.
 };
 
 /// How one step of the captured call uses memory.

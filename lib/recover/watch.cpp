@@ -1,7 +1,6 @@
 #include "recover/watch.h"
 
 #include <algorithm>
-#include <deque>
 
 #include "base/text.h"
 #include "journal/watch.h"
@@ -21,11 +20,8 @@ constexpr const char* kBranchRemedy =
 constexpr const char* kUndeclaredRemedy = "mark it as an input, or as state if the region updates it too";
 constexpr const char* kLoggingRemedy = "if that work is only logging, put it under `annotate.logging()`";
 
-/// The counterpart in a watched call of a step that is given values.
-struct Repetition {
-  uint64_t call = 0;
-  const WatchedStep* step = nullptr;
-};
+/// What the counterpart in a watched call was given, for a step that is given values.
+using Repetition = StepUsage::WatchedParameters;
 
 /// Whether all that set up an allocation is a copy of the whole of one of `sources`.
 bool is_clone(const WatchedCall& call, AllocationId id, const Allocations& sources) {
@@ -54,14 +50,14 @@ class WatchJudge {
 
   /// Throws a refusal for the first call that a model would not follow.
   void judge_calls() {
-    for (const WatchedCall& call : watch_.calls) {
+    for (const journal::WatchedCallSource& source : watch_.calls) {
+      const WatchedCall call = source();
       if (call.number <= aligned_.calls()[aligned_.first_steady].number) continue;
-      std::optional<RolledCall> rolled = roll_watched_call(aligned_.journal, aligned_.region, call);
+      const std::optional<RolledCall> rolled = roll_watched_call(aligned_.journal, aligned_.region, call);
       if (!rolled) {
         judge(call, RolledCall{});
       } else if (!rolled->unrecorded) {
-        const RolledCall& kept = rolled_.emplace_back(std::move(*rolled));
-        judge(kept.call, kept);
+        judge(rolled->call, *rolled);
       } else if (is_first("unrecorded")) {
         capture_.risk(
             formatted("call {} goes a way that no kept call went after {}, and the model fails such a call",
@@ -95,12 +91,11 @@ class WatchJudge {
         return differs(value_bytes(*aligned_.counterparts[call][step]));
       };
       if (std::ranges::none_of(repetitions_[step],
-                               [&](const Repetition& each) { return differs(each.step->bytes); }) &&
+                               [&](const Repetition& each) { return differs(each.parameters); }) &&
           std::ranges::none_of(aligned_.steady_calls(), differs_in_kept))
         continue;
-      for (const auto& [call, watched] : repetitions_[step]) {
-        if (watched->bytes.size() == captured.size())
-          usage.watched.push_back({call, watched->bytes, watched->position});
+      for (Repetition& each : repetitions_[step]) {
+        if (each.parameters.size() == captured.size()) usage.watched.push_back(std::move(each));
       }
     }
   }
@@ -173,10 +168,10 @@ class WatchJudge {
       const WatchedStep* counterpart = (*counterparts)[step];
       if (counterpart == nullptr || !takes_values(captured_.steps[step], capture_.usage.steps[step]))
         continue;
-      repetitions_[step].push_back({call.number, counterpart});
+      repetitions_[step].push_back({call.number, counterpart->bytes, counterpart->position});
       for (auto [trip, end] = rolled.other_trips.equal_range(counterpart - call.steps.data()); trip != end;
            ++trip)
-        repetitions_[step].push_back({call.number, &trip->second});
+        repetitions_[step].push_back({call.number, trip->second.bytes, trip->second.position});
     }
   }
 
@@ -265,7 +260,10 @@ class WatchJudge {
       judge_passed_on(call, stand_ins, id, previous_stand_ins(call, source));
     for (const auto& [id, partner] : assumptions_.alternating)
       judge_passed_on(call, stand_ins, id, {(call.number - captured_.number) % 2 == 0 ? id : partner});
-    latest_ = {call.number, stand_ins};
+    latest_ = {call.number, {}};
+    for (const auto& [id, source] : assumptions_.rebound) {
+      if (stand_ins.contains(source)) latest_.second[source] = stand_ins.at(source);
+    }
   }
 
   void judge_host_ports(const WatchedCall& call, const WatchedCounterparts& counterparts) {
@@ -316,10 +314,10 @@ class WatchJudge {
   const journal::RegionWatch& watch_;
   Assumptions assumptions_;
   std::vector<HostLink> host_links_;
-  std::pair<uint64_t, StandIns> latest_;  ///< The number and the stand-ins of the call that was judged last.
+  /// The number of the call that was judged last, and its stand-ins for the sources of rebound buffers.
+  std::pair<uint64_t, StandIns> latest_;
   std::vector<std::vector<Repetition>> repetitions_;  ///< By step of the captured call.
   std::set<std::string> warned_;
-  std::deque<RolledCall> rolled_;  ///< Owns the steps in `repetitions_` that the journal does not.
 
   /// By step and difference, the call since which every call has shown it.
   std::map<std::pair<size_t, std::string>, uint64_t> doubts_;

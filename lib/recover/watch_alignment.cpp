@@ -163,11 +163,11 @@ std::optional<WatchedCounterparts> align_watched_call(const ExpectedSteps& wante
 std::string describe_misalignment(const ExpectedSteps& wanted, const WatchedCall& call) {
   const Call& captured = wanted.captured;
   std::multimap<std::string_view, const WatchedStep*> unpaired;
-  for (const WatchedStep& step : call.steps) unpaired.emplace(step.signature, &step);
+  for (const WatchedStep& step : call.steps) unpaired.emplace(*step.signature, &step);
   const RecordedStep* missing = nullptr;
   for (const size_t i : expected_steps(wanted)) {
-    const auto found = unpaired.lower_bound(captured.steps[i].signature);
-    if (found != unpaired.end() && found->first == captured.steps[i].signature) {
+    const auto found = unpaired.lower_bound(*captured.steps[i].signature);
+    if (found != unpaired.end() && found->first == *captured.steps[i].signature) {
       unpaired.erase(found);
     } else if (missing == nullptr) {
       missing = &captured.steps[i];
@@ -215,7 +215,7 @@ Steps addresses_of(const std::vector<WatchedStep>& steps) {
 }
 
 std::string describe_step(const WatchedStep& step) {
-  return is_marker(step) ? "the marker of " + step.signature : step.signature + at_site(step.site);
+  return is_marker(step) ? "the marker of " + *step.signature : *step.signature + at_site(step.site);
 }
 
 }  // namespace leapp::recover

@@ -22,14 +22,20 @@ Effects plausible_effects(const Kernel& kernel) {
   return effects;
 }
 
+journal::Site without_object(journal::Site site) {
+  site.object.clear();
+  return site;
+}
+
 }  // namespace
 
 void journal_target(ByteSpan input) {
   journal::Journal journal = journal::read_journal({input});
   // Otherwise addr2line would be run on whatever file the input names.
   for (journal::Event& event : journal.events) {
-    if (auto* submission = std::get_if<journal::Submission>(&event)) submission->site.object.clear();
-    if (auto* use = std::get_if<journal::Unmodelled>(&event)) use->site.object.clear();
+    if (auto* submission = std::get_if<journal::Submission>(&event))
+      submission->site = without_object(*submission->site);
+    if (auto* use = std::get_if<journal::Unmodelled>(&event)) use->site = without_object(*use->site);
   }
   if (journal.failure) succeeds([&] { throw Error{*journal.failure}; });
 

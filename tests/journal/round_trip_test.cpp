@@ -114,8 +114,8 @@ void check_same(const Submission& one, const Submission& other) {
   const auto plain = [](const Submission& each) {
     const Change& change = each.changes.at(0);
     const Work& work = each.work.at(0);
-    return std::tie(each.thread, each.stream, each.blocking, each.label, each.logging, each.site.source_line,
-                    each.site.frames, change.allocation, change.digest, change.targets, work.signature,
+    return std::tie(each.thread, each.stream, each.blocking, each.label, each.logging, each.site->source_line,
+                    each.site->frames, change.allocation, change.digest, change.targets, work.signature,
                     work.reached);
   };
   CHECK((plain(one) == plain(other)));

@@ -74,11 +74,12 @@ TEST_CASE("changing parameter bytes are not judged, but passed on from a few cal
 
   // One byte changes in every call from 20 on, and its neighbour only in call 77.
   for (uint64_t number = 10; number <= 200; ++number) {
-    WatchedCall& call = journal.watches[calls.name].calls.emplace_back(same);
+    WatchedCall call = same;
     call.number = number;
     Bytes& bytes = call.steps[step].bytes;
     if (number >= 20) bytes[at] ^= static_cast<std::byte>(number);
     if (number == 77) bytes[at + 1] ^= std::byte{1};
+    journal.watches[calls.name].calls.emplace_back([call] { return call; });
   }
   Program program{journal.start.target, journal.modules, journal.kernels};
   program.regions.add({.name = calls.name});
@@ -86,7 +87,7 @@ TEST_CASE("changing parameter bytes are not judged, but passed on from a few cal
 
   CHECK_FALSE(capture.watch_refusal);
   for (const auto& [number, parameters, position] : capture.usage.steps[step].watched)
-    CHECK((parameters == journal.watches[calls.name].calls[number - 10].steps[step].bytes));
+    CHECK((parameters == journal.watches[calls.name].calls[number - 10]().steps[step].bytes));
   REQUIRE(capture.questions.histories.size() == 1);
   const ArgumentHistory& history = capture.questions.histories.front();
   const auto numbers = std::span{history.calls}.subspan(history.kept_calls);
