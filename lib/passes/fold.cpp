@@ -137,13 +137,15 @@ class FoldFinder {
 void fold_region(const Program& program, Region& region) {
   const Table<OperationId, uint8_t> folds = FoldFinder{program, region}.find_folding();
   RegionEditor editor{program, region, "fold"};
-  Block before = std::exchange(region.call, {});
   std::set<BufferId> named;
   for (const OperationId id : folds.ids()) {
-    if (folds[id] != 0)
-      for_each_buffer(before.operations[id], [&](BufferId buffer) { named.insert(buffer); });
-    (folds[id] != 0 ? region.load : region.call).operations.add(std::move(before.operations[id]));
+    if (folds[id] == 0) continue;
+    for_each_buffer(region.call.operations[id], [&](BufferId buffer) { named.insert(buffer); });
+    region.load.operations.add(std::move(region.call.operations[id]));
   }
+  const Operation* first = region.call.operations.data();
+  std::erase_if(region.call.operations,
+                [&](const Operation& each) { return folds[static_cast<OperationId>(&each - first)] != 0; });
   for (const BufferId id : with_pointees(region, std::move(named)))
     region.buffers[id].kind = BufferKind::kConstant;
   editor.finish();

@@ -82,4 +82,10 @@ Program extract_region(const Program& program, RegionId region) {
   return remove_unused(region_alone(program, region));
 }
 
+RegionView::RegionView(const Program& program, RegionId region, Program (*separate)(const Program&, RegionId))
+    : program_(program) {
+  if (program.regions.size() > 1 || !program.edges.empty() || !program.removed_regions.empty())
+    copy_ = separate(program, region);
+}
+
 }  // namespace leapp

@@ -19,4 +19,20 @@ Program region_alone(const Program& program, RegionId region);
 /// A program of that region alone, with only its kernels and modules.
 Program extract_region(const Program& program, RegionId region);
 
+/// Stands for `region_alone` or `extract_region` where unused items do no harm, and the program neither
+/// changes nor goes away meanwhile. It makes no copy of a program that has only that region.
+class RegionView {
+ public:
+  RegionView(const Program& program, RegionId region,
+             Program (*separate)(const Program&, RegionId) = region_alone);
+  RegionView(const RegionView&) = delete;
+  RegionView& operator=(const RegionView&) = delete;
+
+  operator const Program&() const { return copy_ ? *copy_ : program_; }
+
+ private:
+  const Program& program_;
+  std::optional<Program> copy_;
+};
+
 }  // namespace leapp

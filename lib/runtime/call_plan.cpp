@@ -23,7 +23,12 @@ Positions concatenated(Positions first, const Positions& second) {
 class Planner {
  public:
   Planner(const Program& program, const std::set<PortId>& in_place)
-      : program_(program), region_(program.regions.front()), in_place_(in_place) {}
+      : program_(program), region_(program.regions.front()), in_place_(in_place) {
+    for (const Port& port : region_.ports) {
+      users_.try_emplace(port.buffer);
+      users_.try_emplace(port.next);
+    }
+  }
 
   std::vector<CallStep> plan() && {
     for (PortStep& copy : copies(PortRole::kInput)) inputs_.push_back(add({std::move(copy)}));
@@ -76,8 +81,11 @@ class Planner {
       for (const OperationId earlier : operation.after) after.push_back(operations_[index_of(earlier)]);
       const size_t position = operations_.emplace_back(add({id, std::move(after)}));
       if (traits_of(program_, operation.action).needs_host) guards_.push_back(position);
-      for (const BufferId buffer : operation.reads) users_[buffer].all.push_back(position);
+      for (const BufferId buffer : operation.reads) {
+        if (users_.contains(buffer)) users_[buffer].all.push_back(position);
+      }
       for (const BufferId buffer : operation.writes) {
+        if (!users_.contains(buffer)) continue;
         users_[buffer].all.push_back(position);
         users_[buffer].writers.push_back(position);
       }
@@ -122,7 +130,7 @@ class Planner {
   Positions guards_;
   Positions inputs_;
   Positions operations_;
-  std::map<BufferId, Users> users_;
+  std::map<BufferId, Users> users_;  ///< of the ports' buffers
 };
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <array>
 
 #include "code/ptx_rewrite.h"
+#include "program/kernel.h"
 
 // The assembler reads each file, which spares a generated source that every tool would need built first. The
 // zero byte after it ends a text.
@@ -46,7 +47,8 @@ LoadedModule load_own_kernels(OwnKernels kernels, const Device& device) {
   if (device.driver_version / 1000 >= CUDA_VERSION / 1000)
     result = driver().cuModuleLoadData(&module, images.fatbin);
   if (result == CUDA_ERROR_UNSUPPORTED_PTX_VERSION) {
-    const char* ptx = device.architecture >= 90 ? images.ptx_90 : images.ptx_75;
+    const char* ptx =
+        device.architecture >= kFirstArchitectureWithEarlyStarts ? images.ptx_90 : images.ptx_75;
     result = driver().cuModuleLoadData(&module, lower_ptx_version(ptx, kOldestDriver).c_str());
   }
   check(result, "load the runtime's own kernels");

@@ -12,6 +12,7 @@
 #include "base/text.h"
 #include "passes/clean_memory.h"
 #include "passes/unused.h"
+#include "tensor/filler.h"
 #include "validate/cases.h"
 #include "validate/experiment.h"
 #include "validate/locate.h"
@@ -107,16 +108,15 @@ RegionProof prove_here(const Program& program, Session& session, std::optional<S
 /// Replays the first case with every bit of the scratch and the outputs set, and says whether a result then
 /// differs, or is no longer `exact`. That may crash a kernel or hang it, which ends this process.
 bool needs_clean_memory(const Region& region, Session& session, bool exact) {
-  constexpr uint8_t kDirt = 0xFF;  // not a number in every floating type, and -1 as an index
   constexpr unsigned kTimeLimitSeconds = 60;
   const std::set<BufferId> uncovered = uncovered_buffers(region);
   if (uncovered.empty()) return false;
   alarm(kTimeLimitSeconds);
   try {
     session.reset(session.stream());
-    for (const BufferId id : uncovered) session.clear_buffer(id, session.stream(), kDirt);
+    for (const BufferId id : uncovered) session.clear_buffer(id, session.stream(), kNotANumberByte);
     CaseRunner call{session};
-    call.run(region.cases.front(), kDirt);
+    call.run(region.cases.front(), kNotANumberByte);
     return std::ranges::any_of(region.ports.ids(), [&](PortId id) {
       const Port& port = region.ports[id];
       if (port.pruned || port.role == PortRole::kInput) return false;
@@ -181,16 +181,15 @@ Table<RegionId, RegionProof> prove(const Program& program, const ProofOptions& o
   Table<RegionId, RegionProof> proofs;
   for (const RegionId id : program.regions.ids()) {
     const auto symptom = make_shared_with_children<std::optional<Symptom>>();
-    RegionProof& proof = proofs.emplace_back(prove_in_child(region_alone(program, id), options, *symptom));
+    RegionProof& proof = proofs.emplace_back(prove_in_child(RegionView{program, id}, options, *symptom));
     proof.symptom = *symptom;
-    if (options.locates) locate_failure(program, id, options, proof);
   }
   return proofs;
 }
 
 void locate_failure(const Program& program, RegionId id, const ProofOptions& options, RegionProof& proof) {
   if (proof.holds() || !proof.symptom) return;
-  const Program alone = region_alone(program, id);
+  const RegionView alone{program, id};
   proof.divergence = Locator{alone, options.device, options.time_limit}.locate(*proof.symptom);
 }
 

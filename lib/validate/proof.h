@@ -20,10 +20,6 @@ struct ProofOptions {
   bool far_inputs = true;
   /// For a region with a loop, the time allowed for replaying the traced calls once it has been loaded.
   unsigned loop_limit_s = 60;
-
-  /// Whether `prove` searches for the place where replay goes wrong, which may take much longer than the
-  /// proof.
-  bool locates = true;
 };
 
 enum class ProofOutcome {
@@ -61,7 +57,8 @@ struct RegionProof {
 /// initialised CUDA.
 Table<RegionId, RegionProof> prove(const Program& program, const ProofOptions& options = {});
 
-/// Sets the proof's `divergence`, as `prove` does if it `locates`. The same holds for this process.
+/// Sets the `divergence` of a proof that failed, which may take much longer than the proof did. The same
+/// holds for this process.
 void locate_failure(const Program& program, RegionId id, const ProofOptions& options, RegionProof& proof);
 
 }  // namespace leapp

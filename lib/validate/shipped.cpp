@@ -11,6 +11,7 @@
 #include "passes/prune.h"
 #include "program/names.h"
 #include "program/traversal.h"
+#include "tensor/filler.h"
 #include "validate/cases.h"
 #include "validate/experiment.h"
 #include "validate/far_inputs.h"
@@ -69,23 +70,23 @@ bool match(const Digests& whole, const Digests& pruned) {
 /// One form of the region, loaded on the GPU.
 class Form {
  public:
-  Form(const Program& program, int device, const Schedule& schedule)
-      : session_(std::make_shared<const Model>(program, LoadOptions{.device = device}), schedule) {}
+  Form(Program program, int device, const Schedule& schedule)
+      : session_(std::make_shared<const Model>(std::move(program), LoadOptions{.device = device}), schedule) {
+  }
 
   const Region& region() const { return session_.model().region(); }
 
   /// Runs the calls from the initial state. The buffers in `dirty` start each call with every bit set.
   Results run(const InputSet& set, bool traced, const std::set<BufferId>& dirty = {}) {
-    constexpr uint8_t kDirt = 0xFF;
     session_.reset(session_.stream());
     CaseRunner runner{session_};
     Results results;
     for (const Case& call : set.calls) {
       std::map<PortId, Bytes>& values = results.emplace_back();
       if (traced) load_state(session_, call);
-      for (const BufferId id : dirty) session_.clear_buffer(id, session_.stream(), kDirt);
+      for (const BufferId id : dirty) session_.clear_buffer(id, session_.stream(), kNotANumberByte);
       try {
-        runner.run(call, dirty.empty() ? 0 : kDirt);
+        runner.run(call, dirty.empty() ? 0 : kNotANumberByte);
       } catch (const GuardFailure&) {
         continue;
       }
@@ -184,7 +185,8 @@ class ShippedCheck {
   }
 
   std::optional<std::string> check_pruned(const PruneOptions& pruning) {
-    Form shipped{run_export_passes(prune(program_, pruning).program, {}), device_, {}};
+    Program pruned = prune(program_, pruning).program;
+    Form shipped{run_export_passes(std::move(pruned), {}), device_, {}};
     HangAlarm alarm;
     const bool whole = pruning.keep.empty();
     const std::map<uint32_t, Digest> constants =

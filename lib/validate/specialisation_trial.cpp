@@ -235,7 +235,7 @@ SpecialisationVerdict add_specialisations(Program& program, const ProofOptions& 
         Blob::copy_of(cubins.bytes.subspan(findings.position, findings.size_bytes));
   }
   for (const RegionId id : program.regions.ids()) {
-    if (!try_region(region_alone(program, id), candidates, options, *progress))
+    if (!try_region(RegionView{program, id}, candidates, options, *progress))
       return {.untried = candidates.size()};
   }
   SpecialisationVerdict verdict;

@@ -14,8 +14,8 @@
 namespace leapp {
 
 /// Schedules under which the threads of a call meet in different orders.
-constexpr std::array kVariedSchedules{Schedule{}, kInOrder,
-                                      Schedule{.lanes = Schedule::kAnyLanes, .early_starts = false}};
+inline constexpr std::array kVariedSchedules{Schedule{}, kInOrder,
+                                             Schedule{.lanes = Schedule::kAnyLanes, .early_starts = false}};
 
 /// The outputs and states whose values may follow, in this call or a later one, from a kernel that
 /// `is_source` picks. Each comes with the first such kernel that it follows from.

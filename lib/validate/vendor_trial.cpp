@@ -8,6 +8,7 @@
 #include "passes/unused.h"
 #include "passes/vendor.h"
 #include "program/traversal.h"
+#include "tensor/filler.h"
 #include "validate/experiment.h"
 #include "validate/far_inputs.h"
 #include "validate/snapshot.h"
@@ -153,7 +154,7 @@ class VendorTrial {
   CurrentContext current_{session_.model().context()};
   Snapshot before_{session_};
   Snapshot after_{session_};
-  uint8_t dirt_ = 0x3C;  ///< repeated, it is a small positive number in every floating type
+  uint8_t dirt_ = kSmallNumberByte;
   std::set<BufferPart> computed_;
   std::set<BufferId> entangled_;  ///< some launch may use a part of these that it has no pointer into
   std::set<uint32_t> tried_;
@@ -167,7 +168,7 @@ void try_vendor_launches(Program& program, RegionId id, const ProofOptions& opti
   Region& region = program.regions[id];
   const Parts parts = find_vendor_parts(program, region);
   if (parts.empty()) return;
-  const Program alone = region_alone(program, id);
+  const RegionView alone{program, id};
   const Descriptor file = nameless_file();
   const auto work = [&] {
     VendorTrial trial{alone, parts, options.device};

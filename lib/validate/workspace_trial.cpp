@@ -8,16 +8,13 @@
 #include "passes/unused.h"
 #include "passes/vendor.h"
 #include "program/traversal.h"
+#include "tensor/filler.h"
 #include "validate/experiment.h"
 #include "validate/far_inputs.h"
 #include "validate/snapshot.h"
 
 namespace leapp {
 namespace {
-
-// What these bytes are, when repeated, in every floating type. A maximum would ignore the first.
-constexpr uint8_t kNotANumber = 0xFF;
-constexpr uint8_t kSmallNumber = 0x3C;
 
 class WorkspaceTrial {
  public:
@@ -40,7 +37,8 @@ class WorkspaceTrial {
   /// Withdraws restarts until the call gives the same results with the remaining ones as without any.
   void test_restarts(const Case& inputs, const Case& traced) {
     constexpr int kMostRuns = 4;
-    dirt_ = dirt_ == kNotANumber ? kSmallNumber : kNotANumber;
+    // The two take turns, because a maximum would ignore what is not a number.
+    dirt_ = dirt_ == kNotANumberByte ? kSmallNumberByte : kNotANumberByte;
     for (int run = 0; run < kMostRuns && restarts_.contains(first_user_); ++run) {
       std::set<uint32_t> wrong;
       for_each_user(inputs, traced, [&](const Operation& operation) {
@@ -138,7 +136,7 @@ std::vector<uint32_t> find_restarts(const Program& program, BufferId workspace, 
 void try_lasting_workspaces(Program& program, RegionId id, const ProofOptions& options) {
   for (const BufferId workspace : find_lasting_workspaces(program, program.regions[id]))
     program.regions[id].buffers[workspace].restarts =
-        find_restarts(region_alone(program, id), workspace, options);
+        find_restarts(RegionView{program, id}, workspace, options);
 }
 
 }  // namespace leapp

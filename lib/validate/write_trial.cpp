@@ -7,6 +7,7 @@
 #include "passes/vendor.h"
 #include "program/actions.h"
 #include "program/traversal.h"
+#include "tensor/filler.h"
 #include "validate/experiment.h"
 #include "validate/far_inputs.h"
 #include "validate/preforked_process.h"
@@ -14,9 +15,6 @@
 
 namespace leapp {
 namespace {
-
-/// Repeated, this byte is a small positive number in every floating type.
-constexpr uint8_t kNonZeroByte = 0x3C;
 
 /// Which of a vendor's operands get other bytes than the call has computed for them.
 enum class Replaced : uint8_t { kNone, kThoseOfZeros, kAll };
@@ -95,7 +93,7 @@ class WriteTrial {
     const std::vector<BufferId> non_zero = snapshot_.changed();
     for (const BufferId id : operands) {
       if (replaced == Replaced::kAll || !std::ranges::binary_search(non_zero, id))
-        session_.clear_buffer(id, session_.stream(), kNonZeroByte);
+        session_.clear_buffer(id, session_.stream(), kSmallNumberByte);
     }
   }
 

@@ -1,6 +1,7 @@
 #include "workflow/trace.h"
 
 #include <algorithm>
+#include <future>
 
 #include "base/log.h"
 #include "base/progress.h"
@@ -39,6 +40,13 @@ void analyse(journal::Journal& journal) {
       log(LogLevel::kDebug, formatted("{} stands for {}", name, demangled(kernel.symbol)));
   }
   journal.pointer_stores = analyse_kernels(journal.modules, journal.kernels, nvdisasm);
+}
+
+/// Recovery leaves a program's many small parts strewn among the freed ones of the journal. No such page can
+/// be given back, and each trial's process would duplicate it by using the gaps. Another thread has its own
+/// heap.
+Program compacted(Program program) {
+  return std::async(std::launch::async, [&] { return program; }).get();
 }
 
 bool has_unmarked_call(const journal::Journal& journal) {
@@ -160,6 +168,7 @@ TraceResult run_trace(const TraceOptions& options) {
   std::map<std::string, uint64_t> calls_seen = journal::count_calls_seen(journal);
   auto [program, questions] =
       recover::recover_program(std::move(journal), {options.max_trips, options.expose_scalars});
+  program = compacted(std::move(program));
   check_program(program, "the recovered program");
   // Trials and the proof can allow for rounding only in a port whose type they know.
   program = type_known_ports(std::move(program), options.ports);

@@ -31,7 +31,7 @@ namespace {
 
 std::optional<std::vector<PortId>> run_trials(const ProofOptions& replay, const Program& program,
                                               RegionId region, const AlternativeStates& alternatives) {
-  const Program alone = extract_region(program, region);
+  const RegionView alone{program, region, extract_region};
   std::optional<std::vector<PortId>> influential = find_influential(alone, alternatives, replay);
   // If replay fails with the program's own bytes too, no candidate is to blame, and the proof will say why.
   if (!influential && prove(alone, replay).front().outcome == ProofOutcome::kFailed) influential.emplace();
@@ -43,8 +43,7 @@ std::optional<std::vector<PortId>> run_trials(const ProofOptions& replay, const 
 ProofOptions replay_options(const TraceOptions& options) {
   return {.device = options.device,
           .far_inputs = !options.traced_inputs_only,
-          .loop_limit_s = static_cast<unsigned>(options.gpu_timeout_s),
-          .locates = false};
+          .loop_limit_s = static_cast<unsigned>(options.gpu_timeout_s)};
 }
 
 void check_changing_parameters(Program& program, RegionId id, recover::OpenQuestions& questions,
@@ -69,7 +68,7 @@ void find_writes_and_state(Program& program, RegionId id, const recover::OpenQue
                            const TraceOptions& options) {
   if (!options.traced_inputs_only) {
     const Progress progress{"looking for writes that no traced call made"};
-    const WriteVerdict verdict = find_hidden_writes(region_alone(program, id), replay_options(options));
+    const WriteVerdict verdict = find_hidden_writes(RegionView{program, id}, replay_options(options));
     recover::add_hidden_writes(program, id, questions, options.strict, verdict.writes);
     if (!verdict.failure.empty()) {
       program.regions[id].notes.push_back({true,
@@ -103,14 +102,15 @@ void specialise_kernels(Program& program, const TraceOptions& options) {
 
 void check_exported_form(Program& program, RegionId id, const TraceOptions& options) {
   const Progress progress{"checking the exported form"};
-  ShippedVerdict verdict = check_shipped(extract_region(program, id), replay_options(options));
+  ShippedVerdict verdict = check_shipped(RegionView{program, id, extract_region}, replay_options(options));
   // What the trials found is an assumption, which the model can do without.
   for (const auto& [pass, forget] :
        {std::pair{"specialise", &forget_specialisations}, std::pair{"vendor", &forget_vendor_findings}}) {
     if (!verdict.difference && !verdict.exported_form_failed) break;
     Program plainer = forget(program);
     if (plainer == program) continue;
-    const ShippedVerdict without = check_shipped(extract_region(plainer, id), replay_options(options));
+    const ShippedVerdict without =
+        check_shipped(RegionView{plainer, id, extract_region}, replay_options(options));
     // Made-up inputs may fault in any layout but the recording's, which is no fault of the pass.
     if (!verdict.difference && without.exported_form_failed) continue;
     program = std::move(plainer);
@@ -138,7 +138,7 @@ void check_each_launch(Program& program, RegionId id, const recover::OpenQuestio
   if (questions.eager_calls.empty()) return;
   const Progress progress{"checking each launch"};
   const std::optional<LaunchProof> proof =
-      prove_launches(region_alone(program, id), questions.eager_calls, replay_options(options));
+      prove_launches(RegionView{program, id}, questions.eager_calls, replay_options(options));
   if (!proof)
     return region.notes.push_back(
         {false, "only the spread checks the launches, because their replay with eager's results failed"});
@@ -161,7 +161,7 @@ bool add_spreads(Program& program, RegionId id, bool marked, const TraceOptions&
   const Progress progress{"measuring the spread"};
   bool varies = false;
   for (const auto& [port, spread] :
-       measure_spreads(region_alone(program, id), marked, replay_options(options))) {
+       measure_spreads(RegionView{program, id}, marked, replay_options(options))) {
     Port& measured = program.regions[id].ports[port];
     measured.spread = spread;
     varies |= spread.size > 0 || spread.dtype != measured.type.dtype;

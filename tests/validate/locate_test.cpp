@@ -9,6 +9,12 @@
 namespace leapp {
 namespace {
 
+RegionProof located_proof(const Program& program) {
+  RegionProof proof = prove(program).front();
+  locate_failure(program, RegionId{}, {}, proof);
+  return proof;
+}
+
 Blob all(float value) { return blob_of(Floats(kCount, value)); }
 
 /// A program of `x` and `y` with one case, in which `x` is ones, and what eager is said to have shown of it.
@@ -88,7 +94,7 @@ TEST_CASE_FIXTURE(Observed, "a constant that the last call found otherwise is an
   const std::vector<BufferObservation> first = std::exchange(seen, {});
   saw(0, command, 7);
   step.observations = encode_observations({1, {first, seen}});
-  const Divergence found = prove(twice).front().divergence.value();
+  const Divergence found = located_proof(twice).divergence.value();
   CHECK(found.cause == Cause::kUndeclaredInput);
   CHECK(found.culprit->description == "buffer 3 'command' (16 B)");
 }
@@ -115,7 +121,7 @@ TEST_CASE_FIXTURE(Observed, "the proof names a launch that takes its process wit
   scale(x, y, 2);
   each("gather", {.reads = {scratch("null pointers", 32)}, .writes = {t}});
   const auto handler = std::signal(SIGSEGV, SIG_DFL);  // the child would report the crash as a failed test
-  const RegionProof proof = prove(program(2)).front();
+  const RegionProof proof = located_proof(program(2));
   std::signal(SIGSEGV, handler);
   CHECK(describe(proof.divergence.value()).front() == "the fault is in launch 1 (gather)");
 }

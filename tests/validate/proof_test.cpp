@@ -20,7 +20,8 @@ Program one_launch(const std::string& symbol, const Floats& y) {
 
 void check_proof(const Program& program, ProofOutcome outcome, const std::string& words,
                  const ProofOptions& options = {}) {
-  const RegionProof proof = prove(program, options).back();
+  RegionProof proof = prove(program, options).back();
+  locate_failure(program, program.regions.ids().back(), options, proof);
   INFO(proof.detail);
   CHECK(proof.outcome == outcome);
   CHECK(proof.detail.find(words) != std::string::npos);
