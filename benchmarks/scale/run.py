@@ -19,7 +19,7 @@ from pathlib import Path
 
 FOLDER = Path(__file__).resolve().parent
 SAMPLE_PERIOD_S = 0.05
-MOST_BYTES = 1e9
+MOST_BYTES = 500e6
 
 #: Growth counts as linear up to this many times that of the program.
 SLACK = 1.5
@@ -106,7 +106,7 @@ def main() -> None:
     parser.add_argument("--leapp", default="leapp", help="the executable")
     parser.add_argument("--launches", type=int, nargs="*", default=[10_000, 100_000])
     parser.add_argument("--mebibytes", type=int, nargs="*", default=[1024, 10_240], help="of constants")
-    parser.add_argument("--calls", type=int, default=5, help="that trace keeps")
+    parser.add_argument("--calls", type=int, default=2, help="that trace keeps (default: 2)")
     parser.add_argument("--arch", default="native", help="for nvcc")
     parser.add_argument("--together", action="store_true", help="run all the programs at once")
     parser.add_argument("--json", type=Path, metavar="FILE", help="for scale.json in the benchmark's folder")

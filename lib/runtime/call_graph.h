@@ -7,8 +7,8 @@
 
 namespace leapp {
 
-/// A call as executable graphs: a segment that ends with each cut, and one for the rest. Its context must be
-/// current whenever it is used or destroyed.
+/// A call as executable graphs: one that ends with each cut, and one for the rest. A long call is streamed
+/// instead; see long_calls.h. Its context must be current whenever it is used or destroyed.
 class CallGraph {
  public:
   /// There is an address for each of the call's ports. `call` must outlive this.
@@ -26,22 +26,30 @@ class CallGraph {
 
   size_t cut_count() const { return cuts_.size(); }
   std::span<const CallStep> guards(size_t cut) const;
-  CUgraphExec segment(size_t index) const { return segments_[index].executable.get(); }
+  bool is_streamed() const { return is_streamed_; }
+
+  /// Launches the steps that end with this cut, or for `cut_count()` the rest.
+  void launch(size_t cut, CUstream stream) const;
 
  private:
   struct Segment {
+    size_t begin = 0;
     size_t end = 0;
-    Graph graph;  ///< kept because updates name its nodes
-    ExecutableGraph executable;
+    Graph graph;                 ///< kept because updates name its nodes
+    ExecutableGraph executable;  ///< null if the steps are launched one by one
   };
 
-  void add_segment(size_t end, const Schedule& schedule);
+  void add_segments(const LoweredCall& call, size_t begin, size_t end, const Schedule& schedule);
+  void add_graph(size_t begin, size_t end, const Schedule& schedule);
 
   Placement placement_;
   bool needs_upload_;
+  bool is_streamed_;
   CallNodes nodes_;
   std::vector<Cut> cuts_;
   std::vector<Segment> segments_;
+  std::vector<size_t> first_segments_{
+      0};  ///< of each cut's steps and of the rest, and then the number of segments
 };
 
 }  // namespace leapp

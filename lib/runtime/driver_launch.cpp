@@ -102,10 +102,14 @@ CUresult update_node(const DriverLaunch& launch, void** arguments, CUgraphExec g
   return driver().cuGraphExecKernelNodeSetParams(graph, node, &config);
 }
 
-CUresult issue_launch(const DriverLaunch& launch, CUstream stream) {
+CUresult issue_launch(const DriverLaunch& launch, CUstream stream, bool early) {
   if (launch.function == nullptr) return CUDA_SUCCESS;
   std::vector<void*> arguments = arguments_of(launch);
   std::vector<CUlaunchAttribute> attributes = attributes_of(launch.shape);
+  if (early) {
+    attributes.push_back({.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
+                          .value = {.programmaticStreamSerializationAllowed = 1}});
+  }
   auto config = config_of<CUlaunchConfig>(launch.shape);
   config.hStream = stream;
   config.attrs = attributes.data();

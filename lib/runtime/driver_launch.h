@@ -42,7 +42,9 @@ struct Preferences {
 CUresult add_node(const DriverLaunch& launch, CUgraph graph, std::span<const Dependency> after,
                   Preferences preferences, CUgraphNode& node);
 CUresult update_node(const DriverLaunch& launch, void** arguments, CUgraphExec graph, CUgraphNode node);
-CUresult issue_launch(const DriverLaunch& launch, CUstream stream);
+
+/// If `early`, the kernel may start while the one before it on the stream still runs.
+CUresult issue_launch(const DriverLaunch& launch, CUstream stream, bool early = false);
 
 /// As `check`, except that arguments which the driver refuses are bad input rather than a bad GPU.
 void check_launched(CUresult result, const std::string& what);

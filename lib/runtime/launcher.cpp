@@ -96,7 +96,7 @@ void Launcher::pass_guards(const CallGraph& graph, CUstream stream) {
   follow_earlier_work(stream);
   guards_.back_up(stream);
   for (size_t cut = 0; cut < graph.cut_count(); ++cut) {
-    check(driver().cuGraphLaunch(graph.segment(cut), stream), kAction);
+    graph.launch(cut, stream);
     guards_.enforce(graph.guards(cut), stream);
   }
 }
@@ -113,11 +113,11 @@ void Launcher::launch(const Tensors& tensors, CUstream stream) {
   }
   if (graph.cut_count() != 0) {
     pass_guards(graph, stream);
-  } else if (last_capture_ || &graph != last_launched_) {
+  } else if (last_capture_ || &graph != last_launched_ || graph.is_streamed()) {
     // The driver orders the launches of one graph itself, on whichever streams they are.
     follow_earlier_work(stream);
   }
-  check(driver().cuGraphLaunch(graph.segment(graph.cut_count()), stream), kAction);
+  graph.launch(graph.cut_count(), stream);
   end_work(stream);
   last_launched_ = &graph;
   if (binder_.staged(false) == nullptr) return;

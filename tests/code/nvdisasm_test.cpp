@@ -5,27 +5,12 @@
 #include "code/corpus.h"
 #include "code/effects.h"
 #include "support/problem.h"
+#include "support/scoped_variable.h"
 
 namespace leapp {
 namespace {
 
 namespace fs = std::filesystem;
-
-/// Sets an environment variable, or unsets it for null, until the end of the scope.
-class ScopedVariable {
- public:
-  ScopedVariable(const char* name, const char* value) : name_(name) {
-    if (const char* before = std::getenv(name)) before_ = before;
-    set(value);
-  }
-  ~ScopedVariable() { set(before_ ? before_->c_str() : nullptr); }
-
- private:
-  void set(const char* value) { value != nullptr ? setenv(name_, value, 1) : unsetenv(name_); }
-
-  const char* name_;
-  std::optional<std::string> before_;
-};
 
 fs::path write_nvdisasm(const TemporaryFolder& folder, const std::string& script) {
   fs::path path = folder.path() / "nvdisasm";

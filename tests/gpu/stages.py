@@ -13,6 +13,11 @@ def check_validates_and_profiles(leapp):
     assert 0 < call["min_us"] <= call["median_us"] <= call["p99_us"]
 
 
+def check_streamed(leapp, file="m.onnx"):
+    """The model must give the same bits when its launches go on the stream one by one, as a long call's do."""
+    leapp("validate", file, "--exact", env={"LEAPP_MOST_GRAPH_NODES": "0"})
+
+
 def check_replay(leapp, arguments, expected, file="m.onnx"):
     """`leapp replay` must give each of the `expected` outputs, bit for bit."""
     folder = f"replayed-{file}"

@@ -3,6 +3,7 @@
 import pytest
 
 from harness import FOLDER, PYTHON, require_modules
+from stages import check_streamed
 
 pytestmark = pytest.mark.slow
 
@@ -32,6 +33,7 @@ def test_it_follows_the_live_program_exactly(leapp, name, loops, branches):
     (live,) = leapp.json("validate", "--exact", "m.onnx", "--", *program, 200, 7)["live"]["regions"]
     assert live["exact_calls"] == 200
     leapp("profile", "m.onnx", "--per-launch", "--iterations", 2)
+    check_streamed(leapp)
 
 
 def test_an_order_dependent_program_stays_within_its_spread(leapp):

@@ -5,6 +5,7 @@ import pytest
 
 from harness import FOLDER, PYTHON, require_modules
 from programs.sampling import FRAMEWORKS
+from stages import check_streamed
 
 pytestmark = pytest.mark.slow
 
@@ -36,6 +37,7 @@ def test_it_follows_the_live_program_bit_for_bit(leapp, name):
             leapp.run(PYTHON, FOLDER / "programs" / "sampling_hosts.py", name, "hosted.onnx").stdout
             == "exact\n"
         )
+        check_streamed(leapp, "hosted.onnx")
 
 
 def test_draws_between_calls_are_left_out_of_a_state_on_the_gpu(leapp):

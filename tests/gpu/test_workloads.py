@@ -4,7 +4,7 @@ import pytest
 import safetensors.numpy
 
 from harness import FOLDER, PYTHON, require_modules
-from stages import check_replay, check_unseen, check_validates_and_profiles
+from stages import check_replay, check_streamed, check_unseen, check_validates_and_profiles
 from workloads.workloads import REFERENCE, check_follows_inputs
 
 MODULES = {
@@ -40,6 +40,8 @@ def test_workload(leapp, name, tmp_path):
     # Inductor's autotuner reads results back in the first call.
     assert [line for line in warnings if name != "compiled" or "only in call 1, the host" not in line] == []
     check_validates_and_profiles(leapp)
+    if name in ("policy", "resnet18", "llama", "warp_grid"):
+        check_streamed(leapp)
     if name == "resnet18":
         (region,) = leapp.json("inspect", "m.onnx")["regions"]
         assert any(operation["at_load"] for operation in region["operations"]), "the weights' transposes fold"

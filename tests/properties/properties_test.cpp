@@ -17,6 +17,7 @@
 #include "program/traversal.h"
 #include "properties/random_program.h"
 #include "support/compile_once.h"
+#include "support/scoped_variable.h"
 #include "support/written.h"
 #include "validate/case_runner.h"
 
@@ -152,6 +153,14 @@ void for_each_seed(uint64_t count, Check check) {
 
 TEST_CASE("running by dependencies gives what running in order gives") {
   for_each_seed(100, [](const Program& program, std::mt19937_64&) { check_results(program); });
+}
+
+TEST_CASE("a call that is streamed gives what its graph gives") {
+  for_each_seed(50, [](const Program& program, std::mt19937_64&) {
+    const ScopedVariable limit{"LEAPP_MOST_GRAPH_NODES", "0"};
+    check_results(program);
+    check_results(run_export_passes(program, compile_once));
+  });
 }
 
 TEST_CASE("running one operation at a time gives what the graph gives") {

@@ -73,6 +73,16 @@ def test_every_way_through_gives_what_the_program_would(leapp, recorded, scenari
 
 
 @pytest.mark.parametrize("scenario", EXPECTED)
+def test_a_streamed_call_keeps_its_loops_and_branches(leapp, recorded, scenario):
+    path = recorded(scenario) / "m.onnx"
+    leapp.environment = leapp.environment | {"LEAPP_MOST_GRAPH_NODES": "0"}
+    for first in (0.5, 4, 150):
+        np.testing.assert_array_equal(
+            replay(leapp, path, input_of(first)), EXPECTED[scenario](input_of(first))
+        )
+
+
+@pytest.mark.parametrize("scenario", EXPECTED)
 def test_only_an_inferred_loop_has_a_warning_and_a_guard(leapp, recorded, scenario):
     region = region_of(leapp, recorded(scenario) / "m.onnx")
     inferred = scenario.startswith("unmarked")

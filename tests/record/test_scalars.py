@@ -50,6 +50,12 @@ def test_a_marked_scalar_reaches_its_arguments(export, follows, scenario):
     follows(scenario)
 
 
+@pytest.mark.parametrize("scenario", ["every_width", "scalar_in_a_loop", "scalar_behind_a_guard"])
+def test_a_streamed_call_keeps_its_bindings(leapp, export, scenario):
+    export(scenario)
+    leapp("validate", "--exact", "m.onnx", env={"LEAPP_MOST_GRAPH_NODES": "0"})
+
+
 def test_inspect_shows_every_binding(leapp, export):
     export("every_width")
     bindings = leapp.json("inspect", "m.onnx")["regions"][0]["bindings"]
