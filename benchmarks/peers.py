@@ -108,34 +108,19 @@ class Torch(Streamed):
             torch.empty_like(tensor, memory_format=torch.contiguous_format)
             for tensor in self.function(*static)
         ]
-        inputs, outputs = [f"x{i}" for i in range(len(static))], [f"y{i}" for i in range(len(results))]
-        torch.onnx.export(
-            self._as_module(),
-            tuple(static),
-            "peer.onnx",
-            input_names=inputs,
-            output_names=outputs,
-            dynamo=False,
-        )
+        exported = torch.onnx.export(self._as_module(), tuple(static), "peer.onnx", dynamo=True).model.graph
         settings = {"enable_cuda_graph": "1", "user_compute_stream": str(self.stream.value)}
         session = runtime.InferenceSession("peer.onnx", providers=[("CUDAExecutionProvider", settings)])
         binding, options = session.io_binding(), runtime.RunOptions()
         options.add_run_config_entry("disable_synchronize_execution_providers", "1")
         # Without this entry, run_with_iobinding (1.30 to 1.32) throws and catches a C++ exception per call.
         options.add_run_config_entry("gpu_graph_id", "1")
-        for bind, names, tensors in (
-            (binding.bind_input, inputs, static),
-            (binding.bind_output, outputs, results),
+        for bind, ports, tensors in (
+            (binding.bind_input, exported.inputs, static),
+            (binding.bind_output, exported.outputs, results),
         ):
-            for name, tensor in zip(names, tensors):
-                bind(
-                    name,
-                    "cuda",
-                    0,
-                    tensor.new_empty(0).cpu().numpy().dtype,
-                    tuple(tensor.shape),
-                    tensor.data_ptr(),
-                )
+            for port, tensor in zip(ports, tensors):
+                bind(port.name, "cuda", 0, int(port.dtype), tuple(tensor.shape), tensor.data_ptr())
 
         def call(values: Arrays) -> Arrays:
             torch._foreach_copy_(static, values)
