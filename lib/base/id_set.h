@@ -53,7 +53,7 @@ class IdSet {
   IdSet() = default;
   IdSet(std::initializer_list<Id> ids) { insert(ids.begin(), ids.end()); }
   template <std::input_iterator Source>
-  IdSet(Source first, Source last) {
+  IdSet(const Source& first, const Source& last) {
     insert(first, last);
   }
 
@@ -80,7 +80,7 @@ class IdSet {
     return is_new;
   }
   template <std::input_iterator Source>
-  void insert(Source first, Source last) {
+  void insert(Source first, const Source& last) {
     for (; first != last; ++first) insert(*first);
   }
 
@@ -89,7 +89,8 @@ class IdSet {
   void erase(Id id) {
     if (!contains(id)) return;
     const auto run = std::ranges::lower_bound(runs_, number_of(id), {}, &Run::number);
-    if ((run->bits &= ~bit_of(id)) == 0) runs_.erase(run);
+    run->bits &= ~bit_of(id);
+    if (run->bits == 0) runs_.erase(run);
   }
   template <typename Test>
   void erase_if(Test test) {

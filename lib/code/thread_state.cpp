@@ -1,5 +1,6 @@
 #include "code/thread_state.h"
 
+#include <algorithm>
 #include <bit>
 
 namespace leapp {
@@ -67,18 +68,22 @@ void ThreadState::write_predicate(int number, Predication guard, Provenance prov
 }
 
 Value ThreadState::read_stack(int32_t offset) const {
-  const auto found = stack_.find(offset & ~3);
-  return found == stack_.end() ? Value{} : found->second;
+  const auto found = std::ranges::lower_bound(*stack_, offset & ~3, {}, &Stack::value_type::first);
+  return found == stack_->end() || found->first != (offset & ~3) ? Value{} : found->second;
 }
 
 Provenance ThreadState::read_whole_stack() const {
   Provenance provenance = Provenance::kNone;
-  for (const auto& [offset, value] : stack_) provenance = table_->unite(provenance, value.provenance);
+  for (const auto& [offset, value] : *stack_) provenance = table_->unite(provenance, value.provenance);
   return provenance;
 }
 
 void ThreadState::write_stack(int32_t offset, Value value, bool replaces) {
-  Value& slot = stack_[offset & ~3];
+  if (stack_.use_count() > 1) stack_ = std::make_shared<Stack>(*stack_);
+  auto found = std::ranges::lower_bound(*stack_, offset & ~3, {}, &Stack::value_type::first);
+  if (found == stack_->end() || found->first != (offset & ~3))
+    found = stack_->emplace(found, offset & ~3, Value{});
+  Value& slot = found->second;
   slot = replaces ? value : Value{table_->unite(slot.provenance, value.provenance)};
 }
 
@@ -126,12 +131,22 @@ bool ThreadState::merge(const ThreadState& other) {
   for (int number = 0; number < kPredicateCount; ++number) {
     update(predicates_[number], table_->unite(predicates_[number], other.predicates_[number]));
   }
-  for (const auto& [offset, value] : other.stack_) {
-    const auto [slot, added] = stack_.try_emplace(offset, value);
-    changed |= added;
-    update(slot->second, either(slot->second, value, *table_));
+  return (stack_ != other.stack_ && merge_stack(*other.stack_)) || changed;
+}
+
+bool ThreadState::merge_stack(const Stack& other) {
+  Stack both;
+  both.reserve(std::max(stack_->size(), other.size()));
+  auto ours = stack_->begin();
+  for (const auto& [offset, value] : other) {
+    while (ours != stack_->end() && ours->first < offset) both.push_back(*ours++);
+    const bool is_shared = ours != stack_->end() && ours->first == offset;
+    both.emplace_back(offset, is_shared ? either((ours++)->second, value, *table_) : value);
   }
-  return changed;
+  both.insert(both.end(), ours, stack_->end());
+  if (both == *stack_) return false;
+  stack_ = std::make_shared<Stack>(std::move(both));
+  return true;
 }
 
 }  // namespace leapp

@@ -1,7 +1,8 @@
 #pragma once
 
 #include <array>
-#include <map>
+#include <memory>
+#include <utility>
 #include <vector>
 
 #include "code/provenance.h"
@@ -71,13 +72,17 @@ class ThreadState {
     bool operator==(const Register&) const = default;
   };
 
+  /// Sorted by offset. A stack may have thousands of words, and few blocks write to it, so copies share one.
+  using Stack = std::vector<std::pair<int32_t, Value>>;
+
+  bool merge_stack(const Stack& other);
   Register split_by(int predicate, const Register& original) const;
   Register merged(size_t number, const ThreadState& other) const;
 
   ProvenanceTable* table_;
   std::vector<Register> registers_;
   std::array<Provenance, kPredicateCount> predicates_{};
-  std::map<int32_t, Value> stack_;
+  std::shared_ptr<Stack> stack_ = std::make_shared<Stack>();
 
   // A bit for each predicate: that some register may be split by it, and that a branch has settled it.
   uint32_t splitting_predicates_ = 0;

@@ -144,9 +144,12 @@ Allocations reachable_from(const Journal& journal, const Call& call, const Alloc
     const AllocationId holder = open.back();
     open.pop_back();
     for (const AllocationId id : call.targets_of(holder)) {
+      if (reached.contains(id)) continue;
       const bool seen =
           call.start_contents.contains(id) || journal.allocations.at(id).kind >= journal::MemoryKind::kGraph;
-      if (seen && call.evidence_of(holder, id) >= least && reached.insert(id)) open.push_back(id);
+      if (!seen || call.evidence_of(holder, id) < least) continue;
+      reached.insert(id);
+      open.push_back(id);
     }
   }
   return reached;
