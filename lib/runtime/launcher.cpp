@@ -90,13 +90,24 @@ void Launcher::prepare(const Tensors& tensors) {
   bound_graph();
 }
 
+/// The driver may refuse a launch of a streamed call after others have begun, and later work must follow
+/// those.
+void Launcher::launch_part(const CallGraph& graph, size_t cut, CUstream stream) {
+  try {
+    graph.launch(cut, stream);
+  } catch (const Error&) {
+    driver().cuEventRecord(done_.get(), stream);
+    throw;
+  }
+}
+
 /// Runs every segment but the last.
 void Launcher::pass_guards(const CallGraph& graph, CUstream stream) {
   const RelaxedCapture relaxed;
   follow_earlier_work(stream);
   guards_.back_up(stream);
   for (size_t cut = 0; cut < graph.cut_count(); ++cut) {
-    graph.launch(cut, stream);
+    launch_part(graph, cut, stream);
     guards_.enforce(graph.guards(cut), stream);
   }
 }
@@ -117,7 +128,7 @@ void Launcher::launch(const Tensors& tensors, CUstream stream) {
     // The driver orders the launches of one graph itself, on whichever streams they are.
     follow_earlier_work(stream);
   }
-  graph.launch(graph.cut_count(), stream);
+  launch_part(graph, graph.cut_count(), stream);
   end_work(stream);
   last_launched_ = &graph;
   if (binder_.staged(false) == nullptr) return;

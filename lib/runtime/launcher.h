@@ -37,6 +37,7 @@ class Launcher {
  private:
   CallGraph& bound_graph();
   void follow_earlier_work(CUstream stream);
+  void launch_part(const CallGraph& graph, size_t cut, CUstream stream);
   void pass_guards(const CallGraph& graph, CUstream stream);
   void join_capture(const Tensors& tensors, CUstream stream);
 

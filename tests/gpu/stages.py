@@ -14,7 +14,7 @@ def check_validates_and_profiles(leapp):
 
 
 def check_streamed(leapp, file="m.onnx"):
-    """The model must give the same bits when its launches go on the stream one by one, as a long call's do."""
+    """The model must give the same bits when its call is streamed, as a long one is."""
     leapp("validate", file, "--exact", env={"LEAPP_MOST_GRAPH_NODES": "0"})
 
 
