@@ -1,7 +1,7 @@
 # Apart from the analysis, because the recorder takes this one into the traced process.
 leapp_library(cubin
   SOURCES attributes.cpp cubin.cpp cubin_sections.cpp debug_tables.cpp elf_image.cpp entry_wait.cpp elf_writer.cpp
-          cubin_needs.cpp remove_kernels.cpp
+          cubin_needs.cpp prologue.cpp sm90.cpp remove_kernels.cpp
   DEPENDS base)
 
 leapp_library(ptx SOURCES ptx_functions.cpp ptx_needs.cpp ptx_outline.cpp ptx_rewrite.cpp ptx_tokens.cpp DEPENDS base)

@@ -101,10 +101,28 @@ std::vector<Elf64_Phdr> segments_at(uint64_t offset, ByteSpan original,
 
 }  // namespace
 
+std::vector<NewSection> sections_of(const ElfImage& image) {
+  const uint64_t table = load<Elf64_Ehdr>(image.bytes(), 0).e_shoff;
+  std::vector<NewSection> sections(1);
+  uint64_t total_bytes = 0;
+  for (size_t index = 1; index < image.sections().size(); ++index) {
+    const ElfSection& section = image.sections()[index];
+    const ByteSpan contents = takes_room(section.type) ? image.contents(section) : ByteSpan{};
+    total_bytes += contents.size();
+    if (total_bytes > 2 * image.bytes().size()) reject_cubin("its sections overlap");
+    sections.push_back({load<Elf64_Shdr>(image.bytes(), table + index * sizeof(Elf64_Shdr)),
+                        {contents.begin(), contents.end()}});
+  }
+  return sections;
+}
+
 Bytes write_elf(const ElfImage& original, const std::vector<NewSection>& sections, uint32_t names_index) {
   auto header = load<Elf64_Ehdr>(original.bytes(), 0);
   Bytes image(sizeof(header));
-  std::vector<Elf64_Shdr> headers = place(sections, image, 2 * original.bytes().size());
+  uint64_t most_bytes = 2 * original.bytes().size();
+  for (const auto& [old, contents] : sections)
+    most_bytes += contents.size() - std::min(contents.size(), old.sh_size);
+  std::vector<Elf64_Shdr> headers = place(sections, image, most_bytes);
 
   // Numbers that do not fit the header's 16 bits are kept in the null section.
   header.e_shnum = headers.size() < SHN_LORESERVE ? headers.size() : 0;

@@ -13,6 +13,9 @@ struct NewSection {
   Bytes contents;
 };
 
+/// The sections of an image as they are, the null one first. Throws Error if they overlap.
+std::vector<NewSection> sections_of(const ElfImage& image);
+
 /// An image like `original` that has these sections, the null one first, in the order in which they lay in
 /// the file. Sections that shared their bytes still do, and each segment covers what is left of its sections.
 /// Throws Error if the original's layout is malformed.

@@ -2,11 +2,10 @@
 
 // A kernel may be started before the one that it depends on has ended only if it touches no memory until it
 // has waited for that one, as `cudaGridDependencySynchronize` does. Few kernels are written so. This gives
-// them that wait, ahead of their first instruction, and changes nothing else that they do.
+// them that wait, at the end of their prologue, and changes nothing else that they do.
 //
-// Inserting instructions would move every offset that the cubin's tables hold. So the first instruction
-// becomes a jump into the padding behind the kernel, which waits, lets the next kernel start, does what the
-// first instruction did, and jumps back.
+// Inserting instructions would move every offset that the cubin's tables hold. So the waits lie in detours
+// behind the kernel; see code/prologue.h.
 
 #include <set>
 #include <string>

@@ -7,6 +7,7 @@
 
 #include "code/ptx.h"
 #include "code/ptx_rewrite.h"
+#include "code/sm90.h"
 #include "program/traversal.h"
 
 namespace leapp {
@@ -90,8 +91,8 @@ void add_candidates(const Program& program, KernelId id, const std::vector<const
   std::vector<std::pair<LaunchConstants, size_t>> variants{counts.begin(), counts.end()};
   std::ranges::stable_sort(variants, std::greater{}, [](const auto& variant) { return variant.second; });
   variants.resize(std::min(variants.size(), kMostCopiesOfAKernel));
-  const bool waits =
-      program.target.architecture >= kFirstArchitectureWithEarlyStarts && can_add_ptx_waits(general);
+  // The pass `early-start` changes sm_90's machine code, where it can put the wait after the prologue.
+  const bool waits = program.target.architecture > sm90::kArchitecture && can_add_ptx_waits(general);
   const std::string waiting = waits ? add_ptx_waits(general, {kernel.symbol}) : general;
   const bool same_by_construction = kernel.effects.order_dependent() && !may_fuse_floats(general);
   for (const auto& [constants, count] : variants) {

@@ -111,8 +111,8 @@ struct Kernel {
   std::vector<ByteRange> parameters;  ///< where each parameter lies in the parameter block
   Effects effects;
 
-  /// The kernel's first instruction waits for the launches that it depends on. The runtime may therefore
-  /// start the kernel before those have ended.
+  /// The kernel waits for the launches that it depends on before it uses any memory but its own. The runtime
+  /// may therefore start the kernel before those have ended.
   bool waits_first = false;
 
   /// If the runtime compiles the kernel's PTX for a GPU that has early starts, it adds that wait.

@@ -12,6 +12,7 @@ exports from the same trace.
 """
 
 import json
+import re
 from pathlib import Path
 
 import numpy as np
@@ -89,15 +90,23 @@ def test_a_changed_constant_is_located_in_its_load_block(leapp, file_tool, folde
     ],
 )
 def test_a_trace_of_version_1_gives_the_model_that_it_gave_then(leapp, file_tool, kept, exported):
+    """Only the code differs. Kernels now wait later, and a guard's PTX has the oldest driver's version."""
+
     def contents(model):
         report = leapp.json("inspect", model)
         shown = {key: report[key] for key in report.keys() - {"path", "model_hash", "sizes"}}
-        return shown, json.loads(file_tool("index", model))["blobs"]
+        for module in shown["modules"]:
+            del module["size_bytes"]
+        for note in (note for region in shown["regions"] for note in region["notes"]):
+            note["text"] = re.sub(r"^(export pass 'early-start'.*), code from .*", r"\1", note["text"])
+        index = json.loads(file_tool("index", model))
+        cubins = {module.get("cubin") for module in index["modules"]}
+        return shown, [blob for number, blob in enumerate(index["blobs"]) if number not in cubins]
 
     model = FORMATS / "1" / kept
     leapp("export-onnx", model.with_name("t.leapp"), "-o", "m.onnx", "--yaml", "m.yaml")
+    leapp("validate", exported, "--exact", "--against", model.with_name("t.leapp"))
     (shown, blobs), (expected, old_blobs) = contents(exported), contents(model)
-    # Only a guard's PTX differs: it had NVRTC's version, and now has the one that the oldest driver knows.
     guards = [module for module in expected["modules"] if module["origin"] == "leapp"]
     for module in guards:
         module["ptx"] |= {"version": "8.4", "cuda_version": "12.4"}

@@ -53,7 +53,8 @@ add_custom_target(kernel_corpus DEPENDS ${cubins})
 leapp_test(code SOURCES cubin_test.cpp dataflow_test.cpp nvdisasm_test.cpp remove_kernels_test.cpp
            entry_wait_test.cpp ptx_rewrite_test.cpp ptx_test.cpp DEPENDS effects ptx)
 target_compile_definitions(code_test PRIVATE LEAPP_NVCC="${CUDAToolkit_NVCC_EXECUTABLE}")
-leapp_test(effects SOURCES effects_test.cpp pointer_stores_test.cpp special_registers_test.cpp DEPENDS effects)
+leapp_test(effects SOURCES effects_test.cpp pointer_stores_test.cpp prologue_test.cpp special_registers_test.cpp
+           DEPENDS effects)
 set_tests_properties(effects PROPERTIES SKIP_RETURN_CODE 77)
 foreach(test code_test effects_test)
   add_dependencies(${test} kernel_corpus)

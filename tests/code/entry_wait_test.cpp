@@ -36,7 +36,13 @@ TEST_CASE("a kernel is left alone if the loader writes to its first instruction 
     CHECK((cubin == with_relocation_at(offset)));
   }
   Bytes cubin = with_relocation_at(20);
+  const auto second_instruction = [&] {
+    const ElfImage image{cubin};
+    return load<std::array<uint64_t, 2>>(image.contents(*image.find_section(".text.add")), 16);
+  };
+  const auto before = second_instruction();
   CHECK(add_entry_waits(cubin, {"add"}).contains("add"));
+  CHECK(second_instruction() == before);
 }
 
 /// The offset in the cubin of one of the kernel's attributes that has no more than its first four bytes.
@@ -56,13 +62,10 @@ TEST_CASE("a changed kernel says that it lets the next one start, if its cubin h
   constexpr uint32_t kUnused = 0x006d02;
   constexpr uint32_t kUsed = 0x016d02;
   Bytes cubin = corpus_cubin("stores", 90);
-  const uint64_t changed = find_short_attribute(cubin, "add");
-  const uint64_t other = find_short_attribute(cubin, "gather");
-  store(cubin, changed, kUnused);
-  store(cubin, other, kUnused);
+  for (const char* kernel : {"add", "gather"}) store(cubin, find_short_attribute(cubin, kernel), kUnused);
   REQUIRE(add_entry_waits(cubin, {"add"}).contains("add"));
-  CHECK(load<uint32_t>(cubin, changed) == kUsed);
-  CHECK(load<uint32_t>(cubin, other) == kUnused);
+  CHECK(load<uint32_t>(cubin, find_short_attribute(cubin, "add")) == kUsed);
+  CHECK(load<uint32_t>(cubin, find_short_attribute(cubin, "gather")) == kUnused);
 }
 
 }  // namespace
