@@ -48,17 +48,13 @@ class Detours {
   explicit Detours(Code& code) : code_(code) {}
 
   void add(Instruction instruction) { code_.push_back(instruction); }
-  void add_wait() {
-    add(kWait);
-    add(kStartNext);
-  }
   void add_branch(Instruction branch, int64_t target) { add(with_target(branch, next(), target)); }
 
   /// Returns the position of code that waits, and then jumps to `target`.
   int64_t waiting_way_to(int64_t target) {
     const auto [way, is_new] = ways_.emplace(target, next());
     if (is_new) {
-      add_wait();
+      add(kWait);
       add_branch(kJump, target);
     }
     return way->second;
@@ -95,10 +91,12 @@ std::optional<Code> wait_after_prologue(Code code, const std::set<size_t>& pinne
       target = detours.waiting_way_to(*target);
       code[position] = with_target(code[position], position, *target);
     }
-    if (!falls_through(code[position]) || prologue[position + 1]) continue;
+    const bool ends = falls_through(code[position]) && !prologue[position + 1];
+    if (!ends && position != 0) continue;
     const Instruction moved = detours.leave_at(position);
+    if (position == 0) detours.add(kStartNext);
     target ? detours.add_branch(moved, *target) : detours.add(moved);
-    detours.add_wait();
+    if (ends) detours.add(kWait);
     detours.add_branch(kJump, position + 1);
   }
   // The GPU fetches instructions ahead, in lines of eight.

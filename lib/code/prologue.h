@@ -12,10 +12,10 @@
 
 namespace leapp {
 
-/// Returns a kernel's code in which every path out of the prologue waits and then lets the next kernel start,
-/// or nothing if the code is not laid out as the compiler always does. No instruction changes its position,
-/// except that some make way for a jump to a detour behind the kernel. Those at the `pinned` positions stay
-/// where they are.
+/// Returns a kernel's code that lets the next kernel start at once, and waits on every path out of its
+/// prologue. Returns nothing if the code is not laid out as the compiler always does. No instruction changes
+/// its position, except that some make way for a jump to a detour behind the kernel. Those at the `pinned`
+/// positions stay where they are.
 std::optional<std::vector<sm90::Instruction>> wait_after_prologue(std::vector<sm90::Instruction> code,
                                                                   const std::set<size_t>& pinned);
 
