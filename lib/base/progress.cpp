@@ -4,6 +4,7 @@
 #include <mutex>
 #include <utility>
 
+#include "base/log.h"
 #include "base/text.h"
 
 namespace leapp {
@@ -58,6 +59,7 @@ ProgressLine* line = nullptr;  // never destroyed, as other threads may outlast 
 }  // namespace
 
 Progress::Progress(std::string activity, uint64_t total) : activity_(std::move(activity)), total_(total) {
+  log(LogLevel::kDebug, activity_);
   if (line != nullptr) line->open(*this);
 }
 

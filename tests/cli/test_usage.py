@@ -111,6 +111,10 @@ def test_results_go_to_stdout_and_logs_to_stderr(leapp, policy):
     assert verbose.stdout == plain.stdout
 
 
+def test_a_verbose_log_names_each_step_that_a_terminal_shows(leapp, policy):
+    assert "debug: optimising: plan" in leapp("export-onnx", "-v", "t.leapp", "-o", "m.onnx").stderr
+
+
 def test_with_a_trace_on_stdout_the_report_is_a_log(leapp, policy, tmp_path):
     to_file = leapp("prune", "--keep", "action", "t.leapp", "-o", "p.leapp")
     assert "removed outputs: 'value'" in to_file.text
