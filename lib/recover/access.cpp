@@ -27,8 +27,6 @@ bool is_loaded(const Kernel& kernel, uint64_t at) {
          });
 }
 
-void add(Allocations& to, const Allocations& more) { to.insert(more.begin(), more.end()); }
-
 /// Everything that the submission's pieces may write between them.
 Allocations may_write(const Journal& journal, const Call& call, const journal::Submission& submission) {
   Allocations writes;
@@ -37,7 +35,7 @@ Allocations may_write(const Journal& journal, const Call& call, const journal::S
     if (launch == nullptr || !journal.kernels[launch->kernel].effects.analysed()) {
       writes.insert(work.reached.begin(), work.reached.end());
     } else {
-      add(writes, access_of(journal, call, *launch, pointers_of_launch(journal, work)).writes);
+      writes.merge(access_of(journal, call, *launch, pointers_of_launch(journal, work)).writes);
     }
   }
   return writes;
@@ -166,7 +164,7 @@ AllocationAccess access_of(const Journal& journal, const Call& call, const journ
     for (const Pointer& pointer : pointers) access.reads.insert(pointer.owner);
     for (const journal::Variable& variable : journal.variables[kernel.module])
       access.reads.insert(variable.allocation);
-    add(access.reads, reachable_from(journal, call, access.reads));
+    access.reads.merge(reachable_from(journal, call, access.reads));
     for (const Pointer& pointer : certain) access.certain_reads.insert(pointer.owner);
     access.writes = access.dereferenced = access.reads;
     return access;
@@ -175,16 +173,16 @@ AllocationAccess access_of(const Journal& journal, const Call& call, const journ
   const auto resolve = [&](const Access& roots, Allocations& accessed) {
     const Allocations holders = owners(roots.indirect);
     accessed = reachable_from(journal, call, holders);
-    add(access.dereferenced, holders);
-    add(access.dereferenced, accessed);
-    add(accessed, owners(roots.direct));
+    access.dereferenced.merge(holders);
+    access.dereferenced.merge(accessed);
+    accessed.merge(owners(roots.direct));
   };
   resolve(kernel.effects.reads, access.reads);
   resolve(kernel.effects.writes, access.writes);
-  add(access.reads, access.dereferenced);
+  access.reads.merge(access.dereferenced);
   access.certain_reads = owners_of(journal, kernel, certain, kernel.effects.reads.direct);
   const Allocations tables = owners_of(journal, kernel, certain, kernel.effects.reads.indirect);
-  add(access.certain_reads, reachable_from(journal, call, tables, Evidence::kStored));
+  access.certain_reads.merge(reachable_from(journal, call, tables, Evidence::kStored));
   return access;
 }
 

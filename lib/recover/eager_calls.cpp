@@ -89,7 +89,7 @@ class CallFollower {
         renewed.insert(reference.pointer.owner);
     }
     Allocations used = usage.access.reads;
-    used.insert(usage.access.writes.begin(), usage.access.writes.end());
+    used.merge(usage.access.writes);
     EagerRun run;
     for (const AllocationId id : used)
       run.push_back(

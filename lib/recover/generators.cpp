@@ -426,8 +426,8 @@ Allocations find_generator_states(const AlignedCalls& aligned, const Usage& usag
     const journal::Work* work = aligned.captured().steps[index].work;
     const AllocationAccess& access = usage.steps[index].access;
     Allocations& found = work != nullptr && keeps_generator_state(aligned.journal, *work) ? states : others;
-    found.insert(access.reads.begin(), access.reads.end());
-    found.insert(access.writes.begin(), access.writes.end());
+    found.merge(access.reads);
+    found.merge(access.writes);
   }
   for (size_t call = aligned.first_steady; !states.empty() && call < aligned.last(); ++call) {
     // Two regions with a copy of one state each would draw the same numbers.

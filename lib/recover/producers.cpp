@@ -174,7 +174,7 @@ std::optional<IndirectProducer> ProducerSearch::indirect_producer_of(const Call&
       if (const auto owner = owner_of_work(event); owner && !holds(*owner->call, events.back()))
         return IndirectProducer{owner->region, nullptr, last_work};
       if (last_work.empty()) last_work = *work.signature + at_site(submission->site);
-      needed.insert(access.reads.begin(), access.reads.end());
+      needed.merge(access.reads);
     }
   }
   return std::nullopt;

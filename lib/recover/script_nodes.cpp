@@ -46,7 +46,7 @@ std::vector<StepFlow> flows_of(const Journal& journal, const Call& call) {
   for (const RecordedStep& step : call.steps) {
     StepFlow& flow = flows.emplace_back(flow_of(journal, call, step));
     flow.from_ports = step.marker != nullptr || intersect(flow.reads, from_ports);
-    if (flow.from_ports) from_ports.insert(flow.writes.begin(), flow.writes.end());
+    if (flow.from_ports) from_ports.merge(flow.writes);
   }
   std::map<std::string, size_t> later;
   for (StepFlow& flow : flows | std::views::reverse)
@@ -89,7 +89,7 @@ void mark_live_steps(const Journal& journal, std::span<const StepFlow> flows, Ne
     const RecordedStep& step = *flow.step;
     if (step.marker != nullptr && enters(*step.marker)) needs.enter(journal, *step.marker);
     if (step.marker != nullptr || step.download() != nullptr || needs.include(flow)) live.insert(flow.key);
-    if (live.contains(flow.key)) needs.whole.insert(flow.reads.begin(), flow.reads.end());
+    if (live.contains(flow.key)) needs.whole.merge(flow.reads);
   }
   carried.whole.merge(needs.whole);
   carried.beside_ports.merge(needs.beside_ports);

@@ -96,8 +96,7 @@ class UsageFinder {
     }
     for (const AllocationId id : usage.access.reads) usage_.buffers[id].id = id;
     for (const AllocationId id : usage.access.writes) usage_.buffers[id].id = id;
-    if (step.work != nullptr && !is_vendor_launch(step))
-      known_writes_.insert(usage.access.writes.begin(), usage.access.writes.end());
+    if (step.work != nullptr && !is_vendor_launch(step)) known_writes_.merge(usage.access.writes);
     for (const AllocationId id : usage.access.dereferenced) usage_.buffers[id].dereferenced = true;
     return usage;
   }
@@ -112,7 +111,7 @@ class UsageFinder {
     }
     AllocationAccess& access = usage.access = access_of(journal_, call_, launch, pointers);
     Allocations all = access.reads;
-    all.insert(access.writes.begin(), access.writes.end());
+    all.merge(access.writes);
     for (const AllocationId id : all) {
       const MemoryKind kind = journal_.allocations.at(id).kind;
       if (is_modelled(kind)) continue;

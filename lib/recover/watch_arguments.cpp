@@ -314,7 +314,7 @@ Assumptions::Assumptions(const Capture& capture) {
     const journal::PortMarker* marker = captured.steps[step].marker;
     if (!capture.questions.marked && marker != nullptr && !enters(*marker) &&
         captured.steps[step].submission == nullptr)
-      outlasting.insert(usage.access.reads.begin(), usage.access.reads.end());
+      outlasting.merge(usage.access.reads);
   }
   if (aligned.journal.start.pools_on) return;
   const std::map<AllocationId, AllocationId> rebindings = find_rebindings(aligned, capture.usage);

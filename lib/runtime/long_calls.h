@@ -23,8 +23,6 @@ struct StepRun {
   size_t begin = 0;
   size_t end = 0;
   bool needs_graph = false;
-
-  bool operator==(const StepRun&) const = default;
 };
 
 /// Divides the steps from `begin` on. Loops, branches and launches with bound arguments need a graph. All the
