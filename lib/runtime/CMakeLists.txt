@@ -28,8 +28,9 @@ leapp_library(replay
   SOURCES arena.cpp argument_nodes.cpp binder.cpp call_graph.cpp call_nodes.cpp call_plan.cpp compile_ptx.cpp
           conditional_nodes.cpp block_schedule.cpp merged_transfers.cpp prefetch.cpp seeding.cpp
           driver_launch.cpp early_starts.cpp graph_allocations.cpp guards.cpp host_memory.cpp kernel_images.cpp
-          launcher.cpp long_calls.cpp lowered_call.cpp lowering.cpp model.cpp modules.cpp portability.cpp schedule.cpp session.cpp
-          sharing.cpp stepwise_control.cpp storage.cpp tuning.cpp uploader.cpp
+          launcher.cpp long_calls.cpp lowered_call.cpp lowering.cpp model.cpp modules.cpp portability.cpp
+          repeat_finder.cpp schedule.cpp session.cpp sharing.cpp stepwise_control.cpp storage.cpp streamer.cpp
+          tuning.cpp uploader.cpp
   DEPENDS compile_cache cubin cuda program ptx
   PRIVATE Threads::Threads)
 

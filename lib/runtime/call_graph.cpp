@@ -11,21 +11,22 @@ CallGraph::CallGraph(const LoweredCall& call, const Schedule& schedule, Placemen
                      std::span<const CUdeviceptr> addresses)
     : placement_(std::move(placement)),
       needs_upload_(call.has_bindings),
-      is_streamed_(is_long_call(call)),
-      nodes_(call, is_streamed_ ? for_one_stream(schedule) : schedule, placement_),
+      nodes_(call, is_long_call(call) ? for_one_stream(schedule) : schedule, placement_),
       cuts_(find_cuts(call.program(), nodes_.steps())) {
   nodes_.bind(addresses);
+  if (is_long_call(call)) streamer_ = std::make_unique<Streamer>(call, nodes_);
   size_t begin = 0;
   for (const Cut& cut : cuts_) add_segments(call, std::exchange(begin, cut.end), cut.end, schedule);
   add_segments(call, begin, nodes_.steps().size(), schedule);
 }
 
 void CallGraph::add_segments(const LoweredCall& call, size_t begin, size_t end, const Schedule& schedule) {
-  if (is_streamed_) {
+  if (is_streamed()) {
     for (const StepRun& run : divide_long_call(call, nodes_.steps().first(end), begin)) {
       if (run.needs_graph) {
         add_graph(run.begin, run.end, schedule);
       } else {
+        streamer_->add(run.begin, run.end);
         segments_.push_back({run.begin, run.end});
       }
     }
@@ -38,19 +39,18 @@ void CallGraph::add_segments(const LoweredCall& call, size_t begin, size_t end, 
 void CallGraph::add_graph(size_t begin, size_t end, const Schedule& schedule) {
   Graph graph = make_graph();
   nodes_.add_to(graph.get(), begin, end, {});
-  CUgraphExec executable = nullptr;
   const unsigned int flags = schedule.priorities ? CUDA_GRAPH_INSTANTIATE_FLAG_USE_NODE_PRIORITY : 0;
-  check_launched(driver().cuGraphInstantiate(&executable, graph.get(), flags), "the model as a graph");
-  segments_.push_back({begin, end, std::move(graph), ExecutableGraph{executable}});
+  ExecutableGraph executable = instantiate(graph.get(), flags);
+  segments_.push_back({begin, end, std::move(graph), std::move(executable)});
 }
 
-void CallGraph::launch(size_t cut, CUstream stream) const {
+void CallGraph::launch(size_t cut, CUstream stream) {
   for (size_t index = first_segments_[cut]; index < first_segments_[cut + 1]; ++index) {
     const Segment& segment = segments_[index];
     if (segment.executable) {
       check(driver().cuGraphLaunch(segment.executable.get(), stream), "run the model");
     } else {
-      nodes_.issue(segment.begin, segment.end, stream);
+      streamer_->launch(segment.begin, segment.end, stream);
     }
   }
 }

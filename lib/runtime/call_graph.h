@@ -1,9 +1,11 @@
 #pragma once
 
+#include <memory>
 #include <span>
 #include <vector>
 
 #include "runtime/call_nodes.h"
+#include "runtime/streamer.h"
 
 namespace leapp {
 
@@ -26,17 +28,17 @@ class CallGraph {
 
   size_t cut_count() const { return cuts_.size(); }
   std::span<const CallStep> guards(size_t cut) const;
-  bool is_streamed() const { return is_streamed_; }
+  bool is_streamed() const { return streamer_ != nullptr; }
 
   /// Launches the steps that end with this cut, or for `cut_count()` the rest.
-  void launch(size_t cut, CUstream stream) const;
+  void launch(size_t cut, CUstream stream);
 
  private:
   struct Segment {
     size_t begin = 0;
     size_t end = 0;
     Graph graph;                 ///< kept because updates name its nodes
-    ExecutableGraph executable;  ///< null if the steps are launched one by one
+    ExecutableGraph executable;  ///< null if the steps are the streamer's
   };
 
   void add_segments(const LoweredCall& call, size_t begin, size_t end, const Schedule& schedule);
@@ -44,8 +46,8 @@ class CallGraph {
 
   Placement placement_;
   bool needs_upload_;
-  bool is_streamed_;
   CallNodes nodes_;
+  std::unique_ptr<Streamer> streamer_;  ///< only for a long call
   std::vector<Cut> cuts_;
   std::vector<Segment> segments_;
   std::vector<size_t> first_segments_{

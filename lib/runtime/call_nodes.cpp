@@ -134,16 +134,9 @@ std::vector<CUgraphNode> CallNodes::add_range(ConditionalNodes& conditionals, CU
   return last;
 }
 
-void CallNodes::issue(size_t begin, size_t end, CUstream stream) const {
-  for (size_t position = begin; position < end; ++position) {
-    const CallStep& step = steps_[position];
-    const auto own = own_.find(position);
-    const DriverLaunch& launch =
-        own != own_.end() ? own->second.launch : call_.launch_of(*operation_of(call_.program(), step));
-    const CUresult result =
-        issue_launch(launch, stream, position > begin && step.starts_during == position - 1);
-    if (result != CUDA_SUCCESS) check_launched(result, describe(call_.program(), step));
-  }
+CallNodes::StepLaunch CallNodes::launch_of(size_t step) const {
+  if (const auto own = own_.find(step); own != own_.end()) return {&own->second.launch, true};
+  return {&call_.launch_of(*operation_of(call_.program(), steps_[step]))};
 }
 
 CUresult CallNodes::update(size_t step, CUgraphExec executable) {

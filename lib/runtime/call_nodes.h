@@ -27,8 +27,13 @@ class CallNodes {
   /// Adds every step to a graph that the caller will instantiate and launch, and gives the same.
   std::vector<CUgraphNode> add_to_callers(CUgraph graph, std::span<const CUgraphNode> after);
 
-  /// Puts the steps from `begin` to `end` on the stream, one after another. None of them may need a graph.
-  void issue(size_t begin, size_t end, CUstream stream) const;
+  struct StepLaunch {
+    const DriverLaunch* launch = nullptr;
+    bool varies = false;  ///< `bind` may change it
+  };
+
+  StepLaunch launch_of(size_t step) const;
+  CUgraphNode node_of(size_t added_step) const { return nodes_[added_step]; }
 
   /// Gives an added step's launch to an executable of that graph.
   CUresult update(size_t step, CUgraphExec executable);

@@ -102,6 +102,12 @@ CUresult update_node(const DriverLaunch& launch, void** arguments, CUgraphExec g
   return driver().cuGraphExecKernelNodeSetParams(graph, node, &config);
 }
 
+ExecutableGraph instantiate(CUgraph graph, unsigned int flags) {
+  CUgraphExec executable = nullptr;
+  check_launched(driver().cuGraphInstantiate(&executable, graph, flags), "the model as a graph");
+  return ExecutableGraph{executable};
+}
+
 CUresult issue_launch(const DriverLaunch& launch, CUstream stream, bool early) {
   if (launch.function == nullptr) return CUDA_SUCCESS;
   std::vector<void*> arguments = arguments_of(launch);

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "cuda/driver.h"
+#include "cuda/handles.h"
 #include "program/kernel.h"
 #include "program/operation.h"
 #include "runtime/scalar_kernels.h"
@@ -42,6 +43,9 @@ struct Preferences {
 CUresult add_node(const DriverLaunch& launch, CUgraph graph, std::span<const Dependency> after,
                   Preferences preferences, CUgraphNode& node);
 CUresult update_node(const DriverLaunch& launch, void** arguments, CUgraphExec graph, CUgraphNode node);
+
+/// Throws Error as `check_launched` does.
+ExecutableGraph instantiate(CUgraph graph, unsigned int flags);
 
 /// If `early`, the kernel may start while the one before it on the stream still runs.
 CUresult issue_launch(const DriverLaunch& launch, CUstream stream, bool early = false);

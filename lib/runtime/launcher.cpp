@@ -92,7 +92,7 @@ void Launcher::prepare(const Tensors& tensors) {
 
 /// The driver may refuse a launch of a streamed call after others have begun, and later work must follow
 /// those.
-void Launcher::launch_part(const CallGraph& graph, size_t cut, CUstream stream) {
+void Launcher::launch_part(CallGraph& graph, size_t cut, CUstream stream) {
   try {
     graph.launch(cut, stream);
   } catch (const Error&) {
@@ -102,7 +102,7 @@ void Launcher::launch_part(const CallGraph& graph, size_t cut, CUstream stream) 
 }
 
 /// Runs every segment but the last.
-void Launcher::pass_guards(const CallGraph& graph, CUstream stream) {
+void Launcher::pass_guards(CallGraph& graph, CUstream stream) {
   const RelaxedCapture relaxed;
   follow_earlier_work(stream);
   guards_.back_up(stream);

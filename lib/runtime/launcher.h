@@ -37,8 +37,8 @@ class Launcher {
  private:
   CallGraph& bound_graph();
   void follow_earlier_work(CUstream stream);
-  void launch_part(const CallGraph& graph, size_t cut, CUstream stream);
-  void pass_guards(const CallGraph& graph, CUstream stream);
+  void launch_part(CallGraph& graph, size_t cut, CUstream stream);
+  void pass_guards(CallGraph& graph, CUstream stream);
   void join_capture(const Tensors& tensors, CUstream stream);
 
   const LoweredCall& call_;

@@ -2,7 +2,7 @@
 
 // The driver takes about 8 kB of host memory for each node of a graph, which for a very long call is more
 // than all else that a model needs. Such a call is therefore streamed: its launches go on the caller's stream
-// one by one, and only the steps that cannot run without a graph get one.
+// piece by piece, and only the steps that cannot run without a graph get one of their own.
 
 #include <span>
 #include <vector>

@@ -8,10 +8,10 @@ from stages import check_streamed
 pytestmark = pytest.mark.slow
 
 
-def export(leapp, name):
+def export(leapp, name, *options):
     require_modules(name.partition("_")[0], *["equinox"] * (name == "jax_scan"))
     program = [PYTHON, FOLDER / "programs" / "looping.py", name]
-    leapp.trace(program)
+    leapp.trace(program, *options)
     leapp("export-onnx", "t.leapp", "-o", "m.onnx")
     return program, leapp.json("inspect", "m.onnx")["regions"][0]
 
@@ -33,6 +33,11 @@ def test_it_follows_the_live_program_exactly(leapp, name, loops, branches):
     (live,) = leapp.json("validate", "--exact", "m.onnx", "--", *program, 200, 7)["live"]["regions"]
     assert live["exact_calls"] == 200
     leapp("profile", "m.onnx", "--per-launch", "--iterations", 2)
+    check_streamed(leapp)
+
+
+def test_an_unrolled_loop_gives_the_same_bits_when_it_is_streamed(leapp):
+    export(leapp, "torch_unrolled", "--calls", 2)
     check_streamed(leapp)
 
 

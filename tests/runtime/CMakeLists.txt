@@ -1,6 +1,6 @@
 leapp_test(runtime
            SOURCES binding_test.cpp call_plan_test.cpp capture_test.cpp in_place_test.cpp loading_test.cpp
-                   older_driver_test.cpp schedule_test.cpp session_test.cpp transfer_test.cpp
+                   long_call_test.cpp older_driver_test.cpp schedule_test.cpp session_test.cpp transfer_test.cpp
            DEPENDS replay PRIVATE stand_in_cuda)
 
 leapp_test(runtime_guards SOURCES guards_test.cpp DEPENDS nvrtc passes replay PRIVATE stand_in_cuda)

@@ -2,7 +2,6 @@
 
 #include "runtime/harness.h"
 #include "support/problem.h"
-#include "support/scoped_variable.h"
 
 namespace leapp {
 namespace {
@@ -25,31 +24,6 @@ TEST_CASE("a call runs its operations by their dependencies, or in order if seri
     CHECK(call(session, {kX})[0] == Floats{16, 28, 40, 52});
     CHECK(log.lines().front() == (serial ? "launch scale" : "launch add"));
   }
-}
-
-TEST_CASE(
-    "a call with more operations than the limit gets no graph, and still follows the caller's pointers") {
-  KernelBuilder builder;
-  const BufferId doubled = builder.scratch("doubled");
-  builder.scale(builder.input("x"), doubled, 2);
-  builder.scale(doubled, builder.output("y"), 3);
-  for (const std::string limit : {"1", "2"}) {
-    const ScopedVariable variable{"LEAPP_MOST_GRAPH_NODES", limit.c_str()};
-    Session session{load_model(builder.build())};
-    const CurrentContext current{session.model().context()};
-    const uint64_t before = stand_in_call_count("cuGraphLaunch");
-    Memory one{Place::kDevice, 1};
-    Memory other{Place::kDevice};
-    run(session, one, other, session.stream());
-    const Stream second = make_stream();
-    run(session, other, one, second.get());
-    session.wait();
-    CHECK(one.get() == Floats(kCount, 36));
-    CHECK(stand_in_call_count("cuGraphLaunch") - before == (limit == "1" ? 0 : 2));
-  }
-  const ScopedVariable variable{"LEAPP_MOST_GRAPH_NODES", "many"};
-  Session session{load_model(builder.build())};
-  check_fails(ExitCode::kBadInput, "'many' is not a whole number", [&] { call(session, {kX}); });
 }
 
 TEST_CASE("state is carried, read, set and reset") {

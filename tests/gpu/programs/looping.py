@@ -70,6 +70,22 @@ def torch_marked():
     return call, lambda x: torch.from_numpy(x).cuda()
 
 
+def torch_unrolled():
+    """The host counts the trips, so the call repeats its kernels with other arguments."""
+    import torch
+
+    torch.manual_seed(0)
+    weights = (torch.randn(COUNT, COUNT) / COUNT).cuda()
+
+    def call(x):
+        y = x
+        for trip in range(300):
+            y = (weights @ y).sin() + x * (1 + trip / 100) + 0.9 * y
+        return y
+
+    return call, lambda x: torch.from_numpy(x).cuda()
+
+
 def jax_program(function):
     import jax
 
@@ -130,7 +146,7 @@ def warp_contacts():
 PROGRAMS = {
     "warp_host": lambda: warp_solver(captured=False),
     "warp_graph": lambda: warp_solver(captured=True),
-    **{each.__name__: each for each in (torch_marked, jax_while, jax_scan, warp_contacts)},
+    **{each.__name__: each for each in (torch_marked, torch_unrolled, jax_while, jax_scan, warp_contacts)},
 }
 
 
