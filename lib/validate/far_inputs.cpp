@@ -6,6 +6,7 @@
 #include <cmath>
 #include <random>
 
+#include "program/names.h"
 #include "tensor/half.h"
 
 namespace leapp {
@@ -90,6 +91,8 @@ std::vector<InputSet> far_inputs(const Region& region) {
             far_value(region.ports[id].type.dtype, traced.values[id].before, recipe, random);
       }
     }
+    // Without an input, every set would be the same.
+    if (ports_with_role(region, PortRole::kInput).empty()) break;
   }
   return sets;
 }

@@ -27,8 +27,8 @@ constexpr size_t kMostOutputsAlone = 4;
 
 constexpr size_t kMostTracedCalls = 5;
 
-/// How often both forms are run again after a difference, to see whether they vary by themselves.
-constexpr int kRepeats = 8;
+/// How often at most both forms are run again after a difference, to see whether they vary by themselves.
+constexpr size_t kRepeats = 8;
 
 /// What the child process leaves for its parent.
 struct ShippedProgress {
@@ -230,25 +230,22 @@ class ShippedCheck {
 
   std::optional<std::string> compare_forms(const InputSet& set, Form& shipped, const Results& expected,
                                            const Results& actual) {
-    std::vector<Results> plain_again;
-    std::vector<Results> shipped_again;
+    std::vector<Results> plain_again{expected};
+    std::vector<Results> shipped_again{actual};
     for (size_t call = 0; call < set.calls.size(); ++call) {
       for (const PortId id : shipped.region().ports.ids()) {
         const Port& port = shipped.region().ports[id];
         if (port.pruned || port.role == PortRole::kInput) continue;
         if (agree(port, value_of(expected, call, id), value_of(actual, call, id), {.exact = true})) continue;
-        if (plain_again.empty()) {
-          plain_again = {expected};
-          if (!is_traced(set))
+        // A further run can only excuse a difference, so runs are added until one does.
+        while (const auto difference = judge(id, call, plain_again, shipped_again)) {
+          if (shipped_again.size() > kRepeats)
+            return formatted("on inputs {}, {}", set.description, *difference);
+          if (plain_again.size() == 1 && !is_traced(set))
             plain_again.push_back(control().run(set, false, uncovered_buffers(control().region())));
-          shipped_again = {actual};
-          for (int repeat = 0; repeat < kRepeats; ++repeat) {
-            plain_again.push_back(plain().run(set, is_traced(set)));
-            shipped_again.push_back(shipped.run(set, is_traced(set)));
-          }
+          plain_again.push_back(plain().run(set, is_traced(set)));
+          shipped_again.push_back(shipped.run(set, is_traced(set)));
         }
-        if (const auto difference = judge(id, call, plain_again, shipped_again))
-          return formatted("on inputs {}, {}", set.description, *difference);
       }
     }
     return std::nullopt;

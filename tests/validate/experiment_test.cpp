@@ -111,5 +111,14 @@ TEST_CASE("far inputs move floats of every type, zeros too, and keep the values 
   CHECK(sets.back().calls.front().values.front().before == blob_of(std::vector<int64_t>{2, 3, 0, 1}));
 }
 
+TEST_CASE("a region without inputs gets one set of calls, since more would be the same") {
+  ProgramBuilder builder;
+  builder.output("y", {Dtype::kInt64, {1}});
+  builder.add_case({{"y", {.after = blob_of(std::vector<int64_t>{1})}}});
+  const std::vector<InputSet> sets = far_inputs(builder.region());
+  REQUIRE(sets.size() == 1);
+  CHECK(sets.front().calls.size() == 1);
+}
+
 }  // namespace
 }  // namespace leapp
