@@ -47,7 +47,7 @@ Value ConstantBanks::load(const Operand& operand, Value index, int size_bytes, i
     return {};
   }
   if (index.base != Base::kAbsolute) return {load_indexed(operand, size_bytes)};
-  return load_at(operand.bank, operand.value + index.offset + 4 * part, std::min(size_bytes, 4));
+  return load_at(operand.bank, within_bank(operand.value + index.offset + 4 * part), std::min(size_bytes, 4));
 }
 
 Value ConstantBanks::load_at(int bank, int64_t offset, int size_bytes) {

@@ -96,7 +96,9 @@ Operand parse_brackets(std::string_view text, Operand operand) {
   } else {
     return {};
   }
-  return parse_sum(text.substr(open + 1, close - open - 1), operand) ? operand : Operand{};
+  if (!parse_sum(text.substr(open + 1, close - open - 1), operand)) return {};
+  if (operand.kind == Kind::kConstant) operand.value = within_bank(operand.value);
+  return operand;
 }
 
 Operand parse_operand(std::string_view text) {

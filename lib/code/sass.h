@@ -27,6 +27,9 @@ struct Predication {
   bool never() const { return predicate == kTrue && negated; }
 };
 
+/// nvdisasm shows an offset in the upper half of a constant bank as a negative number.
+constexpr int64_t within_bank(int64_t offset) { return offset & 0xffff; }
+
 struct Operand {
   enum class Kind {
     kRegister,       ///< `number`

@@ -1,6 +1,6 @@
 set(corpus "${CMAKE_CURRENT_BINARY_DIR}/corpus")
 file(MAKE_DIRECTORY "${corpus}")
-foreach(source stores pointers features registers stored_pointers)
+foreach(source stores pointers features large_banks registers stored_pointers)
   foreach(architecture 75 80 90 120)
     set(cubin "${corpus}/${source}.sm_${architecture}.cubin")
     add_custom_command(

@@ -21,7 +21,7 @@ const std::map<std::string, Effects>& corpus_effects(uint32_t architecture) {
   if (!effects.empty()) return effects;
   Table<ModuleId, Module> modules;
   Table<KernelId, Kernel> kernels;
-  for (const char* source : {"stores", "pointers", "features"}) {
+  for (const char* source : {"stores", "pointers", "features", "large_banks"}) {
     const Bytes cubin = corpus_cubin(source, architecture);
     const ModuleId module = modules.add({.cubin = Blob{cubin}});
     for (const std::string& symbol : read_cubin(cubin).kernels)
@@ -166,6 +166,12 @@ TEST_CASE("what replay cannot reproduce is named") {
                  {"writes_surface", "unsupported: surface objects"},
                  {"calls_pointer", "unsupported: device function pointers"},
                  {"allocates", "unsupported: device malloc"}});
+}
+
+TEST_CASE("the upper half of a constant bank is followed like the lower") {
+  check_effects({{"reads_far_constant", "writes 0; reads far_scale"},
+                 {"follows_far_constant", "writes *far_target; reads far_target"},
+                 {"writes_last_parameter", "writes 32752"}});
 }
 
 TEST_CASE("what cannot be followed is unknown") {
