@@ -24,7 +24,7 @@ constexpr const char* kFunctionPointers = "device function pointers";
 
 /// What can be told without following the code, and so holds even where that fails.
 void scan(const std::vector<Decoded>& code, uint32_t architecture, const ParameterLayout& parameters,
-          Findings& findings) {
+          Textures textures, Findings& findings) {
   for (const Decoded& decoded : code) {
     const Instruction& instruction = *decoded.instruction;
     if (decoded.role == Role::kUnknown) {
@@ -33,7 +33,7 @@ void scan(const std::vector<Decoded>& code, uint32_t architecture, const Paramet
     }
     note_special_registers(decoded, architecture, parameters, findings);
     if (decoded.role == Role::kAtomic) findings.uses_atomics = true;
-    if (decoded.role == Role::kTexture) findings.refuse("texture objects");
+    if (decoded.role == Role::kTexture && textures == Textures::kPossible) findings.refuse("texture objects");
     if (decoded.role == Role::kSurface) findings.refuse("surface objects");
     if (decoded.role == Role::kCall && instruction.has("REL") &&
         std::ranges::count(instruction.operands, Operand::Kind::kRegister, &Operand::kind) > 0) {
@@ -83,13 +83,13 @@ class Analysis {
     entries_.resize(graph_.size());
   }
 
-  Effects run() {
+  Effects run(Textures textures) {
     const bool solved = !graph_.empty() && solve();
 
     // On the way to the solution an address can lack its provenance, so only one last visit counts.
     findings_ = {};
     decisions_.clear();
-    scan(code_, module_.image.architecture(), parameters_, findings_);
+    scan(code_, module_.image.architecture(), parameters_, textures, findings_);
     if (!solved) findings_.give_up("its control flow is too large to follow");
     for (size_t number = 0; solved && number < graph_.size(); ++number) {
       if (entries_[number]) visit(number);
@@ -241,11 +241,11 @@ class Analysis {
 }  // namespace
 
 Effects analyse_listing(std::string_view text, const ModuleLayout& module, const ParameterLayout& parameters,
-                        std::vector<PointerStore>* stores) {
+                        std::vector<PointerStore>* stores, Textures textures) {
   const Listing listing = parse_listing(text);
   if (listing.instructions.empty()) return {.unknown_because = "nvdisasm showed no code for it"};
   Analysis analysis{listing, module, parameters};
-  Effects effects = analysis.run();
+  Effects effects = analysis.run(textures);
   if (stores != nullptr && effects.analysed()) *stores = analysis.pointer_stores();
   return effects;
 }

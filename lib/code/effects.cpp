@@ -13,7 +13,6 @@
 #include "base/progress.h"
 #include "base/text.h"
 #include "base/toolkit.h"
-#include "code/dataflow.h"
 #include "code/sass.h"
 
 namespace leapp {
@@ -74,7 +73,7 @@ void check_callees(Kernel& kernel, uint32_t section, const ModuleLayout& layout,
 using ModuleStores = std::map<const Kernel*, std::vector<PointerStore>>;
 
 ModuleStores analyse_module(const Module& module, const std::vector<Kernel*>& kernels,
-                            const fs::path& nvdisasm) {
+                            const fs::path& nvdisasm, Textures textures) {
   const Bytes cubin = module.cubin.bytes();
   const ModuleLayout layout{cubin};
   if (layout.image.architecture() < kOldestArchitecture) {
@@ -103,8 +102,9 @@ ModuleStores analyse_module(const Module& module, const std::vector<Kernel*>& ke
   auto texts = split_sections(result.output);
   ModuleStores stores;
   for (const auto& [kernel, section] : sections) {
-    kernel->effects = analyse_listing(texts[layout.image.sections()[section].name], layout,
-                                      read_parameter_layout(layout.image, kernel->symbol), &stores[kernel]);
+    kernel->effects =
+        analyse_listing(texts[layout.image.sections()[section].name], layout,
+                        read_parameter_layout(layout.image, kernel->symbol), &stores[kernel], textures);
     check_callees(*kernel, section, layout, nvdisasm);
   }
   return stores;
@@ -129,7 +129,7 @@ std::optional<fs::path> find_nvdisasm() {
 }
 
 PointerStores analyse_kernels(const Table<ModuleId, Module>& modules, Table<KernelId, Kernel>& kernels,
-                              const std::optional<fs::path>& nvdisasm) {
+                              const std::optional<fs::path>& nvdisasm, Textures textures) {
   std::vector<std::vector<Kernel*>> by_module(modules.size());
   for (Kernel& kernel : kernels) by_module.at(index_of(kernel.module)).push_back(&kernel);
   std::vector<ModuleId> queue;
@@ -153,7 +153,7 @@ PointerStores analyse_kernels(const Table<ModuleId, Module>& modules, Table<Kern
     for (size_t place = next++; place < queue.size(); place = next++) {
       const std::vector<Kernel*>& used = by_module[index_of(queue[place])];
       try {
-        for (auto& [kernel, found] : analyse_module(modules[queue[place]], used, *nvdisasm))
+        for (auto& [kernel, found] : analyse_module(modules[queue[place]], used, *nvdisasm, textures))
           stores[static_cast<KernelId>(kernel - kernels.data())] = std::move(found);
       } catch (...) {
         const Problem problem = current_problem();

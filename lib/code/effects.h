@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <optional>
 
+#include "code/dataflow.h"
 #include "program/pointer_stores.h"
 #include "program/program.h"
 
@@ -16,6 +17,7 @@ std::optional<std::filesystem::path> find_nvdisasm();
 /// does not understand, and any kernel when there is no `nvdisasm`, gets the reason instead. Any threads that
 /// it starts have ended when it returns. Returns where each kernel may store pointers.
 PointerStores analyse_kernels(const Table<ModuleId, Module>& modules, Table<KernelId, Kernel>& kernels,
-                              const std::optional<std::filesystem::path>& nvdisasm);
+                              const std::optional<std::filesystem::path>& nvdisasm,
+                              Textures textures = Textures::kPossible);
 
 }  // namespace leapp

@@ -473,13 +473,16 @@ struct WatchFailure {
   std::string cause;
 };
 
+/// The program has made a texture, at any time. It is written once.
+struct TextureMade {};
+
 /// A record's tag in the file is its type's position in this list, so new types must go at the end. Every
 /// event takes the room of the largest type, so the large ones are `Shared`.
 using Event = std::variant<Start, Allocation, Shared<ModuleSeen>, KernelSeen, Contents, Submission, Ordering,
                            Unmodelled, CallBegin, Shared<PortMarker>, BufferName, CallEnd, CallDrop, Retired,
                            Failure, Complete, Readback, RegionLead, OmittedWork, IntermediateContents,
                            Shared<WatchedCall>, WatchCount, WatchFailure, ControlMarker, GeneratorMarker,
-                           ArgumentNames, WatchedValues, Attributes>;
+                           ArgumentNames, WatchedValues, Attributes, TextureMade>;
 
 /// Returns null if the event is not a port's marker.
 inline const PortMarker* marker_in(const Event& event) {

@@ -13,7 +13,7 @@
 namespace leapp::journal {
 
 constexpr std::string_view kMagic = "LEAPPJNL";
-constexpr uint32_t kVersion = 6;
+constexpr uint32_t kVersion = 7;
 
 /// The tag of a record that holds a blob: its digest, and then its bytes. Later events refer to the blob by
 /// that digest.
@@ -99,6 +99,7 @@ LEAPP_MEMBERS(WatchedWord, v.step, v.offset, v.value)
 LEAPP_MEMBERS(WatchedValues, v.region, v.number, v.scalars, v.generators, v.like, v.words)
 LEAPP_MEMBERS(WatchCount, v.region, v.calls, v.last_call)
 LEAPP_MEMBERS(WatchFailure, v.cause)
+LEAPP_MEMBERS(TextureMade)
 
 #undef LEAPP_MEMBERS
 

@@ -169,6 +169,7 @@ class Collector {
             },
             [&](WatchCount& count) { watch_of(count.region).count = count; },
             [&](WatchFailure& failure) { journal.watch_failure = std::move(failure.cause); },
+            [&](TextureMade&) { journal.may_have_textures = true; },
             [](Retired&) {},
             [&](Failure& failure) { define(failure); },
             [&](Complete&) { journal.complete = true; },
@@ -438,6 +439,7 @@ Journal read_journal(const SharedBytes& file) {
   Known known;
   Collector collector;
   collector.format = version;
+  collector.journal.may_have_textures = version < 7;
   // Growing the list would hold it twice, and it can take hundreds of megabytes.
   constexpr size_t kMostReserved = size_t{1} << 21;
   size_t records = 0;

@@ -34,6 +34,7 @@ struct Journal {
   std::map<AllocationId, BufferName> names;
   std::map<std::string, std::vector<std::string>> argument_names;  ///< by the kernel's symbol
   bool has_generators = false;                                     ///< some event is a GeneratorMarker
+  bool may_have_textures = false;                                  ///< a journal before format 7 does not say
 
   /// Set if the program is a script for NVIDIA's LEAPP: the attributes of its pipeline.
   std::optional<std::string> script_configs;

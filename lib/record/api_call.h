@@ -35,6 +35,7 @@ struct ApiCall {
   bool queues_host_function() const {
     return family() == "cuLaunchHostFunc" || family() == "cuStreamAddCallback";
   }
+  bool makes_texture() const { return family() == "cuTexObjectCreate" || name.starts_with("cuTexRef"); }
   bool begins_capture() const {
     return name.starts_with("cuStreamBeginCapture") || family() == "cuStreamBeginRecaptureToGraph";
   }

@@ -156,6 +156,10 @@ void Recorder::before_other(const ApiCall& call) {
 }
 
 void Recorder::after_other(const ApiCall& call) {
+  if (call.makes_texture()) {
+    const auto lock = recording_.lock();
+    recording_.note_texture();
+  }
   const auto ordering = recording_.level() == RecordLevel::kFull ? ordering_of(call) : std::nullopt;
   if (!ordering && !DriverState::concerns_exit(call)) return;
   const auto lock = recording_.lock();

@@ -30,9 +30,14 @@ bool Recording::claim_journal() {
   claimed_ = true;
   if (!file) throw errno_error("cannot write the recording", "set TMPDIR to a folder that can be written");
   events_.emplace(cuda_.memory, cuda_.gpu, std::move(file), settings_.pools_on);
+  if (has_texture_) write(journal::TextureMade{});
   cuda_.watchdog.start(std::chrono::seconds{settings_.gpu_timeout_s},
                        [this](const Problem& problem) { fail(problem); });
   return true;
+}
+
+void Recording::note_texture() {
+  if (!std::exchange(has_texture_, true) && events_ && !disabled_) write(journal::TextureMade{});
 }
 
 void Recording::set_complete() {

@@ -99,6 +99,9 @@ class Recording {
   /// false, and disables the recording, if another process came first or the folder is gone. Needs the lock.
   bool claim_journal();
 
+  /// Puts TextureMade in the journal, now or once there is a journal. Needs the lock.
+  void note_texture();
+
   /// Ends the recording, and lets the program run on.
   void disable() noexcept {
     disabled_ = true;
@@ -123,6 +126,7 @@ class Recording {
   std::atomic<bool> claimed_ = false;
   std::atomic<bool> complete_ = false;
   std::atomic<RecordLevel> level_ = RecordLevel::kNone;
+  bool has_texture_ = false;
   Subscription subscription_;
   DriverState cuda_;
   std::optional<EventWriter> events_;

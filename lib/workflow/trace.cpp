@@ -39,7 +39,8 @@ void analyse(journal::Journal& journal) {
     if (const std::string name = short_kernel_name(kernel.symbol); name.find("...") != std::string::npos)
       log(LogLevel::kDebug, formatted("{} stands for {}", name, demangled(kernel.symbol)));
   }
-  journal.pointer_stores = analyse_kernels(journal.modules, journal.kernels, nvdisasm);
+  journal.pointer_stores = analyse_kernels(journal.modules, journal.kernels, nvdisasm,
+                                           journal.may_have_textures ? Textures::kPossible : Textures::kNone);
 }
 
 /// Recovery leaves a program's many small parts strewn among the freed ones of the journal. No such page can

@@ -21,12 +21,13 @@ struct AnalysedKernel {
 };
 
 /// Every kernel of one cubin of the corpus, by name.
-inline std::map<std::string, AnalysedKernel> analyse_corpus(const std::string& source,
-                                                            uint32_t architecture) {
+inline std::map<std::string, AnalysedKernel> analyse_corpus(const std::string& source, uint32_t architecture,
+                                                            Textures textures = Textures::kPossible) {
   const Bytes cubin = corpus_cubin(source, architecture);
   Table<KernelId, Kernel> kernels;
   for (const std::string& symbol : read_cubin(cubin).kernels) kernels.add({.symbol = symbol});
-  const PointerStores stores = analyse_kernels({{.cubin = Blob{cubin}}}, kernels, nvdisasm_or_skip());
+  const PointerStores stores =
+      analyse_kernels({{.cubin = Blob{cubin}}}, kernels, nvdisasm_or_skip(), textures);
   std::map<std::string, AnalysedKernel> analysed;
   for (const KernelId id : kernels.ids()) analysed[kernels[id].symbol] = {kernels[id].effects, stores[id]};
   return analysed;

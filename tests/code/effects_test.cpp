@@ -168,6 +168,15 @@ TEST_CASE("what replay cannot reproduce is named") {
                  {"allocates", "unsupported: device malloc"}});
 }
 
+TEST_CASE("code for textures is harmless in a program that has none") {
+  check_effects({{"may_sample_texture", "unsupported: texture objects"}});
+  for (const uint32_t architecture : kArchitectures) {
+    const auto kernels = analyse_corpus("features", architecture, Textures::kNone);
+    CHECK(described(kernels.at("may_sample_texture").effects) == "writes 0; reads 8");
+    CHECK(described(kernels.at("writes_surface").effects) == "unsupported: surface objects");
+  }
+}
+
 TEST_CASE("the upper half of a constant bank is followed like the lower") {
   check_effects({{"reads_far_constant", "writes 0; reads far_scale"},
                  {"follows_far_constant", "writes *far_target; reads far_target"},

@@ -8,6 +8,10 @@
 
 KERNEL samples_texture(float* out, cudaTextureObject_t texture) { *out = tex2D<float>(texture, 0.5F, 0.5F); }
 
+KERNEL may_sample_texture(float* out, const float* in, cudaTextureObject_t texture) {
+  *out = texture != 0 ? tex2D<float>(texture, 0.5F, 0.5F) : *in;
+}
+
 KERNEL writes_surface(cudaSurfaceObject_t surface) { surf2Dwrite(1.0F, surface, 0, 0); }
 
 __device__ float twice(float x) { return x * 2; }

@@ -19,7 +19,7 @@ from test_profilers import find_nsys
 REPLAYED = [
     # Launches
     "mixed_parameters", "large_struct", "same_kernel_name", "per_thread_stream", "cooperative_launch",
-    "cluster_launch", "large_shared_memory", "launch_attributes", "driver_launches",
+    "cluster_launch", "large_shared_memory", "launch_attributes", "driver_launches", "idle_texture_code",
     # Copies and fills
     "copies_2d", "copies_3d", "copies_batched", "fills", "stack_upload", "pinned_temporary", "host_ports",
     # Pointers and memory

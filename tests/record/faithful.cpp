@@ -385,6 +385,13 @@ void nested_regions(int call) {
   });
 }
 
+void idle_texture_code(int call) {
+  step(next_input(call), [](CUdeviceptr x, CUdeviceptr y) {
+    launch("double_or_sample", x, y, CUtexObject{0});
+    return y;
+  });
+}
+
 }  // namespace
 
 Scenarios faithful() {
@@ -426,6 +433,7 @@ Scenarios faithful() {
       {"logged_solver", logged_solver},
       {"steady_sizes", steady_sizes},
       {"aliases", aliases},
+      {"idle_texture_code", idle_texture_code},
       {"every_type", every_type},
       {"nested_regions", nested_regions},
   };

@@ -30,6 +30,13 @@ void idle_counter(int call) {
   doubling(call, [&](Buffer, Buffer y) { launch("clamp_in_place", y, limit); });
 }
 
+/// The kernel is not given the texture, but it may be in a later call.
+void texture_in(int maker, int call) {
+  CUtexObject texture = 0;
+  if (call == maker) must(cuTexObjectCreate(&texture, nullptr, nullptr, nullptr));
+  doubling(call, [](Buffer x, Buffer y) { launch("double_or_sample", x, y, CUtexObject{0}); });
+}
+
 void host_scale(int call) {
   doubling(call, [](Buffer x, Buffer y) {
     float first = 0;
@@ -218,6 +225,8 @@ Scenarios refused() {
       {"beside_the_port", beside_the_port},
       {"warms_up_and_alternates", warms_up_and_alternates},
       {"race", race},
+      {"early_texture", [](int call) { texture_in(0, call); }},
+      {"late_texture", [](int call) { texture_in(7, call); }},
       {"spins", spins},
       {"mapped_host_memory", mapped_host_memory},
       {"unmodelled_call",

@@ -36,6 +36,7 @@ EXPECTED = {
     "steady_sizes": 6 * LAST,
     "cut_short": 2 * LAST,
     "forks": 2 * LAST,
+    "idle_texture_code": 2 * LAST,
 }
 
 

@@ -24,6 +24,8 @@ CAUSES = {
     "beside_the_port": r"undeclared input: .* at offset 32, beside its ports",
     "race": r"unordered conflict: operation 1 .* and operation 2",
     "mapped_host_memory": r"mapped host memory, which is not modelled",
+    "early_texture": r"double_or_sample.* uses texture objects",
+    "late_texture": r"double_or_sample.* uses texture objects",
     "unmodelled_call": r"cuStreamWriteValue32.* not modelled",
     "equal_inputs": r"nothing to check against: every call had the same inputs",
     "never_closes": r"nothing to check against: 0 calls were kept, and 8 calls never closed",

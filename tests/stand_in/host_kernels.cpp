@@ -41,6 +41,13 @@ long long clock64() {
 
 void cudaGraphSetConditional(unsigned long long handle, unsigned int value) { set_condition(handle, value); }
 
+using cudaTextureObject_t = unsigned long long;
+
+template <typename Value>
+Value tex1Dfetch(cudaTextureObject_t, unsigned int) {
+  std::abort();
+}
+
 using cudaGraphDeviceNode_t = void*;
 
 int cudaGraphKernelNodeSetParam(void* node, size_t offset, const void* value, size_t size_bytes) {
@@ -135,6 +142,7 @@ const HostKernel* find_host_kernel(const std::string& symbol) {
                                             STAND_IN_KERNEL(apply_gain),
                                             STAND_IN_KERNEL(count_calls),
                                             STAND_IN_KERNEL(add_noise),
+                                            STAND_IN_KERNEL(double_or_sample),
                                             STAND_IN_KERNEL(add_jitter),
                                             STAND_IN_KERNEL(add_residue),
                                             STAND_IN_KERNEL(leapp_compare),

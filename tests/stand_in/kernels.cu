@@ -12,6 +12,12 @@ extern "C" __global__ void scale(const float* x, float* y, float factor, unsigne
   if (const unsigned int i = element(); i < count) y[i] = x[i] * factor;
 }
 
+extern "C" __global__ void double_or_sample(const float* x, float* y, cudaTextureObject_t texture,
+                                            unsigned int count) {
+  if (const unsigned int i = element(); i < count)
+    y[i] = texture == 0 ? 2 * x[i] : tex1Dfetch<float>(texture, i);
+}
+
 extern "C" __global__ void add(const float* a, const float* b, float* y, unsigned int count) {
   if (const unsigned int i = element(); i < count) y[i] = a[i] + b[i];
 }

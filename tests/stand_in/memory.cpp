@@ -116,3 +116,9 @@ CUresult cuPointerGetAttributes(unsigned int count, CUpointer_attribute* attribu
     for (unsigned int i = 0; i < count; ++i) get_attribute(values[i], attributes[i], address);
   });
 }
+
+/// No kernel of the stand-in can read the texture.
+CUresult cuTexObjectCreate(CUtexObject* texture, const CUDA_RESOURCE_DESC* resource,
+                           const CUDA_TEXTURE_DESC* sampling, const CUDA_RESOURCE_VIEW_DESC* view) {
+  return STAND_IN(cuTexObjectCreate, texture, resource, sampling, view)([&] { *texture = 1; });
+}
