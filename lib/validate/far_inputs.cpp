@@ -91,9 +91,13 @@ std::vector<InputSet> far_inputs(const Region& region) {
             far_value(region.ports[id].type.dtype, traced.values[id].before, recipe, random);
       }
     }
-    // Without an input, every set would be the same.
-    if (ports_with_role(region, PortRole::kInput).empty()) break;
   }
+  return sets;
+}
+
+std::vector<InputSet> distinct_far_inputs(const Region& region) {
+  std::vector<InputSet> sets = far_inputs(region);
+  if (ports_with_role(region, PortRole::kInput).empty()) sets.resize(1);
   return sets;
 }
 

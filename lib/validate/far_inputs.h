@@ -21,4 +21,7 @@ struct InputSet {
 /// sets that are likelier to make a kernel fault come later.
 std::vector<InputSet> far_inputs(const Region& region);
 
+/// For a trial that resets its session before each set. A region without inputs then needs only one.
+std::vector<InputSet> distinct_far_inputs(const Region& region);
+
 }  // namespace leapp

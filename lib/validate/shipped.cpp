@@ -149,7 +149,7 @@ class ShippedCheck {
         float_sums_(ports_with_float_sums(program, region_)) {
     const std::span traced = std::span{region_.cases}.first(std::min(region_.cases.size(), kMostTracedCalls));
     sets_.push_back({"that were traced", {traced.begin(), traced.end()}});
-    if (far) std::ranges::move(far_inputs(region_), std::back_inserter(sets_));
+    if (far) std::ranges::move(distinct_far_inputs(region_), std::back_inserter(sets_));
   }
 
   /// Returns the first difference.
@@ -198,7 +198,7 @@ class ShippedCheck {
       progress_.exported_form_on_traced_inputs = false;
       if (!match(expected_.at(&set), digests_of(actual))) {
         const Results expected = plain().run(set, is_traced(set));
-        if (auto difference = compare_forms(set, shipped, expected, actual)) return difference;
+        if (auto difference = compare_forms(set, shipped, expected, actual, alarm)) return difference;
       }
       alarm.restart();
     }
@@ -229,7 +229,7 @@ class ShippedCheck {
   }
 
   std::optional<std::string> compare_forms(const InputSet& set, Form& shipped, const Results& expected,
-                                           const Results& actual) {
+                                           const Results& actual, HangAlarm& alarm) {
     std::vector<Results> plain_again{expected};
     std::vector<Results> shipped_again{actual};
     for (size_t call = 0; call < set.calls.size(); ++call) {
@@ -241,6 +241,7 @@ class ShippedCheck {
         while (const auto difference = judge(id, call, plain_again, shipped_again)) {
           if (shipped_again.size() > kRepeats)
             return formatted("on inputs {}, {}", set.description, *difference);
+          if (!is_traced(set)) alarm.restart();
           if (plain_again.size() == 1 && !is_traced(set))
             plain_again.push_back(control().run(set, false, uncovered_buffers(control().region())));
           plain_again.push_back(plain().run(set, is_traced(set)));

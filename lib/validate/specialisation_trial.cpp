@@ -197,7 +197,7 @@ bool try_region(const Program& program, const std::vector<Candidate>& candidates
   const Region& region = program.regions.front();
   const std::span traced = std::span{region.cases}.last(std::min(region.cases.size(), kMostTracedCalls));
   std::vector<InputSet> sets{{.calls = {traced.begin(), traced.end()}}};
-  if (options.far_inputs) std::ranges::move(far_inputs(region), std::back_inserter(sets));
+  if (options.far_inputs) std::ranges::move(distinct_far_inputs(region), std::back_inserter(sets));
   const auto work = [&] { SpecialisationTrial{program, candidates, options.device, progress}.run(sets); };
   for (progress.sets_begun = 0; progress.sets_begun < sets.size();) {
     const size_t begun = progress.sets_begun;

@@ -115,7 +115,7 @@ TEST_CASE("a region without inputs gets one set of calls, since more would be th
   ProgramBuilder builder;
   builder.output("y", {Dtype::kInt64, {1}});
   builder.add_case({{"y", {.after = blob_of(std::vector<int64_t>{1})}}});
-  const std::vector<InputSet> sets = far_inputs(builder.region());
+  const std::vector<InputSet> sets = distinct_far_inputs(builder.region());
   REQUIRE(sets.size() == 1);
   CHECK(sets.front().calls.size() == 1);
 }
