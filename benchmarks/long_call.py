@@ -1,7 +1,7 @@
 """What streaming costs a long call: `python -m benchmarks.long_call LEAPP`, with leapp_cuda importable.
 
-The call is an unrolled rollout of very short kernels, which is the worst case for streaming. One model of it
-is timed as a single graph and as a streamed call, beside PyTorch's own graph.
+The call is an unrolled rollout of very short kernels, in which the host's updates matter most. One model
+of it is timed as a single graph and as a streamed call, beside PyTorch's own graph.
 """
 
 from __future__ import annotations

@@ -14,9 +14,7 @@ using Stretches = std::vector<Stretch>;
 
 constexpr RepeatFinder::Limits kLimits{.shortest = 2, .usual = 4, .total = 8};
 
-RepeatFinder finder_of(std::string_view letters, const RepeatFinder::Limits& limits = kLimits) {
-  return {{letters.begin(), letters.end()}, limits};
-}
+RepeatFinder finder_of(std::string_view letters) { return {{letters.begin(), letters.end()}, kLimits}; }
 
 TEST_CASE("a short period is taken several times over, and the odd ends belong to no pattern") {
   CHECK(finder_of("abcabcabcabcab").divide(0, 14) == Stretches{{0, 6, 0}, {6, 12, 0}, {12, 14}});
